@@ -1,0 +1,1 @@
+//! Tests and benchmarks that use the other crates from outside.

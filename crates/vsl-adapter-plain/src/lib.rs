@@ -1,0 +1,1 @@
+//! The reference VSL adapter, for plain async functions.

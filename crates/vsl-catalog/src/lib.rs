@@ -1,0 +1,1 @@
+//! The catalog of drift classes, stabilisation operators and heuristics.

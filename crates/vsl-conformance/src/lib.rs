@@ -1,0 +1,1 @@
+//! Conformance suites for VSL adapters and ledger stores.

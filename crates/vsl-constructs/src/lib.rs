@@ -1,0 +1,1 @@
+//! Pre-nodes, invariants, terminal states and the other VSL constructs.

@@ -1,0 +1,1 @@
+//! Decides whether an action may happen, and records the decision first.

@@ -1,0 +1,1 @@
+//! A hash-chained ledger of decisions, with verification, audit and certificates.

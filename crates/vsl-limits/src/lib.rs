@@ -1,0 +1,1 @@
+//! Exact budgets, breakers, loop detection and retry budgets as pure state machines.

@@ -1,0 +1,1 @@
+//! Gamma, its sufficiency rule and the other VSL metrics.

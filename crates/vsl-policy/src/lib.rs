@@ -1,0 +1,1 @@
+//! The VSL policy file: TOML with CEL expressions.
