@@ -1,1 +1,5 @@
-//! A hash-chained ledger of decisions, with verification, audit and certificates.
+//! Ledger.
+#![allow(dead_code, unused_imports)]
+mod digest;
+pub mod json;
+pub use digest::{Digest, ParseDigestError};

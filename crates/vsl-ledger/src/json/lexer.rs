@@ -1,0 +1,255 @@
+//! The tokens of JSON, shared by the strict parser and the speller.
+
+/// Why text could not be read as JSON. It quotes no value from the text.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{fault} at column {column}")]
+pub struct JsonError {
+    fault: Fault,
+    column: usize,
+}
+
+impl JsonError {
+    /// Whether the text was sound as far as it went, and stopped short.
+    pub fn is_truncation(&self) -> bool {
+        self.fault == Fault::End
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("the JSON ends early")]
+    End,
+    #[error("not JSON: expected {0}")]
+    Expected(&'static str),
+    #[error("the key {0:?} appears twice")]
+    DoubledKey(String),
+    #[error("nesting is deeper than the limit of {0} levels")]
+    TooDeep(usize),
+    #[error("half of a surrogate pair")]
+    LoneSurrogate,
+    #[error("a number is too large, too small or too long")]
+    NumberRange,
+}
+
+pub(super) struct Lexer<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, at: 0 }
+    }
+
+    /// The first byte of the next token.
+    #[inline]
+    pub(super) fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.byte() {
+                Some(b' ' | b'\t' | b'\r' | b'\n') => self.at += 1,
+                other => return other,
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn eat(&mut self, token: u8) -> bool {
+        let found = self.peek() == Some(token);
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline]
+    pub(super) fn require(&mut self, token: u8, name: &'static str) -> Result<(), JsonError> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(name)) }
+    }
+
+    pub(super) fn finish(&mut self) -> Result<(), JsonError> {
+        match self.peek() {
+            None => Ok(()),
+            Some(_) => Err(self.expected("the end of the line")),
+        }
+    }
+
+    pub(super) fn starts_with(&self, word: &str) -> bool {
+        self.rest().starts_with(word.as_bytes())
+    }
+
+    pub(super) fn word(&mut self, word: &'static str) -> Result<&'static str, JsonError> {
+        for byte in word.bytes() {
+            if self.byte() != Some(byte) {
+                return Err(self.expected("a value"));
+            }
+            self.at += 1;
+        }
+        Ok(word)
+    }
+
+    pub(super) fn number(&mut self) -> Result<&'a str, JsonError> {
+        let start = self.at;
+        self.skip_one_of(b"-");
+        if !self.skip_one_of(b"0") {
+            self.digits()?;
+        }
+        if self.skip_one_of(b".") {
+            self.digits()?;
+        }
+        if self.skip_one_of(b"eE") {
+            self.skip_one_of(b"+-");
+            self.digits()?;
+        }
+        Ok(self.since(start))
+    }
+
+    /// Inside a string: the run of printable ASCII that needs no escape in any spelling.
+    #[inline]
+    pub(super) fn plain_run(&mut self) -> &'a str {
+        let start = self.at;
+        self.at += plain_prefix(self.rest());
+        self.since(start)
+    }
+
+    /// Inside a string: the next code point, which may be a surrogate, or `None` after the
+    /// closing quote.
+    #[inline]
+    pub(super) fn code_point(&mut self) -> Result<Option<u32>, JsonError> {
+        if self.byte() == Some(b'"') {
+            self.at += 1;
+            return Ok(None);
+        }
+        self.character().map(Some)
+    }
+
+    #[cold]
+    pub(super) fn error(&self, fault: Fault) -> JsonError {
+        JsonError { fault, column: self.since(0).chars().count() + 1 }
+    }
+
+    #[cold]
+    pub(super) fn expected(&self, what: &'static str) -> JsonError {
+        self.error(if self.rest().is_empty() { Fault::End } else { Fault::Expected(what) })
+    }
+
+    fn character(&mut self) -> Result<u32, JsonError> {
+        match self.text.get(self.at..).and_then(|rest| rest.chars().next()) {
+            Some('\\') => {
+                self.at += 1;
+                self.escape()
+            }
+            Some(character) if character >= ' ' => {
+                self.at += character.len_utf8();
+                Ok(character.into())
+            }
+            _ => Err(self.expected("a closing quote")),
+        }
+    }
+
+    fn escape(&mut self) -> Result<u32, JsonError> {
+        let plain = match self.byte() {
+            Some(byte @ (b'"' | b'\\' | b'/')) => byte,
+            Some(b'b') => 0x08,
+            Some(b'f') => 0x0c,
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            Some(b't') => b'\t',
+            Some(b'u') => return self.unicode_escape(),
+            _ => return Err(self.expected("an escape such as \\\\ or \\n")),
+        };
+        self.at += 1;
+        Ok(plain.into())
+    }
+
+    fn unicode_escape(&mut self) -> Result<u32, JsonError> {
+        self.at += 1;
+        let high = self.hex_unit()?;
+        if (0xD800..0xDC00).contains(&high) && self.starts_with("\\u") {
+            let unpaired = self.at;
+            self.at += 2;
+            let low = self.hex_unit()?;
+            if (0xDC00..0xE000).contains(&low) {
+                return Ok(0x1_0000 + ((high - 0xD800) << 10) + (low - 0xDC00));
+            }
+            self.at = unpaired;
+        }
+        Ok(high)
+    }
+
+    fn hex_unit(&mut self) -> Result<u32, JsonError> {
+        (0..4).try_fold(0, |unit, _| {
+            let digit = self.byte().and_then(|byte| char::from(byte).to_digit(16));
+            let digit = digit.ok_or_else(|| self.expected("four hex digits"))?;
+            self.at += 1;
+            Ok(unit << 4 | digit)
+        })
+    }
+
+    fn digits(&mut self) -> Result<(), JsonError> {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn skip_one_of(&mut self, bytes: &[u8]) -> bool {
+        let found = self.byte().is_some_and(|byte| bytes.contains(&byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline]
+    fn byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    #[inline]
+    fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    #[inline]
+    fn since(&self, start: usize) -> &'a str {
+        self.text.get(start..self.at).unwrap_or_default()
+    }
+}
+
+/// How many leading bytes are printable ASCII other than a quote or a backslash.
+///
+/// Most of a ledger is such bytes, so this tests eight at a time. A borrow or carry can raise a
+/// false flag only above a true one, and only the lowest flag is read.
+#[inline]
+pub(super) fn plain_prefix(bytes: &[u8]) -> usize {
+    const EACH: u64 = u64::MAX / 0xff;
+    let below = |word: u64, limit: u64| word.wrapping_sub(EACH * limit) & !word;
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let quote = below(word ^ (EACH * 0x22), 1);
+        let backslash = below(word ^ (EACH * 0x5c), 1);
+        let from_delete = word | word.wrapping_add(EACH);
+        let flags = (quote | backslash | below(word, 0x20) | from_delete) & (EACH * 0x80);
+        if flags != 0 {
+            return index * 8 + flags.trailing_zeros() as usize / 8;
+        }
+    }
+    let is_plain = |byte: &&u8| matches!(byte, 0x20..=0x7e) && !matches!(byte, b'"' | b'\\');
+    words.len() * 8 + tail.iter().take_while(is_plain).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::plain_prefix;
+
+    #[test]
+    fn the_wide_scan_stops_where_a_byte_scan_would() {
+        for byte in 0..=u8::MAX {
+            let plain = (0x20..0x7f).contains(&byte) && byte != b'"' && byte != b'\\';
+            for filler in [b' ', b'#', b']', b'~'] {
+                for at in 0..19 {
+                    let mut bytes = [filler; 19];
+                    bytes[at] = byte;
+                    assert_eq!(plain_prefix(&bytes), if plain { 19 } else { at });
+                }
+            }
+        }
+    }
+}

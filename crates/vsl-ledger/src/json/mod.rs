@@ -1,0 +1,17 @@
+//! JSON as a ledger needs it.
+//!
+//! A general JSON library loses what a ledger must keep: it rounds long numbers, takes the last
+//! of two equal keys, and refuses the `NaN` and lone surrogates that Python writes. [`Value`]
+//! holds input exactly and refuses what is ambiguous. [`Raw`] reads what is already on record.
+
+mod lexer;
+mod number;
+mod parse;
+mod raw;
+pub(crate) mod spell;
+mod value;
+
+pub use lexer::JsonError;
+pub use number::Number;
+pub use raw::Raw;
+pub use value::{Map, Value};
