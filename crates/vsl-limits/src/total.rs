@@ -119,10 +119,11 @@ impl Total {
     /// Changes the sum of the bucket for `at`, then drops the buckets that have lapsed.
     fn adjust(&mut self, window: Window, at: Timestamp, change: impl FnOnce(Amount) -> Amount) {
         let number = window.bucket(at);
+        // Taking the last match keeps the order even if earlier calls passed another window.
         let index = self
             .buckets
-            .partition_point(|bucket| window.bucket(bucket.latest) < number);
-        match self.buckets.get_mut(index) {
+            .partition_point(|bucket| window.bucket(bucket.latest) <= number);
+        match self.buckets.iter_mut().take(index).next_back() {
             Some(bucket) if window.bucket(bucket.latest) == number => {
                 bucket.latest = bucket.latest.max(at);
                 // The true sum of a saturated bucket is unknown, so nothing may be taken off it.

@@ -1,0 +1,46 @@
+use std::time::{Duration, UNIX_EPOCH};
+
+use vsl_limits::Timestamp;
+
+use crate::{just_before, saved, second, secs, utc};
+
+#[test]
+fn it_displays_in_utc_to_the_second() {
+    let time = just_before(utc("2026-06-01T02:00:00+02:00"));
+    assert_eq!(time.to_string(), "2026-05-31T23:59:59Z");
+    assert_eq!(
+        Timestamp::from_micros(-1).to_string(),
+        "1969-12-31T23:59:59Z"
+    );
+    assert_eq!(
+        Timestamp::from_micros(i64::MAX).to_string(),
+        "9223372036854s from the Unix epoch"
+    );
+    assert_eq!(saved(&second(2)), "2000000");
+}
+
+#[test]
+fn system_time_converts_on_both_sides_of_the_epoch() {
+    assert_eq!(Timestamp::from(UNIX_EPOCH + secs(5)), second(5));
+    assert_eq!(Timestamp::from(UNIX_EPOCH - secs(5)), second(-5));
+}
+
+#[test]
+fn arithmetic_saturates() {
+    let (first, last) = (
+        Timestamp::from_micros(i64::MIN),
+        Timestamp::from_micros(i64::MAX),
+    );
+    assert_eq!(first.saturating_add(Duration::MAX), last);
+    assert_eq!(
+        last.saturating_since(first),
+        Duration::from_micros(u64::MAX)
+    );
+    assert_eq!(first.saturating_since(last), Duration::ZERO);
+    assert_eq!(
+        second(0)
+            .saturating_add(Duration::from_nanos(1))
+            .as_micros(),
+        1
+    );
+}
