@@ -1,1 +1,39 @@
 //! The catalog of drift classes, stabilisation operators and heuristics.
+//!
+//! ```
+//! use vsl_catalog::Catalog;
+//!
+//! let catalog = Catalog::builtin()?;
+//! let class = catalog.class("dc-e1").ok_or("no such class")?;
+//! assert_eq!((class.code(), class.name()), ("DC-E1", "Threshold Assault"));
+//! assert!(catalog.heuristics_for("DC-E1").all(|heuristic| heuristic.is_speculative()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The catalog is a reference: this crate runs no heuristic and decides nothing. Its facts come
+//! from VSL-Core, © 2026 Super Semantics, under the MIT licence in `data/LICENSE`.
+
+mod catalog;
+mod class;
+mod entry;
+mod error;
+mod finding;
+mod format;
+mod heuristic;
+mod load;
+mod operator;
+mod text;
+mod vocabulary;
+
+pub use catalog::Catalog;
+pub use class::{DriftClass, Legion, Remedy};
+pub use entry::Entry;
+pub use error::LoadError;
+pub use finding::Finding;
+pub use heuristic::Heuristic;
+pub use operator::{Contraindication, Operator};
+pub use vocabulary::{Category, Confidence, Tier, UnknownWord};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/catalog.md")]
+struct Manual;

@@ -1,0 +1,73 @@
+//! Everything that the catalog says about one code.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::text::Escaped;
+use crate::{Catalog, Contraindication, DriftClass, Heuristic, Operator};
+
+/// Everything that the catalog says about one code, to display as a page or to serialise.
+#[derive(Debug, Clone, Serialize)]
+pub struct Entry<'a> {
+    class: Option<&'a DriftClass>,
+    operator: Option<&'a Operator>,
+    contraindications: Vec<Contraindication<'a>>,
+    heuristics: Vec<&'a Heuristic>,
+}
+
+impl Catalog {
+    /// The entry for a class, an operator, or a code that has only heuristics.
+    pub fn entry(&self, code: &str) -> Option<Entry<'_>> {
+        let mentions_code = |warning: &Contraindication<'_>| {
+            warning.class.eq_ignore_ascii_case(code) || warning.operator.eq_ignore_ascii_case(code)
+        };
+        let entry = Entry {
+            class: self.class(code),
+            operator: self.operator(code),
+            contraindications: self.contraindications().filter(mentions_code).collect(),
+            heuristics: self.heuristics_for(code).collect(),
+        };
+        let is_known =
+            entry.class.is_some() || entry.operator.is_some() || !entry.heuristics.is_empty();
+        is_known.then_some(entry)
+    }
+}
+
+impl fmt::Display for Entry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(class) = self.class {
+            write!(f, "{class}\n{}", Escaped(class.description()))?;
+            section(f, "Legions", class.legions())?;
+            section(f, "Operators", class.remedies())?;
+        } else if let Some(operator) = self.operator {
+            write!(f, "{operator}\n{}", Escaped(operator.description()))?;
+            section(f, "Targets", operator.targets().iter().map(Escaped))?;
+        } else {
+            f.write_str("This code has heuristics, but is not a drift class.")?;
+        }
+        section(f, "Contraindications", &self.contraindications)?;
+
+        let heuristics = self
+            .heuristics
+            .iter()
+            .map(|heuristic| match heuristic.description() {
+                Some(description) => format!("{heuristic}\n    {}", Escaped(description)),
+                None => heuristic.to_string(),
+            });
+        section(f, "Heuristics", heuristics)
+    }
+}
+
+/// Writes a heading with its items beneath it, or nothing when there are no items.
+pub(crate) fn section(
+    f: &mut fmt::Formatter<'_>,
+    heading: &str,
+    items: impl IntoIterator<Item: fmt::Display>,
+) -> fmt::Result {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_some() {
+        write!(f, "\n\n{heading}")?;
+    }
+    items.try_for_each(|item| write!(f, "\n  {item}"))
+}
