@@ -1,2 +1,51 @@
-//! The workspace's chores.
-fn main() {}
+//! The workspace's chores. Each works on the workspace that holds the current folder.
+
+mod audit_deps;
+mod bench;
+mod test;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use cargo_metadata::MetadataCommand;
+use clap::Parser;
+use xshell::Shell;
+
+/// The workspace's chores
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Install what the tests need, then check format, lints, dependencies, docs and tests
+    Test,
+    /// Check that every crate keeps to its layer, and the core to its allow-list
+    AuditDeps,
+    /// Build `vsl` in release and run the benchmarks
+    Bench {
+        /// Run only the benchmarks that match this
+        filter: Option<String>,
+    },
+}
+
+fn main() -> ExitCode {
+    // Returned from `main`, the error would bring a backtrace under RUST_BACKTRACE, burying the report.
+    if let Err(error) = run(Chore::parse()) {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(chore: Chore) -> Result<()> {
+    let workspace = MetadataCommand::new()
+        .no_deps()
+        .exec()
+        .context("cannot find the workspace")?;
+    let sh = Shell::new()?;
+    sh.change_dir(&workspace.workspace_root);
+
+    match chore {
+        Chore::Test => test::run(&sh, workspace.target_directory.as_std_path()),
+        Chore::AuditDeps => audit_deps::run(&sh),
+        Chore::Bench { filter } => bench::run(&sh, filter.as_deref()),
+    }
+}

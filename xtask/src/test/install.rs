@@ -1,0 +1,48 @@
+//! Installs a tool, only when it is missing.
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell, cmd};
+
+pub(super) fn rust_component(sh: &Shell, component: &str, subcommand: &str) -> Result<()> {
+    if succeeds(cmd!(sh, "cargo {subcommand} --version")) {
+        return Ok(());
+    }
+    cmd!(sh, "rustup component add {component}")
+        .run()
+        .with_context(|| format!("install {component}, then run this again"))
+}
+
+/// Makes `python3` able to import a standard module, which Debian ships in `package`.
+pub(super) fn python_module(sh: &Shell, module: &str, package: &str) -> Result<()> {
+    let import = format!("import {module}");
+    if succeeds(cmd!(sh, "python3 -c {import}")) {
+        return Ok(());
+    }
+    let advice = format!(
+        "the checks need python3 with its {module} module: install it \
+         (on Debian, `sudo apt-get install {package}`), then run this again"
+    );
+    let is_root = cmd!(sh, "id -u").read().is_ok_and(|id| id == "0");
+    ensure!(is_root, advice);
+
+    let _unattended = sh.push_env("DEBIAN_FRONTEND", "noninteractive");
+    cmd!(sh, "apt-get update")
+        .run()
+        .and_then(|()| {
+            cmd!(
+                sh,
+                "apt-get install --yes --no-install-recommends {package}"
+            )
+            .run()
+        })
+        .context(advice)
+}
+
+fn succeeds(command: Cmd<'_>) -> bool {
+    command
+        .quiet()
+        .ignore_stdout()
+        .ignore_stderr()
+        .run()
+        .is_ok()
+}

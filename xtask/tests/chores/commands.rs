@@ -1,0 +1,187 @@
+//! What `test` and `bench` run, with a stub in place of each tool that builds or installs.
+
+use std::os::unix::fs::symlink;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::scratch::Scratch;
+
+const ROOT: &str = "0";
+const USER: &str = "1000";
+
+#[test]
+fn a_ready_machine_installs_nothing_and_runs_every_check() {
+    let scratch = workspace("ready", &["README.md"]).file("untracked.py", "");
+    let run = run(&scratch, &["test"], "", ROOT);
+    assert!(
+        run.passed && run.stderr.contains("keep to their layers"),
+        "{}",
+        run.stderr
+    );
+    assert_eq!(
+        run.calls,
+        [
+            "cargo fmt --version",
+            "cargo clippy --version",
+            "python3 -c import json",
+            "cargo fmt --all --check",
+            "cargo clippy --workspace --all-targets --locked -- -D warnings",
+            "RUSTDOCFLAGS=-D warnings cargo doc --workspace --no-deps --locked",
+            "cargo test --workspace --locked",
+        ]
+    );
+}
+
+#[test]
+fn any_failing_check_fails_the_run() {
+    let scratch = workspace("failing", &["tool.py"]);
+    let calls = run(&scratch, &["test"], "", ROOT).calls;
+    let is_probe = |call: &&String| call.ends_with("--version") || call.starts_with("python3 -c");
+    let checks: Vec<_> = calls.iter().filter(|call| !is_probe(call)).collect();
+    assert_eq!(checks.len(), 9);
+    for check in checks {
+        assert!(!run(&scratch, &["test"], check, ROOT).passed, "{check}");
+    }
+    assert!(!run(&scratch.ours("in-no-layer", ""), &["test"], "", ROOT).passed);
+}
+
+#[test]
+fn installs_only_what_is_missing() {
+    let scratch = workspace("missing", &["tool.py"]);
+    let apt = "apt-get update; apt-get install --yes --no-install-recommends";
+    for (probe, installs) in [
+        ("cargo fmt --version", "rustup component add rustfmt"),
+        ("cargo clippy --version", "rustup component add clippy"),
+        ("python3 -c import json", &format!("{apt} python3")),
+        (
+            "python3 -c import ensurepip",
+            &format!("{apt} python3-venv"),
+        ),
+    ] {
+        let run = run(&scratch, &["test"], probe, ROOT);
+        assert!(run.passed, "{}", run.stderr);
+        assert_eq!(run.calls_to(&["rustup", "apt-get"]).join("; "), installs);
+    }
+}
+
+#[test]
+fn without_root_it_says_what_to_install() {
+    let run = run(
+        &workspace("no-root", &[]),
+        &["test"],
+        "python3 -c import json",
+        USER,
+    );
+    assert!(!run.passed && run.stderr.contains("sudo apt-get install python3"));
+    assert!(run.calls_to(&["apt-get"]).is_empty());
+}
+
+#[test]
+fn all_python_is_linted_and_all_but_tests_is_type_checked() {
+    let scratch = workspace("python", &["a/tests/check.py", "a/tool.py", "deleted.py"]);
+    fs::remove_file(scratch.0.join("deleted.py")).unwrap();
+    assert_eq!(
+        run(&scratch, &["test"], "", ROOT).calls_to(&["python -m ruff", "python -m mypy"]),
+        [
+            "python -m ruff check -- a/tests/check.py a/tool.py",
+            "python -m ruff format --check -- a/tests/check.py a/tool.py",
+            "python -m mypy --strict -- a/tool.py",
+        ]
+    );
+
+    let only_tests = run(
+        &workspace("python-tests", &["tests/check.py"]),
+        &["test"],
+        "",
+        ROOT,
+    );
+    assert!(only_tests.passed && only_tests.calls_to(&["python -m mypy"]).is_empty());
+}
+
+#[test]
+fn bench_passes_on_the_binary_and_the_filter() {
+    let run = run(&workspace("bench", &[]), &["bench", "verify"], "", USER);
+    assert!(run.passed, "{}", run.stderr);
+    assert_eq!(run.calls_to(&["cargo build --release"]).len(), 1);
+    assert_eq!(
+        run.calls.last().unwrap(),
+        "VSL_BIN=/built/vsl cargo bench --locked -p vsl-acceptance -- verify"
+    );
+}
+
+/// A git repository that tracks these files, with the stubs in `stubs/`.
+fn workspace(name: &str, tracked: &[&str]) -> Scratch {
+    let scratch = Scratch::new(name).ours("vsl-metrics", "");
+    let scratch = tracked
+        .iter()
+        .fold(scratch, |scratch, file| scratch.file(file, ""));
+    for arguments in [
+        vec!["init", "--quiet"],
+        [&["add", "Cargo.toml"], tracked].concat(),
+    ] {
+        let mut git = Command::new("git");
+        // A git hook's variables would point these commands at the real repository.
+        git.env_clear().env("PATH", env::var_os("PATH").unwrap());
+        assert!(
+            git.current_dir(&scratch.0)
+                .args(arguments)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    let stub = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/chores/stub.sh");
+    fs::create_dir(scratch.0.join("stubs")).unwrap();
+    for tool in ["apt-get", "cargo", "id", "python3", "rustup"] {
+        symlink(stub, scratch.0.join("stubs").join(tool)).unwrap();
+    }
+    scratch
+}
+
+fn run(scratch: &Scratch, arguments: &[&str], failing_call: &str, user_id: &str) -> Run {
+    let log = scratch.0.join("calls.log");
+    fs::write(&log, "").unwrap();
+    let path = format!(
+        "{}/stubs:{}",
+        scratch.0.display(),
+        env::var("PATH").unwrap()
+    );
+    let output = scratch
+        .xtask()
+        .args(arguments)
+        .envs([
+            ("PATH", path.as_str()),
+            ("STUB_FAILS", failing_call),
+            ("STUB_UID", user_id),
+        ])
+        .env("STUB_LOG", &log)
+        .env_remove("RUSTDOCFLAGS")
+        .env_remove("VSL_BIN")
+        .output()
+        .unwrap();
+    Run {
+        passed: output.status.success(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+        calls: fs::read_to_string(log)
+            .unwrap()
+            .lines()
+            .map(str::to_owned)
+            .collect(),
+    }
+}
+
+struct Run {
+    passed: bool,
+    stderr: String,
+    calls: Vec<String>,
+}
+
+impl Run {
+    fn calls_to(&self, tools: &[&str]) -> Vec<&str> {
+        let calls = self.calls.iter().map(String::as_str);
+        calls
+            .filter(|call| tools.iter().any(|tool| call.starts_with(tool)))
+            .collect()
+    }
+}

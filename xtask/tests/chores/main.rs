@@ -1,0 +1,7 @@
+//! The chores, run on scratch workspaces.
+#![allow(clippy::unwrap_used)]
+
+mod audit_deps;
+#[cfg(unix)]
+mod commands;
+mod scratch;
