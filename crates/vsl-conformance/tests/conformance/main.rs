@@ -1,0 +1,5 @@
+//! The suites against implementations that are broken on purpose.
+#![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
+
+mod adapter;
+mod broken_adapter;
