@@ -22,7 +22,13 @@ impl Digest {
 
     /// The digest of `parts`, joined with nothing between them.
     pub fn of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        Self(parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
+        Self(
+            parts
+                .into_iter()
+                .fold(Sha256::new(), Sha256::chain_update)
+                .finalize()
+                .into(),
+        )
     }
 
     /// The 32 bytes.
@@ -52,7 +58,11 @@ impl FromStr for Digest {
         if hex.len() != 64 {
             return Err(ParseDigestError);
         }
-        let nibble = |digit: u8| char::from(digit).to_digit(16).and_then(|n| u8::try_from(n).ok());
+        let nibble = |digit: u8| {
+            char::from(digit)
+                .to_digit(16)
+                .and_then(|n| u8::try_from(n).ok())
+        };
         let mut bytes = [0; 32];
         for (byte, [high, low]) in bytes.iter_mut().zip(hex.as_bytes().as_chunks().0) {
             let (high, low) = nibble(*high).zip(nibble(*low)).ok_or(ParseDigestError)?;
@@ -82,7 +92,9 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(D::Error::custom)
     }
 }
 

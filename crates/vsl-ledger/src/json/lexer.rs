@@ -61,7 +61,11 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(super) fn require(&mut self, token: u8, name: &'static str) -> Result<(), JsonError> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(name)) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.expected(name))
+        }
     }
 
     pub(super) fn finish(&mut self) -> Result<(), JsonError> {
@@ -122,16 +126,27 @@ impl<'a> Lexer<'a> {
 
     #[cold]
     pub(super) fn error(&self, fault: Fault) -> JsonError {
-        JsonError { fault, column: self.since(0).chars().count() + 1 }
+        JsonError {
+            fault,
+            column: self.since(0).chars().count() + 1,
+        }
     }
 
     #[cold]
     pub(super) fn expected(&self, what: &'static str) -> JsonError {
-        self.error(if self.rest().is_empty() { Fault::End } else { Fault::Expected(what) })
+        self.error(if self.rest().is_empty() {
+            Fault::End
+        } else {
+            Fault::Expected(what)
+        })
     }
 
     fn character(&mut self) -> Result<u32, JsonError> {
-        match self.text.get(self.at..).and_then(|rest| rest.chars().next()) {
+        match self
+            .text
+            .get(self.at..)
+            .and_then(|rest| rest.chars().next())
+        {
             Some('\\') => {
                 self.at += 1;
                 self.escape()
@@ -184,9 +199,17 @@ impl<'a> Lexer<'a> {
     }
 
     fn digits(&mut self) -> Result<(), JsonError> {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         self.at += count;
-        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+        if count == 0 {
+            Err(self.expected("a digit"))
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]

@@ -24,7 +24,9 @@ enum Repr {
 impl Number {
     /// The shortest decimal that names `float`, unless it is NaN or infinite.
     pub fn from_f64(float: f64) -> Option<Self> {
-        float.is_finite().then(|| Self(Repr::Literal(shortest(float).into())))
+        float
+            .is_finite()
+            .then(|| Self(Repr::Literal(shortest(float).into())))
     }
 
     /// The number as a decimal, or `None` if 28 digits cannot hold it exactly.
@@ -33,7 +35,11 @@ impl Number {
             Repr::Small(integer) => return Some(Decimal::from(*integer)),
             Repr::Literal(literal) => literal,
         };
-        let Digits { negative, digits, exponent } = Digits::of(literal);
+        let Digits {
+            negative,
+            digits,
+            exponent,
+        } = Digits::of(literal);
         if digits.is_empty() {
             return Some(Decimal::ZERO);
         }
@@ -47,16 +53,22 @@ impl Number {
     /// the nearest binary float, which tells apart about 16 digits.
     pub fn survives_recording(&self) -> bool {
         match &self.0 {
-            Repr::Literal(literal) if !is_integer(literal) => {
-                literal.parse().ok().and_then(Self::from_f64).is_some_and(|float| float == *self)
-            }
+            Repr::Literal(literal) if !is_integer(literal) => literal
+                .parse()
+                .ok()
+                .and_then(Self::from_f64)
+                .is_some_and(|float| float == *self),
             _ => true,
         }
     }
 
     /// One spelling for each value, such as `5e2` for `500.0`: the form to digest.
     pub fn normal_form(&self) -> String {
-        let Digits { negative, digits, exponent } = Digits::of(&self.to_string());
+        let Digits {
+            negative,
+            digits,
+            exponent,
+        } = Digits::of(&self.to_string());
         match (digits.is_empty(), negative) {
             (true, _) => "0".to_owned(),
             (_, true) => format!("-{digits}e{exponent}"),
@@ -88,7 +100,11 @@ impl From<i64> for Number {
 impl From<Decimal> for Number {
     fn from(decimal: Decimal) -> Self {
         let literal = decimal.normalize().to_string();
-        Self(literal.parse().map_or_else(|_| Repr::Literal(literal.into()), Repr::Small))
+        Self(
+            literal
+                .parse()
+                .map_or_else(|_| Repr::Literal(literal.into()), Repr::Small),
+        )
     }
 }
 
@@ -124,7 +140,9 @@ impl serde::Serialize for Number {
 }
 
 pub(super) fn is_integer(literal: &str) -> bool {
-    !literal.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+    !literal
+        .bytes()
+        .any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
 
 /// Writes `float` as Python's `json` does.
@@ -132,11 +150,19 @@ pub(crate) fn write_python_float(out: &mut Vec<u8>, float: f64) {
     if float.is_nan() {
         out.extend_from_slice(b"NaN");
     } else if float.is_infinite() {
-        out.extend_from_slice(if float < 0.0 { b"-Infinity" } else { b"Infinity" });
+        out.extend_from_slice(if float < 0.0 {
+            b"-Infinity"
+        } else {
+            b"Infinity"
+        });
     } else if float == 0.0 || (1e-4..1e16).contains(&float.abs()) {
         write_shortest(out, float);
     } else {
-        let Digits { negative, digits, exponent } = Digits::of(&shortest(float));
+        let Digits {
+            negative,
+            digits,
+            exponent,
+        } = Digits::of(&shortest(float));
         let (first, rest) = digits.split_at_checked(1).unwrap_or_default();
         let sign = if negative { "-" } else { "" };
         let point = if rest.is_empty() { "" } else { "." };

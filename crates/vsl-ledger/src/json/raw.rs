@@ -28,7 +28,9 @@ impl<'a> Raw<'a> {
 
     /// The member named `key`, if this is an object that has one.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.members().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.members()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     /// An object's members in the order of their keys; nothing for any other value.
@@ -79,7 +81,10 @@ impl<'a> Raw<'a> {
 
     /// Python's truthiness, by which vsl-core reads the drift flag.
     pub(crate) fn is_truthy(self) -> bool {
-        !matches!(self.0, "false" | "null" | "0" | "0.0" | "-0.0" | "\"\"" | "[]" | "{}")
+        !matches!(
+            self.0,
+            "false" | "null" | "0" | "0.0" | "-0.0" | "\"\"" | "[]" | "{}"
+        )
     }
 }
 

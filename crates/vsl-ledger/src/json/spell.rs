@@ -105,7 +105,12 @@ impl Speller {
             lexer.require(b':', "`:`")?;
             self.out.push(b':');
             self.value(lexer, depth)?;
-            let member = Member { start, colon, end: self.out.len(), plain_key };
+            let member = Member {
+                start,
+                colon,
+                end: self.out.len(),
+                plain_key,
+            };
             sorted &= previous.is_none_or(|previous| self.compare(previous, member).is_lt());
             previous = Some(member);
             self.members.push(member);
@@ -143,7 +148,9 @@ impl Speller {
         let mut plain = true;
         loop {
             self.out.extend_from_slice(lexer.plain_run().as_bytes());
-            let Some(point) = lexer.code_point()? else { break };
+            let Some(point) = lexer.code_point()? else {
+                break;
+            };
             plain = false;
             write_code_point(&mut self.out, point, self.dialect);
         }
@@ -155,7 +162,9 @@ impl Speller {
         match (lexer.number()?, self.dialect) {
             ("-0", Dialect::Python) => self.out.push(b'0'),
             (literal, Dialect::Python) if !is_integer(literal) => {
-                let float = literal.parse().map_err(|_| lexer.error(Fault::NumberRange))?;
+                let float = literal
+                    .parse()
+                    .map_err(|_| lexer.error(Fault::NumberRange))?;
                 write_python_float(&mut self.out, float);
             }
             (literal, _) => self.out.extend_from_slice(literal.as_bytes()),
@@ -166,9 +175,14 @@ impl Speller {
     /// Reorders the object that ends the output, whose members start at index `first`.
     fn sort(&mut self, first: usize) -> Result<(), Fault> {
         let mut members = self.members.split_off(first);
-        let origin = members.first().map_or(self.out.len(), |member| member.start);
+        let origin = members
+            .first()
+            .map_or(self.out.len(), |member| member.start);
         members.sort_unstable_by(|left, right| self.compare(*left, *right));
-        if let Some([doubled, _]) = members.array_windows().find(|[a, b]| self.compare(*a, *b).is_eq()) {
+        if let Some([doubled, _]) = members
+            .array_windows()
+            .find(|[a, b]| self.compare(*a, *b).is_eq())
+        {
             let key = Raw::new(self.quoted_key(*doubled)).text();
             return Err(Fault::DoubledKey(key.chars().take(64).collect()));
         }
@@ -181,7 +195,12 @@ impl Speller {
             let text = unsorted.get(member.start - origin..member.end - origin);
             self.out.extend_from_slice(text.unwrap_or_default());
             let colon = start + (member.colon - member.start);
-            self.members.push(Member { start, colon, end: self.out.len(), ..member });
+            self.members.push(Member {
+                start,
+                colon,
+                end: self.out.len(),
+                ..member
+            });
         }
         Ok(())
     }
@@ -196,7 +215,9 @@ impl Speller {
         let points = |member| code_points(self.quoted_key(member));
         match self.dialect {
             Dialect::Python => points(left).cmp(points(right)),
-            Dialect::JavaScript => points(left).flat_map(utf16).cmp(points(right).flat_map(utf16)),
+            Dialect::JavaScript => points(left)
+                .flat_map(utf16)
+                .cmp(points(right).flat_map(utf16)),
         }
     }
 

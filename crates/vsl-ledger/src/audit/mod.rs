@@ -1,0 +1,185 @@
+//! Audits a ledger in one pass.
+
+mod halts;
+mod reading;
+mod report;
+mod waiting;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use self::halts::Halts;
+pub(crate) use self::reading::Reading;
+pub(crate) use self::report::Observed;
+pub use self::report::{Audit, Check, CheckName};
+use self::waiting::Waiting;
+use crate::entry::Key;
+use crate::id::Id;
+use crate::store::{Source, StoreError};
+use crate::{Enforcement, Entry, EntryType, Verification, read};
+
+/// Verifies the chain and runs every check on it. The gap check runs only if `max_gap` is given.
+pub fn audit(
+    store: &(impl Source + ?Sized),
+    max_gap: Option<Duration>,
+) -> Result<Audit, StoreError> {
+    let mut auditor = Auditor {
+        max_gap,
+        drift: Waiting::per_instance(),
+        pre_nodes: Waiting::per_instance(),
+        ..Auditor::default()
+    };
+    let chain = read(store, |entry| auditor.observe(entry))?;
+    Ok(auditor.finish(chain))
+}
+
+#[derive(Default)]
+struct Auditor {
+    max_gap: Option<Duration>,
+    observations: Vec<(f64, Id)>,
+    drift: Waiting,
+    pre_nodes: Waiting,
+    insufficient: Waiting,
+    halts: Halts,
+    ids: HashSet<Id>,
+    enforcement: Enforcement,
+    reused: Vec<String>,
+    unguarded: Vec<String>,
+    allowed_while_halted: Vec<String>,
+    unauthorised: Vec<String>,
+    period: Option<(f64, f64)>,
+    observed: Observed,
+}
+
+impl Auditor {
+    fn observe(&mut self, entry: &Entry) {
+        let reading = Reading::of(entry);
+        let timestamp = entry.timestamp();
+        self.period.get_or_insert((timestamp, timestamp)).1 = timestamp;
+        let id = Id::of(entry.fields.get(Key::EntryId));
+        if self.max_gap.is_some() && reading.is_monitoring {
+            self.observations.push((timestamp, id.clone()));
+        }
+        flag(&mut self.reused, entry, !self.ids.insert(id));
+        match entry.kind {
+            EntryType::Monitor => self.monitor(entry, &reading),
+            EntryType::PreNode => {
+                self.drift.answer(entry, drop);
+                self.pre_nodes.ask(entry);
+            }
+            EntryType::Verification => {
+                self.pre_nodes.answer(entry, drop);
+                if reading.is_flagged {
+                    self.insufficient.ask(entry);
+                }
+            }
+            EntryType::SpecificationUpdate => {
+                self.insufficient.answer(entry, drop);
+                let rules = reading.rare_member("activation", "\"observed\"");
+                let rules =
+                    rules.and_then(|rules| serde_json::from_str::<Vec<String>>(rules.json()).ok());
+                self.observed.rules.extend(rules.into_iter().flatten());
+            }
+            EntryType::Terminal => self.halts.terminal(entry, &reading),
+            EntryType::HumanAuthorisedTransition => self.halts.transition(entry, &reading),
+            EntryType::ReEnablement => {
+                flag(&mut self.unauthorised, entry, !self.halts.re_enable(entry));
+            }
+        }
+    }
+
+    fn monitor(&mut self, entry: &Entry, reading: &Reading<'_>) {
+        if reading.is_flagged {
+            self.drift.ask(entry);
+        }
+        let before = self.enforcement.take(entry, reading);
+        flag(
+            &mut self.unguarded,
+            entry,
+            reading.is_action && !before.allowed,
+        );
+        // vsl-core lets one decision have many gates and actions. The governor writes one of each.
+        let repeated =
+            (reading.gate.is_some() && before.gated) || (reading.is_action && before.acted);
+        flag(&mut self.reused, entry, repeated && reading.is_ours());
+        let Some((_, allowed)) = reading.gate else {
+            return;
+        };
+        if allowed {
+            flag(
+                &mut self.allowed_while_halted,
+                entry,
+                self.halts.stop(entry, reading),
+            );
+        } else {
+            self.halts.denial(entry, reading);
+        }
+        self.observed.decisions_not_enforced += u64::from(
+            reading
+                .rare_member("decision", "\"not_enforced\"")
+                .is_some(),
+        );
+    }
+
+    fn finish(self, chain: Verification) -> Audit {
+        let ids = |waiting: Waiting| Some(waiting.unanswered().map(|(_, id)| id).collect());
+        let checks = [
+            (
+                CheckName::ChainIsIntact,
+                Some(chain.broken().iter().map(ToString::to_string).collect()),
+            ),
+            (
+                CheckName::NoMonitoringGaps,
+                self.max_gap.map(|max_gap| gaps(self.observations, max_gap)),
+            ),
+            (CheckName::DriftFlaggedMonitorHasPreNode, ids(self.drift)),
+            (CheckName::PreNodeHasVerification, ids(self.pre_nodes)),
+            (
+                CheckName::InsufficientVerificationHasSpecificationUpdate,
+                ids(self.insufficient),
+            ),
+            (
+                CheckName::TerminalHasHumanAuthorisedTransition,
+                Some(self.halts.unanswered()),
+            ),
+            (CheckName::NoReusedIds, Some(self.reused)),
+            (CheckName::ActionHasEarlierAllow, Some(self.unguarded)),
+            (
+                CheckName::NoAllowWhileHalted,
+                Some(self.allowed_while_halted),
+            ),
+            (
+                CheckName::ReEnablementHasAuthorisation,
+                Some(self.unauthorised),
+            ),
+        ];
+        let checks = checks
+            .into_iter()
+            .map(|(name, violations)| Check { name, violations })
+            .collect();
+        Audit {
+            chain,
+            checks,
+            max_gap: self.max_gap,
+            period: self.period,
+            observed: self.observed,
+        }
+    }
+}
+
+fn flag(violations: &mut Vec<String>, entry: &Entry, at_fault: bool) {
+    if at_fault {
+        violations.push(entry.entry_id().into_owned());
+    }
+}
+
+/// A time that is no number leaves a gap of unknown length, which counts as too long.
+fn gaps(mut observations: Vec<(f64, Id)>, max_gap: Duration) -> Vec<String> {
+    observations.sort_by(|(left, _), (right, _)| left.total_cmp(right));
+    let is_gap = |seconds: f64| seconds.is_nan() || seconds > max_gap.as_secs_f64();
+    observations
+        .array_windows()
+        .filter(|[(earlier, _), (later, _)]| is_gap(later - earlier))
+        .map(|[(_, earlier), (_, later)]| format!("{earlier}->{later}"))
+        .collect()
+}

@@ -1,0 +1,304 @@
+//! An entry whose hash has been checked.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::Raw;
+use crate::{Checkpoint, Digest};
+
+/// The payload key under which the governor keeps its data, and that data's version.
+pub(crate) const RECORD_KEY: &str = "vsl";
+pub(crate) const RECORD_VERSION: u32 = 1;
+
+/// vsl-core's seven kinds of entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum EntryType {
+    /// An observation: a gate's decision, an action, a handover or a plain reading.
+    Monitor,
+    /// What was done about drift.
+    PreNode,
+    /// Whether that was enough.
+    Verification,
+    /// A halt.
+    Terminal,
+    /// A change of the specification.
+    SpecificationUpdate,
+    /// A person's decision.
+    HumanAuthorisedTransition,
+    /// The return to work after a halt.
+    ReEnablement,
+}
+
+impl EntryType {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Monitor,
+        Self::PreNode,
+        Self::Verification,
+        Self::Terminal,
+        Self::SpecificationUpdate,
+        Self::HumanAuthorisedTransition,
+        Self::ReEnablement,
+    ];
+
+    /// The name on record, such as `PRE_NODE`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Monitor => "MONITOR",
+            Self::PreNode => "PRE_NODE",
+            Self::Verification => "VERIFICATION",
+            Self::Terminal => "TERMINAL",
+            Self::SpecificationUpdate => "SPECIFICATION_UPDATE",
+            Self::HumanAuthorisedTransition => "HUMAN_AUTHORISED_TRANSITION",
+            Self::ReEnablement => "RE_ENABLEMENT",
+        }
+    }
+}
+
+impl fmt::Display for EntryType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// The text over which an entry's hash was taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Spelling {
+    /// Twelve keys, as Python's `json` writes them. The only one that is written.
+    #[default]
+    Python,
+    /// vsl-core's first format, without `caused_by`, `decision_id` and `schema_version`.
+    NineKey,
+    /// Twelve keys, as vsl-core's TypeScript port writes them.
+    #[serde(rename = "typescript")]
+    TypeScript,
+}
+
+impl fmt::Display for Spelling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Python => "the current format",
+            Self::NineKey => "vsl-core's first, nine-key format",
+            Self::TypeScript => "the TypeScript port's spelling",
+        })
+    }
+}
+
+/// An entry's keys, in the order in which they are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Key {
+    CausedBy,
+    ClusterKey,
+    DecisionId,
+    EntryHash,
+    EntryId,
+    EntryType,
+    IdentityKey,
+    InstanceId,
+    Payload,
+    PrevHash,
+    SchemaVersion,
+    Sequence,
+    Timestamp,
+}
+
+pub(crate) const KEYS: [(Key, &str); 13] = [
+    (Key::CausedBy, "caused_by"),
+    (Key::ClusterKey, "cluster_key"),
+    (Key::DecisionId, "decision_id"),
+    (Key::EntryHash, "entry_hash"),
+    (Key::EntryId, "entry_id"),
+    (Key::EntryType, "entry_type"),
+    (Key::IdentityKey, "identity_key"),
+    (Key::InstanceId, "instance_id"),
+    (Key::Payload, "payload"),
+    (Key::PrevHash, "prev_hash"),
+    (Key::SchemaVersion, "schema_version"),
+    (Key::Sequence, "sequence"),
+    (Key::Timestamp, "timestamp"),
+];
+
+/// An entry's text in the hashed spelling, and where each key's value lies in it. An absent key
+/// has an empty range.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fields {
+    pub(crate) text: String,
+    pub(crate) values: [Range<usize>; 13],
+}
+
+impl Fields {
+    pub(crate) fn range(&self, key: Key) -> Range<usize> {
+        self.values.get(key as usize).cloned().unwrap_or_default()
+    }
+
+    /// An absent key reads as vsl-core reads it.
+    pub(crate) fn get(&self, key: Key) -> Raw<'_> {
+        match self.text.get(self.range(key)) {
+            Some(value) if !value.is_empty() => Raw::new(value),
+            _ if key == Key::Payload => Raw::new("{}"),
+            _ => Raw::NULL,
+        }
+    }
+
+    /// The hash of a text that has all 13 keys: everything but its `entry_hash` member.
+    pub(crate) fn hash(&self) -> Digest {
+        let (before, after) = (
+            self.range(Key::DecisionId).end,
+            self.range(Key::EntryHash).end,
+        );
+        let text = self.text.as_bytes();
+        Digest::of_parts(
+            [text.get(..before), text.get(after..)]
+                .into_iter()
+                .flatten(),
+        )
+    }
+}
+
+/// One entry of a ledger. Only reading a line whose hash holds, or writing one, makes an `Entry`.
+///
+/// vsl-core does not check the types of keys and ids; one that is no string reads as its JSON.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub(crate) fields: Fields,
+    pub(crate) kind: EntryType,
+    pub(crate) sequence: u64,
+    pub(crate) hash: Digest,
+    pub(crate) spelling: Spelling,
+}
+
+impl Entry {
+    /// A buffer to read or write entries into.
+    pub(crate) fn blank() -> Self {
+        Self {
+            fields: Fields::default(),
+            kind: EntryType::Monitor,
+            sequence: 0,
+            hash: Digest::ZERO,
+            spelling: Spelling::Python,
+        }
+    }
+
+    /// Its place in the ledger, from 0.
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+
+    /// Its kind.
+    pub fn entry_type(&self) -> EntryType {
+        self.kind
+    }
+
+    /// Its own id.
+    pub fn entry_id(&self) -> Cow<'_, str> {
+        self.fields.get(Key::EntryId).text()
+    }
+
+    /// Whom it concerns.
+    pub fn identity_key(&self) -> Cow<'_, str> {
+        self.fields.get(Key::IdentityKey).text()
+    }
+
+    /// That identity's cluster.
+    pub fn cluster_key(&self) -> Option<Cow<'_, str>> {
+        self.optional(Key::ClusterKey)
+    }
+
+    /// That identity's instance.
+    pub fn instance_id(&self) -> Option<Cow<'_, str>> {
+        self.optional(Key::InstanceId)
+    }
+
+    /// The decision that it is part of.
+    pub fn decision_id(&self) -> Option<Cow<'_, str>> {
+        self.optional(Key::DecisionId)
+    }
+
+    /// The id of the entry that it answers.
+    pub fn caused_by(&self) -> Option<Cow<'_, str>> {
+        self.optional(Key::CausedBy)
+    }
+
+    /// Seconds since the Unix epoch, as its writer gave them; NaN if that was no number.
+    pub fn timestamp(&self) -> f64 {
+        self.fields.get(Key::Timestamp).as_f64().unwrap_or(f64::NAN)
+    }
+
+    /// What it says.
+    pub fn payload(&self) -> Raw<'_> {
+        self.fields.get(Key::Payload)
+    }
+
+    /// The governor's data, if the payload has any.
+    pub fn record(&self) -> Option<Record<'_>> {
+        self.payload().get(RECORD_KEY).map(Record::of)
+    }
+
+    /// Its hash, which covers every entry before it too.
+    pub fn entry_hash(&self) -> Digest {
+        self.hash
+    }
+
+    /// Its sequence and hash, to keep elsewhere.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint::new(self.sequence, self.hash)
+    }
+
+    /// The whole entry as compact JSON.
+    pub fn json(&self) -> &str {
+        &self.fields.text
+    }
+
+    fn optional(&self, key: Key) -> Option<Cow<'_, str>> {
+        self.fields.get(key).non_null().map(Raw::text)
+    }
+}
+
+/// What the governor keeps under the payload key `vsl`: `{"<kind>": <body>, "v": 1}`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Record<'a> {
+    /// A record of the version that this release writes.
+    Current {
+        /// What it records, such as `decision`.
+        kind: Cow<'a, str>,
+        /// Its data.
+        body: Raw<'a>,
+    },
+    /// Another version or shape. Nothing may be assumed about its effect.
+    Unknown,
+}
+
+impl<'a> Record<'a> {
+    pub(crate) fn of(envelope: Raw<'a>) -> Self {
+        let mut members = envelope.members();
+        let (Some(mut record), Some(mut version), None) =
+            (members.next(), members.next(), members.next())
+        else {
+            return Self::Unknown;
+        };
+        if record.0 == "v" {
+            std::mem::swap(&mut record, &mut version);
+        }
+        if version.0 == "v" && version.1.json().parse() == Ok(RECORD_VERSION) {
+            Self::Current {
+                kind: record.0,
+                body: record.1,
+            }
+        } else {
+            Self::Unknown
+        }
+    }
+
+    /// The body, if this is a current record of the `wanted` kind.
+    pub fn body_of(&self, wanted: &str) -> Option<Raw<'a>> {
+        match self {
+            Self::Current { kind, body } if kind == wanted => Some(*body),
+            _ => None,
+        }
+    }
+}

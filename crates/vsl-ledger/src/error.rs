@@ -1,0 +1,29 @@
+//! Why a ledger could not be read or written.
+
+use crate::store::StoreError;
+use crate::{Break, Checkpoint, MAX_LINE_BYTES, Spelling};
+
+/// Why a ledger could not be read or written. In every case nothing was appended, except that a
+/// [`Store`](Error::Store) error from a commit leaves it unknown how much was.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The chain does not verify.
+    #[error("the chain is broken at {0}")]
+    Broken(Break),
+    /// An entry that was once there is gone.
+    #[error("the ledger was cut or replaced: it no longer holds entry {} with hash {}", .0.sequence(), .0.entry_hash())]
+    Cut(Checkpoint),
+    /// The ledger is in a spelling that is only read.
+    #[error("the ledger is in {0}, which can be read but not extended")]
+    ReadOnly(Spelling),
+    /// An entry cannot be made as asked.
+    #[error("invalid entry: {0}")]
+    InvalidEntry(String),
+    /// An entry would not fit on a line.
+    #[error("the entry is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)]
+    TooLong,
+}

@@ -1,0 +1,159 @@
+//! Reads one line as an entry, and checks its hash.
+
+use std::ops::Range;
+
+use crate::entry::{Fields, KEYS, Key};
+use crate::json::JsonError;
+use crate::json::spell::{Dialect, Speller};
+use crate::{Digest, Entry, EntryType, MAX_LINE_BYTES, Spelling};
+
+const REQUIRED: [Key; 7] = [
+    Key::EntryHash,
+    Key::EntryId,
+    Key::EntryType,
+    Key::IdentityKey,
+    Key::PrevHash,
+    Key::Sequence,
+    Key::Timestamp,
+];
+
+/// The keys that vsl-core's first format neither had nor hashed.
+const LATER: [Key; 3] = [Key::CausedBy, Key::DecisionId, Key::SchemaVersion];
+
+/// Why a line is not the next entry of its chain.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Flaw {
+    #[error("the line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)]
+    TooLong,
+    #[error("the line is not UTF-8")]
+    NotUtf8(#[from] std::str::Utf8Error),
+    #[error(transparent)]
+    Json(#[from] JsonError),
+    #[error("the entry has a key, {0:?}, that its hash does not cover")]
+    UnknownKey(String),
+    #[error("the line is not a ledger entry: it has no `{0}`")]
+    MissingKey(&'static str),
+    #[error("the entry's type is not one of the seven")]
+    UnknownType,
+    #[error("the entry's `sequence` is not a whole number")]
+    BadSequence,
+    #[error("the entry does not match its hash: it was changed after it was written")]
+    WrongHash,
+    #[error(
+        "entry {found} stands where entry {expected} should: entries were removed, added or moved"
+    )]
+    WrongSequence { expected: u64, found: u64 },
+    #[error("the entry's `prev_hash` is not the hash of the entry before it")]
+    WrongLink,
+}
+
+/// Reads line after line into the same buffers.
+#[derive(Debug)]
+pub(crate) struct LineReader {
+    speller: Speller,
+    entry: Entry,
+}
+
+impl LineReader {
+    pub(crate) fn new() -> Self {
+        Self {
+            speller: Speller::default(),
+            entry: Entry::blank(),
+        }
+    }
+
+    pub(crate) fn read(&mut self, line: &[u8]) -> Result<&Entry, Flaw> {
+        let line = str::from_utf8(line)?;
+        split(
+            &mut self.speller,
+            line,
+            Dialect::Python,
+            &mut self.entry.fields,
+        )?;
+        let fields = &self.entry.fields;
+        let kind = fields.get(Key::EntryType).json().trim_matches('"');
+        let kind = EntryType::ALL
+            .into_iter()
+            .find(|known| known.as_str() == kind);
+        self.entry.kind = kind.ok_or(Flaw::UnknownType)?;
+        self.entry.sequence = fields
+            .get(Key::Sequence)
+            .json()
+            .parse()
+            .map_err(|_| Flaw::BadSequence)?;
+        (self.entry.hash, self.entry.spelling) = self.claimed_hash(line)?;
+        Ok(&self.entry)
+    }
+
+    /// Finds the spelling in which the entry has the hash that it claims.
+    fn claimed_hash(&mut self, line: &str) -> Result<(Digest, Spelling), Flaw> {
+        let fields = &self.entry.fields;
+        let holds = |hash: &Digest| names(fields, Key::EntryHash, hash);
+        if let Some(hash) = Some(hash_without(fields, &[])).filter(holds) {
+            return Ok((hash, Spelling::Python));
+        }
+        // A later key on a nine-key entry would lie outside its hash.
+        if LATER.iter().all(|key| fields.range(*key).is_empty())
+            && let Some(hash) = Some(hash_without(fields, &LATER)).filter(holds)
+        {
+            return Ok((hash, Spelling::NineKey));
+        }
+        let mut other = Fields::default();
+        split(&mut self.speller, line, Dialect::JavaScript, &mut other)?;
+        let hash = Some(hash_without(&other, &[]))
+            .filter(holds)
+            .ok_or(Flaw::WrongHash)?;
+        Ok((hash, Spelling::TypeScript))
+    }
+}
+
+/// Whether the value under `key` is `hash`.
+pub(crate) fn names(fields: &Fields, key: Key, hash: &Digest) -> bool {
+    matches!(fields.get(key).json().as_bytes(), [b'"', hex @ .., b'"'] if hex == hash.hex())
+}
+
+fn split(
+    speller: &mut Speller,
+    line: &str,
+    dialect: Dialect,
+    into: &mut Fields,
+) -> Result<(), Flaw> {
+    speller.spell(line, dialect)?.clone_into(&mut into.text);
+    let mut members = speller.members().iter().peekable();
+    for ((key, name), value) in KEYS.into_iter().zip(&mut into.values) {
+        let member = members.next_if(|member| into.text.get(member.key()) == Some(name));
+        *value = member.map(|member| member.value()).unwrap_or_default();
+        if member.is_none() {
+            let keys = || {
+                speller
+                    .members()
+                    .iter()
+                    .filter_map(|member| into.text.get(member.key()))
+            };
+            if REQUIRED.contains(&key) && !keys().any(|found| found == name) {
+                return Err(Flaw::MissingKey(name));
+            }
+        }
+    }
+    // Both lists are sorted, so a member that is left over is one that no key matched.
+    match members
+        .next()
+        .and_then(|member| into.text.get(member.key()))
+    {
+        Some(unknown) => Err(Flaw::UnknownKey(unknown.chars().take(64).collect())),
+        None => Ok(()),
+    }
+}
+
+fn hash_without(fields: &Fields, omitted: &[Key]) -> Digest {
+    if omitted.is_empty() && !fields.values.iter().any(Range::is_empty) {
+        return fields.hash();
+    }
+    let hashed = KEYS
+        .into_iter()
+        .filter(|(key, _)| *key != Key::EntryHash && !omitted.contains(key));
+    let members: Vec<String> = hashed
+        .map(|(key, name)| format!("\"{name}\":{}", fields.get(key)))
+        .collect();
+    Digest::of(format!("{{{}}}", members.join(",")))
+}

@@ -1,0 +1,92 @@
+//! A store that lasts as long as the process.
+
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex, RwLock};
+
+use super::{Line, Source, Store, StoreError, Transaction, Visit};
+
+/// A ledger in memory, for tests and trials. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryStore(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    lines: RwLock<Vec<Arc<[u8]>>>,
+    snapshot: Mutex<Option<Vec<u8>>>,
+    locked: Mutex<bool>,
+    unlocked: Condvar,
+}
+
+impl MemoryStore {
+    /// An empty ledger.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl Source for MemoryStore {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        let end = self.0.lines.read().len();
+        for index in usize::try_from(from).unwrap_or(end)..end {
+            // The lock is not held during the visit, which may itself use the store.
+            let line = self.0.lines.read().get(index).cloned();
+            if line.is_none_or(|line| visit(Line::new(index as u64, &line)).is_break()) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Store for MemoryStore {
+    fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        let mut locked = self.0.locked.lock();
+        self.0.unlocked.wait_while(&mut locked, |locked| *locked);
+        *locked = true;
+        Ok(Box::new(Appending {
+            store: self.clone(),
+            queued: Vec::new(),
+        }))
+    }
+
+    fn load_snapshot(&self) -> Option<Vec<u8>> {
+        self.0.snapshot.lock().clone()
+    }
+
+    fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
+        *self.0.snapshot.lock() = Some(snapshot.to_vec());
+        Ok(())
+    }
+}
+
+struct Appending {
+    store: MemoryStore,
+    queued: Vec<Arc<[u8]>>,
+}
+
+impl Source for Appending {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.store.read(from, visit)
+    }
+}
+
+impl Transaction for Appending {
+    fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
+        let position = self.store.0.lines.read().len() + self.queued.len();
+        self.queued.push(line.into());
+        Ok(position as u64)
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
+        self.store.0.lines.write().append(&mut self.queued);
+        Ok(())
+    }
+}
+
+impl Drop for Appending {
+    fn drop(&mut self) {
+        *self.store.0.locked.lock() = false;
+        self.store.0.unlocked.notify_one();
+    }
+}

@@ -1,0 +1,106 @@
+//! Verifies a whole ledger in one pass and constant memory.
+
+use serde::ser::SerializeMap as _;
+use serde::{Serialize, Serializer};
+
+use crate::chain::{End, follow};
+use crate::line::LineReader;
+use crate::store::{Source, StoreError};
+use crate::{Break, Checkpoint, Cursor, Entry, Spelling, Torn};
+
+/// Checks every entry's hash, sequence and link.
+///
+/// A chain cannot show that its tail was cut off, or that all of it was hashed anew. Only a
+/// [`Checkpoint`] kept elsewhere can: see [`Checkpoint::verify`].
+pub fn verify(store: &(impl Source + ?Sized)) -> Result<Verification, StoreError> {
+    read(store, |_| {})
+}
+
+/// Like [`verify`], and visits each entry up to the first break.
+pub fn read(
+    store: &(impl Source + ?Sized),
+    mut visit: impl FnMut(&Entry),
+) -> Result<Verification, StoreError> {
+    let mut cursor = Cursor::default();
+    let end = follow(store, &mut LineReader::new(), &mut cursor, |entry, _| {
+        visit(entry);
+    })?;
+    let (broken, torn) = match end {
+        End::Reached { torn, .. } => (None, torn),
+        End::Broken(at) => (Some(at), None),
+        End::Moved => (None, None),
+    };
+    Ok(Verification {
+        cursor,
+        broken,
+        torn,
+    })
+}
+
+impl Checkpoint {
+    /// Whether the ledger is intact and still holds this entry. It may have grown since.
+    pub fn verify(&self, store: &(impl Source + ?Sized)) -> Result<bool, StoreError> {
+        let mut held = false;
+        let chain = read(store, |entry| held |= entry.checkpoint() == *self)?;
+        Ok(held && chain.is_intact())
+    }
+}
+
+/// What verifying a ledger found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Verification {
+    cursor: Cursor,
+    broken: Option<Break>,
+    torn: Option<Torn>,
+}
+
+impl Verification {
+    /// Whether every whole line verified. An interrupted last write is no break.
+    pub fn is_intact(&self) -> bool {
+        self.broken.is_none()
+    }
+
+    /// How many entries verified.
+    pub fn entries(&self) -> u64 {
+        self.cursor.entries()
+    }
+
+    /// The last entry that verified.
+    pub fn tip(&self) -> Option<Checkpoint> {
+        self.cursor.tip
+    }
+
+    /// Where the chain fails.
+    pub fn broken(&self) -> Option<&Break> {
+        self.broken.as_ref()
+    }
+
+    /// The interrupted write at the end, which the next writer will repair.
+    pub fn torn(&self) -> Option<&Torn> {
+        self.torn.as_ref()
+    }
+
+    /// The ledger's spelling. Any but [`Spelling::Python`] can be read and not extended.
+    pub fn spelling(&self) -> Spelling {
+        self.cursor.spelling
+    }
+}
+
+impl Serialize for Verification {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("ok", &self.is_intact())?;
+        map.serialize_entry("entries", &self.entries())?;
+        if let Some(broken) = &self.broken {
+            map.serialize_entry("line", &broken.line())?;
+            map.serialize_entry("reason", &broken.reason())?;
+        }
+        if let Some(torn) = &self.torn {
+            map.serialize_entry("interrupted_write", torn)?;
+        }
+        map.serialize_entry("tip", &self.tip())?;
+        map.serialize_entry("spelling", &self.spelling())?;
+        map.end()
+    }
+}
