@@ -1,0 +1,187 @@
+//! What `vsl check` finds in a policy that loads.
+
+mod run;
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::document::{Document, Globs};
+use crate::error::printable;
+use crate::suggest::nearest;
+
+/// The result of each `[[test]]` case, and the rules that can never apply. It displays as a line
+/// for each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[must_use]
+pub struct CheckReport {
+    ok: bool,
+    tests: Vec<TestResult>,
+    dead_rules: Vec<DeadRule>,
+}
+
+impl CheckReport {
+    pub(crate) fn of(document: &Document) -> Self {
+        let run = |case| TestResult::new(case, run::run(&document.policy, case).err());
+        let tests: Vec<_> = document.cases.iter().map(run).collect();
+        let dead_rules: Vec<_> = document
+            .narrowed
+            .iter()
+            .filter_map(|(rule, tools)| DeadRule::find(rule, tools, document.runnable.as_ref()?))
+            .collect();
+        Self {
+            ok: dead_rules.is_empty() && tests.iter().all(TestResult::passed),
+            tests,
+            dead_rules,
+        }
+    }
+
+    /// Whether every test passed and no rule is dead.
+    pub fn passed(&self) -> bool {
+        self.ok
+    }
+
+    /// Each test, in the order of the file.
+    pub fn tests(&self) -> &[TestResult] {
+        &self.tests
+    }
+
+    /// Each rule that matches no allowed tool.
+    pub fn dead_rules(&self) -> &[DeadRule] {
+        &self.dead_rules
+    }
+}
+
+impl fmt::Display for CheckReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.tests
+            .iter()
+            .try_for_each(|test| writeln!(f, "{test}"))?;
+        self.dead_rules
+            .iter()
+            .try_for_each(|rule| writeln!(f, "FAILED  {rule}"))?;
+        let passed = self.tests.iter().filter(|test| test.passed).count();
+        write!(f, "{passed} of {} tests passed", self.tests.len())
+    }
+}
+
+/// How one `[[test]]` case went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TestResult {
+    name: String,
+    passed: bool,
+    failure: Option<TestFailure>,
+}
+
+impl TestResult {
+    fn new(case: &crate::document::cases::Case, failure: Option<TestFailure>) -> Self {
+        Self {
+            name: case.name.clone(),
+            passed: failure.is_none(),
+            failure,
+        }
+    }
+
+    /// The test's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether every step went as expected.
+    pub fn passed(&self) -> bool {
+        self.passed
+    }
+
+    /// The first step that did not.
+    pub fn failure(&self) -> Option<&TestFailure> {
+        self.failure.as_ref()
+    }
+}
+
+impl fmt::Display for TestResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.failure {
+            None => write!(f, "ok      {}", printable(&self.name)),
+            Some(failure) => write!(f, "FAILED  {}: {failure}", printable(&self.name)),
+        }
+    }
+}
+
+/// The step at which a test stopped.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TestFailure {
+    step: usize,
+    expected: String,
+    got: String,
+}
+
+impl TestFailure {
+    /// The step, counted from 1.
+    pub fn step(&self) -> usize {
+        self.step
+    }
+
+    /// What the test expected, in words.
+    pub fn expected(&self) -> &str {
+        &self.expected
+    }
+
+    /// What happened, in words.
+    pub fn got(&self) -> &str {
+        &self.got
+    }
+}
+
+impl fmt::Display for TestFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "step {} expected {}, and got {}",
+            self.step,
+            printable(&self.expected),
+            printable(&self.got)
+        )
+    }
+}
+
+/// A rule whose `tools` match no tool that the policy allows: most often a misspelt name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct DeadRule {
+    rule: String,
+    nearest_tool: Option<String>,
+}
+
+impl DeadRule {
+    fn find(rule: &str, tools: &Globs, allowed: &Globs) -> Option<Self> {
+        (!tools.may_overlap(allowed)).then(|| Self {
+            rule: rule.to_owned(),
+            nearest_tool: tools
+                .entries()
+                .find_map(|tool| nearest(tool, allowed.entries()))
+                .map(str::to_owned),
+        })
+    }
+
+    /// The rule's name.
+    pub fn rule(&self) -> &str {
+        &self.rule
+    }
+
+    /// An allowed tool whose name is close to one that the rule gives.
+    pub fn nearest_tool(&self) -> Option<&str> {
+        self.nearest_tool.as_deref()
+    }
+}
+
+impl fmt::Display for DeadRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "rule `{}` matches no allowed tool",
+            printable(&self.rule)
+        )?;
+        self.nearest_tool
+            .iter()
+            .try_for_each(|tool| write!(f, "; did you mean `{}`?", printable(tool)))
+    }
+}

@@ -1,0 +1,195 @@
+//! `[[test]]` cases, as they are written.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use toml::de::DeValue;
+use vsl_governor::{Action, Outcome};
+use vsl_ledger::json::Value;
+use vsl_limits::Timestamp;
+
+use super::new_name;
+use super::table::{Item, Table};
+use crate::error::Fault;
+use crate::suggest::unknown;
+
+/// Noon UTC on Wednesday 7 January 2026. A fixed time gives the same result on every day.
+const DEFAULT_START: Timestamp = Timestamp::from_micros(1_767_787_200_000_000);
+const MAX_ACTIONS: u32 = 10_000;
+const ACTION_KEYS: [&str; 6] = ["action", "expect", "rule", "advice", "outcome", "repeat"];
+const VERDICTS: [&str; 4] = ["allow", "escalate", "deny", "halt"];
+
+#[derive(Debug)]
+pub(crate) struct Case {
+    pub(crate) name: String,
+    pub(crate) start: Timestamp,
+    pub(crate) steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Step {
+    Act(Box<Attempt>),
+    Wait(Duration),
+    Approve(String),
+    Reject(String),
+}
+
+#[derive(Debug)]
+pub(crate) struct Attempt {
+    pub(crate) action: Action,
+    pub(crate) verdict: &'static str,
+    pub(crate) rule: Option<String>,
+    pub(crate) advice: Option<String>,
+    pub(crate) outcome: Option<Outcome>,
+    pub(crate) repeat: u32,
+}
+
+type Rules<'a> = BTreeMap<&'a str, Table<'a>>;
+
+pub(super) fn read(root: &Table<'_>, rules: &Rules<'_>) -> Result<Vec<Case>, Fault> {
+    let (mut cases, mut names) = (Vec::new(), HashSet::new());
+    for table in root.tables("test")? {
+        let table = table.only(&[["name", "at", "steps"].as_slice(), &ACTION_KEYS].concat())?;
+        let name = new_name(&table, "test", |name| names.contains(name))?;
+        names.insert(name);
+        let steps = match (
+            table.get("steps"),
+            ACTION_KEYS.iter().find_map(|key| table.get(key)),
+        ) {
+            (Some(steps), None) => steps.list(|item| step(item, rules))?,
+            (None, Some(_)) => vec![attempt(&table, rules)?],
+            _ => {
+                return Err(
+                    table.fault("a test has either one `action` with its `expect`, or `steps`")
+                );
+            }
+        };
+        let actions = steps.iter().map(|step| {
+            if let Step::Act(attempt) = step {
+                attempt.repeat
+            } else {
+                0
+            }
+        });
+        if !(1..=MAX_ACTIONS).contains(&actions.fold(0, u32::saturating_add)) {
+            return Err(table.fault(format_args!("a test takes from 1 to {MAX_ACTIONS} actions")));
+        }
+        let start = table.read("at", time)?.unwrap_or(DEFAULT_START);
+        cases.push(Case {
+            name: name.to_owned(),
+            start,
+            steps,
+        });
+    }
+    Ok(cases)
+}
+
+fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
+    let table = item
+        .table()?
+        .only(&[["wait", "approve", "reject"].as_slice(), &ACTION_KEYS].concat())?;
+    let items: Vec<_> = table.items().collect();
+    match items.as_slice() {
+        [only] if only.key == "wait" => only.duration().map(Step::Wait),
+        [only] if only.key == "approve" => Ok(Step::Approve(only.text()?.to_owned())),
+        [only] if only.key == "reject" => Ok(Step::Reject(only.text()?.to_owned())),
+        _ if items.iter().all(|item| ACTION_KEYS.contains(&item.key)) => attempt(&table, rules),
+        _ => Err(table.fault("`wait`, `approve` and `reject` each take a step of their own")),
+    }
+}
+
+fn attempt(table: &Table<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
+    let action = action(table.require("action")?)?;
+    let verdict = table
+        .require("expect")?
+        .choice(&VERDICTS.map(|verdict| (verdict, verdict)))?;
+    let misplaced = if verdict == "allow" {
+        ["rule"].as_slice()
+    } else {
+        &["outcome", "advice"]
+    };
+    if let Some(item) = misplaced.iter().find_map(|key| table.get(key)) {
+        return Err(item.fault(format_args!(
+            "`{}` does not go with `expect = \"{verdict}\"`",
+            item.key
+        )));
+    }
+    let rule = table.read("rule", |item| match item.text()? {
+        name if name.starts_with("vsl:") || rules.contains_key(name) => Ok(name.to_owned()),
+        name => Err(item.fault(unknown("rule", name, rules.keys().copied()))),
+    })?;
+    let repeat = table.read("repeat", |item| match item.count()? {
+        0 => Err(item.must_be("at least 1")),
+        repeat => Ok(repeat),
+    })?;
+    Ok(Step::Act(Box::new(Attempt {
+        action,
+        verdict,
+        rule,
+        advice: table.read("advice", Item::text)?.map(str::to_owned),
+        outcome: table.read("outcome", outcome)?,
+        repeat: repeat.unwrap_or(1),
+    })))
+}
+
+fn action(item: Item<'_>) -> Result<Action, Fault> {
+    let table = item
+        .table()?
+        .only(&["agent", "tool", "run", "server", "args", "context"])?;
+    let action = Action::new(
+        table.require("agent")?.text()?,
+        table.require("tool")?.text()?,
+    );
+    let action = table
+        .read("run", Item::text)?
+        .into_iter()
+        .fold(action, Action::in_run);
+    let action = table
+        .read("server", Item::text)?
+        .into_iter()
+        .fold(action, Action::on_server);
+    let action = table
+        .read("args", json)?
+        .into_iter()
+        .fold(action, Action::with_args);
+    Ok(table
+        .read("context", json)?
+        .into_iter()
+        .fold(action, Action::with_context))
+}
+
+fn outcome(item: Item<'_>) -> Result<Outcome, Fault> {
+    let table = item.table()?.only(&["ok", "result"])?;
+    let outcome = if table.require("ok")?.flag()? {
+        Outcome::success()
+    } else {
+        Outcome::failure()
+    };
+    Ok(outcome.with_result(table.read("result", json)?.unwrap_or_default()))
+}
+
+fn time(item: Item<'_>) -> Result<Timestamp, Fault> {
+    let time = json(item)?
+        .as_str()
+        .and_then(|text| text.parse::<jiff::Timestamp>().ok());
+    let time =
+        time.ok_or_else(|| item.must_be("a time with its offset, such as 2026-05-31T12:00:00Z"))?;
+    Ok(Timestamp::from_micros(time.as_microsecond()))
+}
+
+fn json(item: Item<'_>) -> Result<Value, Fault> {
+    Ok(match item.value() {
+        DeValue::String(text) => text.as_ref().into(),
+        DeValue::Integer(_) | DeValue::Float(_) => item.decimal()?.into(),
+        DeValue::Boolean(truth) => (*truth).into(),
+        DeValue::Datetime(time) => time.to_string().into(),
+        DeValue::Array(_) => Value::Array(item.list(json)?),
+        DeValue::Table(_) => {
+            let members = item
+                .table()?
+                .items()
+                .map(|member| Ok((member.key.to_owned(), json(member)?)));
+            Value::Object(members.collect::<Result<_, Fault>>()?)
+        }
+    })
+}

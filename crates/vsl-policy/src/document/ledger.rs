@@ -1,0 +1,65 @@
+//! `specification.ledger`, which must be readable when nothing else is.
+
+use toml::de::DeTable;
+
+use super::table::{Item, Table};
+use crate::error::Fault;
+
+/// Reads the key from a file that may be wrong elsewhere. To halt on the wrong ledger is worse
+/// than to fail, so a line that seems to name one and could not be read is an error.
+pub(crate) fn find(text: &str) -> Result<Option<String>, Fault> {
+    let (tree, errors) = DeTable::parse_recoverable(text);
+    let specification = Table::root(tree.get_ref()).get("specification");
+    let item = specification.and_then(|item| item.table().ok()?.get("ledger"));
+    if item.is_some() && errors.is_empty() {
+        return item.map(read).transpose();
+    }
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        let span = start..start + line.len();
+        start = span.end;
+        let holds_item = item.is_some_and(|item| span.contains(&item.span().start));
+        if !holds_item && !seems_to_name_ledger(line) {
+            continue;
+        }
+        if let Err(error) = DeTable::parse(line) {
+            return Err(Fault::new(
+                span,
+                format_args!("invalid TOML: {}", error.message()),
+            ));
+        }
+        if !holds_item {
+            return Err(Fault::new(
+                span,
+                "this seems to name a ledger, but is not `ledger` in `[specification]`",
+            ));
+        }
+    }
+    item.map(read).transpose()
+}
+
+pub(super) fn read(item: Item<'_>) -> Result<String, Fault> {
+    match item.text()? {
+        ledger if ledger.trim().is_empty() => Err(item.fault("`ledger` is blank")),
+        ledger if ledger.starts_with('~') => {
+            Err(item.fault("`~` is not expanded; write the path in full"))
+        }
+        // In double quotes, `C:\temp` holds a tab.
+        ledger if ledger.contains(char::is_control) => Err(item.fault(
+            "`ledger` holds a control character; put a path with backslashes in single quotes",
+        )),
+        ledger => Ok(ledger.to_owned()),
+    }
+}
+
+fn seems_to_name_ledger(line: &str) -> bool {
+    let key = line
+        .trim_start()
+        .split(['=', ':', ' ', '#', '\t', '\n'])
+        .next()
+        .unwrap_or_default();
+    let key = key
+        .trim_start_matches("specification.")
+        .trim_matches(['"', '\'']);
+    key.len() <= "ledger".len() + 1 && strsim::osa_distance(&key.to_lowercase(), "ledger") <= 1
+}

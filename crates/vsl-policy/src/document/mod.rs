@@ -1,0 +1,119 @@
+//! From the text of a policy file to a policy.
+
+pub(crate) mod cases;
+mod expressions;
+mod globs;
+mod kinds;
+mod ledger;
+mod meaning;
+mod rules;
+mod settings;
+mod table;
+
+use toml::de::DeTable;
+use vsl_governor::policy::{Policy, PolicyError, Source};
+
+use self::cases::Case;
+use self::expressions::Expressions;
+pub(crate) use self::globs::Globs;
+pub(crate) use self::ledger::find as ledger;
+use self::rules::RuleReader;
+use self::settings::Settings;
+use self::table::Table;
+use crate::error::Fault;
+
+pub(crate) const LANGUAGE: &str = "vsl-policy/1";
+
+const OTHER_TABLES: [&str; 6] = [
+    "specification",
+    "authority",
+    "run",
+    "cluster",
+    "terminal_state",
+    "test",
+];
+
+/// All that a file says.
+#[derive(Debug)]
+pub(crate) struct Document {
+    pub(crate) policy: Policy,
+    pub(crate) ledger: Option<String>,
+    /// The only tools that can run, unless a person may approve any other.
+    pub(crate) runnable: Option<Globs>,
+    /// Each rule that names its tools.
+    pub(crate) narrowed: Vec<(String, Globs)>,
+    pub(crate) cases: Vec<Case>,
+}
+
+/// Compiles `text`, which goes on record as `written`. `folder` is asked only if it is needed.
+pub(crate) fn compile(
+    text: &str,
+    written: &str,
+    folder: impl FnOnce() -> Result<String, String>,
+) -> Result<Document, Fault> {
+    let tree = DeTable::parse(text).map_err(|error| {
+        Fault::new(
+            error.span(),
+            format_args!("invalid TOML: {}", error.message()),
+        )
+    })?;
+    let known: Vec<&str> = OTHER_TABLES
+        .into_iter()
+        .chain(kinds::ALL.iter().map(|kind| kind.table))
+        .collect();
+    let root = Table::root(tree.get_ref()).only(&known)?;
+
+    let Settings {
+        mut builder,
+        ledger,
+        runnable,
+        names,
+    } = Settings::read(&root)?;
+    let mut reader = RuleReader::new(Expressions::new(text, &root)?, names);
+    for rule in reader.read_all(&root)? {
+        builder = builder.rule(rule);
+    }
+    let cases = cases::read(&root, &reader.tables)?;
+
+    let folder = reader.expressions.settle_folder(folder)?;
+    let meaning = meaning::of(
+        text,
+        tree.get_ref(),
+        &reader.expressions.texts,
+        folder.as_deref(),
+    );
+    let source = folder
+        .into_iter()
+        .fold(Source::new(LANGUAGE, written), Source::in_folder);
+    let place = |error: PolicyError| {
+        error
+            .rule()
+            .and_then(|rule| reader.tables.get(rule))
+            .unwrap_or(&root)
+            .blame(error.message())
+    };
+    let policy = builder.build_from(source, &meaning).map_err(place)?;
+    Ok(Document {
+        policy,
+        ledger,
+        runnable,
+        narrowed: reader.narrowed,
+        cases,
+    })
+}
+
+/// The `name` of `table`, unless an earlier table has `taken` it.
+fn new_name<'a>(
+    table: &Table<'a>,
+    what: &str,
+    taken: impl FnOnce(&str) -> bool,
+) -> Result<&'a str, Fault> {
+    let item = table.require("name")?;
+    match item.text()? {
+        name if name.trim().is_empty() => Err(item.fault("`name` is blank")),
+        name if taken(name) => {
+            Err(item.fault(format_args!("another {what} is already named `{name}`")))
+        }
+        name => Ok(name),
+    }
+}

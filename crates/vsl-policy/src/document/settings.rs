@@ -1,0 +1,168 @@
+//! Everything but the rules and the tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+
+use vsl_constructs::{HaltScope, TerminalState};
+use vsl_governor::policy::{Policy, PolicyBuilder, Tools};
+
+use super::table::{Item, Table};
+use super::{Globs, ledger, new_name};
+use crate::error::Fault;
+
+const SCOPES: [(&str, HaltScope); 4] = [
+    ("agent", HaltScope::Agent),
+    ("run", HaltScope::Run),
+    ("cluster", HaltScope::Cluster),
+    ("all", HaltScope::All),
+];
+
+pub(super) struct Settings<'a> {
+    pub(super) builder: PolicyBuilder,
+    pub(super) ledger: Option<String>,
+    pub(super) runnable: Option<Globs>,
+    pub(super) names: Names<'a>,
+}
+
+/// What rules may refer to.
+#[derive(Default)]
+pub(super) struct Names<'a> {
+    pub(super) clusters: BTreeSet<&'a str>,
+    pub(super) states: BTreeMap<&'a str, TerminalState>,
+}
+
+impl<'a> Settings<'a> {
+    pub(super) fn read(root: &Table<'a>) -> Result<Self, Fault> {
+        let missing =
+            || root.fault("a policy needs a `[specification]` table, with `name` and `allow`");
+        let mut settings = Self::specification(root.get("specification").ok_or_else(missing)?)?;
+        if let Some(item) = root.get("authority") {
+            settings.builder = authority(settings.builder, item)?;
+        }
+        if let Some(item) = root.get("run") {
+            settings.builder = run(settings.builder, item)?;
+        }
+        settings.builder = clusters(settings.builder, root, &mut settings.names.clusters)?;
+        for table in root.tables("terminal_state")? {
+            let table = table.only(&["name", "description", "halts"])?;
+            let name = new_name(&table, "terminal state", |name| {
+                settings.names.states.contains_key(name)
+            })?;
+            let description = table.read("description", Item::text)?.unwrap_or_default();
+            let scope = table
+                .read("halts", |item| item.choice(&SCOPES))?
+                .unwrap_or_default();
+            let state =
+                TerminalState::new(name, description).map_err(|error| table.fault(error))?;
+            settings.names.states.insert(name, state.halting(scope));
+        }
+        Ok(settings)
+    }
+
+    fn specification(item: Item<'a>) -> Result<Self, Fault> {
+        let table = item.table()?.only(&[
+            "name", "version", "allow", "unlisted", "ledger", "mode", "private",
+        ])?;
+        let name = table.require("name")?.text()?;
+        let version = table.read("version", Item::text)?.unwrap_or("1");
+        let allow = Globs::read(table.require("allow")?)?;
+        let mut builder = Policy::builder(name, version, allow.tools());
+        let escalates = table.read("unlisted", |item| {
+            item.choice(&[("deny", false), ("escalate", true)])
+        })? == Some(true);
+        if escalates {
+            builder = builder.escalate_unlisted();
+        }
+        if table.read("mode", Item::observes)? == Some(true) {
+            builder = builder.observe();
+        }
+        let private = table.read("private", |item| item.list(Item::field))?;
+        Ok(Self {
+            builder: vetted(
+                private
+                    .into_iter()
+                    .flatten()
+                    .fold(builder, PolicyBuilder::private),
+                &table,
+            )?,
+            ledger: table.read("ledger", ledger::read)?,
+            runnable: (!escalates).then_some(allow),
+            names: Names::default(),
+        })
+    }
+}
+
+fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
+    let table = item.table()?;
+    if let Some(members) = table.get("members") {
+        return Err(members.fault(
+            "signed approvals are not supported in this version, so `members` cannot be enforced; remove it",
+        ));
+    }
+    let table = table.only(&["name", "contact", "quorum"])?;
+    let quorum = table.read("quorum", |item| {
+        NonZeroU32::new(item.count()?).ok_or_else(|| item.must_be("at least 1"))
+    })?;
+    let text = |key| table.read(key, Item::text).map(Option::unwrap_or_default);
+    Ok(builder.authority(
+        text("name")?,
+        text("contact")?,
+        quorum.unwrap_or(NonZeroU32::MIN),
+    ))
+}
+
+fn run(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
+    let table = item.table()?.only(&["deadline", "max_depth", "idle"])?;
+    let builder = table
+        .read("deadline", Item::duration)?
+        .into_iter()
+        .fold(builder, PolicyBuilder::run_deadline);
+    let builder = table
+        .read("max_depth", Item::count)?
+        .into_iter()
+        .fold(builder, PolicyBuilder::run_depth);
+    let builder = table
+        .read("idle", Item::duration)?
+        .into_iter()
+        .fold(builder, PolicyBuilder::run_idle);
+    vetted(builder, &table)
+}
+
+fn clusters<'a>(
+    mut builder: PolicyBuilder,
+    root: &Table<'a>,
+    names: &mut BTreeSet<&'a str>,
+) -> Result<PolicyBuilder, Fault> {
+    let mut homes = BTreeMap::new();
+    for table in root.tables("cluster")? {
+        let table = table.only(&["name", "members", "description"])?;
+        let name = new_name(&table, "cluster", |name| names.contains(name))?;
+        names.insert(name);
+        table.read("description", Item::text)?;
+        let members = table.require("members")?.list(|item| {
+            let agent = item.text()?;
+            match homes.insert(agent, name) {
+                Some(home) => Err(item.fault(format_args!(
+                    "agent `{agent}` is already in cluster `{home}`"
+                ))),
+                None => Ok(agent),
+            }
+        })?;
+        let alone =
+            Policy::builder("cluster", "1", Tools::all()).cluster(name, members.iter().copied());
+        alone
+            .build()
+            .map_err(|error| table.blame(error.message()))?;
+        builder = builder.cluster(name, members);
+    }
+    Ok(builder)
+}
+
+/// Has the governor judge the settings so far, while a fault can still be laid at `table`.
+fn vetted(builder: PolicyBuilder, table: &Table<'_>) -> Result<PolicyBuilder, Fault> {
+    builder
+        .clone()
+        .build()
+        .map(|_| builder)
+        .map_err(|error| table.blame(error.message()))
+}

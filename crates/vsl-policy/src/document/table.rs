@@ -1,0 +1,221 @@
+//! Reads TOML values as the types that a policy needs, and knows where each is written.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use rust_decimal::Decimal;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+use vsl_governor::policy::Field;
+
+use crate::error::Fault;
+use crate::expression::parse_decimal;
+use crate::suggest::unknown;
+
+#[derive(Clone)]
+pub(super) struct Table<'a> {
+    entries: &'a DeTable<'a>,
+    span: Option<Range<usize>>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn root(entries: &'a DeTable<'a>) -> Self {
+        Self {
+            entries,
+            span: None,
+        }
+    }
+
+    /// Refuses the first key that is not `known`.
+    pub(super) fn only(self, known: &[&str]) -> Result<Self, Fault> {
+        let strangers = self
+            .entries
+            .keys()
+            .filter(|key| !known.contains(&key.get_ref().as_ref()));
+        match strangers.min_by_key(|key| key.span().start) {
+            Some(key) => Err(Fault::new(
+                key.span(),
+                unknown("key", key.get_ref(), known.iter().copied()),
+            )),
+            None => Ok(self),
+        }
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<Item<'a>> {
+        self.entries.get_key_value(key).map(|(key, value)| Item {
+            key: key.get_ref(),
+            value,
+        })
+    }
+
+    pub(super) fn require(&self, key: &str) -> Result<Item<'a>, Fault> {
+        self.get(key)
+            .ok_or_else(|| self.fault(format_args!("`{key}` is missing")))
+    }
+
+    /// Reads `key` if it is there.
+    pub(super) fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(Item<'a>) -> Result<T, Fault>,
+    ) -> Result<Option<T>, Fault> {
+        self.get(key).map(read).transpose()
+    }
+
+    /// The tables written as `[[key]]`.
+    pub(super) fn tables(&self, key: &str) -> Result<Vec<Table<'a>>, Fault> {
+        match self.get(key) {
+            Some(item) if item.value().is_array() => item.list(Item::table),
+            Some(item) => Err(item.fault(format_args!(
+                "write `[[{key}]]`, with two brackets, above each one"
+            ))),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn items(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {
+        self.entries.iter().map(|(key, value)| Item {
+            key: key.get_ref(),
+            value,
+        })
+    }
+
+    pub(super) fn fault(&self, message: impl fmt::Display) -> Fault {
+        Fault::new(self.span.clone(), message)
+    }
+
+    /// Places a message of the governor's, which starts with the key at fault if there is one.
+    pub(super) fn blame(&self, message: &str) -> Fault {
+        let key = message
+            .strip_prefix('`')
+            .and_then(|rest| rest.split('`').next());
+        key.and_then(|key| self.get(key))
+            .map_or_else(|| self.fault(message), |item| item.fault(message))
+    }
+}
+
+/// A value, with the key that it is under.
+#[derive(Clone, Copy)]
+pub(super) struct Item<'a> {
+    pub(super) key: &'a str,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+impl<'a> Item<'a> {
+    pub(super) fn value(self) -> &'a DeValue<'a> {
+        self.value.get_ref()
+    }
+
+    pub(super) fn span(self) -> Range<usize> {
+        self.value.span()
+    }
+
+    pub(super) fn fault(self, message: impl fmt::Display) -> Fault {
+        Fault::new(self.span(), message)
+    }
+
+    pub(super) fn must_be(self, wanted: &str) -> Fault {
+        self.fault(format_args!("`{}` must be {wanted}", self.key))
+    }
+
+    pub(super) fn text(self) -> Result<&'a str, Fault> {
+        self.value()
+            .as_str()
+            .ok_or_else(|| self.must_be("a string, in quotes"))
+    }
+
+    pub(super) fn flag(self) -> Result<bool, Fault> {
+        self.value()
+            .as_bool()
+            .ok_or_else(|| self.must_be("true or false, without quotes"))
+    }
+
+    pub(super) fn table(self) -> Result<Table<'a>, Fault> {
+        let entries = self
+            .value()
+            .as_table()
+            .ok_or_else(|| self.must_be("a table"))?;
+        Ok(Table {
+            entries,
+            span: Some(self.span()),
+        })
+    }
+
+    pub(super) fn list<T>(
+        self,
+        read: impl FnMut(Self) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Fault> {
+        let values = self
+            .value()
+            .as_array()
+            .ok_or_else(|| self.must_be("a list, in square brackets"))?;
+        values
+            .iter()
+            .map(|value| Self { value, ..self })
+            .map(read)
+            .collect()
+    }
+
+    /// The number as it is written, never by way of a binary float.
+    pub(super) fn decimal(self) -> Result<Decimal, Fault> {
+        let decimal = match self.value() {
+            DeValue::Float(float) => parse_decimal(float.as_str()),
+            DeValue::Integer(integer) => i128::from_str_radix(integer.as_str(), integer.radix())
+                .ok()
+                .and_then(|integer| Decimal::try_from_i128_with_scale(integer, 0).ok()),
+            _ => return Err(self.must_be("a number, without quotes")),
+        };
+        decimal.ok_or_else(|| self.must_be("a finite number of at most 28 digits"))
+    }
+
+    pub(super) fn float(self) -> Result<f64, Fault> {
+        // Parsing gives the nearest float, which a decimal's own conversion does not always.
+        self.decimal()?
+            .to_string()
+            .parse()
+            .map_err(|_| self.must_be("a number"))
+    }
+
+    pub(super) fn count(self) -> Result<u32, Fault> {
+        let count = Some(self.decimal()?.normalize()).filter(Decimal::is_integer);
+        let count = count.and_then(|count| count.mantissa().try_into().ok());
+        count.ok_or_else(|| self.must_be("a whole number from 0 to 4294967295"))
+    }
+
+    pub(super) fn duration(self) -> Result<Duration, Fault> {
+        let text = self
+            .value()
+            .as_str()
+            .ok_or_else(|| self.must_be("a duration with its unit, such as \"90s\""))?;
+        let duration = crate::duration::parse(text).map_err(|cause| self.fault(cause))?;
+        duration
+            .is_positive()
+            .then(|| duration.unsigned_abs())
+            .ok_or_else(|| self.must_be("longer than zero"))
+    }
+
+    pub(super) fn field(self) -> Result<Field, Fault> {
+        self.text()?.parse().map_err(|error| self.fault(error))
+    }
+
+    /// The meaning of one of `choices`, in any letter case.
+    pub(super) fn choice<T: Copy>(self, choices: &[(&str, T)]) -> Result<T, Fault> {
+        let word = self.text()?;
+        let chosen = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word));
+        chosen.map(|(_, meaning)| *meaning).ok_or_else(|| {
+            self.fault(unknown(
+                &format!("`{}` value", self.key),
+                word,
+                choices.iter().map(|(name, _)| *name),
+            ))
+        })
+    }
+
+    /// Whether a `mode` says to observe.
+    pub(super) fn observes(self) -> Result<bool, Fault> {
+        self.choice(&[("enforce", false), ("observe", true)])
+    }
+}

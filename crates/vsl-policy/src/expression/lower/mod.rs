@@ -1,0 +1,195 @@
+//! From the `cel` crate's tree to ours, with every name resolved.
+
+mod call;
+mod comprehension;
+
+use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, MapExpr, SelectExpr};
+
+use self::comprehension::Local;
+use super::kind::Kind;
+use super::syntax::{MAX_DEPTH, Syntax, too_deep};
+use super::tree::{Node, Op, Variable};
+use super::value::{Type, Val};
+use super::{Refusal, Setting, typing};
+use crate::suggest::unknown;
+
+type Lowered<T = Node> = Result<T, Refusal>;
+
+const TYPE_NAMES: [(&str, Type); 8] = [
+    ("null_type", Type::Of(Kind::Null)),
+    ("bool", Type::Of(Kind::Bool)),
+    ("number", Type::Of(Kind::Number)),
+    ("double", Type::Of(Kind::Number)),
+    ("int", Type::Int),
+    ("string", Type::Of(Kind::String)),
+    ("list", Type::Of(Kind::List)),
+    ("map", Type::Of(Kind::Object)),
+];
+
+/// The tree, and whether it needs the policy's folder.
+pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<(Node, bool)> {
+    let mut lowering = Lowering {
+        syntax,
+        setting,
+        locals: Vec::new(),
+        depth: 0,
+        uses_folder: false,
+    };
+    let root = lowering.lower(&syntax.tree)?;
+    typing::expect(&root, setting.yields)?;
+    Ok((root, lowering.uses_folder))
+}
+
+struct Lowering<'a> {
+    syntax: &'a Syntax<'a>,
+    setting: Setting<'a>,
+    /// The variables of the enclosing comprehensions, the nearest last.
+    locals: Vec<Local<'a>>,
+    depth: u16,
+    uses_folder: bool,
+}
+
+impl<'a> Lowering<'a> {
+    fn lower(&mut self, tree: &'a IdedExpr) -> Lowered {
+        if self.depth == MAX_DEPTH {
+            return Err(too_deep().into());
+        }
+        self.depth += 1;
+        let node = match &tree.expr {
+            Expr::Literal(literal) => self.literal(literal),
+            Expr::Ident(name) => self.name(name),
+            Expr::Select(select) => self.select(select),
+            Expr::Call(call) => self.call(call),
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension),
+            Expr::List(list) => node(Op::List, self.lower_all(&list.elements)?),
+            Expr::Map(map) => self.object(map),
+            Expr::Struct(_) | Expr::Unspecified => Err(unsupported("a message literal")),
+        };
+        self.depth -= 1;
+        node
+    }
+
+    fn lower_all(&mut self, trees: impl IntoIterator<Item = &'a IdedExpr>) -> Lowered<Vec<Node>> {
+        trees.into_iter().map(|tree| self.lower(tree)).collect()
+    }
+
+    fn literal(&self, literal: &LiteralValue) -> Lowered {
+        let op = match literal {
+            LiteralValue::Null => Some(Op::Scalar(Val::Null)),
+            LiteralValue::Boolean(truth) => Some(Op::Scalar(Val::Bool(**truth))),
+            LiteralValue::String(text) => Some(Op::Json(text.inner().into())),
+            LiteralValue::UInt(index) => {
+                let number = usize::try_from(**index)
+                    .ok()
+                    .and_then(|at| self.syntax.numbers.get(at));
+                number.map(|number| Op::Scalar(Val::number(*number)))
+            }
+            _ => None,
+        };
+        node(
+            op.ok_or_else(|| unsupported("a bytes literal"))?,
+            Vec::new(),
+        )
+    }
+
+    fn name(&self, name: &str) -> Lowered {
+        if let Some(local) = self.local(name) {
+            return Ok(local);
+        }
+        if let Some((_, of)) = TYPE_NAMES.iter().find(|(known, _)| *known == name) {
+            return node(Op::Scalar(Val::Type(*of)), Vec::new());
+        }
+        let message = match Variable::ALL
+            .into_iter()
+            .find(|variable| variable.name() == name)
+        {
+            Some(Variable::Result) if !self.setting.with_outcome => {
+                "this is judged before the action runs, so it cannot read `result`".to_owned()
+            }
+            Some(variable) => return node(Op::Variable(variable), Vec::new()),
+            None if name == "facts" => {
+                "name a fact, as in `facts.NAME` or `facts['NAME']`".to_owned()
+            }
+            None => {
+                let locals = self.locals.iter().map(|local| local.name);
+                let globals = Variable::ALL
+                    .map(Variable::name)
+                    .into_iter()
+                    .chain(["facts", "true", "false", "null"]);
+                unknown("variable", name, locals.chain(globals))
+            }
+        };
+        Err(self.refuse(name, message))
+    }
+
+    fn select(&mut self, select: &'a SelectExpr) -> Lowered {
+        let key = select.field.clone();
+        match (self.is_facts(&select.operand), select.test) {
+            (true, true) => {
+                let message =
+                    format!("a fact is always there, as a list; write `size(facts.{key}) > 0`");
+                Err(self.refuse("has", message))
+            }
+            (true, false) => self.fact(&key),
+            (false, true) => node(Op::Has(key), vec![self.lower(&select.operand)?]),
+            (false, false) => node(Op::Select(key), vec![self.lower(&select.operand)?]),
+        }
+    }
+
+    fn index(&mut self, parent: &'a IdedExpr, index: &'a IdedExpr) -> Lowered {
+        let index = self.lower(index)?;
+        match index.constant_text() {
+            Some(name) if self.is_facts(parent) => self.fact(name),
+            Some(key) => node(Op::Select(key.to_owned()), vec![self.lower(parent)?]),
+            None => node(Op::Index, vec![self.lower(parent)?, index]),
+        }
+    }
+
+    fn is_facts(&self, tree: &IdedExpr) -> bool {
+        matches!(&tree.expr, Expr::Ident(name) if name == "facts" && self.local(name).is_none())
+    }
+
+    fn fact(&self, name: &str) -> Lowered {
+        let known = self.setting.facts;
+        if known.contains(name) {
+            return node(Op::Fact(name.to_owned()), Vec::new());
+        }
+        // `facts.read-mail` is a subtraction.
+        let message = match known.iter().find(|fact| {
+            fact.strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with('-'))
+        }) {
+            Some(fact) => {
+                format!("unknown fact `{name}`; write `facts['{fact}']` for a name with a hyphen")
+            }
+            None => unknown("fact", name, known.iter().copied()),
+        };
+        Err(self.refuse(name, message))
+    }
+
+    fn object(&mut self, map: &'a MapExpr) -> Lowered {
+        let mut operands = Vec::new();
+        for entry in &map.entries {
+            let EntryExpr::MapEntry(entry) = &entry.expr else {
+                return Err(unsupported("a message literal"));
+            };
+            operands.extend(self.lower_all([&entry.key, &entry.value])?);
+        }
+        node(Op::Object, operands)
+    }
+
+    fn refuse(&self, word: &str, message: String) -> Refusal {
+        Refusal {
+            message,
+            span: self.syntax.find(word),
+        }
+    }
+}
+
+fn node(op: Op, operands: Vec<Node>) -> Lowered {
+    Ok(typing::node(op, operands)?)
+}
+
+fn unsupported(what: &str) -> Refusal {
+    format!("{what} is not supported").into()
+}

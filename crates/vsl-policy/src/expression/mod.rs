@@ -1,0 +1,138 @@
+//! CEL with exact numbers, strict comparisons and a step budget.
+//!
+//! The `cel` crate parses. Its tree is lowered once into ours, which is checked at load and
+//! evaluated in place over the action's own values.
+
+mod arithmetic;
+mod compare;
+mod evaluate;
+mod failure;
+mod functions;
+mod kind;
+mod lower;
+mod meter;
+mod number;
+mod pattern;
+mod reads;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod typing;
+mod value;
+mod within;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use vsl_governor::policy::{Environment, Evaluate, Field};
+use vsl_ledger::json::Value;
+
+use self::evaluate::Evaluator;
+pub(crate) use self::kind::Kinds;
+use self::meter::{Arena, MAX_STEPS, Meter};
+pub(crate) use self::number::parse_decimal;
+use self::tree::Node;
+
+/// The policy's folder. It is looked up last, and only if some expression turns out to need it.
+pub(crate) type Folder = Arc<OnceLock<PathBuf>>;
+
+/// What an expression may use, and what it must yield.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub(crate) yields: Kinds,
+    pub(crate) with_outcome: bool,
+    pub(crate) facts: &'a BTreeSet<&'a str>,
+    pub(crate) folder: &'a Folder,
+}
+
+/// Why an expression was refused, and the bytes of it that are at fault, if that is known.
+pub(crate) struct Refusal {
+    pub(crate) message: String,
+    pub(crate) span: Option<Range<usize>>,
+}
+
+/// A checked expression.
+pub(crate) struct Program {
+    root: Node,
+    text: String,
+    reads: Vec<Field>,
+    folder: Option<Folder>,
+}
+
+impl Program {
+    /// Parsing recurses deeply, so call this on a large stack.
+    pub(crate) fn compile(source: &str, setting: Setting<'_>) -> Result<Self, Refusal> {
+        let syntax = syntax::parse(source)?;
+        let (root, uses_folder) = lower::lower(&syntax, setting)?;
+        Ok(Self {
+            reads: reads::of(&root),
+            text: syntax.text(),
+            folder: uses_folder.then(|| Arc::clone(setting.folder)),
+            root,
+        })
+    }
+
+    /// Whether some `within` may be given a relative folder.
+    pub(crate) fn uses_folder(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    fn evaluator<'a>(
+        &'a self,
+        environment: &'a dyn Environment,
+        arena: &'a Arena,
+    ) -> Evaluator<'a> {
+        Evaluator {
+            environment: Some(environment),
+            folder: self
+                .folder
+                .as_ref()
+                .and_then(|folder| folder.get())
+                .map(PathBuf::as_path),
+            meter: Meter::new(arena, MAX_STEPS),
+        }
+    }
+}
+
+impl Evaluate for Program {
+    fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn reads(&self) -> &[Field] {
+        &self.reads
+    }
+
+    fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String> {
+        let arena = Arena::default();
+        let evaluator = self.evaluator(environment, &arena);
+        let value = evaluator.evaluate(&self.root, None);
+        value
+            .and_then(|value| {
+                value
+                    .to_json(&evaluator.meter)
+                    .map_err(|why| why.at(&self.root))
+            })
+            .map_err(|failure| failure.to_string())
+    }
+
+    fn paths(&self, environment: &dyn Environment) -> Vec<String> {
+        if !self.root.resolves_paths {
+            return Vec::new();
+        }
+        let arena = Arena::default();
+        self.evaluator(environment, &arena).paths(&self.root)
+    }
+}
+
+impl From<String> for Refusal {
+    fn from(message: String) -> Self {
+        Self {
+            message,
+            span: None,
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Values during an evaluation. They borrow from the action, the expression or the arena.
+
+use std::fmt::{self, Write as _};
+
+use jiff::{SignedDuration, Timestamp};
+use rust_decimal::Decimal;
+use vsl_ledger::json::{Map, Value};
+
+use super::failure::Cause;
+use super::kind::{Kind, Kinds};
+use super::meter::Meter;
+use super::number::Number;
+
+const DIGITS_PER_STEP: usize = 4;
+/// Even a small object takes a whole node of a B-tree.
+const STEPS_PER_COPIED_OBJECT: usize = 10;
+
+pub(super) type Computed<'a> = Result<Val<'a>, Cause<'static>>;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Val<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(&'a str),
+    List(List<'a>),
+    Object(Object<'a>),
+    Timestamp(Timestamp),
+    Duration(SignedDuration),
+    Type(Type),
+}
+
+impl<'a> Val<'a> {
+    pub(super) fn read(json: &'a Value, meter: &Meter<'a>) -> Computed<'a> {
+        Ok(match json {
+            Value::Null => Self::Null,
+            Value::Bool(truth) => Self::Bool(*truth),
+            Value::Number(number) => {
+                // A number may be written with thousands of zeros.
+                let mut length = Length(0);
+                let _ = write!(length, "{number}");
+                meter.charge(length.0 / DIGITS_PER_STEP)?;
+                let too_long = Cause::Invalid("28 digits cannot hold the number exactly");
+                Self::number(number.to_decimal().ok_or(too_long)?)
+            }
+            Value::String(text) => Self::String(text),
+            Value::Array(items) => Self::List(List::Json(items)),
+            Value::Object(members) => Self::Object(Object::Json(members)),
+        })
+    }
+
+    pub(super) fn number(value: impl Into<Decimal>) -> Self {
+        Self::Number(Number::from(value))
+    }
+
+    /// Collects a list, at a step for each item.
+    pub(super) fn list(
+        items: impl Iterator<Item = Computed<'a>>,
+        meter: &Meter<'a>,
+    ) -> Computed<'a> {
+        let items: Vec<_> = items
+            .map(|item| meter.charge(1).and(item))
+            .collect::<Result<_, _>>()?;
+        Ok(Self::List(List::Built(meter.keep_items(&items))))
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        match self {
+            Self::Null => Kind::Null,
+            Self::Bool(_) => Kind::Bool,
+            Self::Number(_) => Kind::Number,
+            Self::String(_) => Kind::String,
+            Self::List(_) => Kind::List,
+            Self::Object(_) => Kind::Object,
+            Self::Timestamp(_) => Kind::Timestamp,
+            Self::Duration(_) => Kind::Duration,
+            Self::Type(_) => Kind::Type,
+        }
+    }
+
+    /// The failure of finding this value where one of `wanted` is needed.
+    pub(super) fn is_not(&self, wanted: Kinds) -> Cause<'static> {
+        Cause::WrongKind {
+            found: self.kind(),
+            wanted,
+        }
+    }
+
+    /// A copy that outlives the evaluation. Times become strings.
+    pub(super) fn to_json(self, meter: &Meter<'a>) -> Result<Value, Cause<'static>> {
+        self.copy(meter, Value::MAX_DEPTH)
+    }
+
+    fn copy(self, meter: &Meter<'a>, levels: usize) -> Result<Value, Cause<'static>> {
+        meter.charge(1)?;
+        let inner = |item: Computed<'a>| item?.copy(meter, deeper(levels)?);
+        let text = |text: &str| meter.charge_bytes(text.len()).map(|()| text.to_owned());
+        Ok(match self {
+            Self::Null => Value::Null,
+            Self::Bool(truth) => truth.into(),
+            Self::Number(number) => number.value.into(),
+            Self::String(string) => text(string)?.into(),
+            Self::List(list) => {
+                Value::Array(list.items(meter).map(inner).collect::<Result<_, _>>()?)
+            }
+            Self::Object(object) => {
+                meter.charge(STEPS_PER_COPIED_OBJECT)?;
+                let member = |key| Ok((text(key)?, inner(object.get(key, meter))?));
+                Value::Object(object.keys().map(member).collect::<Result<_, _>>()?)
+            }
+            Self::Timestamp(time) => time.to_string().into(),
+            Self::Duration(duration) => in_seconds(duration).into(),
+            Self::Type(_) => return Err(self.is_not(Kinds::DATA)),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum List<'a> {
+    Json(&'a [Value]),
+    Built(&'a [Val<'a>]),
+}
+
+impl<'a> List<'a> {
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::Json(items) => items.len(),
+            Self::Built(items) => items.len(),
+        }
+    }
+
+    pub(super) fn get(self, index: usize, meter: &Meter<'a>) -> Computed<'a> {
+        match self {
+            Self::Json(items) => Val::read(items.get(index).ok_or(Cause::Absent)?, meter),
+            Self::Built(items) => items.get(index).copied().ok_or(Cause::Absent),
+        }
+    }
+
+    /// Each item, at a step apiece.
+    pub(super) fn items(self, meter: &Meter<'a>) -> impl Iterator<Item = Computed<'a>> {
+        (0..self.len()).map(move |index| meter.charge(1).and_then(|()| self.get(index, meter)))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Object<'a> {
+    Json(&'a Map),
+    /// In the order of the keys.
+    Built(&'a [(&'a str, Val<'a>)]),
+}
+
+impl<'a> Object<'a> {
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::Json(members) => members.len(),
+            Self::Built(members) => members.len(),
+        }
+    }
+
+    pub(super) fn get(self, key: &str, meter: &Meter<'a>) -> Computed<'a> {
+        meter.charge_bytes(key.len())?;
+        match self {
+            Self::Json(members) => Val::read(members.get(key).ok_or(Cause::Absent)?, meter),
+            Self::Built(members) => {
+                let found = members.binary_search_by_key(&key, |(key, _)| key).ok();
+                found
+                    .and_then(|at| members.get(at))
+                    .map(|(_, value)| *value)
+                    .ok_or(Cause::Absent)
+            }
+        }
+    }
+
+    pub(super) fn has(self, key: &str, meter: &Meter<'a>) -> Result<bool, Cause<'static>> {
+        meter.charge_bytes(key.len())?;
+        Ok(match self {
+            Self::Json(members) => members.contains_key(key),
+            Self::Built(members) => members.binary_search_by_key(&key, |(key, _)| key).is_ok(),
+        })
+    }
+
+    pub(super) fn keys(self) -> impl Iterator<Item = &'a str> {
+        let (json, built) = match self {
+            Self::Json(members) => (Some(members), [].as_slice()),
+            Self::Built(members) => (None, members),
+        };
+        let json = json.into_iter().flat_map(Map::keys).map(String::as_str);
+        json.chain(built.iter().map(|(key, _)| *key))
+    }
+}
+
+/// What `type(x)` gives, or a type's name.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Type {
+    Of(Kind),
+    /// The type of a number that is not whole.
+    Fraction,
+    /// The name `int`, which every number but a fraction has.
+    Int,
+}
+
+impl Type {
+    pub(super) fn is(self, other: Self) -> bool {
+        let kind = |of| {
+            if let Self::Of(kind) = of {
+                kind
+            } else {
+                Kind::Number
+            }
+        };
+        let clash = matches!(
+            (self, other),
+            (Self::Int, Self::Fraction) | (Self::Fraction, Self::Int)
+        );
+        kind(self) == kind(other) && !clash
+    }
+}
+
+/// Takes one of the levels that a walk through a value may still descend.
+pub(super) fn deeper(levels: usize) -> Result<usize, Cause<'static>> {
+    levels
+        .checked_sub(1)
+        .ok_or(Cause::Invalid("the value is nested too deeply"))
+}
+
+/// A duration as CEL writes it, such as `90.5s`.
+pub(super) fn in_seconds(duration: SignedDuration) -> String {
+    let fraction = Decimal::new(duration.subsec_nanos().into(), 9);
+    format!(
+        "{}s",
+        Decimal::from(duration.as_secs())
+            .saturating_add(fraction)
+            .normalize()
+    )
+}
+
+struct Length(usize);
+
+impl fmt::Write for Length {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0 += text.len();
+        Ok(())
+    }
+}

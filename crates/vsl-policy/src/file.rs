@@ -1,0 +1,174 @@
+//! The ways in: a file, its text, or its text on record.
+
+use std::fs::File;
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::{io, thread};
+
+use vsl_governor::policy::{Compiler, Policy, PolicyError, Source};
+
+use crate::check::CheckReport;
+use crate::document::{self, Document, LANGUAGE};
+use crate::error::{Fault, LoadError};
+
+const MAX_BYTES: usize = 1 << 20;
+/// The parser recurses once for each link of a chain. Only the pages that it touches are used.
+const STACK_BYTES: usize = 64 << 20;
+/// What errors call text that came from no file.
+const UNNAMED: &str = "policy";
+
+/// A policy file that has been read and found sound.
+#[derive(Debug)]
+pub struct PolicyFile {
+    document: Document,
+    ledger: Option<PathBuf>,
+}
+
+impl PolicyFile {
+    /// Reads the file at `path`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        let path = path.as_ref();
+        Self::new(&path.to_string_lossy(), &read(path)?, folder_of(path))
+    }
+
+    /// Reads `text` as a file in `folder`, which has to exist only if some `within` may be given a
+    /// relative `dir`.
+    pub fn parse(text: &str, folder: &Path) -> Result<Self, LoadError> {
+        Self::new(UNNAMED, text, folder)
+    }
+
+    /// The rules, for a governor to enforce.
+    pub fn policy(&self) -> &Policy {
+        &self.document.policy
+    }
+
+    /// The ledger that the file names, joined to the file's folder unless it is a URL.
+    pub fn ledger(&self) -> Option<&Path> {
+        self.ledger.as_deref()
+    }
+
+    /// Runs the file's `[[test]]` cases, and looks for rules that match no allowed tool.
+    pub fn check(&self) -> CheckReport {
+        CheckReport::of(&self.document)
+    }
+
+    fn new(file: &str, text: &str, folder: &Path) -> Result<Self, LoadError> {
+        let document = interpret(file, text, |clean| {
+            document::compile(clean, text, || canonical(folder))
+        })?;
+        let ledger = document
+            .ledger
+            .as_deref()
+            .map(|ledger| locate(ledger, folder));
+        Ok(Self { document, ledger })
+    }
+}
+
+/// The ledger that the file at `path` names, as [`PolicyFile::ledger`] gives it.
+///
+/// Nothing else is checked, so that an operator can halt an agent while the rest of the file is
+/// wrong. Broken TOML is an error only where it leaves the ledger in doubt.
+pub fn ledger_of(path: impl AsRef<Path>) -> Result<Option<PathBuf>, LoadError> {
+    let path = path.as_ref();
+    let ledger = interpret(&path.to_string_lossy(), &read(path)?, document::ledger)?;
+    Ok(ledger.map(|ledger| locate(&ledger, folder_of(path))))
+}
+
+/// Compiles a policy file's text from the ledger, with no look at the file system.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TomlCompiler;
+
+impl Compiler for TomlCompiler {
+    fn compile(&self, source: &Source) -> Result<Policy, PolicyError> {
+        if source.language() != LANGUAGE {
+            let language = source.language();
+            return Err(PolicyError::new(format!(
+                "the policy is written in {language:?}, and this version reads only {LANGUAGE:?}"
+            )));
+        }
+        let folder = || {
+            source
+                .folder()
+                .map(str::to_owned)
+                .ok_or_else(|| "it is not on record".to_owned())
+        };
+        match interpret(UNNAMED, source.text(), |clean| {
+            document::compile(clean, source.text(), folder)
+        }) {
+            Ok(document) => Ok(document.policy),
+            Err(error) => {
+                let line = error
+                    .line()
+                    .map(|line| format!("line {line}: "))
+                    .unwrap_or_default();
+                Err(PolicyError::new(line + error.message()))
+            }
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<String, LoadError> {
+    let refuse = |cause: String| LoadError::of_file(&path.to_string_lossy(), cause);
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| refuse(format!("cannot read the policy: {error}")))?;
+    if bytes.len() > MAX_BYTES {
+        return Err(refuse(too_large()));
+    }
+    String::from_utf8(bytes)
+        .map_err(|_| refuse("the policy is not UTF-8 text; save it as UTF-8".to_owned()))
+}
+
+/// Runs `reader` on `text` without its BOM and carriage returns, on a stack large enough for the
+/// parsers, and where a panic of theirs becomes an error.
+fn interpret<T: Send>(
+    file: &str,
+    text: &str,
+    reader: impl FnOnce(&str) -> Result<T, Fault> + Send,
+) -> Result<T, LoadError> {
+    if text.len() > MAX_BYTES {
+        return Err(LoadError::of_file(file, too_large()));
+    }
+    let clean = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let ran = thread::scope(|scope| {
+        let parser = thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || reader(&clean))?;
+        parser.join().map_err(|_| io::Error::other("it panicked"))
+    });
+    ran.map_err(|error| {
+        LoadError::of_file(file, format_args!("the parser could not run: {error}"))
+    })?
+    .map_err(|fault| LoadError::new(file, &clean, &fault))
+}
+
+fn too_large() -> String {
+    format!(
+        "the policy is larger than the limit of {} MiB",
+        MAX_BYTES >> 20
+    )
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+fn canonical(folder: &Path) -> Result<String, String> {
+    let folder = Path::new(".")
+        .join(folder)
+        .canonicalize()
+        .map_err(|error| error.to_string())?;
+    folder
+        .into_os_string()
+        .into_string()
+        .map_err(|_| "its name is not UTF-8".to_owned())
+}
+
+fn locate(ledger: &str, folder: &Path) -> PathBuf {
+    if ledger.contains("://") {
+        ledger.into()
+    } else {
+        folder.join(ledger)
+    }
+}
