@@ -161,13 +161,14 @@ pub(crate) fn follow(
     let mut unconfirmed = cursor.tip;
     let mut stop = None;
     source.read(cursor.position, &mut |line| {
-        lines += 1;
+        lines = lines.saturating_add(1);
         let entry = entry_on(reader, line);
         if let Some(tip) = unconfirmed {
-            if !matches!(entry, Ok(Some(entry)) if entry.checkpoint() == tip) {
+            let is_tip = matches!(entry, Ok(Some(entry)) if entry.checkpoint() == tip);
+            if !is_tip || line.position() != cursor.position {
                 return ControlFlow::Break(());
             }
-            (unconfirmed, cursor.position) = (None, line.position());
+            unconfirmed = None;
             return ControlFlow::Continue(());
         }
         match entry.and_then(|entry| {
@@ -239,13 +240,19 @@ fn is_cut_short(content: &[u8]) -> bool {
         .iter()
         .rposition(|byte| *byte != 0)
         .map_or(0, |last| last + 1);
-    let (written, _zeros) = content.split_at(written);
+    let (written, zeros) = content.split_at(written);
     if !written.starts_with(b"{") {
         return written.is_empty();
     }
-    match LineReader::new().read(written) {
+    let whole_characters = match str::from_utf8(written) {
+        Ok(_) => written,
+        Err(error) if error.error_len().is_none() => written.split_at(error.valid_up_to()).0,
+        Err(_) => return false,
+    };
+    match LineReader::new().read(whole_characters) {
         Err(Flaw::Json(error)) => error.is_truncation(),
-        Err(Flaw::NotUtf8(error)) => error.error_len().is_none(),
-        _ => false,
+        // Only the line feed is missing.
+        Ok(_) => !zeros.is_empty() && whole_characters.len() == written.len(),
+        Err(_) => false,
     }
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use vsl_metrics::{GammaEstimate, GammaThreshold, RULES_VERSION};
 
 use crate::entry::{KEYS, Key, RECORD_KEY};
-use crate::json::spell::{Dialect, Speller, write_python_float, write_string};
+use crate::json::spell::{Speller, write_python_float, write_string};
 use crate::{Digest, Entry, EntryType, Error};
 
 /// Whether what was done about drift was enough.
@@ -183,7 +183,7 @@ impl Draft {
         into: &mut Entry,
     ) -> Result<(), Error> {
         require(timestamp.is_finite(), "its time is not a finite number")?;
-        let payload = speller.spell(&self.payload_json()?, Dialect::Python);
+        let payload = speller.spell_new(&self.payload_json()?);
         let payload = payload.map_err(|error| Error::InvalidEntry(error.to_string()))?;
         let mut out = std::mem::take(&mut into.fields.text).into_bytes();
         out.clear();

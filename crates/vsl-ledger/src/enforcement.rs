@@ -1,6 +1,6 @@
 //! Whether each decision was made before its action.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -27,14 +27,17 @@ pub enum EnforcementVerdict {
 pub struct Enforcement {
     only_gate: Option<String>,
     decisions: HashMap<Id, Decision>,
-    /// For the few decisions that have one, the gates whose latest record denies.
-    denying: HashMap<Id, Vec<Box<str>>>,
+    /// The gates whose latest record denies, each with its decision's `first`.
+    denying: HashSet<(u64, Box<str>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Decision {
+    /// The sequence of its first gate or action record.
     first: u64,
     gated: bool,
+    /// How many of its gates are denying.
+    denials: u32,
     /// Whether every action so far was allowed first; `None` before any.
     guarded: Option<bool>,
 }
@@ -70,7 +73,12 @@ impl Enforcement {
     pub fn verdict(&self, decision_id: &str) -> EnforcementVerdict {
         let mut json = Vec::new();
         crate::json::spell::write_string(&mut json, decision_id);
-        self.judge(&Id::of(Raw::new(&String::from_utf8_lossy(&json))))
+        let id = Id::of(Raw::new(&String::from_utf8_lossy(&json)));
+        self.decisions
+            .get(&id)
+            .map_or(EnforcementVerdict::NotObserved, |decision| {
+                self.judge(*decision)
+            })
     }
 
     /// Every decision that has a gate or an action record, in order of first appearance.
@@ -79,7 +87,7 @@ impl Enforcement {
         decisions.sort_unstable_by_key(|(_, decision)| decision.first);
         decisions
             .into_iter()
-            .map(|(id, _)| (id.to_string(), self.judge(id)))
+            .map(|(id, decision)| (id.to_string(), self.judge(*decision)))
             .collect()
     }
 
@@ -88,51 +96,46 @@ impl Enforcement {
         if (reading.gate.is_none() && !reading.is_action) || !id.is_truthy() {
             return Before::default();
         }
-        let id = Id::of(id);
-        let denied = !self.denying.is_empty() && self.denying.contains_key(&id);
-        let wanted = |(name, _): &(Raw<'_>, bool)| {
-            self.only_gate
-                .as_ref()
-                .is_none_or(|only| name.text() == *only)
-        };
-        let gate = reading.gate.filter(wanted);
-        if let Some((name, allowed)) = gate.filter(|(_, allowed)| denied || !allowed) {
-            let names = self.denying.entry(id.clone()).or_default();
-            names.retain(|denier| **denier != *name.json());
-            names.extend((!allowed).then(|| name.json().into()));
-            if names.is_empty() {
-                self.denying.remove(&id);
-            }
-        }
-        let fresh = Decision {
+        let decision = self.decisions.entry(Id::of(id)).or_insert(Decision {
             first: entry.sequence,
             gated: false,
+            denials: 0,
             guarded: None,
-        };
-        let decision = self.decisions.entry(id).or_insert(fresh);
+        });
         let before = Before {
             gated: decision.gated,
-            allowed: decision.gated && !denied,
+            allowed: decision.gated && decision.denials == 0,
             acted: decision.guarded.is_some(),
         };
         if reading.is_action {
             decision.guarded = Some(before.allowed && decision.guarded != Some(false));
         }
-        decision.gated |= gate.is_some();
+        let is_judged = |name: Raw<'_>| {
+            self.only_gate
+                .as_ref()
+                .is_none_or(|only| name.text() == *only)
+        };
+        if let Some((name, allowed)) = reading.gate.filter(|(name, _)| is_judged(*name)) {
+            decision.gated = true;
+            let gate = || (decision.first, name.json().into());
+            if !allowed && self.denying.insert(gate()) {
+                decision.denials = decision.denials.saturating_add(1);
+            } else if allowed && decision.denials > 0 && self.denying.remove(&gate()) {
+                decision.denials -= 1;
+            }
+        }
         before
     }
 
-    fn judge(&self, id: &Id) -> EnforcementVerdict {
-        match self
-            .decisions
-            .get(id)
-            .map(|decision| (decision.gated, decision.guarded))
-        {
-            Some((false, Some(_))) if self.only_gate.is_some() => EnforcementVerdict::NotObserved,
-            Some((_, Some(false))) => EnforcementVerdict::AfterAction,
-            Some((_, Some(true))) => EnforcementVerdict::BeforeAction,
-            Some((_, None)) if self.denying.contains_key(id) => EnforcementVerdict::BeforeAction,
-            _ => EnforcementVerdict::NotObserved,
+    fn judge(&self, decision: Decision) -> EnforcementVerdict {
+        match decision.guarded {
+            Some(_) if !decision.gated && self.only_gate.is_some() => {
+                EnforcementVerdict::NotObserved
+            }
+            Some(false) => EnforcementVerdict::AfterAction,
+            Some(true) => EnforcementVerdict::BeforeAction,
+            None if decision.denials > 0 => EnforcementVerdict::BeforeAction,
+            None => EnforcementVerdict::NotObserved,
         }
     }
 }

@@ -17,6 +17,9 @@ pub enum Error {
     /// An entry that was once there is gone.
     #[error("the ledger was cut or replaced: it no longer holds entry {} with hash {}", .0.sequence(), .0.entry_hash())]
     Cut(Checkpoint),
+    /// The entry with this sequence was sound when it was passed, and can no longer be read.
+    #[error("the ledger was changed: entry {0} is no longer as it was written")]
+    Changed(u64),
     /// The ledger is in a spelling that is only read.
     #[error("the ledger is in {0}, which can be read but not extended")]
     ReadOnly(Spelling),

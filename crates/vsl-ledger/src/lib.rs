@@ -34,6 +34,7 @@ mod id;
 pub mod json;
 mod ledger;
 mod line;
+mod progress;
 mod scope;
 pub mod store;
 mod verify;

@@ -1,10 +1,11 @@
 //! Halts, what lifts them, and what was allowed meanwhile.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use serde::Deserialize;
 
 use super::Reading;
+use super::authorisations::Authorisations;
 use super::waiting::Waiting;
 use crate::json::Raw;
 use crate::{Entry, Scope};
@@ -32,6 +33,7 @@ pub(super) struct Halts {
 
 impl Halts {
     pub(super) fn terminal(&mut self, entry: &Entry, reading: &Reading<'_>) {
+        self.authorisations.halt(entry);
         let halt = reading.body("halt").and_then(parse::<Halt>);
         if let Some(halt) = halt.filter(|halt| halt.id == entry.entry_id()) {
             return self.open(entry, halt);
@@ -57,7 +59,7 @@ impl Halts {
         if reading.is_ours() && !is_lift {
             return;
         }
-        self.authorisations.give(entry);
+        self.authorisations.give(entry, is_lift);
         // The governor's halts yield only to its own re-enablement, as they do when it decides.
         let own = entry
             .caused_by()
@@ -124,41 +126,6 @@ impl Halts {
             }
             (entry.sequence, scopes)
         });
-    }
-}
-
-/// Transitions that no re-enablement has used yet.
-#[derive(Default)]
-struct Authorisations {
-    unused: BTreeSet<u64>,
-    /// Each under its own id and that of the entry it answers: a re-enablement may name either.
-    by_id: HashMap<String, Vec<u64>>,
-}
-
-impl Authorisations {
-    fn give(&mut self, entry: &Entry) {
-        self.unused.insert(entry.sequence);
-        for id in [Some(entry.entry_id()), entry.caused_by()]
-            .into_iter()
-            .flatten()
-        {
-            self.by_id
-                .entry(id.into_owned())
-                .or_default()
-                .push(entry.sequence);
-        }
-    }
-
-    /// vsl-core gives a re-enabled instance a new identity, so without a cause any unused
-    /// transition will do.
-    fn take(&mut self, entry: &Entry) -> bool {
-        let Some(cause) = entry.caused_by() else {
-            return self.unused.pop_last().is_some();
-        };
-        let Some(named) = self.by_id.get_mut(&*cause) else {
-            return false;
-        };
-        std::iter::from_fn(|| named.pop()).any(|sequence| self.unused.remove(&sequence))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Audits a ledger in one pass.
 
+mod authorisations;
 mod halts;
 mod reading;
 mod report;
@@ -93,11 +94,8 @@ impl Auditor {
             self.drift.ask(entry);
         }
         let before = self.enforcement.take(entry, reading);
-        flag(
-            &mut self.unguarded,
-            entry,
-            reading.is_action && !before.allowed,
-        );
+        let allowed = before.allowed && !matches!(reading.gate, Some((_, false)));
+        flag(&mut self.unguarded, entry, reading.is_action && !allowed);
         // vsl-core lets one decision have many gates and actions. The governor writes one of each.
         let repeated =
             (reading.gate.is_some() && before.gated) || (reading.is_action && before.acted);

@@ -8,7 +8,7 @@ use serde_json::ser::{CompactFormatter, Formatter};
 use serde_json::value::RawValue;
 
 /// Python refuses to read a longer integer, so a ledger that held one could not be verified there.
-const MAX_LITERAL_BYTES: usize = 4300;
+pub(super) const MAX_LITERAL_BYTES: usize = 4300;
 
 /// A finite JSON number, exactly as it was written. Numbers are equal when their values are:
 /// `5`, `5.0` and `0.5e1` are one number.

@@ -5,12 +5,15 @@ use std::ops::Range;
 
 use super::Raw;
 use super::lexer::{Fault, JsonError, Lexer};
-use super::number::is_integer;
 pub(crate) use super::number::write_python_float;
+use super::number::{MAX_LITERAL_BYTES, is_integer};
 use super::raw::string_end;
 
 /// Python's default recursion limit, and so the deepest that vsl-core can write.
 const MAX_DEPTH: usize = 1000;
+
+/// For a new payload. Python reads it from inside its own calls, which count toward its limit.
+const MAX_NEW_DEPTH: usize = 500;
 
 /// Whose `json` wrote the hashed text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +32,7 @@ pub(crate) struct Speller {
     /// The members of every object still open; at the end, those of the outermost one.
     members: Vec<Member>,
     dialect: Dialect,
+    is_new: bool,
 }
 
 /// Where `"key":value` lies in the spelt text.
@@ -53,13 +57,14 @@ impl Member {
 
 impl Speller {
     pub(crate) fn spell(&mut self, json: &str, dialect: Dialect) -> Result<&str, JsonError> {
-        self.out.clear();
-        self.members.clear();
-        self.dialect = dialect;
-        let mut lexer = Lexer::new(json);
-        self.value(&mut lexer, 0)?;
-        lexer.finish()?;
-        Ok(str::from_utf8(&self.out).unwrap_or_default())
+        (self.dialect, self.is_new) = (dialect, false);
+        self.document(json)
+    }
+
+    /// Spells a payload that is about to be written, and refuses one that some reader would.
+    pub(crate) fn spell_new(&mut self, json: &str) -> Result<&str, JsonError> {
+        (self.dialect, self.is_new) = (Dialect::Python, true);
+        self.document(json)
     }
 
     /// The members of the value last spelt, if it is an object.
@@ -67,11 +72,20 @@ impl Speller {
         &self.members
     }
 
+    fn document(&mut self, json: &str) -> Result<&str, JsonError> {
+        self.out.clear();
+        self.members.clear();
+        let mut lexer = Lexer::new(json);
+        self.value(&mut lexer, 0)?;
+        lexer.finish()?;
+        Ok(str::from_utf8(&self.out).unwrap_or_default())
+    }
+
     #[inline]
     fn value(&mut self, lexer: &mut Lexer<'_>, depth: usize) -> Result<(), JsonError> {
         let word = match lexer.peek() {
             Some(b'"') => return self.string(lexer).map(drop),
-            Some(b'{' | b'[') if depth == MAX_DEPTH => {
+            Some(b'{' | b'[') if depth == MAX_DEPTH || (self.is_new && depth == MAX_NEW_DEPTH) => {
                 return Err(lexer.error(Fault::TooDeep(depth)));
             }
             Some(b'{') => return self.object(lexer, depth + 1),
@@ -162,10 +176,13 @@ impl Speller {
         match (lexer.number()?, self.dialect) {
             ("-0", Dialect::Python) => self.out.push(b'0'),
             (literal, Dialect::Python) if !is_integer(literal) => {
-                let float = literal
-                    .parse()
-                    .map_err(|_| lexer.error(Fault::NumberRange))?;
+                let float = literal.parse().ok();
+                let float = float.filter(|float: &f64| float.is_finite() || !self.is_new);
+                let float = float.ok_or_else(|| lexer.error(Fault::NumberRange))?;
                 write_python_float(&mut self.out, float);
+            }
+            (literal, _) if self.is_new && literal.len() > MAX_LITERAL_BYTES => {
+                return Err(lexer.error(Fault::NumberRange));
             }
             (literal, _) => self.out.extend_from_slice(literal.as_bytes()),
         }

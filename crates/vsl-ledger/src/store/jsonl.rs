@@ -1,7 +1,7 @@
 //! A ledger as a file of JSON lines.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,11 +9,9 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::file_lock::Locked;
-use super::{Line, Source, Store, StoreError, Transaction, Visit};
-use crate::MAX_LINE_BYTES;
+use super::{Source, Store, StoreError, Transaction, Visit, file_lines};
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
-const READ_BUFFER_BYTES: usize = 32 << 10;
 
 /// When a commit returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,13 +84,18 @@ impl JsonlStore {
     fn read_committed(&self, from: u64, visit: &mut Visit<'_>) -> io::Result<()> {
         let file = File::open(&self.path)?;
         if !file.metadata()?.is_file() {
-            return read_lines(&file, from, u64::MAX, visit);
+            return match from {
+                0 => file_lines::of_stream(&file, visit),
+                _ => Err(io::Error::other("it is not a regular file")),
+            };
         }
         // Writers hold this lock while they write, so the length falls between two transactions.
-        let end = Locked::shared(file.try_clone()?, self.lock_timeout)?
-            .metadata()?
-            .len();
-        read_lines(&file, from, end, visit)
+        let lock = Locked::shared(file.try_clone()?, self.lock_timeout)?;
+        let length = file.metadata()?.len();
+        // Whole lines never change, but a repair may overwrite a torn one before it is reached.
+        let tail = file_lines::unterminated_tail(&file, length)?;
+        drop(lock);
+        file_lines::of_file(&file, length - tail.len() as u64, &tail, from, visit)
     }
 
     fn lock(&self) -> io::Result<Appending> {
@@ -114,14 +117,6 @@ impl JsonlStore {
             file,
             _lock: lock,
         })
-    }
-
-    /// Makes a new file's name as durable as its contents.
-    fn flush_folder(&self) -> io::Result<()> {
-        match self.path.parent() {
-            Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-            _ => Ok(()),
-        }
     }
 
     /// Files beside the ledger hold its data, so they are no more open than it is.
@@ -195,12 +190,12 @@ impl Appending {
         io::copy(&mut file, &mut aside)?;
         aside.write_all(b"\n")?;
         aside.sync_data()?;
-        self.store.flush_folder()
+        flush_name(path)
     }
 
     fn write(&self) -> io::Result<()> {
         if self.length == 0 {
-            self.store.flush_folder()?;
+            flush_name(&self.store.path)?;
         }
         if let Some(position) = self.torn {
             // One torn byte stays until it is overwritten, so that a crash here still leaves a
@@ -221,10 +216,7 @@ impl Appending {
 
 impl Source for Appending {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
-        let mut file = &*self.file;
-        let rewound = if from == 0 { file.rewind() } else { Ok(()) };
-        rewound
-            .and_then(|()| read_lines(file, from, self.length, visit))
+        file_lines::of_file(&self.file, self.length, &[], from, visit)
             .map_err(self.store.failed("read"))
     }
 }
@@ -264,35 +256,10 @@ impl Transaction for Appending {
     }
 }
 
-/// Visits the lines that start in `from..end`. If `from` is 0, the file must be at its start.
-fn read_lines(mut file: &File, from: u64, end: u64, visit: &mut Visit<'_>) -> io::Result<()> {
-    if from >= end {
-        return Ok(());
-    }
-    // Starting a byte early tells a line's start from its middle.
-    let mut position = from.saturating_sub(1);
-    if from > 0 {
-        file.seek(SeekFrom::Start(position))?;
-    }
-    let mut reader = BufReader::with_capacity(READ_BUFFER_BYTES, file.take(end - position));
-    if from > 0 {
-        position += reader.skip_until(b'\n')? as u64;
-    }
-    let mut buffer = Vec::new();
-    loop {
-        buffer.clear();
-        let length = reader
-            .by_ref()
-            .take(MAX_LINE_BYTES as u64 + 1)
-            .read_until(b'\n', &mut buffer)?;
-        let line = match buffer.strip_suffix(b"\n") {
-            Some(whole) => Line::new(position, whole),
-            None if length == 0 => return Ok(()),
-            None => Line::unterminated(position, &buffer),
-        };
-        if visit(line).is_break() || !line.is_terminated() {
-            return Ok(());
-        }
-        position += length as u64;
+/// Makes a new file's name as durable as its contents, wherever a link has put it.
+fn flush_name(path: &Path) -> io::Result<()> {
+    match fs::canonicalize(path)?.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 //! A store knows nothing of entries or hashes. It keeps lines in order, lets one writer at a
 //! time add to them, and says when they are durable. `vsl-conformance` has a suite for stores.
 
+mod file_lines;
 mod file_lock;
 mod jsonl;
 mod memory;
@@ -24,11 +25,12 @@ pub trait Source {
     /// Visits, in order, the committed lines whose position is `from` or later.
     ///
     /// Positions are the store's own, such as byte offsets. They start at 0 and rise from line to
-    /// line, and `from` may fall between two of them.
+    /// line, and `from` may fall between two of them. A visitor may itself read the same source.
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError>;
 }
 
-/// A ledger's home. Its [`read`](Source::read) sees whole transactions only, and creates nothing.
+/// A ledger's home. Its [`read`](Source::read) sees whole transactions only, and may wait for an
+/// open one to end. It creates nothing, so it may fail until the first transaction is committed.
 pub trait Store: Source + Send + Sync + fmt::Debug {
     /// Waits until no other transaction is open, in any thread or process, and opens one.
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError>;

@@ -1,0 +1,96 @@
+//! Splits a file into lines.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+
+use super::{Line, Visit};
+use crate::MAX_LINE_BYTES;
+
+const READ_BUFFER_BYTES: usize = 32 << 10;
+
+/// Enough of a line to show that it is too long.
+const OVERLONG: u64 = MAX_LINE_BYTES as u64 + 1;
+
+/// Visits the lines that start at `from` or later, in the first `length` bytes of `file` followed
+/// by `tail`, which holds no line feed.
+pub(super) fn of_file(
+    file: &File,
+    length: u64,
+    tail: &[u8],
+    from: u64,
+    visit: &mut Visit<'_>,
+) -> io::Result<()> {
+    if from > length {
+        return Ok(());
+    }
+    // Starting a byte early tells a line's start from its middle.
+    let offset = from.saturating_sub(1);
+    let mut reader = buffered(At { file, offset }.take(length - offset).chain(tail));
+    let skipped = match from {
+        0 => 0,
+        _ => reader.skip_until(b'\n')?,
+    };
+    split(reader, offset + skipped as u64, visit)
+}
+
+/// Visits the lines of something that cannot seek, such as a pipe.
+pub(super) fn of_stream(stream: &File, visit: &mut Visit<'_>) -> io::Result<()> {
+    split(buffered(stream), 0, visit)
+}
+
+/// What follows the last line feed in the first `length` bytes; nothing if that is too long to be
+/// a line.
+pub(super) fn unterminated_tail(file: &File, length: u64) -> io::Result<Vec<u8>> {
+    let mut tail = Vec::new();
+    for window in [1, READ_BUFFER_BYTES as u64, OVERLONG] {
+        let offset = length.saturating_sub(window);
+        tail.clear();
+        At { file, offset }
+            .take(length - offset)
+            .read_to_end(&mut tail)?;
+        match tail.iter().rposition(|byte| *byte == b'\n') {
+            Some(line_feed) => return Ok(tail.split_off(line_feed + 1)),
+            None if offset == 0 => return Ok(tail),
+            None => {}
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn buffered(bytes: impl Read) -> impl BufRead {
+    BufReader::with_capacity(READ_BUFFER_BYTES, bytes)
+}
+
+fn split(mut reader: impl BufRead, mut position: u64, visit: &mut Visit<'_>) -> io::Result<()> {
+    let mut buffer = Vec::new();
+    loop {
+        buffer.clear();
+        let length = (&mut reader)
+            .take(OVERLONG)
+            .read_until(b'\n', &mut buffer)?;
+        let line = match buffer.strip_suffix(b"\n") {
+            Some(whole) => Line::new(position, whole),
+            None if length == 0 => return Ok(()),
+            None => Line::unterminated(position, &buffer),
+        };
+        if visit(line).is_break() || !line.is_terminated() {
+            return Ok(());
+        }
+        position += length as u64;
+    }
+}
+
+/// Reads from an offset of its own, since a visitor may read the same open file meanwhile.
+struct At<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl Read for At<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.seek(SeekFrom::Start(self.offset))?;
+        let length = self.file.read(buffer)?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}
