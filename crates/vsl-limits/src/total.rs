@@ -53,6 +53,12 @@ impl Total {
             .fold(Amount::ZERO, |sum, bucket| sum.saturating_add(bucket.sum))
     }
 
+    /// Whether no charge counts any more, not even one of zero that may yet be settled. Such a
+    /// total can be dropped.
+    pub fn has_lapsed(&self, window: Window, now: Timestamp) -> bool {
+        self.counting(window, now).next().is_none()
+    }
+
     /// How long until `amount` fits under `max` if nothing else changes: zero if it fits now, and
     /// `None` if it never will. Landing exactly on `max` fits.
     pub fn retry_after(

@@ -1,0 +1,229 @@
+//! What an agent asks to do, and how it went.
+
+use vsl_ledger::json::{Map, Value};
+
+/// The longest agent, run, server or tool name, in bytes.
+const MAX_NAME_BYTES: usize = 512;
+
+/// Names that start with this belong to the governor.
+pub(crate) const RESERVED: &str = "vsl:";
+
+/// One thing that an agent wants to do.
+///
+/// The agent chooses `tool` and `args`. The rest must come from the executor: the governor
+/// believes it.
+///
+/// ```
+/// # use vsl_governor::Action;
+/// let action = Action::new("support", "send_refund")
+///     .in_run("r1")
+///     .with_args(serde_json::json!({ "order": "A1", "amount": 500 }));
+/// assert_eq!(action.args().get("amount").and_then(|n| n.as_decimal()), Some(500.into()));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Action {
+    pub(crate) agent: String,
+    pub(crate) tool: String,
+    pub(crate) run: Option<String>,
+    pub(crate) server: String,
+    pub(crate) parent: Option<String>,
+    pub(crate) args: Value,
+    pub(crate) context: Value,
+}
+
+impl Action {
+    /// An action with no arguments, in its agent's standing run.
+    pub fn new(agent: impl Into<String>, tool: impl Into<String>) -> Self {
+        Self {
+            agent: agent.into(),
+            tool: tool.into(),
+            run: None,
+            server: String::new(),
+            parent: None,
+            args: Value::Object(Map::new()),
+            context: Value::Object(Map::new()),
+        }
+    }
+
+    /// Names the task that this action belongs to, with those of its sub-agents.
+    pub fn in_run(self, run: impl Into<String>) -> Self {
+        Self {
+            run: Some(run.into()),
+            ..self
+        }
+    }
+
+    /// Names the server that offers the tool.
+    pub fn on_server(self, server: impl Into<String>) -> Self {
+        Self {
+            server: server.into(),
+            ..self
+        }
+    }
+
+    /// Names the allowed decision that spawned this action. The action joins that decision's run,
+    /// one level deeper.
+    pub fn with_parent(self, decision_id: impl Into<String>) -> Self {
+        Self {
+            parent: Some(decision_id.into()),
+            ..self
+        }
+    }
+
+    /// Sets the tool's arguments. Anything but an object is denied as malformed.
+    pub fn with_args(self, args: impl Into<Value>) -> Self {
+        Self {
+            args: args.into(),
+            ..self
+        }
+    }
+
+    /// Sets what the host knows. Anything but an object is denied as malformed.
+    pub fn with_context(self, context: impl Into<Value>) -> Self {
+        Self {
+            context: context.into(),
+            ..self
+        }
+    }
+
+    /// Who asks.
+    pub fn agent(&self) -> &str {
+        &self.agent
+    }
+
+    /// The tool to be called.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// The run, if the action names one.
+    pub fn run(&self) -> Option<&str> {
+        self.run.as_deref()
+    }
+
+    /// The server that offers the tool; empty if none was named.
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
+    /// The decision that spawned this action.
+    pub fn parent(&self) -> Option<&str> {
+        self.parent.as_deref()
+    }
+
+    /// The tool's arguments.
+    pub fn args(&self) -> &Value {
+        &self.args
+    }
+
+    /// What the host knows.
+    pub fn context(&self) -> &Value {
+        &self.context
+    }
+
+    /// Why this action is malformed, if it is.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        check_own_name("agent", &self.agent)?;
+        check_name("tool", &self.tool)?;
+        self.run()
+            .map_or(Ok(()), |run| check_own_name("run", run))?;
+        self.parent()
+            .map_or(Ok(()), |parent| check_name("parent", parent))?;
+        if !self.server.is_empty() {
+            check_name("server", &self.server)?;
+        }
+        for (field, value) in [("args", &self.args), ("context", &self.context)] {
+            if !matches!(value, Value::Object(_)) {
+                return Err(format!(
+                    "`{field}` is {}, and must be an object",
+                    value.type_name()
+                ));
+            }
+            check_depth(field, value)?;
+        }
+        Ok(())
+    }
+}
+
+/// The run of an agent's actions that name none.
+pub fn standing_run(agent: &str) -> String {
+    format!("{RESERVED}standing:{agent}")
+}
+
+/// How an allowed action went.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Outcome {
+    pub(crate) ok: bool,
+    pub(crate) result: Value,
+}
+
+impl Outcome {
+    /// The action did what was asked.
+    pub fn success() -> Self {
+        Self {
+            ok: true,
+            result: Value::Null,
+        }
+    }
+
+    /// The action failed.
+    pub fn failure() -> Self {
+        Self {
+            ok: false,
+            result: Value::Null,
+        }
+    }
+
+    /// Adds what the tool returned. Rules may read it; it is not stored.
+    pub fn with_result(self, result: impl Into<Value>) -> Self {
+        Self {
+            result: result.into(),
+            ..self
+        }
+    }
+}
+
+/// Names are matched exactly, so one that only looks like another would slip past its halt.
+pub(crate) fn check_name(field: &str, name: &str) -> Result<(), String> {
+    let fault = if name.trim().is_empty() {
+        "is blank".to_owned()
+    } else if name.len() > MAX_NAME_BYTES {
+        format!("is longer than the limit of {MAX_NAME_BYTES} bytes")
+    } else if name.trim() != name {
+        "starts or ends with a space".to_owned()
+    } else if name.chars().any(char::is_control) {
+        "holds a control character".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(format!("`{field}` {fault}"))
+}
+
+/// Checks a name that a user chose, which may not be one of the governor's.
+pub(crate) fn check_own_name(field: &str, name: &str) -> Result<(), String> {
+    if name.starts_with(RESERVED) {
+        return Err(format!("`{field}` may not start with `{RESERVED}`"));
+    }
+    check_name(field, name)
+}
+
+/// Holds a value built in code to the limit of one that was parsed as part of a line.
+pub(crate) fn check_depth(field: &str, value: &Value) -> Result<(), String> {
+    fn fits(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+            Value::Object(items) => levels > 0 && items.values().all(|item| fits(item, levels - 1)),
+            _ => true,
+        }
+    }
+    let levels = Value::MAX_DEPTH - 1;
+    if fits(value, levels) {
+        Ok(())
+    } else {
+        Err(format!(
+            "`{field}` is nested deeper than the limit of {levels} levels"
+        ))
+    }
+}

@@ -1,0 +1,258 @@
+//! Turns an action into a decision on record.
+
+use vsl_constructs::PreNode;
+use vsl_ledger::Draft;
+
+use super::Session;
+use crate::decision::Throttle;
+use crate::judge::{Case, Judgement, Scene};
+use crate::observe::Seen;
+use crate::policy::Policy;
+use crate::record::{DecisionRecord, Record, StoredAction, Subject, Unreadable};
+use crate::request::Malformed;
+use crate::secret::Key;
+use crate::stored::Keep;
+use crate::{Action, Decision, Error, Objection, Verdict, decision_id, rules, standing_run};
+
+/// The gate's name in vsl-core's terms.
+const GATE: &str = "vsl";
+
+/// The identity on the denial of a line that names no agent.
+const UNKNOWN_AGENT: &str = "vsl:unknown";
+
+/// An action on its way to a verdict, perhaps over several transactions.
+#[derive(Debug, Default)]
+pub(crate) struct Attempt {
+    pub(crate) seen: Seen,
+    /// Its decision id, once a Fallback step is on record under it.
+    id: Option<String>,
+}
+
+/// What must happen outside the lock before an action can be decided.
+pub(crate) enum Need {
+    /// The policy is not the one that the action was observed for.
+    Observation(Policy),
+    /// This intervention is on record, and may now run.
+    Intervention(Policy, Box<PreNode<Action>>),
+}
+
+impl Session<'_> {
+    pub(crate) fn decide(
+        &mut self,
+        action: &Action,
+        attempt: &mut Attempt,
+    ) -> Result<Result<Decision, Need>, Error> {
+        let rules = self.rules_if_followed()?;
+        if let Ok((policy, _)) = &rules
+            && attempt.seen.policy != Some(policy.hash())
+        {
+            return Ok(Err(Need::Observation(policy.clone())));
+        }
+        let (run, depth) = match self.lineage(action)? {
+            Ok(lineage) => lineage,
+            Err(why) => return self.deny_malformed(&Malformed::of(action, why)).map(Ok),
+        };
+        let policy = rules.as_ref().ok().map(|(policy, _)| policy);
+        let (subject, mut record) =
+            self.open_record(&action.agent, run, attempt.id.clone(), policy)?;
+        record.depth = depth;
+        let obstacle = self
+            .halted(&subject.identity, &record)
+            .or_else(|| self.lagging());
+        let throttle = match (&rules, obstacle) {
+            (Ok((policy, key)), None) => {
+                match self.judge(policy, *key, action, &attempt.seen, &subject, &mut record) {
+                    Judgement::Final(throttle) => throttle,
+                    Judgement::Intervene(pre_node, step) => {
+                        self.write(
+                            subject.mark(Draft::monitor(&action.agent, true)),
+                            &Record::Fallback(step),
+                        )?;
+                        attempt.id = subject.decision_id;
+                        return Ok(Err(Need::Intervention(policy.clone(), pre_node)));
+                    }
+                }
+            }
+            (_, obstacle) => {
+                let unfollowed = rules
+                    .as_ref()
+                    .err()
+                    .map(|error| Objection::deny(rules::POLICY, error.to_string()));
+                obstacle
+                    .or(unfollowed)
+                    .into_iter()
+                    .for_each(|objection| record.object(objection));
+                None
+            }
+        };
+        record.action = Some(stored(action, policy, &record));
+        record.observations = attempt.seen.recordable();
+        match self.write_decision(&subject, record, throttle) {
+            Err(error @ Error::Ledger(vsl_ledger::Error::TooLong)) if self.is_usable() => self
+                .deny_malformed(&Malformed::of(
+                    action,
+                    format!("the action cannot be recorded: {error}"),
+                ))
+                .map(Ok),
+            written => written.map(Ok),
+        }
+    }
+
+    pub(crate) fn deny_malformed(&mut self, line: &Malformed) -> Result<Decision, Error> {
+        let policy = self.rules_if_followed()?.ok().map(|(policy, _)| policy);
+        let agent = line.agent.as_deref().unwrap_or(UNKNOWN_AGENT);
+        let run = line.run.clone().unwrap_or_else(|| standing_run(agent));
+        let (subject, mut record) = self.open_record(agent, run, None, policy.as_ref())?;
+        let halted = self.halted(agent, &record).filter(|_| line.agent.is_some());
+        record.object(halted.unwrap_or_else(|| Objection::deny(rules::MALFORMED, &line.why)));
+        let is_public = policy.is_some_and(|policy| policy.parts().private.is_empty());
+        record.unreadable = Some(Unreadable {
+            bytes: line.bytes,
+            start: line.start.clone().filter(|_| is_public),
+        });
+        self.write_decision(&subject, record, None)
+    }
+
+    /// The inner error is a reason to deny on record; the outer one means that nothing can be.
+    fn rules_if_followed(&mut self) -> Result<Result<(Policy, Option<Key>), Error>, Error> {
+        match self.rules() {
+            Err(error) if self.state().policy.is_none() => Err(error),
+            rules => Ok(rules),
+        }
+    }
+
+    /// The action's run and depth, or why its parent cannot be its parent.
+    fn lineage(&self, action: &Action) -> Result<Result<(String, u32), String>, Error> {
+        let Some(parent) = action.parent() else {
+            return Ok(Ok((
+                action
+                    .run
+                    .clone()
+                    .unwrap_or_else(|| standing_run(&action.agent)),
+                0,
+            )));
+        };
+        Ok(match self.find(parent)?.map(|parent| parent.record) {
+            Some(parent) if parent.verdict != Verdict::Allow => {
+                Err("`parent` names a decision that was not allowed".to_owned())
+            }
+            Some(parent) if action.run().is_some_and(|run| run != parent.run) => {
+                Err("`parent` belongs to another run".to_owned())
+            }
+            Some(parent) => Ok((parent.run, parent.depth.saturating_add(1))),
+            None => Err("`parent` names no decision on this ledger".to_owned()),
+        })
+    }
+
+    fn open_record(
+        &self,
+        agent: &str,
+        run: String,
+        id: Option<String>,
+        policy: Option<&Policy>,
+    ) -> Result<(Subject, DecisionRecord), Error> {
+        let outline = self.state().policy.as_ref().ok_or(Error::NoPolicy)?;
+        let mut record = DecisionRecord::new(outline.hash, run);
+        let cluster = policy.and_then(|policy| policy.cluster_of(agent));
+        record.cluster = match policy {
+            Some(_) => cluster.map(|cluster| cluster.name.clone()),
+            None => outline.cluster_of(agent).map(str::to_owned),
+        };
+        let subject = Subject {
+            identity: agent.to_owned(),
+            cluster_key: cluster.map(|cluster| cluster.key.as_str().to_owned()),
+            decision_id: Some(id.unwrap_or_else(|| decision_id::new(self.next_sequence()))),
+        };
+        Ok((subject, record))
+    }
+
+    fn halted(&self, agent: &str, record: &DecisionRecord) -> Option<Objection> {
+        let halt =
+            self.state()
+                .halts
+                .stopping(agent, Some(&record.run), record.cluster.as_deref())?;
+        Some(Objection::new(
+            Verdict::Halt,
+            rules::HALTED,
+            halt.to_string(),
+        ))
+    }
+
+    fn lagging(&self) -> Option<Objection> {
+        self.clock_is_far_behind().then(|| {
+            let reason = format!(
+                "this clock says {}, and the ledger has reached {}; set the clock or, if the ledger is \
+                 the one that is wrong, run `vsl correct-clock`",
+                self.own_clock(),
+                self.now()
+            );
+            Objection::deny(rules::CLOCK, reason)
+        })
+    }
+
+    fn judge(
+        &self,
+        policy: &Policy,
+        key: Option<Key>,
+        action: &Action,
+        seen: &Seen,
+        subject: &Subject,
+        record: &mut DecisionRecord,
+    ) -> Judgement {
+        let (state, now, run) = (self.state(), self.now(), record.run.clone());
+        let scene = Scene {
+            run: &run,
+            cluster: policy
+                .cluster_of(&action.agent)
+                .map_or("", |cluster| &cluster.name),
+            now,
+            memory: state.runs.get(&run, now),
+            paths: Some(&seen.observations.paths),
+            ..Scene::of_action(action)
+        };
+        let id = subject.decision_id.as_deref().unwrap_or_default();
+        Case {
+            policy,
+            state,
+            scene,
+            seen,
+            key,
+        }
+        .judge(&policy.plan(&action.tool), id, record)
+    }
+
+    fn write_decision(
+        &mut self,
+        subject: &Subject,
+        record: DecisionRecord,
+        throttle: Option<Throttle>,
+    ) -> Result<Decision, Error> {
+        let decision = Decision::recorded(subject.decision_id.clone(), &record, throttle);
+        let draft = subject.mark(Draft::gate(
+            &subject.identity,
+            GATE,
+            record.verdict == Verdict::Allow,
+        )?);
+        self.write(draft, &Record::Decision(Box::new(record)))?;
+        Ok(decision)
+    }
+}
+
+fn stored(action: &Action, policy: Option<&Policy>, record: &DecisionRecord) -> StoredAction {
+    match policy {
+        Some(policy) if record.request.is_some() => {
+            StoredAction::of(action, &policy.parts().private, Keep::All)
+        }
+        Some(policy) => StoredAction::of(
+            action,
+            &policy.parts().private,
+            Keep::Only(&policy.plan(&action.tool).kept),
+        ),
+        // Without the policy, any field might be private.
+        None => StoredAction::of(
+            action,
+            &["args", "context"].map(crate::policy::Field::variable),
+            Keep::All,
+        ),
+    }
+}

@@ -1,0 +1,161 @@
+//! Keeps the state equal to the fold of the ledger.
+
+use std::sync::Arc;
+
+use vsl_ledger::store::Store;
+use vsl_ledger::{Cursor, Entry, Ledger, Writer};
+
+use super::snapshot;
+use crate::Error;
+use crate::state::State;
+
+pub(crate) struct Mirror {
+    store: Arc<dyn Store>,
+    ledger: Ledger,
+    /// `None` until it is first needed, and again whenever it can no longer be trusted.
+    fold: Option<Fold>,
+    /// How many entries the store's snapshot covers, as far as this process knows.
+    snapshotted: u64,
+    /// Whether the last transaction succeeded. The snapshot of a ledger that was found cut must
+    /// stay, as the evidence.
+    committed: bool,
+}
+
+#[derive(Default)]
+struct Fold {
+    state: State,
+    /// Whether any entry has gone into the state.
+    begun: bool,
+    /// A record that cannot be understood. Nothing after it can be judged.
+    fault: Option<Error>,
+}
+
+impl Mirror {
+    pub(crate) fn new(store: Arc<dyn Store>) -> Self {
+        Self {
+            ledger: Ledger::new(Arc::clone(&store)),
+            store,
+            fold: None,
+            snapshotted: 0,
+            committed: false,
+        }
+    }
+
+    /// Folds what is new, without taking the writers' lock.
+    pub(crate) fn read(&mut self) -> Result<(&State, &Ledger), Error> {
+        let mut fold = self.fold.take().unwrap_or_else(|| self.load());
+        let read = loop {
+            let read = self.ledger.catch_up(|entry| fold.take_in(entry));
+            if read.is_err() || !fold.state.time.needs_refold() {
+                break read;
+            }
+            fold.restart(&mut self.ledger);
+        };
+        let fold = self.fold.insert(fold);
+        read?;
+        fold.fault
+            .clone()
+            .map_or(Ok((&fold.state, &self.ledger)), Err)
+    }
+
+    /// Locks the ledger, folds what is new, and hands both to `work`, which must commit what it
+    /// applies to the state. If it fails or panics, the state is folded again from the store.
+    pub(super) fn write(
+        &mut self,
+        work: impl FnOnce(Writer<'_>, &mut State) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.committed = false;
+        loop {
+            if self
+                .fold
+                .as_ref()
+                .is_none_or(|fold| fold.state.time.needs_refold())
+            {
+                // A long fold must not hold up other writers. Any real failure recurs below.
+                let _ = self.read();
+            }
+            let mut fold = self.fold.take().unwrap_or_default();
+            let writer = self
+                .ledger
+                .begin(|entry| fold.take_in(entry))
+                .map_err(Error::from);
+            match writer.and_then(|writer| fold.fault.clone().map_or(Ok(writer), Err)) {
+                Ok(_) if fold.state.time.needs_refold() => self.fold = Some(fold),
+                Ok(writer) => {
+                    work(writer, &mut fold.state)?;
+                    fold.begun = self.ledger.cursor().entries() > 0;
+                    (self.fold, self.committed) = (Some(fold), true);
+                    return Ok(());
+                }
+                Err(error) => {
+                    self.fold = Some(fold);
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    /// Saves a snapshot if the last one is at least `lag` entries behind. Failing to is harmless.
+    pub(super) fn snapshot_if_behind(&mut self, lag: impl FnOnce(&State) -> u64) {
+        let Some(Fold {
+            state, fault: None, ..
+        }) = &self.fold
+        else {
+            return;
+        };
+        let cursor = self.ledger.cursor();
+        if cursor.entries().saturating_sub(self.snapshotted) < lag(state)
+            || state.time.needs_refold()
+            || !self.committed
+        {
+            return;
+        }
+        self.snapshotted = cursor.entries();
+        if let Some(snapshot) = snapshot::encode(cursor, state) {
+            let _ = self.store.save_snapshot(&snapshot);
+        }
+    }
+
+    fn load(&mut self) -> Fold {
+        let (cursor, state) = self
+            .store
+            .load_snapshot()
+            .and_then(|bytes| snapshot::decode(&bytes))
+            .unwrap_or_default();
+        self.ledger.seek(cursor);
+        self.snapshotted = cursor.entries();
+        Fold {
+            state,
+            begun: cursor.entries() > 0,
+            fault: None,
+        }
+    }
+}
+
+impl Fold {
+    fn take_in(&mut self, entry: &Entry) {
+        if entry.sequence() == 0 && self.begun {
+            *self = Self::default();
+        }
+        self.begun = true;
+        if self.fault.is_none() {
+            self.fault = self
+                .state
+                .read(entry)
+                .err()
+                .map(|why| Error::UnknownRecord {
+                    sequence: entry.sequence(),
+                    why,
+                });
+        }
+    }
+
+    /// Starts again, knowing the clock corrections that lie ahead.
+    fn restart(&mut self, ledger: &mut Ledger) {
+        *self = Self {
+            state: self.state.restarted(),
+            ..Self::default()
+        };
+        ledger.seek(Cursor::default());
+    }
+}

@@ -1,0 +1,127 @@
+//! The transaction: observe, lock, fold what others wrote, judge, append, flush, unlock, answer.
+
+mod batch;
+mod decide;
+mod follow;
+mod mirror;
+mod queue;
+mod report;
+mod session;
+mod snapshot;
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::RwLock;
+use vsl_ledger::store::Store;
+
+pub(crate) use self::batch::Batch;
+pub(crate) use self::follow::Follower;
+pub(crate) use self::mirror::Mirror;
+use self::queue::Job;
+pub(crate) use self::queue::{Caller, Queue};
+pub(crate) use self::session::Session;
+use crate::Error;
+use crate::policy::Policy;
+
+/// A snapshot is saved on opening and closing if the last is this many entries behind.
+const SNAPSHOT_LAG_AT_REST: u64 = 256;
+
+/// In between, it waits for this many, and for more if the state is large.
+const SNAPSHOT_LAG_AT_WORK: u64 = 65_536;
+
+pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
+
+/// Something to do while the ledger is locked.
+pub(crate) trait Work: Send + 'static {
+    /// Blocking work that comes before the lock.
+    fn observe(&mut self) {}
+
+    fn run(&mut self, session: &mut Session<'_>);
+}
+
+pub(crate) struct Engine {
+    mirror: Mirror,
+    follower: Follower,
+    clock: Option<Clock>,
+    has_run: bool,
+}
+
+impl Engine {
+    pub(crate) fn new(store: Arc<dyn Store>, follower: Follower, clock: Option<Clock>) -> Self {
+        Self {
+            mirror: Mirror::new(store),
+            follower,
+            clock,
+            has_run: false,
+        }
+    }
+
+    /// No job hears back before the commit that covers it has returned.
+    fn process(&mut self, mut jobs: VecDeque<Box<dyn Job>>, latest: &RwLock<Option<Policy>>) {
+        while !jobs.is_empty() {
+            let mut taken = jobs.len();
+            let committed = catch_unwind(AssertUnwindSafe(|| self.transact(&mut jobs, &mut taken)));
+            let committed =
+                committed.unwrap_or_else(|_| Err(Error::Internal("it panicked".to_owned())));
+            if let Some(policy) = self.follower.latest() {
+                *latest.write() = Some(policy.clone());
+            }
+            for job in jobs.drain(..taken) {
+                job.finish(committed.clone());
+            }
+        }
+        let at_work = std::mem::replace(&mut self.has_run, true);
+        self.save_snapshot(at_work);
+    }
+
+    /// Runs as many of `jobs` as one transaction can take, and says how many in `taken`.
+    fn transact(
+        &mut self,
+        jobs: &mut VecDeque<Box<dyn Job>>,
+        taken: &mut usize,
+    ) -> Result<(), Error> {
+        for job in jobs.iter_mut() {
+            job.observe();
+        }
+        self.mirror.write(|writer, state| {
+            let clock = self
+                .clock
+                .as_ref()
+                .map(|clock| clock())
+                .or_else(|| writer.store_time());
+            let mut session = Session::begin(
+                writer,
+                state,
+                &mut self.follower,
+                clock.unwrap_or_else(SystemTime::now).into(),
+            )?;
+            for (index, job) in jobs.iter_mut().enumerate() {
+                job.run(&mut session);
+                if !session.is_usable() {
+                    *taken = index + 1;
+                    break;
+                }
+            }
+            session.commit()
+        })
+    }
+
+    fn close(&mut self) {
+        self.save_snapshot(false);
+    }
+
+    fn save_snapshot(&mut self, at_work: bool) {
+        let lag = |state: &crate::state::State| {
+            if at_work {
+                SNAPSHOT_LAG_AT_WORK.max(state.size() * 4)
+            } else {
+                SNAPSHOT_LAG_AT_REST
+            }
+        };
+        // A store that panics here must not take the callers' answers with it.
+        let _ = catch_unwind(AssertUnwindSafe(|| self.mirror.snapshot_if_behind(lag)));
+    }
+}

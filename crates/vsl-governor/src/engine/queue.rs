@@ -1,0 +1,165 @@
+//! Lets concurrent callers share one transaction, and so one flush.
+//!
+//! A blocking caller that finds the engine idle runs it on its own thread. Whatever arrives
+//! meanwhile, and whatever async callers send, goes to a worker thread that exists only while
+//! there is work for it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use parking_lot::{Condvar, Mutex, MutexGuard, RwLock};
+
+use super::{Engine, Session, Work};
+use crate::Error;
+use crate::policy::Policy;
+
+/// How long the worker waits for more before it ends.
+const WORKER_LINGER: Duration = Duration::from_secs(1);
+
+/// Whether the caller's thread may block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caller {
+    Blocking,
+    Async,
+}
+
+pub(crate) struct Queue {
+    engine: Mutex<Engine>,
+    line: Mutex<Line>,
+    handed_over: Condvar,
+    /// The policy that the engine last found active, to observe the next actions for.
+    latest: RwLock<Option<Policy>>,
+}
+
+#[derive(Default)]
+struct Line {
+    jobs: VecDeque<Box<dyn Job>>,
+    driver: Driver,
+    has_worker: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Driver {
+    #[default]
+    Nobody,
+    Caller,
+    Worker,
+}
+
+/// Work, and the caller who waits to have it back.
+pub(super) trait Job: Work {
+    fn finish(self: Box<Self>, committed: Result<(), Error>);
+}
+
+struct Submitted<W> {
+    work: W,
+    reply: oneshot::Sender<(W, Result<(), Error>)>,
+}
+
+impl Queue {
+    pub(crate) fn new(engine: Engine) -> Self {
+        let latest = RwLock::new(engine.follower.own.clone());
+        Self {
+            engine: Mutex::new(engine),
+            line: Mutex::default(),
+            handed_over: Condvar::new(),
+            latest,
+        }
+    }
+
+    pub(crate) fn latest_policy(&self) -> Option<Policy> {
+        self.latest.read().clone()
+    }
+
+    /// Runs `work` in a transaction, and gives it back with the result of the commit. It runs
+    /// even if this future is dropped after its first poll.
+    pub(crate) async fn run<W: Work>(
+        self: &Arc<Self>,
+        work: W,
+        caller: Caller,
+    ) -> Option<(W, Result<(), Error>)> {
+        let (reply, replied) = oneshot::channel();
+        self.enqueue(Box::new(Submitted { work, reply }), caller);
+        replied.await.ok()
+    }
+
+    /// Saves a snapshot, if one is worth saving.
+    pub(crate) fn close(&self) {
+        self.engine.lock().close();
+    }
+
+    fn enqueue(self: &Arc<Self>, job: Box<dyn Job>, caller: Caller) {
+        let mut line = self.line.lock();
+        line.jobs.push_back(job);
+        if line.driver != Driver::Nobody {
+            return;
+        }
+        if caller == Caller::Blocking {
+            line.driver = Driver::Caller;
+            self.drive(&mut line);
+        }
+        line.driver = Driver::Nobody;
+        if !line.jobs.is_empty() {
+            self.hand_to_worker(&mut line);
+        }
+    }
+
+    fn drive(&self, line: &mut MutexGuard<'_, Line>) {
+        let jobs = std::mem::take(&mut line.jobs);
+        MutexGuard::unlocked(line, || self.engine.lock().process(jobs, &self.latest));
+    }
+
+    fn hand_to_worker(self: &Arc<Self>, line: &mut Line) {
+        if !line.has_worker {
+            let queue = Arc::clone(self);
+            if let Err(error) = thread::Builder::new()
+                .name("vsl-governor".into())
+                .spawn(move || queue.work())
+            {
+                let error = Error::Internal(format!("cannot start a thread: {error}"));
+                return line
+                    .jobs
+                    .drain(..)
+                    .for_each(|job| job.finish(Err(error.clone())));
+            }
+        }
+        (line.driver, line.has_worker) = (Driver::Worker, true);
+        self.handed_over.notify_one();
+    }
+
+    fn work(&self) {
+        let mut line = self.line.lock();
+        while line.driver == Driver::Worker {
+            while !line.jobs.is_empty() {
+                self.drive(&mut line);
+            }
+            line.driver = Driver::Nobody;
+            self.handed_over.wait_while_for(
+                &mut line,
+                |line| line.driver != Driver::Worker,
+                WORKER_LINGER,
+            );
+        }
+        line.has_worker = false;
+    }
+}
+
+impl<W: Work> Work for Submitted<W> {
+    fn observe(&mut self) {
+        self.work.observe();
+    }
+
+    fn run(&mut self, session: &mut Session<'_>) {
+        self.work.run(session);
+    }
+}
+
+impl<W: Work> Job for Submitted<W> {
+    fn finish(self: Box<Self>, committed: Result<(), Error>) {
+        // If the caller has gone, the record stands and nobody gets a permit.
+        let _ = self.reply.send((self.work, committed));
+    }
+}

@@ -1,0 +1,94 @@
+//! Records what follows an allow: its outcome, or the handing over of its work.
+
+use vsl_ledger::Draft;
+
+use super::Session;
+use crate::action::{check_depth, check_own_name};
+use crate::decision_id::Found;
+use crate::judge::{Scene, settle};
+use crate::operator::check_text;
+use crate::record::{Handover, Record};
+use crate::state::PERMIT_LIFETIME;
+use crate::{Error, Outcome, Verdict};
+
+impl Session<'_> {
+    /// Halts do not matter here: what has already run must be accounted for.
+    pub(crate) fn report(&mut self, id: &str, outcome: &Outcome) -> Result<(), Error> {
+        check_depth("result", &outcome.result).map_err(Error::Refused)?;
+        let (policy, key) = self.rules()?;
+        let decision = self.allowed(id)?;
+        let (state, now) = (self.state(), self.now());
+        if now.saturating_since(
+            state
+                .time
+                .corrected(decision.sequence, decision.stated_time),
+        ) > PERMIT_LIFETIME
+        {
+            let hours = PERMIT_LIFETIME.as_secs() / 3600;
+            return Err(Error::Refused(format!(
+                "the decision is more than {hours} hours old, and stays charged as it was"
+            )));
+        }
+        let stored = decision
+            .record
+            .action
+            .as_ref()
+            .filter(|_| state.permits.is_open(decision.sequence));
+        let stored = stored.ok_or_else(|| {
+            Error::Refused("the decision already has an outcome, and the first counts".to_owned())
+        })?;
+        let (agent, run) = (&decision.subject.identity, &decision.record.run);
+        let action = stored.restore(agent, run);
+        let scene = Scene {
+            cluster: decision.record.cluster.as_deref().unwrap_or_default(),
+            now,
+            memory: state.runs.get(run, now),
+            result: Some(&outcome.result),
+            omitted: &stored.omitted,
+            ..Scene::of_action(&action)
+        };
+        let record = settle(&policy, &decision, &scene, outcome, key);
+        let draft = Draft::action(agent, id, &action.tool)?.caused_by(&decision.entry_id);
+        self.write(decision.subject.mark(draft), &Record::Outcome(record))
+    }
+
+    pub(crate) fn hand_over(&mut self, id: &str, to: &str, reason: &str) -> Result<(), Error> {
+        check_own_name("to", to).map_err(Error::Refused)?;
+        check_text("reason", reason)?;
+        let Found {
+            subject,
+            entry_id,
+            record,
+            ..
+        } = self.allowed(id)?;
+        let state = self.state();
+        for agent in [subject.identity.as_str(), to] {
+            let cluster = state
+                .policy
+                .as_ref()
+                .and_then(|policy| policy.cluster_of(agent));
+            if let Some(halt) = state.halts.stopping(agent, Some(&record.run), cluster) {
+                return Err(Error::Refused(halt.to_string()));
+            }
+        }
+        let draft = Draft::handover(&subject.identity, id, to, reason)
+            .map_err(|error| Error::Refused(error.to_string()))?;
+        self.write(
+            subject.mark(draft.caused_by(entry_id)),
+            &Record::Handover(Handover { run: record.run }),
+        )
+    }
+
+    fn allowed(&self, id: &str) -> Result<Found, Error> {
+        match self.find(id)? {
+            Some(found) if found.record.verdict == Verdict::Allow => Ok(found),
+            Some(found) => Err(Error::Refused(format!(
+                "the decision's verdict was {}, not allow",
+                found.record.verdict
+            ))),
+            None => Err(Error::Refused(
+                "there is no decision with that id on this ledger".to_owned(),
+            )),
+        }
+    }
+}

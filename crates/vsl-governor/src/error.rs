@@ -1,0 +1,71 @@
+//! Why the governor could not do what was asked.
+
+use vsl_ledger::Checkpoint;
+
+/// Why the governor could not do what was asked. A decision never fails with one: it is a denial
+/// whose reason is this message.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The ledger cannot be read or written.
+    #[error(transparent)]
+    Ledger(vsl_ledger::Error),
+    /// The ledger lacks an entry that this process, or the snapshot beside it, has seen.
+    #[error(
+        "the ledger was cut or replaced: it no longer holds entry {} with hash {}. Restore it from a \
+         backup. To go on without the lost entries, and their halts and charges, delete the snapshot \
+         beside it (FILE.snapshot) and restart",
+        .0.sequence(), .0.entry_hash()
+    )]
+    Cut(Checkpoint),
+    /// The ledger holds a record whose effect this release cannot know.
+    #[error(
+        "entry {sequence} is not a record that this release understands ({why}); it may need a newer one"
+    )]
+    #[non_exhaustive]
+    UnknownRecord {
+        /// The entry's sequence.
+        sequence: u64,
+        /// What is unknown about it.
+        why: String,
+    },
+    /// The ledger has no policy, and none was given.
+    #[error("the ledger has no active policy, and none was given")]
+    NoPolicy,
+    /// The policy that was given is not the ledger's active one.
+    #[error(
+        "the policy differs from the ledger's active one ({name:?}, version {version:?}); \
+         run `vsl activate` to make it the active policy"
+    )]
+    #[non_exhaustive]
+    PolicyDiffers {
+        /// The active policy's name.
+        name: String,
+        /// The active policy's version.
+        version: String,
+    },
+    /// This process lacks something that the policy needs.
+    #[error("this process cannot judge by the policy: {0}")]
+    CannotFollow(String),
+    /// The activation would drop the totals of these limits, and was not told to.
+    #[error(
+        "the new policy would drop totals that are not zero; to accept that, add {}",
+        .0.iter().map(|rule| format!("`--reset {rule}`")).collect::<Vec<_>>().join(" ")
+    )]
+    ResetNeeded(Vec<String>),
+    /// The request makes no sense as the ledger stands. Nothing was written.
+    #[error("{0}")]
+    Refused(String),
+    /// The governor, or a store or compiler given to it, panicked or could not start a thread.
+    #[error("the governor failed: {0}")]
+    Internal(String),
+}
+
+impl From<vsl_ledger::Error> for Error {
+    fn from(error: vsl_ledger::Error) -> Self {
+        match error {
+            vsl_ledger::Error::Cut(lost) => Self::Cut(lost),
+            other => Self::Ledger(other),
+        }
+    }
+}

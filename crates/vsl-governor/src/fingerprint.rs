@@ -1,0 +1,130 @@
+//! Digests that are equal exactly when values are, however their numbers were spelt.
+
+use sha2::{Digest as _, Sha256};
+use vsl_ledger::Digest;
+use vsl_ledger::json::Value;
+
+use crate::Action;
+use crate::policy::Field;
+use crate::secret::Key;
+
+/// A longer key of a total or a breaker is stored as its digest.
+const MAX_KEY_BYTES: usize = 200;
+
+pub(crate) fn of_value(value: &Value) -> Digest {
+    Hasher::default().value(value, &[]).finish()
+}
+
+/// What an approval or a rejection covers: everything about the action but the `ignored` fields.
+pub(crate) fn of_action(action: &Action, run: &str, ignored: &[Field]) -> Digest {
+    let beneath = |root| {
+        ignored
+            .iter()
+            .filter(|field| field.root() == root)
+            .map(Field::keys)
+            .collect::<Vec<_>>()
+    };
+    Hasher::default()
+        .text(b'a', &action.agent)
+        .text(b'r', run)
+        .text(b'v', &action.server)
+        .text(b't', &action.tool)
+        .value(&action.args, &beneath("args"))
+        .value(&action.context, &beneath("context"))
+        .finish()
+}
+
+/// What makes two calls the same call, for a loop rule.
+pub(crate) fn of_call(action: &Action) -> Digest {
+    Hasher::default()
+        .text(b'v', &action.server)
+        .text(b't', &action.tool)
+        .value(&action.args, &[])
+        .finish()
+}
+
+pub(crate) fn of_result(ok: bool, result: &Value) -> Digest {
+    Hasher::default()
+        .value(&ok.into(), &[])
+        .value(result, &[])
+        .finish()
+}
+
+/// `digest` under the policy's secret, if it has one.
+pub(crate) fn keyed(digest: Digest, key: Option<Key>) -> Digest {
+    key.map_or(digest, |key| key.seal(digest))
+}
+
+/// 53 bits of a digest: as many as every JSON reader keeps.
+pub(crate) fn short(digest: Digest) -> u64 {
+    digest
+        .as_bytes()
+        .first_chunk()
+        .map_or(0, |bytes| u64::from_be_bytes(*bytes) >> 11)
+}
+
+/// One part of the key of a total or a breaker. `5` and `"5"` share one, so that respelling an
+/// argument does not open a new budget.
+pub(crate) fn key_part(value: Value, private: Option<Key>) -> String {
+    let text = match value {
+        Value::String(text) => text,
+        Value::Number(number) => number
+            .to_decimal()
+            .map_or_else(|| number.normal_form(), |exact| exact.to_string()),
+        Value::Null | Value::Bool(_) => value.to_string(),
+        Value::Array(_) | Value::Object(_) => format!("#{}", of_value(&value)),
+    };
+    if private.is_some() || text.len() > MAX_KEY_BYTES {
+        format!("#{}", keyed(Digest::of(text), private))
+    } else {
+        text
+    }
+}
+
+/// Each piece is tagged and has its length or its end marked, so no two values feed it alike.
+#[derive(Default)]
+struct Hasher(Sha256);
+
+impl Hasher {
+    fn text(&mut self, tag: u8, text: &str) -> &mut Self {
+        self.0.update([tag]);
+        self.0.update((text.len() as u64).to_be_bytes());
+        self.0.update(text);
+        self
+    }
+
+    fn value(&mut self, value: &Value, ignored: &[&[String]]) -> &mut Self {
+        match value {
+            _ if ignored.iter().any(|keys| keys.is_empty()) => self.0.update("_"),
+            Value::Null => self.0.update("n"),
+            Value::Bool(truth) => self.0.update(if *truth { "t" } else { "f" }),
+            Value::Number(number) => return self.text(b'#', &number.normal_form()),
+            Value::String(text) => return self.text(b'"', text),
+            Value::Array(items) => {
+                self.0.update("[");
+                for item in items {
+                    self.value(item, ignored);
+                }
+                self.0.update("]");
+            }
+            Value::Object(members) => {
+                self.0.update("{");
+                for (key, member) in members {
+                    let beneath: Vec<_> = ignored
+                        .iter()
+                        .filter_map(|keys| keys.strip_prefix(std::slice::from_ref(key)))
+                        .collect();
+                    if !beneath.iter().any(|keys| keys.is_empty()) {
+                        self.text(b':', key).value(member, &beneath);
+                    }
+                }
+                self.0.update("}");
+            }
+        }
+        self
+    }
+
+    fn finish(&mut self) -> Digest {
+        Digest::of(self.0.finalize_reset())
+    }
+}

@@ -1,0 +1,76 @@
+//! What people have said about an action, and what they must be asked.
+
+use std::time::Duration;
+
+use super::Case;
+use super::finding::{Finding, Sequel};
+use crate::fingerprint;
+use crate::policy::Field;
+use crate::record::{Cover, Question};
+use crate::state::{Request, Standing};
+
+pub(super) enum Consent {
+    /// This approved request covers everything asked.
+    Given(String),
+    /// This request already asks it.
+    Awaited(String),
+    Needed(Question),
+}
+
+impl Case<'_> {
+    /// The rejection that stands against the action. It does not depend on any rule still asking.
+    pub(super) fn rejection(&self) -> Option<&Request> {
+        let action = self.scene.action;
+        let mut digests: Vec<(&[Field], _)> = Vec::new();
+        let mut same_call = self.scene.memory?.rejected.iter().filter(|request| {
+            request.tool == action.tool && request.subject.identity == action.agent
+        });
+        same_call.find(|request| {
+            // Without the secret that keyed it, any call of the tool might be the rejected one.
+            if request.secret.is_some() && request.secret != self.state.secret {
+                return true;
+            }
+            request.question.covers.iter().any(|cover| {
+                let known = digests
+                    .iter()
+                    .find(|(ignore, _)| *ignore == cover.ignore)
+                    .map(|(_, digest)| *digest);
+                let digest = known.unwrap_or_else(|| {
+                    fingerprint::of_action(action, self.scene.run, &cover.ignore)
+                });
+                digests.extend(known.is_none().then_some((cover.ignore.as_slice(), digest)));
+                cover.digest == fingerprint::keyed(digest, request.secret.and(self.key))
+            })
+        })
+    }
+
+    /// `findings` are all escalations.
+    pub(super) fn consent(&self, findings: &[Finding<'_>]) -> Consent {
+        let (mut covers, mut lifetime) = (Vec::new(), Duration::MAX);
+        for finding in findings {
+            let Sequel::Ask { ignore, expires } = finding.sequel else {
+                continue;
+            };
+            let digest = fingerprint::keyed(
+                fingerprint::of_action(self.scene.action, self.scene.run, ignore),
+                self.key,
+            );
+            covers.push(Cover {
+                digest,
+                ignore: ignore.to_vec(),
+                rule: finding.objection.rule.clone(),
+            });
+            lifetime = lifetime.min(expires);
+        }
+        match self.state.approvals.covering(&covers, self.scene.now) {
+            Some(request) if request.standing == Standing::Approved => {
+                Consent::Given(request.id.clone())
+            }
+            Some(request) => Consent::Awaited(request.id.clone()),
+            None => Consent::Needed(Question {
+                covers,
+                expires_micros: u64::try_from(lifetime.as_micros()).unwrap_or(u64::MAX),
+            }),
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! Judging: (policy, state, action, time, observations) to a verdict and its effects.
+//!
+//! Nothing here reads a clock, a file or the ledger, or changes the state.
+
+mod consent;
+mod finding;
+mod scene;
+mod settle;
+
+use std::cmp::Reverse;
+
+use uuid::Uuid;
+use vsl_constructs::{HaltScope, PreNode, TerminalState};
+use vsl_ledger::Scope;
+
+use self::consent::Consent;
+use self::finding::{Finding, Pending, Sequel};
+pub(crate) use self::scene::Scene;
+pub(crate) use self::settle::settle;
+use crate::decision::Throttle;
+use crate::observe::Seen;
+use crate::policy::kinds::DEFAULT_EXPIRY;
+use crate::policy::{Plan, Policy};
+use crate::record::{DecisionRecord, FallbackStep, HaltRecord, RuleResult};
+use crate::secret::Key;
+use crate::state::State;
+use crate::{Action, Objection, Verdict, rules};
+
+/// One action before the policy. It is in no halt's scope.
+pub(crate) struct Case<'a> {
+    pub(crate) policy: &'a Policy,
+    pub(crate) state: &'a State,
+    pub(crate) scene: Scene<'a>,
+    pub(crate) seen: &'a Seen,
+    pub(crate) key: Option<Key>,
+}
+
+pub(crate) enum Judgement {
+    /// The record is complete. A throttled denial says when to try again.
+    Final(Option<Throttle>),
+    /// Only insufficient Gamma stands in the way, and this pre-node has a retry left.
+    Intervene(Box<PreNode<Action>>, FallbackStep),
+}
+
+impl Case<'_> {
+    /// Fills in `record`, for the decision `id`. Every rule that applies is judged, and the
+    /// strictest verdict wins.
+    pub(crate) fn judge(&self, plan: &Plan, id: &str, record: &mut DecisionRecord) -> Judgement {
+        let mut pending = Pending::default();
+        let (mut enforced, observed) = self.findings(plan, record, &mut pending);
+        if enforced
+            .iter()
+            .all(|finding| finding.objection.verdict == Verdict::Escalate)
+            && !enforced.is_empty()
+        {
+            self.ask(&mut enforced, id, record);
+        }
+        if let Some(judgement) = self.intervention(&enforced) {
+            return judgement;
+        }
+        let verdict = strictest(&enforced).map_or(Verdict::Allow, |objection| objection.verdict);
+        record.not_enforced = strictest(&observed)
+            .filter(|objection| objection.verdict > verdict)
+            .cloned();
+        let Some(objection) = strictest(&enforced) else {
+            (record.effects, record.advice) = (pending.effects, pending.advice);
+            return Judgement::Final(None);
+        };
+        record.object(objection.clone());
+        record.exhausted = enforced.iter().any(|finding| finding.exhausted);
+        for finding in &enforced {
+            let Sequel::Enter(state) = finding.sequel else {
+                continue;
+            };
+            let halt = self.halt(state, &finding.objection);
+            if record.halts.iter().all(|other| other.scope != halt.scope) {
+                record.halts.push(halt);
+            }
+        }
+        Judgement::Final(throttle(&enforced))
+    }
+
+    /// The findings that are enforced, and those that are only observed.
+    fn findings<'p>(
+        &'p self,
+        plan: &'p Plan,
+        record: &mut DecisionRecord,
+        pending: &mut Pending,
+    ) -> (Vec<Finding<'p>>, Vec<Finding<'p>>) {
+        let all_observed = self.policy.parts().observed;
+        let (mut enforced, mut observed) = (Vec::new(), Vec::new());
+        if let Some(rejected) = self.rejection() {
+            record.approval = Some(rejected.id.clone());
+            enforced.push(Finding::new(
+                rules::REJECTED,
+                "a person rejected this action for this run",
+                Sequel::None,
+            ));
+        }
+        let built_in = [
+            self.unlisted(plan),
+            self.past_deadline(pending),
+            self.too_deep(record.depth),
+        ];
+        if all_observed {
+            &mut observed
+        } else {
+            &mut enforced
+        }
+        .extend(built_in.into_iter().flatten());
+        for rule in plan.rules_for(self.scene.cluster) {
+            let applies = rule
+                .when
+                .as_ref()
+                .map_or(Ok(true), |when| self.scene.truth(when));
+            let (result, finding) = match applies
+                .and_then(|applies| applies.then(|| self.judge_rule(rule, pending)).transpose())
+            {
+                Ok(None) => (RuleResult::Skip, None),
+                Ok(Some(None)) => (RuleResult::Pass, None),
+                Ok(Some(Some(finding))) => (finding.objection.verdict.into(), Some(finding)),
+                Err(why) => (
+                    RuleResult::Error,
+                    Some(Finding::new(&rule.name, why, Sequel::None)),
+                ),
+            };
+            record.results.insert(rule.name.clone(), result);
+            if all_observed || rule.observed {
+                &mut observed
+            } else {
+                &mut enforced
+            }
+            .extend(finding);
+        }
+        if pending.effects.need_run() && !self.state.runs.has_room_for(self.scene.run) {
+            enforced.push(Finding::full("runs"));
+        }
+        if self.state.halts.is_full() {
+            enforced.insert(0, Finding::full("halts"));
+            enforced.retain(|finding| finding.objection.verdict != Verdict::Halt);
+        }
+        (enforced, observed)
+    }
+
+    fn unlisted<'p>(&self, plan: &Plan) -> Option<Finding<'p>> {
+        let sequel = if self.policy.parts().escalates_unlisted {
+            Sequel::Ask {
+                ignore: &[],
+                expires: DEFAULT_EXPIRY,
+            }
+        } else {
+            Sequel::None
+        };
+        let reason = || {
+            format!(
+                "the policy does not list the tool {:?}",
+                self.scene.action.tool
+            )
+        };
+        (!plan.listed).then(|| Finding::new(rules::UNLISTED, reason(), sequel))
+    }
+
+    fn past_deadline<'p>(&self, pending: &mut Pending) -> Option<Finding<'p>> {
+        let deadline = self.policy.parts().run_deadline?;
+        pending.effects.timed = true;
+        let is_past = self.scene.now.saturating_since(self.scene.memory?.started?) >= deadline;
+        is_past.then(|| {
+            Finding::new(
+                rules::DEADLINE,
+                format!("the run is past its deadline of {deadline:?}"),
+                Sequel::None,
+            )
+        })
+    }
+
+    fn too_deep<'p>(&self, depth: u32) -> Option<Finding<'p>> {
+        let max = self.policy.parts().run_depth.filter(|max| depth > *max)?;
+        Some(Finding::new(
+            rules::DEPTH,
+            format!("the action is {depth} levels deep, and the limit is {max}"),
+            Sequel::None,
+        ))
+    }
+
+    /// Nothing but a person's word is missing. People are asked only then.
+    fn ask(&self, findings: &mut Vec<Finding<'_>>, id: &str, record: &mut DecisionRecord) {
+        match self.consent(findings) {
+            Consent::Given(request) => {
+                record.approval = Some(request);
+                record.results.extend(
+                    findings
+                        .drain(..)
+                        .map(|finding| (finding.objection.rule, RuleResult::Approved)),
+                );
+            }
+            Consent::Awaited(request) => record.approval = Some(request),
+            Consent::Needed(_) if !self.state.approvals.has_room_for(&self.scene.action.agent) => {
+                findings.push(Finding::full("open requests"));
+            }
+            Consent::Needed(question) => {
+                (record.approval, record.request) = (Some(id.to_owned()), Some(question));
+            }
+        }
+    }
+
+    /// An intervention acts on the world, so none runs for an action that is lost anyway.
+    fn intervention(&self, findings: &[Finding<'_>]) -> Option<Judgement> {
+        let mut first = None;
+        for finding in findings {
+            match finding.sequel {
+                Sequel::Intervene(pre_node) => first = first.or(Some(pre_node)),
+                Sequel::Ask { .. } => {}
+                _ => return None,
+            }
+        }
+        let pre_node = first?;
+        let retry = self.seen.retries(pre_node.name()).saturating_add(1);
+        let step = FallbackStep {
+            delta: Some(pre_node.fallback().delta(retry)).filter(|delta| delta.is_finite()),
+            measured: self.seen.observations.host.get(pre_node.name())?.clone(),
+            retry,
+            rule: pre_node.name().to_owned(),
+            run: self.scene.run.to_owned(),
+            tool: self.scene.action.tool.clone(),
+        };
+        Some(Judgement::Intervene(Box::new(pre_node.clone()), step))
+    }
+
+    fn halt(&self, state: &TerminalState, objection: &Objection) -> HaltRecord {
+        let agent = &self.scene.action.agent;
+        let members = self.policy.parts().clusters.get(self.scene.cluster);
+        let (scope, members) = match (state.halts(), members) {
+            (HaltScope::Cluster, Some(members)) => (
+                Scope::Cluster(self.scene.cluster.to_owned()),
+                Some(members.clone()),
+            ),
+            // An agent in no cluster is a cluster of one.
+            (HaltScope::Agent | HaltScope::Cluster, _) => (Scope::Agent(agent.clone()), None),
+            (HaltScope::Run, _) => (Scope::Run(self.scene.run.to_owned()), None),
+            (HaltScope::All, _) => (Scope::All, None),
+        };
+        HaltRecord {
+            agent: Some(agent.clone()),
+            by: None,
+            id: Uuid::new_v4(),
+            members: members.unwrap_or_default(),
+            reason: objection.reason.clone(),
+            rule: Some(objection.rule.clone()),
+            scope,
+            terminal_state: state.name().to_owned(),
+        }
+    }
+}
+
+impl From<Verdict> for RuleResult {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Allow => Self::Pass,
+            Verdict::Escalate => Self::Escalate,
+            Verdict::Deny => Self::Deny,
+            Verdict::Halt => Self::Halt,
+        }
+    }
+}
+
+/// The first of the strictest.
+fn strictest<'a>(findings: &'a [Finding<'_>]) -> Option<&'a Objection> {
+    findings
+        .iter()
+        .map(|finding| &finding.objection)
+        .min_by_key(|objection| Reverse(objection.verdict))
+}
+
+/// If only limits and breakers deny, the longest of their waits.
+fn throttle(findings: &[Finding<'_>]) -> Option<Throttle> {
+    let mut longest: Option<Throttle> = None;
+    for finding in findings {
+        match finding.sequel {
+            Sequel::Throttle(Throttle { retry_after }) => {
+                let both = |other: Throttle| {
+                    other
+                        .retry_after
+                        .zip(retry_after)
+                        .map(|(other, own)| other.max(own))
+                };
+                longest = Some(Throttle {
+                    retry_after: longest.map_or(retry_after, both),
+                });
+            }
+            Sequel::Ask { .. } => {}
+            _ => return None,
+        }
+    }
+    longest
+}

@@ -1,0 +1,131 @@
+//! What an outcome does to totals, breakers, loops and facts.
+
+use vsl_ledger::Digest;
+use vsl_ledger::json::Value;
+use vsl_limits::{Amount, Report, WordSet};
+
+use super::Scene;
+use crate::decision_id::Found;
+use crate::policy::rule::Kind;
+use crate::policy::{Breaker, Limit, Loop, Policy};
+use crate::record::{BreakerReport, LoopStep, OutcomeRecord, Settlement, Step};
+use crate::secret::Key;
+use crate::{Outcome, fingerprint};
+
+/// The effects of `outcome` on the allowed `decision`, whose action and result are in `scene`.
+///
+/// The decision says which rules applied; the policy now active says what they take. Where an
+/// expression errs, the answer is the one that restricts more.
+pub(crate) fn settle(
+    policy: &Policy,
+    decision: &Found,
+    scene: &Scene<'_>,
+    outcome: &Outcome,
+    key: Option<Key>,
+) -> OutcomeRecord {
+    let effects = &decision.record.effects;
+    let mut record = OutcomeRecord {
+        breakers: Vec::new(),
+        decided_at: decision.stated_time,
+        decision: decision.sequence,
+        facts: Vec::new(),
+        loops: Vec::new(),
+        ok: outcome.ok,
+        run: decision.record.run.clone(),
+        settled: Vec::new(),
+        tool: scene.action.tool.clone(),
+    };
+    for charge in &effects.charges {
+        let Some(Kind::Limit(limit)) = policy.kind_of(&charge.rule) else {
+            continue;
+        };
+        let actual = actual(limit, charge.amount, scene, outcome.ok);
+        if actual != charge.amount {
+            record.settled.push(Settlement {
+                actual,
+                key: charge.key.clone(),
+                reserved: charge.amount,
+                rule: charge.rule.clone(),
+            });
+        }
+    }
+    for used in &effects.breakers {
+        let Some(Kind::Breaker(breaker)) = policy.kind_of(&used.rule) else {
+            continue;
+        };
+        let report = report(breaker, scene, outcome.ok);
+        record.breakers.push(BreakerReport {
+            key: used.key.clone(),
+            report,
+            rule: used.rule.clone(),
+        });
+    }
+    for rule in &effects.awaited_by {
+        match policy.kind_of(rule) {
+            Some(Kind::Fact(fact)) if outcome.ok => {
+                record.facts.push(scene.fact_change(rule, fact));
+            }
+            Some(Kind::Loop(repetition)) => {
+                let step = step(repetition, effects.call, scene, outcome, key);
+                record.loops.extend(step.map(|step| LoopStep {
+                    rule: rule.clone(),
+                    step,
+                }));
+            }
+            _ => {}
+        }
+    }
+    record
+}
+
+fn actual(limit: &Limit, reserved: Amount, scene: &Scene<'_>, ok: bool) -> Amount {
+    let reported = limit
+        .actual
+        .as_ref()
+        .and_then(|actual| scene.amount(actual).ok());
+    match (ok, limit.releases_on_failure) {
+        (true, _) => reported.unwrap_or(reserved),
+        (false, true) => reported.unwrap_or(Amount::ZERO),
+        // A failure stays charged, and may turn out to have cost more.
+        (false, false) => reported.map_or(reserved, |reported| reported.max(reserved)),
+    }
+}
+
+fn report(breaker: &Breaker, scene: &Scene<'_>, ok: bool) -> Report {
+    if ok {
+        Report::Success
+    } else if breaker
+        .counts
+        .as_ref()
+        .is_some_and(|counts| scene.truth(counts) == Ok(false))
+    {
+        Report::Ignored
+    } else {
+        Report::Failure
+    }
+}
+
+fn step(
+    repetition: &Loop,
+    call: Option<u64>,
+    scene: &Scene<'_>,
+    outcome: &Outcome,
+    key: Option<Key>,
+) -> Option<Step> {
+    let hash = |digest| fingerprint::short(fingerprint::keyed(digest, key));
+    let Some((text, _)) = &repetition.text else {
+        return Some(Step::Call {
+            call: call?,
+            result: hash(fingerprint::of_result(outcome.ok, &outcome.result)),
+        });
+    };
+    // A reply without text is an empty reply, and those repeat like any other.
+    let text = match scene.value(text) {
+        Ok(Value::String(text)) => text,
+        Ok(Value::Null) | Err(_) => String::new(),
+        Ok(other) => other.to_string(),
+    };
+    Some(Step::Words(WordSet::with_hasher(&text, |word| {
+        hash(Digest::of(word))
+    })))
+}

@@ -1,0 +1,121 @@
+//! Waits for futures without an async runtime.
+
+use std::collections::BTreeMap;
+use std::future::{Future, poll_fn};
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+/// Runs `future` on this thread. Unlike an executor's, calls may nest.
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    let mut future = pin!(future);
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
+/// Wakes futures that have waited too long. Its thread runs only while one is waiting.
+#[derive(Debug, Default)]
+pub(crate) struct Timer {
+    alarms: Mutex<Alarms>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct Alarms {
+    set: BTreeMap<(Instant, u64), Waker>,
+    issued: u64,
+    ticking: bool,
+}
+
+impl Timer {
+    /// The output of `future`, unless it takes longer than `limit`. Code that blocks cannot be
+    /// interrupted; its late answer is thrown away.
+    pub(crate) async fn within<T>(
+        self: &Arc<Self>,
+        limit: Duration,
+        future: impl Future<Output = T>,
+    ) -> Option<T> {
+        let Some(deadline) = Instant::now().checked_add(limit) else {
+            return Some(future.await);
+        };
+        let mut alarm = Alarm {
+            timer: self,
+            deadline,
+            number: None,
+        };
+        let mut future = pin!(future);
+        poll_fn(|context| match future.as_mut().poll(context) {
+            _ if Instant::now() >= deadline => Poll::Ready(None),
+            Poll::Ready(output) => Poll::Ready(Some(output)),
+            Poll::Pending if alarm.set(context.waker()) => Poll::Pending,
+            Poll::Pending => Poll::Ready(None),
+        })
+        .await
+    }
+
+    fn tick(&self) {
+        let mut alarms = self.alarms.lock();
+        while let Some(next) = alarms.set.first_entry() {
+            let (deadline, _) = *next.key();
+            if deadline <= Instant::now() {
+                let waker = next.remove();
+                MutexGuard::unlocked(&mut alarms, || waker.wake());
+            } else {
+                self.changed.wait_until(&mut alarms, deadline);
+            }
+        }
+        alarms.ticking = false;
+    }
+}
+
+struct Alarm<'a> {
+    timer: &'a Arc<Timer>,
+    deadline: Instant,
+    number: Option<u64>,
+}
+
+impl Alarm<'_> {
+    /// Returns false if no thread can be had to ring it.
+    fn set(&mut self, waker: &Waker) -> bool {
+        let mut alarms = self.timer.alarms.lock();
+        alarms.issued += 1;
+        let number = *self.number.get_or_insert(alarms.issued);
+        alarms.set.insert((self.deadline, number), waker.clone());
+        if !alarms.ticking {
+            let timer = Arc::clone(self.timer);
+            alarms.ticking = thread::Builder::new()
+                .name("vsl-timer".into())
+                .spawn(move || timer.tick())
+                .is_ok();
+        }
+        self.timer.changed.notify_one();
+        alarms.ticking
+    }
+}
+
+impl Drop for Alarm<'_> {
+    fn drop(&mut self) {
+        if let Some(number) = self.number {
+            self.timer
+                .alarms
+                .lock()
+                .set
+                .remove(&(self.deadline, number));
+        }
+    }
+}

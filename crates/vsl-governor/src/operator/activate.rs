@@ -1,0 +1,235 @@
+//! Changing the active policy.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use vsl_ledger::{Digest, Draft, EntryType, GOVERNOR_IDENTITY};
+
+use super::{Tally, person};
+use crate::engine::Session;
+use crate::policy::Policy;
+use crate::policy::outline::Outline;
+use crate::record::{ActivationRecord, Motion, Record, Voter};
+use crate::{Error, Governor};
+
+/// What [`Governor::activate`] did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[must_use = "a vote short of the quorum changes nothing yet"]
+pub struct Activation {
+    #[serde(flatten)]
+    tally: Tally,
+    already_active: bool,
+    changes: Vec<Change>,
+}
+
+impl Activation {
+    /// Whether the policy is now active, or waits for more votes.
+    pub fn tally(&self) -> Tally {
+        self.tally
+    }
+
+    /// Whether there was nothing to do, and nothing was written.
+    pub fn was_already_active(&self) -> bool {
+        self.already_active
+    }
+
+    /// How the policy differs from the one that was active.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+}
+
+/// One setting or rule that an activation adds, removes or alters.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What changes, such as `version` or `rule refund-cap`.
+    pub what: String,
+    /// What it was, in words; `None` if it is new.
+    pub before: Option<String>,
+    /// What it becomes; `None` if it goes.
+    pub after: Option<String>,
+}
+
+impl Governor {
+    /// Votes to make `policy` the active one, for every process on the ledger. The quorum is that
+    /// of the policy in force.
+    ///
+    /// No halt is lifted, and approvals become void. A total carries over while its limit keeps
+    /// its name, amount, key and window; one that is not zero is dropped only if `reset` names it.
+    /// Activation also answers every Fallback whose retries ran out, even if the policy is the same.
+    pub fn activate(&self, policy: &Policy, by: &str, reset: &[&str]) -> Result<Activation, Error> {
+        let (policy, voter) = (policy.clone(), person(by)?);
+        let reset = reset.iter().map(|rule| (*rule).to_owned()).collect();
+        self.transact(move |session| session.activate(&policy, voter, reset))
+    }
+}
+
+impl Session<'_> {
+    /// Only a ledger's first policy takes effect by itself.
+    pub(crate) fn activate_first(&mut self, policy: &Policy) -> Result<(), Error> {
+        let secret = self.follower.check_value_for(policy)?;
+        self.write_activation(policy, Vec::new(), BTreeSet::new(), secret)
+    }
+
+    fn activate(
+        &mut self,
+        policy: &Policy,
+        voter: Voter,
+        reset: BTreeSet<String>,
+    ) -> Result<Activation, Error> {
+        if let Some(active) = self
+            .state()
+            .policy
+            .as_ref()
+            .filter(|active| active.name != policy.name())
+        {
+            let (active, given) = (&active.name, policy.name());
+            return Err(Error::Refused(format!(
+                "this ledger belongs to the policy {active:?}, and this one is named {given:?}"
+            )));
+        }
+        let secret = self.follower.check_value_for(policy)?;
+        self.check_reset(policy.outline(), secret, &reset)?;
+        let state = self.state();
+        let is_active = state
+            .policy
+            .as_ref()
+            .is_some_and(|active| active.hash == policy.hash())
+            && state.secret == secret;
+        if is_active && reset.is_empty() && state.unanswered.is_empty() {
+            self.follower.activated(policy);
+            return Ok(Activation {
+                tally: Tally::ALONE,
+                already_active: true,
+                changes: Vec::new(),
+            });
+        }
+        let mut changes = changes(
+            &described(state.policy.as_ref(), state.secret),
+            &described(Some(policy.outline()), secret),
+        );
+        changes.extend(reset.iter().map(|rule| Change {
+            what: format!("totals of {rule}"),
+            before: None,
+            after: Some("reset to zero".to_owned()),
+        }));
+        let (tally, voters) = self.vote(
+            Motion::Activate {
+                policy: policy.hash(),
+                reset: reset.clone(),
+                secret,
+            },
+            voter,
+        )?;
+        if let Some(voters) = voters {
+            self.write_activation(policy, voters, reset, secret)?;
+        }
+        Ok(Activation {
+            tally,
+            already_active: false,
+            changes,
+        })
+    }
+
+    fn check_reset(
+        &self,
+        next: &Outline,
+        secret: Option<Digest>,
+        reset: &BTreeSet<String>,
+    ) -> Result<(), Error> {
+        let state = self.state();
+        if let Some(unknown) = reset
+            .iter()
+            .find(|rule| !state.counters.limits.contains_key(*rule))
+        {
+            return Err(Error::Refused(format!(
+                "cannot reset {unknown:?}: the active policy has no such limit"
+            )));
+        }
+        let is_dropped = |rule: &&String| {
+            !reset.contains(*rule)
+                && state
+                    .policy
+                    .as_ref()
+                    .is_some_and(|active| !active.carries_over(rule, next, state.secret == secret))
+                && state.counters.has_spent(rule, self.now())
+        };
+        let dropped: Vec<String> = state
+            .counters
+            .limits
+            .keys()
+            .filter(is_dropped)
+            .cloned()
+            .collect();
+        if dropped.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::ResetNeeded(dropped))
+        }
+    }
+
+    fn write_activation(
+        &mut self,
+        policy: &Policy,
+        by: Vec<Voter>,
+        reset: BTreeSet<String>,
+        secret: Option<Digest>,
+    ) -> Result<(), Error> {
+        let parts = policy.parts();
+        let rules = parts
+            .rules
+            .iter()
+            .filter(|rule| rule.observed)
+            .map(|rule| rule.name.clone());
+        let observed = if parts.observed {
+            vec!["*".to_owned()]
+        } else {
+            rules.collect()
+        };
+        let draft = Draft::new(EntryType::SpecificationUpdate, GOVERNOR_IDENTITY)
+            .with("specification", policy.name())
+            .with("version", policy.version());
+        let record = ActivationRecord {
+            by,
+            observed,
+            policy: policy.outline().clone(),
+            reset,
+            secret,
+        };
+        self.write(draft, &Record::Activation(Box::new(record)))?;
+        self.follower.activated(policy);
+        Ok(())
+    }
+}
+
+fn described(policy: Option<&Outline>, secret: Option<Digest>) -> BTreeMap<String, String> {
+    let settings = policy.iter().flat_map(|policy| policy.settings.clone());
+    let rules = policy
+        .iter()
+        .flat_map(|policy| &policy.rules)
+        .map(|(name, rule)| (format!("rule {name}"), rule.definition.clone()));
+    let folder = policy
+        .and_then(|policy| policy.source.as_ref()?.folder())
+        .map(|folder| ("folder".to_owned(), folder.to_owned()));
+    let secret = secret.map(|check_value| {
+        (
+            "secret".to_owned(),
+            format!("check value {check_value:.12}"),
+        )
+    });
+    settings.chain(rules).chain(folder).chain(secret).collect()
+}
+
+fn changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<Change> {
+    let all: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+    let change = |what: &String| Change {
+        what: what.clone(),
+        before: before.get(what).cloned(),
+        after: after.get(what).cloned(),
+    };
+    all.into_iter()
+        .map(change)
+        .filter(|change| change.before != change.after)
+        .collect()
+}

@@ -1,0 +1,155 @@
+//! The seam between the governor and a rule language.
+
+use std::fmt;
+use std::sync::Arc;
+
+use vsl_ledger::json::Value;
+use vsl_limits::Timestamp;
+
+use super::Field;
+use crate::Action;
+
+/// All that an expression may read. The governor implements it.
+pub trait Environment {
+    /// The action being judged, or whose outcome is being recorded.
+    fn action(&self) -> &Action;
+
+    /// The action's run: the one it names, its parent's, or its agent's standing run.
+    fn run(&self) -> &str;
+
+    /// The name of the agent's cluster; empty if it has none.
+    fn cluster(&self) -> &str;
+
+    /// The ledger's time.
+    fn now(&self) -> Timestamp;
+
+    /// What the run has remembered under `name`, or why that cannot be known.
+    fn fact(&self, name: &str) -> Result<&[Value], String>;
+
+    /// What the tool returned; `None` before the action has run.
+    fn result(&self) -> Option<&Value>;
+
+    /// Where a path from [`Evaluate::paths`] really leads, or why that is not known.
+    fn resolved(&self, path: &str) -> Result<&str, String>;
+}
+
+/// An expression in some rule language.
+pub trait Evaluate: Send + Sync {
+    /// The expression without comments or spacing. Equal text must mean equal behaviour: a
+    /// total carries over to a new policy on the strength of it.
+    fn text(&self) -> &str;
+
+    /// Every field that the value may depend on. Privacy relies on this being complete.
+    fn reads(&self) -> &[Field];
+
+    /// The value. This runs while the ledger is locked, so it must be pure and quick. An error is
+    /// recorded and shown to the agent: it names fields and types, and never quotes a value.
+    fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String>;
+
+    /// The absolute paths that [`evaluate`](Self::evaluate) may ask to have resolved. The
+    /// governor resolves them before it takes the lock, so only the action may decide them.
+    fn paths(&self, _environment: &dyn Environment) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Something that a rule computes from an action.
+#[derive(Clone)]
+pub struct Expression(Arc<dyn Evaluate>);
+
+impl Expression {
+    /// Wraps an expression of any rule language.
+    pub fn new(expression: impl Evaluate + 'static) -> Self {
+        Self(Arc::new(expression))
+    }
+
+    /// Always `value`.
+    pub fn constant(value: impl Into<Value>) -> Self {
+        let value = value.into();
+        Self::from_fn(value.to_string(), [], move |_| Ok(value.clone()))
+    }
+
+    /// The value of one field, such as `agent` or `args.amount`; an error where it is absent.
+    pub fn field(field: Field) -> Self {
+        Self::from_fn(field.to_string(), [field.clone()], move |environment| {
+            read(&field, environment).ok_or_else(|| format!("`{field}` is absent"))
+        })
+    }
+
+    /// A pure, quick closure that reads only the fields in `reads`. `text` stands for it on
+    /// record, so change the text when you change the closure.
+    pub fn from_fn(
+        text: impl Into<String>,
+        reads: impl IntoIterator<Item = Field>,
+        evaluate: impl Fn(&dyn Environment) -> Result<Value, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Closure {
+            text: text.into(),
+            reads: reads.into_iter().collect(),
+            evaluate,
+        })
+    }
+
+    pub(crate) fn inner(&self) -> &dyn Evaluate {
+        &*self.0
+    }
+
+    pub(crate) fn reads_any<'a>(&self, fields: &'a [Field]) -> Option<&'a Field> {
+        fields
+            .iter()
+            .find(|field| self.0.reads().iter().any(|read| read.overlaps(field)))
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.text())
+    }
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Expression").field(&self.0.text()).finish()
+    }
+}
+
+struct Closure<F> {
+    text: String,
+    reads: Vec<Field>,
+    evaluate: F,
+}
+
+impl<F: Fn(&dyn Environment) -> Result<Value, String> + Send + Sync> Evaluate for Closure<F> {
+    fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn reads(&self) -> &[Field] {
+        &self.reads
+    }
+
+    fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String> {
+        (self.evaluate)(environment)
+    }
+}
+
+fn read(field: &Field, environment: &dyn Environment) -> Option<Value> {
+    let action = environment.action();
+    let text = |text: &str| field.keys().is_empty().then(|| text.into());
+    let root = match field.root() {
+        "agent" => return text(action.agent()),
+        "tool" => return text(action.tool()),
+        "server" => return text(action.server()),
+        "run" => return text(environment.run()),
+        "cluster" => return text(environment.cluster()),
+        "args" => action.args(),
+        "context" => action.context(),
+        "result" => environment.result()?,
+        _ => return None,
+    };
+    field
+        .keys()
+        .iter()
+        .try_fold(root, |value, key| value.get(key))
+        .cloned()
+}

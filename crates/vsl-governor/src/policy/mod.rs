@@ -1,0 +1,224 @@
+//! Policies: the rules that a governor enforces.
+//!
+//! Most users load one from a file with `vsl-policy`. This module builds one in code, and holds
+//! the seams that a policy language fills.
+
+mod builder;
+mod expression;
+mod field;
+pub(crate) mod kinds;
+pub(crate) mod outline;
+mod plan;
+pub(crate) mod rule;
+mod tools;
+mod validate;
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Digest;
+
+pub use self::builder::PolicyBuilder;
+pub use self::expression::{Environment, Evaluate, Expression};
+pub use self::field::Field;
+pub use self::kinds::{Approval, Breaker, Fact, Gamma, Limit, Loop, Requirement};
+use self::outline::Outline;
+pub(crate) use self::plan::Plan;
+pub use self::rule::Rule;
+pub use self::tools::Tools;
+
+/// A whole, checked policy. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Policy(Arc<Compiled>);
+
+#[derive(Debug)]
+struct Compiled {
+    parts: PolicyBuilder,
+    origin: Option<Origin>,
+    outline: Outline,
+    index: plan::Index,
+}
+
+impl Policy {
+    /// Starts a policy that allows these tools and denies every other.
+    pub fn builder(
+        name: impl Into<String>,
+        version: impl Into<String>,
+        allow: Tools,
+    ) -> PolicyBuilder {
+        PolicyBuilder::new(name.into(), version.into(), allow)
+    }
+
+    /// This policy with more rules: the way to add host rules to a policy file. Every process
+    /// that decides under the result must add the same.
+    pub fn with_rules(&self, rules: impl IntoIterator<Item = Rule>) -> Result<Self, PolicyError> {
+        let parts = rules
+            .into_iter()
+            .fold(self.0.parts.clone(), PolicyBuilder::rule);
+        Self::new(parts, self.0.origin.clone())
+    }
+
+    /// The name that ties the policy to its ledger.
+    pub fn name(&self) -> &str {
+        &self.0.parts.name
+    }
+
+    /// The version that its author gave it.
+    pub fn version(&self) -> &str {
+        &self.0.parts.version
+    }
+
+    /// What identifies it on record. Comments and spacing do not change it.
+    pub fn hash(&self) -> Digest {
+        self.0.outline.hash
+    }
+
+    /// Whether a governor needs a [`Secret`](crate::Secret) to decide under it: it has private
+    /// fields, or a loop rule that compares text.
+    pub fn needs_secret(&self) -> bool {
+        let compares_text =
+            |rule: &Rule| matches!(&rule.kind, rule::Kind::Loop(Loop { text: Some(_), .. }));
+        !self.0.parts.private.is_empty() || self.0.parts.rules.iter().any(compares_text)
+    }
+
+    fn new(parts: PolicyBuilder, origin: Option<Origin>) -> Result<Self, PolicyError> {
+        validate::validate(&parts)?;
+        let outline = Outline::of(&parts, origin.as_ref());
+        let index = plan::Index::of(&parts);
+        Ok(Self(Arc::new(Compiled {
+            parts,
+            origin,
+            outline,
+            index,
+        })))
+    }
+
+    pub(crate) fn parts(&self) -> &PolicyBuilder {
+        &self.0.parts
+    }
+
+    pub(crate) fn outline(&self) -> &Outline {
+        &self.0.outline
+    }
+
+    /// The rules that were added in code to those of a source.
+    pub(crate) fn added_rules(&self) -> &[Rule] {
+        let from_source = self.0.origin.as_ref().map_or(0, |origin| origin.rules);
+        self.0.parts.rules.get(from_source..).unwrap_or_default()
+    }
+}
+
+/// Turns a policy's recorded text back into rules, so that a process can follow the policy that
+/// another one activated.
+pub trait Compiler: Send + Sync {
+    /// Compiles `source`, or refuses a language that it does not know.
+    fn compile(&self, source: &Source) -> Result<Policy, PolicyError>;
+}
+
+/// A policy's whole text, as it goes on record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    language: String,
+    text: String,
+    folder: Option<String>,
+}
+
+impl Source {
+    /// `text` in a `language`, whose name includes its version.
+    pub fn new(language: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            language: language.into(),
+            text: text.into(),
+            folder: None,
+        }
+    }
+
+    /// Names the absolute folder at which the text's relative paths start.
+    #[must_use]
+    pub fn in_folder(self, folder: impl Into<String>) -> Self {
+        Self {
+            folder: Some(folder.into()),
+            ..self
+        }
+    }
+
+    /// The language and its version.
+    pub fn language(&self) -> &str {
+        &self.language
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Where relative paths start.
+    pub fn folder(&self) -> Option<&str> {
+        self.folder.as_deref()
+    }
+}
+
+/// Why a policy cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct PolicyError {
+    message: String,
+    rule: Option<String>,
+}
+
+impl PolicyError {
+    /// A fault in the policy as a whole.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            rule: None,
+        }
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The rule at fault, if it is one rule.
+    pub fn rule(&self) -> Option<&str> {
+        self.rule.as_deref()
+    }
+}
+
+impl fmt::Display for PolicyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(rule) = &self.rule {
+            write!(f, "rule {rule:?}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Authority {
+    pub(crate) name: String,
+    pub(crate) contact: String,
+    pub(crate) quorum: NonZeroU32,
+}
+
+/// The source that a policy's settings and first `rules` rules came from.
+#[derive(Clone, Debug)]
+struct Origin {
+    source: Source,
+    meaning: Digest,
+    rules: usize,
+}
+
+impl Origin {
+    fn new(source: Source, meaning: &str, rules: usize) -> Self {
+        Self {
+            source,
+            meaning: Digest::of(meaning),
+            rules,
+        }
+    }
+}

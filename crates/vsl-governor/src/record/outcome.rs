@@ -1,0 +1,74 @@
+//! The record of how an allowed action went.
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::json::Value;
+use vsl_limits::{Amount, Report, Timestamp, WordSet};
+
+use super::is_default;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OutcomeRecord {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) breakers: Vec<BreakerReport>,
+    /// The time of the allow, in whose period a settled charge counts.
+    pub(crate) decided_at: Timestamp,
+    /// The sequence of the allow.
+    pub(crate) decision: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) facts: Vec<FactChange>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) loops: Vec<LoopStep>,
+    pub(crate) ok: bool,
+    pub(crate) run: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) settled: Vec<Settlement>,
+    pub(crate) tool: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settlement {
+    pub(crate) actual: Amount,
+    pub(crate) key: String,
+    pub(crate) reserved: Amount,
+    pub(crate) rule: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BreakerReport {
+    pub(crate) key: String,
+    pub(crate) report: Report,
+    pub(crate) rule: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LoopStep {
+    pub(crate) rule: String,
+    pub(crate) step: Step,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Step {
+    Call { call: u64, result: u64 },
+    Words(WordSet),
+}
+
+/// What a fact gains, or why it can no longer be known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FactChange {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) add: Vec<Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) distinct: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    /// `add` as JSON text too, if a number in it has more digits than a ledger keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) exact: Option<String>,
+    pub(crate) rule: String,
+}

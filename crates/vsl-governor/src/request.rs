@@ -1,0 +1,280 @@
+//! The lines that front ends send and get back.
+
+use serde::ser::SerializeMap as _;
+use serde::{Serialize, Serializer};
+use vsl_ledger::json::{Map, Value};
+
+use crate::action::check_own_name;
+use crate::governor::lost;
+use crate::{Action, Decision, Error, Outcome};
+
+/// The longest line that is read as a request, in bytes.
+pub const MAX_REQUEST_BYTES: usize = 20 << 20;
+
+/// How much of an unreadable line goes on record.
+const EXCERPT_BYTES: usize = 512;
+
+/// An action to decide, an outcome to record, or a handover.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Request(pub(crate) Asked);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Asked {
+    Action(Action),
+    /// Denied, on record, like an action.
+    Malformed(Malformed),
+    Outcome {
+        decision: String,
+        outcome: Outcome,
+    },
+    Handover {
+        decision: String,
+        to: String,
+        reason: String,
+    },
+    /// An outcome or a handover that cannot be read.
+    Invalid(String),
+}
+
+impl Asked {
+    pub(crate) fn wants_verdict(&self) -> bool {
+        matches!(self, Self::Action(_) | Self::Malformed(_))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Malformed {
+    pub(crate) why: String,
+    pub(crate) agent: Option<String>,
+    pub(crate) run: Option<String>,
+    pub(crate) bytes: usize,
+    pub(crate) start: Option<String>,
+}
+
+impl Request {
+    /// Reads one JSON object. It cannot fail: what is unreadable becomes a request that is denied
+    /// on record as `vsl:malformed`.
+    pub fn parse(line: &[u8]) -> Self {
+        let malformed = |why: String, (agent, run)| {
+            let start =
+                String::from_utf8_lossy(line.get(..EXCERPT_BYTES).unwrap_or(line)).into_owned();
+            Asked::Malformed(Malformed {
+                why,
+                agent,
+                run,
+                bytes: line.len(),
+                start: Some(start),
+            })
+        };
+        Self(match object(line) {
+            Err(why) => malformed(why, (None, None)),
+            // A line that names a tool is owed a verdict, whatever else it holds.
+            Ok(fields) if fields.0.contains_key("outcome") && !fields.0.contains_key("tool") => {
+                fields.outcome().unwrap_or_else(Asked::Invalid)
+            }
+            Ok(fields) if fields.0.contains_key("handover") && !fields.0.contains_key("tool") => {
+                fields.handover().unwrap_or_else(Asked::Invalid)
+            }
+            Ok(fields) => {
+                let name = |key| valid_name(fields.0.get(key).and_then(Value::as_str));
+                let names = (name("agent"), name("run"));
+                match fields.action() {
+                    Ok(action) => Asked::Action(action),
+                    Err(why) => malformed(why, names),
+                }
+            }
+        })
+    }
+
+    /// The outcome of the allowed decision with this id.
+    pub fn outcome(decision_id: impl Into<String>, outcome: Outcome) -> Self {
+        Self(Asked::Outcome {
+            decision: decision_id.into(),
+            outcome,
+        })
+    }
+
+    /// The passing of an allowed decision's work to the agent `to`.
+    pub fn handover(
+        decision_id: impl Into<String>,
+        to: impl Into<String>,
+        reason: impl Into<String>,
+    ) -> Self {
+        Self(Asked::Handover {
+            decision: decision_id.into(),
+            to: to.into(),
+            reason: reason.into(),
+        })
+    }
+
+    /// The action to be decided, if this is a well-formed one.
+    pub fn action(&self) -> Option<&Action> {
+        match &self.0 {
+            Asked::Action(action) => Some(action),
+            _ => None,
+        }
+    }
+}
+
+impl From<Action> for Request {
+    fn from(action: Action) -> Self {
+        Self(match action.check() {
+            Ok(()) => Asked::Action(action),
+            Err(why) => Asked::Malformed(Malformed::of(&action, why)),
+        })
+    }
+}
+
+impl Malformed {
+    pub(crate) fn of(action: &Action, why: String) -> Self {
+        Self {
+            why,
+            agent: valid_name(Some(&action.agent)),
+            run: valid_name(action.run()),
+            bytes: 0,
+            start: None,
+        }
+    }
+}
+
+/// The answer to a [`Request`]. Its JSON form is the line that `vsl decide` prints.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub enum Response {
+    /// The verdict on an action.
+    Decided(Decision),
+    /// The outcome or the handover of the decision with this id is on record.
+    Recorded(String),
+    /// The outcome or the handover is not on record.
+    Failed(Error),
+}
+
+impl Response {
+    /// The answer to a lone request.
+    pub(crate) fn only(mut answers: Vec<Self>) -> Self {
+        answers.pop().unwrap_or_else(|| Self::Failed(lost()))
+    }
+
+    pub(crate) fn into_decision(self) -> Decision {
+        match self {
+            Self::Decided(decision) => decision,
+            Self::Failed(error) => Decision::unrecorded(&error),
+            Self::Recorded(_) => Decision::unrecorded(&lost()),
+        }
+    }
+
+    pub(crate) fn into_recorded(self) -> Result<(), Error> {
+        match self {
+            Self::Recorded(_) => Ok(()),
+            Self::Failed(error) => Err(error),
+            Self::Decided(_) => Err(lost()),
+        }
+    }
+}
+
+impl Serialize for Response {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (key, text) = match self {
+            Self::Decided(decision) => return decision.serialize(serializer),
+            Self::Recorded(decision) => ("recorded", decision.clone()),
+            Self::Failed(error) => ("error", error.to_string()),
+        };
+        let mut map = serializer.serialize_map(Some(1))?;
+        map.serialize_entry(key, &text)?;
+        map.end()
+    }
+}
+
+fn valid_name(name: Option<&str>) -> Option<String> {
+    name.filter(|name| check_own_name("", name).is_ok())
+        .map(str::to_owned)
+}
+
+fn object(line: &[u8]) -> Result<Fields, String> {
+    if line.len() > MAX_REQUEST_BYTES {
+        return Err(format!(
+            "the line is longer than the limit of {} MiB",
+            MAX_REQUEST_BYTES >> 20
+        ));
+    }
+    let text = str::from_utf8(line).map_err(|error| format!("the line is not UTF-8: {error}"))?;
+    match text.trim_start_matches('\u{feff}').parse() {
+        Ok(Value::Object(members)) => Ok(Fields(members)),
+        Ok(other) => Err(format!(
+            "the line is {}, and must be an object",
+            other.type_name()
+        )),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+struct Fields(Map);
+
+impl Fields {
+    fn action(mut self) -> Result<Action, String> {
+        self.only(&[
+            "agent", "tool", "args", "run", "server", "context", "parent",
+        ])?;
+        let mut action = Action::new(self.required("agent")?, self.required("tool")?);
+        action.run = self.optional("run")?;
+        action.parent = self.optional("parent")?;
+        action.server = self.optional("server")?.unwrap_or_default();
+        action.args = self.0.remove("args").unwrap_or(action.args);
+        action.context = self.0.remove("context").unwrap_or(action.context);
+        action.check().map(|()| action)
+    }
+
+    fn outcome(mut self) -> Result<Asked, String> {
+        self.only(&["outcome", "ok", "result"])?;
+        let ok = self
+            .0
+            .get("ok")
+            .and_then(Value::as_bool)
+            .ok_or("an outcome's `ok` must be true or false")?;
+        let result = self.0.remove("result").unwrap_or_default();
+        Ok(Asked::Outcome {
+            decision: self.required("outcome")?,
+            outcome: Outcome { ok, result },
+        })
+    }
+
+    fn handover(mut self) -> Result<Asked, String> {
+        self.only(&["handover", "to", "reason"])?;
+        let reason = self.optional("reason")?.unwrap_or_default();
+        Ok(Asked::Handover {
+            decision: self.required("handover")?,
+            to: self.required("to")?,
+            reason,
+        })
+    }
+
+    /// A misspelt `run` or `args` must not pass for an absent one.
+    fn only(&self, known: &[&str]) -> Result<(), String> {
+        let Some(unknown) = self.0.keys().find(|key| !known.contains(&key.as_str())) else {
+            return Ok(());
+        };
+        let unknown: String = unknown.chars().take(64).collect();
+        Err(format!(
+            "unknown key {unknown:?}; the keys are {}",
+            known.join(", ")
+        ))
+    }
+
+    fn required(&mut self, key: &str) -> Result<String, String> {
+        self.optional(key)?
+            .ok_or_else(|| format!("`{key}` is missing"))
+    }
+
+    fn optional(&mut self, key: &str) -> Result<Option<String>, String> {
+        match self.0.remove(key) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::String(text)) => Ok(Some(text)),
+            Some(other) => Err(format!(
+                "`{key}` is {}, and must be a string",
+                other.type_name()
+            )),
+        }
+    }
+}

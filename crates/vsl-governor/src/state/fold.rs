@@ -1,0 +1,235 @@
+//! What each record does to the state.
+
+use std::time::Duration;
+
+use vsl_ledger::Entry;
+use vsl_limits::Timestamp;
+
+use super::{Approvals, Ballots, Owed, Request, Standing, State, from_seconds};
+use crate::policy::outline::Memory;
+use crate::record::{
+    ActivationRecord, Answer, DecisionRecord, Forgotten, Motion, OutcomeRecord, Record, Step,
+    Subject,
+};
+use crate::{Verdict, rules};
+
+const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
+
+/// A sweep visits everything, so it waits for one entry for each this many things held.
+const SWEEP_RATIO: u64 = 8;
+
+impl State {
+    /// Folds in an entry that was read. An error says why its record cannot be understood.
+    pub(crate) fn read(&mut self, entry: &Entry) -> Result<(), String> {
+        match Record::of(entry)? {
+            Some(record) => self.apply(entry, &record),
+            None => self.halts.apply_foreign(entry),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn apply(&mut self, entry: &Entry, record: &Record) {
+        // Any user of the ledger crate may repair it, and its clock is not ours to believe.
+        if matches!(record, Record::Repair) {
+            return;
+        }
+        if self
+            .owed
+            .as_mut()
+            .is_some_and(|owed| owed.accept(entry, record, &mut self.unanswered))
+        {
+            self.owed.take_if(|owed| owed.is_paid());
+            return;
+        }
+        let (sequence, stated) = (entry.sequence(), from_seconds(entry.timestamp()));
+        let now = self.time.advance(sequence, stated);
+        match record {
+            Record::Decision(decision) => self.decide(entry, decision, now),
+            Record::Outcome(outcome) => self.settle(outcome, now),
+            Record::Activation(activation) => self.activate(activation, sequence, now),
+            Record::Halt(halt) => self.halts.open(halt, now),
+            Record::Lift(lift) => {
+                self.halts.lift(&lift.scope, &lift.terminals);
+                self.ballots.close(&Motion::ReEnable {
+                    scope: lift.scope.clone(),
+                    terminals: lift.terminals.clone(),
+                });
+            }
+            Record::Ballot(ballot) => self.ballots.cast(ballot, now),
+            Record::Answer(answer) => self.answer(answer, now),
+            Record::Forget(forget) => match &forget.what {
+                Forgotten::Run(run) => self.runs.end(run, now),
+                Forgotten::Loop { rule, run } => self.runs.clear_loop(rule, run.as_deref()),
+                Forgotten::Breaker { rule, key } => {
+                    self.counters.clear_breaker(rule, key.as_deref());
+                }
+            },
+            Record::Clock(_) => self.time.correct(sequence, stated),
+            Record::Fallback(_) | Record::Handover(_) | Record::Follower(_) | Record::Repair => {}
+        }
+        self.owed = Owed::after(entry, record, &mut self.unanswered);
+        let was_full = matches!(record, Record::Decision(decision) if decision.rule.as_deref() == Some(rules::CAPACITY));
+        self.sweep_if_due(sequence, now, was_full);
+    }
+
+    fn decide(&mut self, entry: &Entry, decision: &DecisionRecord, now: Timestamp) {
+        self.runs.touch(&decision.run, now);
+        for halt in &decision.halts {
+            self.halts.open(halt, now);
+        }
+        if let Some(question) = &decision.request {
+            self.approvals.insert(Request {
+                id: entry.decision_id().unwrap_or_default().into_owned(),
+                entry_id: entry.entry_id().into_owned(),
+                subject: Subject::of(entry),
+                run: decision.run.clone(),
+                tool: decision.tool().to_owned(),
+                question: question.clone(),
+                secret: self.secret,
+                standing: Standing::Pending,
+                since: now,
+                void: false,
+            });
+        }
+        if decision.verdict != Verdict::Allow {
+            return;
+        }
+        let (sequence, effects) = (entry.sequence(), &decision.effects);
+        self.permits.open(sequence, now);
+        if let Some(used) = &decision.approval {
+            self.approvals.remove(used);
+        }
+        for charge in &effects.charges {
+            self.counters.charge(charge, now);
+        }
+        for used in &effects.breakers {
+            self.counters.pass_breaker(used, sequence, now);
+        }
+        if effects.need_run() {
+            let run = self.runs.enter(&decision.run, now);
+            run.started = run.started.or(effects.timed.then_some(now));
+            for change in &effects.facts {
+                run.remember(change);
+            }
+        }
+    }
+
+    fn settle(&mut self, outcome: &OutcomeRecord, now: Timestamp) {
+        if !self.permits.close(outcome.decision) {
+            return;
+        }
+        self.runs.touch(&outcome.run, now);
+        let decided_at = self.time.corrected(outcome.decision, outcome.decided_at);
+        for settled in &outcome.settled {
+            self.counters.settle(settled, outcome.decision, decided_at);
+        }
+        for report in &outcome.breakers {
+            self.counters.report(report, outcome.decision, now);
+        }
+        for change in &outcome.facts {
+            self.runs.enter(&outcome.run, now).remember(change);
+        }
+        for step in &outcome.loops {
+            let Some(Memory::Loop { config }) = self
+                .policy
+                .as_ref()
+                .and_then(|policy| policy.memory(&step.rule))
+            else {
+                continue;
+            };
+            let (run, rule) = (self.runs.enter(&outcome.run, now), step.rule.clone());
+            match &step.step {
+                Step::Call { call, result } => {
+                    run.loops.entry(rule).or_default().record(
+                        *config,
+                        *call,
+                        *result,
+                        outcome.tool.clone(),
+                    );
+                }
+                Step::Words(words) => run
+                    .texts
+                    .entry(rule)
+                    .or_default()
+                    .record(*config, words.clone()),
+            }
+        }
+    }
+
+    fn activate(&mut self, activation: &ActivationRecord, sequence: u64, now: Timestamp) {
+        let (old, new) = (self.policy.take(), &activation.policy);
+        let same_secret = self.secret == activation.secret;
+        let carried = |rule: &str| {
+            !activation.reset.contains(rule)
+                && old
+                    .as_ref()
+                    .is_some_and(|old| old.carries_over(rule, new, same_secret))
+        };
+        let changed = !same_secret || old.as_ref().is_none_or(|old| old.hash != new.hash);
+        self.counters.activate(new, sequence, carried);
+        self.runs.activate(
+            Duration::from_secs(new.run_idle_seconds),
+            now,
+            changed,
+            carried,
+        );
+        if changed {
+            (self.approvals, self.ballots) = (Approvals::default(), Ballots::default());
+        }
+        self.ballots.close(&Motion::Activate {
+            policy: new.hash,
+            reset: activation.reset.clone(),
+            secret: activation.secret,
+        });
+        (self.policy, self.secret) = (Some(new.clone()), activation.secret);
+    }
+
+    fn answer(&mut self, answer: &Answer, now: Timestamp) {
+        self.ballots.close(&Motion::Approve {
+            request: answer.request.clone(),
+        });
+        let request = self.approvals.remove(&answer.request).or_else(|| {
+            let rejected = &mut self.runs.enter(&answer.run, now).rejected;
+            rejected
+                .extract_if(.., |request| request.id == answer.request)
+                .next()
+        });
+        match request {
+            Some(request) if !answer.approved => {
+                let rejected = Request {
+                    standing: Standing::Rejected,
+                    since: now,
+                    ..request
+                };
+                self.runs.enter(&answer.run, now).rejected.push(rejected);
+            }
+            Some(request) if !request.void => {
+                self.approvals.insert(Request {
+                    standing: Standing::Approved,
+                    since: now,
+                    ..request
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn sweep_if_due(&mut self, sequence: u64, now: Timestamp, was_full: bool) {
+        let (swept_at, swept_when) = self.swept;
+        if now.saturating_since(swept_when) < SWEEP_INTERVAL
+            || (!was_full
+                && sequence
+                    .saturating_sub(swept_at)
+                    .saturating_mul(SWEEP_RATIO)
+                    < self.size())
+        {
+            return;
+        }
+        self.swept = (sequence, now);
+        self.counters.sweep(now);
+        self.runs.sweep(now);
+        self.approvals.sweep(now);
+        self.ballots.sweep(now);
+        self.permits.sweep(now);
+    }
+}

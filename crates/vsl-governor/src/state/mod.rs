@@ -1,0 +1,92 @@
+//! Everything that the governor knows: a fold over the ledger, and nothing else.
+//!
+//! Only [`State::apply`] changes it, whether the entry was just written or read back years later.
+//! Expired things are invisible to queries and are swept at points that the ledger alone
+//! decides, so a fold from a snapshot equals a fold from the start.
+
+mod approvals;
+mod ballots;
+mod counters;
+mod fold;
+mod halts;
+mod owed;
+mod permits;
+mod runs;
+mod time;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Digest;
+
+pub(crate) use self::approvals::{Approvals, Request, Standing};
+use self::ballots::Ballots;
+pub(crate) use self::counters::Counters;
+pub(crate) use self::halts::{Halts, OpenHalt};
+pub(crate) use self::owed::Owed;
+pub(crate) use self::permits::{PERMIT_LIFETIME, Permits};
+pub(crate) use self::runs::{MAX_FACT_BYTES, Run, Runs};
+pub(crate) use self::time::{LedgerTime, from_seconds, to_seconds};
+use crate::policy::outline::Outline;
+
+/// How many exhausted Fallbacks may wait for a policy change. Past it, none is started.
+pub(crate) const MAX_UNANSWERED: usize = 100_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct State {
+    pub(crate) time: LedgerTime,
+    pub(crate) policy: Option<Outline>,
+    /// The check value of the secret that keys the policy's digests.
+    pub(crate) secret: Option<Digest>,
+    pub(crate) halts: Halts,
+    pub(crate) counters: Counters,
+    pub(crate) runs: Runs,
+    pub(crate) approvals: Approvals,
+    pub(crate) ballots: Ballots,
+    pub(crate) permits: Permits,
+    /// The entries that must follow the latest record.
+    pub(crate) owed: Option<Owed>,
+    /// The ids of INSUFFICIENT verifications that the next activation will answer.
+    pub(crate) unanswered: Vec<String>,
+    /// The sequence and the time of the last sweep.
+    swept: (u64, vsl_limits::Timestamp),
+}
+
+impl State {
+    /// An empty state that knows the clock corrections which this one has met.
+    pub(crate) fn restarted(&self) -> Self {
+        Self {
+            time: self.time.restarted(),
+            ..Self::default()
+        }
+    }
+
+    /// Roughly how many things it holds, and so what a sweep or a snapshot costs.
+    pub(crate) fn size(&self) -> u64 {
+        (self.counters.len() + self.runs.len() + self.approvals.len() + self.halts.len()) as u64
+    }
+}
+
+/// Writes a map as a list of pairs, since a JSON key can only be a string.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<K: Serialize, V: Serialize, S: Serializer>(
+        map: &BTreeMap<K, V>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub(super) fn deserialize<
+        'de,
+        K: Deserialize<'de> + Ord,
+        V: Deserialize<'de>,
+        D: Deserializer<'de>,
+    >(
+        deserializer: D,
+    ) -> Result<BTreeMap<K, V>, D::Error> {
+        Vec::deserialize(deserializer).map(BTreeMap::from_iter)
+    }
+}

@@ -1,0 +1,194 @@
+//! What each run remembers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::json::Value;
+use vsl_limits::{LoopDetector, TextLoopDetector, Timestamp};
+
+use super::Request;
+use crate::fingerprint;
+use crate::record::FactChange;
+
+/// How many runs are remembered at once. An action that needs another is denied.
+const MAX_RUNS: usize = 100_000;
+
+/// What one fact may hold in one run. Past either, reading it is an error for that run.
+const MAX_FACT_VALUES: usize = 10_000;
+pub(crate) const MAX_FACT_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Runs {
+    runs: BTreeMap<String, Run>,
+    idle: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Run {
+    last_seen: Timestamp,
+    /// The time of its first allowed action under a deadline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) started: Option<Timestamp>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    facts: BTreeMap<String, Result<Remembered, String>>,
+    /// Each step is labelled with its tool.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) loops: BTreeMap<String, LoopDetector<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) texts: BTreeMap<String, TextLoopDetector>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rejected: Vec<Request>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Remembered {
+    values: Vec<Value>,
+    bytes: usize,
+    /// The fingerprints of the values that were added as distinct.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    seen: BTreeSet<vsl_ledger::Digest>,
+}
+
+impl Runs {
+    pub(crate) fn get(&self, name: &str, now: Timestamp) -> Option<&Run> {
+        self.runs
+            .get(name)
+            .filter(|run| run.is_live(self.idle, now))
+    }
+
+    pub(crate) fn live(&self, now: Timestamp) -> impl Iterator<Item = (&String, &Run)> {
+        self.runs
+            .iter()
+            .filter(move |(_, run)| run.is_live(self.idle, now))
+    }
+
+    pub(crate) fn has_room_for(&self, name: &str) -> bool {
+        self.runs.len() < MAX_RUNS || self.runs.contains_key(name)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// Notes activity in a run that is remembered, so that it does not go idle.
+    pub(super) fn touch(&mut self, name: &str, now: Timestamp) {
+        if let Some(run) = self
+            .runs
+            .get_mut(name)
+            .filter(|run| run.is_live(self.idle, now))
+        {
+            run.last_seen = now;
+        }
+    }
+
+    pub(super) fn enter(&mut self, name: &str, now: Timestamp) -> &mut Run {
+        let run = self.runs.entry(name.to_owned()).or_default();
+        if !run.is_live(self.idle, now) {
+            *run = Run::default();
+        }
+        run.last_seen = now;
+        run
+    }
+
+    /// Forgets all but the run's rejections: those were a person's word.
+    pub(super) fn end(&mut self, name: &str, now: Timestamp) {
+        let rejected = std::mem::take(&mut self.enter(name, now).rejected);
+        self.runs.remove(name);
+        if !rejected.is_empty() {
+            self.enter(name, now).rejected = rejected;
+        }
+    }
+
+    pub(super) fn clear_loop(&mut self, rule: &str, only: Option<&str>) {
+        for (_, run) in self
+            .runs
+            .iter_mut()
+            .filter(|(name, _)| only.is_none_or(|only| only == *name))
+        {
+            run.loops.remove(rule);
+            run.texts.remove(rule);
+        }
+    }
+
+    /// Facts and rejections outlast any policy. `changed` voids what approving a rejection grants.
+    pub(super) fn activate(
+        &mut self,
+        idle: Duration,
+        now: Timestamp,
+        changed: bool,
+        carried: impl Fn(&str) -> bool,
+    ) {
+        self.sweep(now);
+        self.idle = idle;
+        for run in self.runs.values_mut() {
+            run.loops.retain(|rule, _| carried(rule));
+            run.texts.retain(|rule, _| carried(rule));
+            run.rejected
+                .iter_mut()
+                .for_each(|request| request.void |= changed);
+        }
+    }
+
+    pub(super) fn sweep(&mut self, now: Timestamp) {
+        self.runs.retain(|_, run| run.is_live(self.idle, now));
+    }
+}
+
+impl Run {
+    pub(crate) fn fact(&self, name: &str) -> Result<&[Value], String> {
+        match self.facts.get(name) {
+            None => Ok(&[]),
+            Some(Ok(remembered)) => Ok(&remembered.values),
+            Some(Err(why)) => Err(format!(
+                "the fact `{name}` is unknown for the rest of this run: {why}"
+            )),
+        }
+    }
+
+    pub(super) fn remember(&mut self, change: &FactChange) {
+        let fact = self
+            .facts
+            .entry(change.rule.clone())
+            .or_insert_with(|| Ok(Remembered::default()));
+        if let Some(why) = fact
+            .as_mut()
+            .ok()
+            .and_then(|remembered| remembered.add(change).err())
+        {
+            *fact = Err(why);
+        }
+    }
+
+    fn is_live(&self, idle: Duration, now: Timestamp) -> bool {
+        now.saturating_since(self.last_seen) <= idle
+    }
+}
+
+impl Remembered {
+    fn add(&mut self, change: &FactChange) -> Result<(), String> {
+        if let Some(why) = &change.error {
+            return Err(why.clone());
+        }
+        let values = match change.exact.as_deref().map(str::parse) {
+            None => change.add.clone(),
+            Some(Ok(Value::Array(values))) => values,
+            Some(_) => return Err("its record cannot be read".to_owned()),
+        };
+        for value in values {
+            if change.distinct && !self.seen.insert(fingerprint::of_value(&value)) {
+                continue;
+            }
+            self.bytes += crate::stored::size(&value);
+            self.values.push(value);
+        }
+        if self.values.len() > MAX_FACT_VALUES || self.bytes > MAX_FACT_BYTES {
+            return Err(format!(
+                "it outgrew the limit of {MAX_FACT_VALUES} values or {MAX_FACT_BYTES} bytes"
+            ));
+        }
+        Ok(())
+    }
+}

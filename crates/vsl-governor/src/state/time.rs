@@ -1,0 +1,67 @@
+//! The ledger's time, which moves forward except by an authorised correction.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use vsl_limits::Timestamp;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LedgerTime {
+    now: Timestamp,
+    /// By sequence: no earlier entry counts as later than this.
+    corrections: BTreeMap<u64, Timestamp>,
+    /// A correction was met that the entries before it were folded without. Their windows may
+    /// have lapsed too soon, and only folding them again brings those charges back.
+    #[serde(skip)]
+    needs_refold: bool,
+}
+
+impl LedgerTime {
+    pub(crate) fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub(crate) fn needs_refold(&self) -> bool {
+        self.needs_refold
+    }
+
+    /// When the entry with `sequence`, which says `stated`, counts as written.
+    pub(crate) fn corrected(&self, sequence: u64, stated: Timestamp) -> Timestamp {
+        self.corrections
+            .range(sequence..)
+            .map(|(_, time)| *time)
+            .fold(stated, Timestamp::min)
+    }
+
+    /// The start of a fold that knows the corrections met so far.
+    pub(crate) fn restarted(&self) -> Self {
+        Self {
+            corrections: self.corrections.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn advance(&mut self, sequence: u64, stated: Timestamp) -> Timestamp {
+        self.now = self.now.max(self.corrected(sequence, stated));
+        self.now
+    }
+
+    pub(super) fn correct(&mut self, sequence: u64, time: Timestamp) {
+        self.needs_refold |= self.corrections.insert(sequence, time).is_none();
+    }
+}
+
+/// An entry's timestamp. It is exact to the microsecond for the next two centuries.
+#[expect(clippy::cast_precision_loss)]
+pub(crate) fn to_seconds(time: Timestamp) -> f64 {
+    time.as_micros() as f64 / 1e6
+}
+
+#[expect(
+    clippy::cast_possible_truncation,
+    reason = "the cast saturates, and takes NaN for 0"
+)]
+pub(crate) fn from_seconds(seconds: f64) -> Timestamp {
+    Timestamp::from_micros((seconds * 1e6).round() as i64)
+}

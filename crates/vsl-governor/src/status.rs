@@ -1,0 +1,328 @@
+//! How a ledger stands: what is halted, what waits, and what has been spent.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Serialize, Serializer};
+use vsl_ledger::json::Value;
+use vsl_ledger::store::Store;
+use vsl_ledger::{Digest, Scope};
+use vsl_limits::{Amount, Timestamp};
+
+use crate::Error;
+use crate::decision_id::{self, Found};
+use crate::engine::Mirror;
+use crate::record::Motion;
+use crate::state::{OpenHalt, Request, Standing, State};
+
+/// How a ledger stands at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The moment: the later of the clock and the ledger's own time.
+    #[serde(serialize_with = "as_text")]
+    pub time: Timestamp,
+    /// The active policy.
+    pub policy: Option<ActivePolicy>,
+    /// The open halts.
+    pub halts: Vec<Halt>,
+    /// The requests that wait for people, oldest first.
+    pub pending: Vec<Escalation>,
+    /// The requests that are approved and not yet used.
+    pub approved: Vec<Escalation>,
+    /// The requests whose rejection still stands.
+    pub rejected: Vec<Escalation>,
+    /// Each total that is above zero.
+    pub totals: Vec<Spending>,
+    /// Each breaker that has counted a failure.
+    pub breakers: Vec<Circuit>,
+    /// How many Fallbacks ran out of retries. They fail the audit until the next activation.
+    pub exhausted_fallbacks: usize,
+}
+
+/// The policy in force.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ActivePolicy {
+    /// Its name.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// Its hash, as decisions record it.
+    pub hash: Digest,
+    /// Its authority's name; empty if it names none.
+    pub authority: String,
+    /// How to reach that authority.
+    pub contact: String,
+    /// How many people must agree.
+    pub quorum: u32,
+    /// The names of its limits.
+    pub limits: Vec<String>,
+}
+
+/// An open halt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Halt {
+    /// What it stops.
+    pub scope: Scope,
+    /// When it began.
+    #[serde(serialize_with = "as_text")]
+    pub since: Timestamp,
+    /// The terminal state; `None` if another library wrote the halt.
+    pub terminal_state: Option<String>,
+    /// The rule that called for it.
+    pub rule: Option<String>,
+    /// The person who ordered it.
+    pub by: Option<String>,
+    /// Why.
+    pub reason: Option<String>,
+    /// Who has voted to lift it.
+    pub votes: Vec<String>,
+}
+
+/// An action that was put to people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Escalation {
+    /// The id to approve or reject.
+    pub approval_id: String,
+    /// Who asks.
+    pub agent: String,
+    /// In which run.
+    pub run: String,
+    /// The tool's server; empty if none was named.
+    pub server: String,
+    /// The tool.
+    pub tool: String,
+    /// Its arguments, whole but for private fields.
+    pub args: Value,
+    /// Its context, likewise.
+    pub context: Value,
+    /// The rules that ask.
+    pub rules: Vec<String>,
+    /// The first of their reasons.
+    pub reason: String,
+    /// When the request, or its approval, lapses. A rejection does not.
+    #[serde(serialize_with = "as_text")]
+    pub expires: Timestamp,
+    /// Who has voted for it, short of the quorum.
+    pub votes: Vec<String>,
+}
+
+/// One total of a limit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Spending {
+    /// The limit.
+    pub rule: String,
+    /// The value of its `by`; a private or long one is `#` and a digest.
+    pub key: String,
+    /// What counts now.
+    pub used: Amount,
+    /// The maximum; if that is an expression, its value at the latest charge.
+    pub max: Amount,
+    /// The window, as a policy spells it.
+    pub window: String,
+}
+
+/// One circuit of a breaker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Circuit {
+    /// The breaker.
+    pub rule: String,
+    /// The value of its `by`.
+    pub key: String,
+    /// How many failures in a row it has counted.
+    pub failures: u32,
+    /// Whether it is open.
+    pub open: bool,
+}
+
+impl Status {
+    /// Reads the status without locking, creating or changing anything.
+    pub fn read(store: impl Store + 'static) -> Result<Self, Error> {
+        let mut mirror = Mirror::new(Arc::new(store));
+        let (state, ledger) = mirror.read()?;
+        let now = state.time.now().max(SystemTime::now().into());
+        Self::of(state, now, |id| {
+            Ok(decision_id::find(id, |from, visit| {
+                ledger.look_back(from, visit)
+            })?)
+        })
+    }
+
+    pub(crate) fn of(
+        state: &State,
+        now: Timestamp,
+        find: impl Fn(&str) -> Result<Option<Found>, Error>,
+    ) -> Result<Self, Error> {
+        let mut requests: Vec<&Request> = state
+            .approvals
+            .live(now)
+            .chain(state.runs.live(now).flat_map(|(_, run)| &run.rejected))
+            .collect();
+        requests
+            .sort_by_key(|request| decision_id::locate(&request.id).map(|(_, sequence)| sequence));
+        let escalations = |standing| {
+            let requests = requests
+                .iter()
+                .filter(|request| request.standing == standing);
+            requests
+                .map(|request| Escalation::of(request, find(&request.id)?, state, now))
+                .collect::<Result<_, Error>>()
+        };
+        Ok(Self {
+            time: now,
+            policy: state.policy.as_ref().map(|policy| ActivePolicy {
+                name: policy.name.clone(),
+                version: policy.version.clone(),
+                hash: policy.hash,
+                authority: policy.authority.name.clone(),
+                contact: policy.authority.contact.clone(),
+                quorum: policy.authority.quorum.get(),
+                limits: state.counters.limits.keys().cloned().collect(),
+            }),
+            halts: state
+                .halts
+                .all()
+                .map(|halt| Halt::of(halt, state, now))
+                .collect(),
+            pending: escalations(Standing::Pending)?,
+            approved: escalations(Standing::Approved)?,
+            rejected: escalations(Standing::Rejected)?,
+            totals: totals(state, now),
+            breakers: circuits(state),
+            exhausted_fallbacks: state.unanswered.len(),
+        })
+    }
+}
+
+impl Halt {
+    fn of(
+        OpenHalt {
+            scope,
+            since,
+            record,
+        }: OpenHalt<'_>,
+        state: &State,
+        now: Timestamp,
+    ) -> Self {
+        let motion = Motion::ReEnable {
+            scope: scope.clone(),
+            terminals: state.halts.terminals(&scope),
+        };
+        Self {
+            scope,
+            since,
+            terminal_state: record.map(|halt| halt.terminal_state.clone()),
+            rule: record.and_then(|halt| halt.rule.clone()),
+            by: record.and_then(|halt| halt.by.clone()),
+            reason: record.map(|halt| halt.reason.clone()),
+            votes: votes(state, &motion, now),
+        }
+    }
+}
+
+impl Escalation {
+    fn of(
+        request: &Request,
+        asked: Option<Found>,
+        state: &State,
+        now: Timestamp,
+    ) -> Result<Self, Error> {
+        let (agent, run) = (request.subject.identity.clone(), request.run.clone());
+        let asked = asked.and_then(|asked| {
+            Some((
+                asked.record.action?.restore(&agent, &run),
+                asked.record.reason?,
+            ))
+        });
+        let unreadable = || {
+            Error::Refused(format!(
+                "the request {} cannot be read back; run `vsl verify`",
+                request.id
+            ))
+        };
+        let (action, reason) = asked.ok_or_else(unreadable)?;
+        Ok(Self {
+            approval_id: request.id.clone(),
+            agent,
+            run,
+            server: action.server,
+            tool: action.tool,
+            args: action.args,
+            context: action.context,
+            rules: request
+                .question
+                .covers
+                .iter()
+                .map(|cover| cover.rule.clone())
+                .collect(),
+            reason,
+            expires: request.expires(),
+            votes: votes(
+                state,
+                &Motion::Approve {
+                    request: request.id.clone(),
+                },
+                now,
+            ),
+        })
+    }
+}
+
+fn totals(state: &State, now: Timestamp) -> Vec<Spending> {
+    let mut totals = Vec::new();
+    for (rule, limit) in &state.counters.limits {
+        let fixed = state
+            .policy
+            .as_ref()
+            .and_then(|policy| policy.rules.get(rule)?.max);
+        for (key, spent) in &limit.keys {
+            let (used, max) = (
+                spent.total.used(limit.config, now),
+                fixed.unwrap_or(spent.max),
+            );
+            let spending = || Spending {
+                rule: rule.clone(),
+                key: key.clone(),
+                used,
+                max,
+                window: limit.config.to_string(),
+            };
+            totals.extend((used > Amount::ZERO).then(spending));
+        }
+    }
+    totals
+}
+
+fn circuits(state: &State) -> Vec<Circuit> {
+    let circuits = state.counters.breakers.iter().flat_map(|(rule, circuits)| {
+        circuits.keys.iter().map(|(key, breaker)| Circuit {
+            rule: rule.clone(),
+            key: key.clone(),
+            failures: breaker.failures(),
+            open: breaker.is_open(),
+        })
+    });
+    circuits.collect()
+}
+
+fn votes(state: &State, motion: &Motion, now: Timestamp) -> Vec<String> {
+    state
+        .ballots
+        .voters(motion, now)
+        .into_iter()
+        .map(|voter| voter.name)
+        .collect()
+}
+
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde passes a reference"
+)]
+pub(crate) fn as_text<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(time)
+}

@@ -1,0 +1,176 @@
+//! What of an action goes on record: nothing private, and long values only as digests.
+
+use vsl_ledger::Digest;
+use vsl_ledger::json::Value;
+
+use crate::Action;
+use crate::policy::Field;
+use crate::record::StoredAction;
+
+/// Past these sizes a string, one argument, or all of them are stored as a length and a digest.
+const MAX_STRING_BYTES: usize = 2 << 10;
+const MAX_MEMBER_BYTES: usize = 16 << 10;
+const MAX_TOTAL_BYTES: usize = 64 << 10;
+
+const PRIVATE: &str = "[private]";
+
+/// Which long values are stored whole.
+#[derive(Clone, Copy)]
+pub(crate) enum Keep<'a> {
+    /// All: a person must read them.
+    All,
+    /// Those that overlap these fields, which are read again with the outcome.
+    Only(&'a [Field]),
+}
+
+impl StoredAction {
+    pub(crate) fn of(action: &Action, private: &[Field], keep: Keep<'_>) -> Self {
+        let mut omitted = Vec::new();
+        let mut store = |root: &str, value: &Value| {
+            let mut value = value.clone();
+            let hidden = private
+                .iter()
+                .filter(|field| field.root() == root && hide(&mut value, field.keys()));
+            omitted.extend(hidden.cloned());
+            if let Keep::Only(kept) = keep {
+                shorten(root, &mut value, kept, &mut omitted);
+            }
+            let exact = exact_text(&value);
+            (value, exact)
+        };
+        let (args, args_exact) = store("args", &action.args);
+        let (context, context_exact) = store("context", &action.context);
+        let (parent, server, tool) = (
+            action.parent.clone(),
+            action.server.clone(),
+            action.tool.clone(),
+        );
+        Self {
+            args,
+            args_exact,
+            context,
+            context_exact,
+            omitted,
+            parent,
+            server,
+            tool,
+        }
+    }
+
+    /// The action as far as it was stored.
+    pub(crate) fn restore(&self, agent: &str, run: &str) -> Action {
+        let exactly = |value: &Value, text: &Option<String>| {
+            text.as_deref()
+                .and_then(|text| text.parse().ok())
+                .unwrap_or_else(|| value.clone())
+        };
+        Action {
+            agent: agent.to_owned(),
+            tool: self.tool.clone(),
+            run: Some(run.to_owned()),
+            server: self.server.clone(),
+            parent: self.parent.clone(),
+            args: exactly(&self.args, &self.args_exact),
+            context: exactly(&self.context, &self.context_exact),
+        }
+    }
+}
+
+/// The value's JSON text, if recording it as JSON would round a number in it.
+pub(crate) fn exact_text(value: &Value) -> Option<String> {
+    fn survives(value: &Value) -> bool {
+        match value {
+            Value::Number(number) => number.survives_recording(),
+            Value::Array(items) => items.iter().all(survives),
+            Value::Object(members) => members.values().all(survives),
+            _ => true,
+        }
+    }
+    (!survives(value)).then(|| value.to_string())
+}
+
+/// About how many bytes a value takes. It is the same before and after recording.
+pub(crate) fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(size).sum::<usize>() + 2,
+        Value::Object(members) => {
+            members
+                .iter()
+                .map(|(key, member)| key.len() + 4 + size(member))
+                .sum::<usize>()
+                + 2
+        }
+        Value::Number(number) if number.to_decimal().is_none() => number.normal_form().len(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => 8,
+    }
+}
+
+/// Returns whether anything was hidden.
+fn hide(value: &mut Value, keys: &[String]) -> bool {
+    match (keys.split_first(), value) {
+        (None, value) => {
+            *value = PRIVATE.into();
+            true
+        }
+        (Some(_), Value::Array(items)) => items
+            .iter_mut()
+            .fold(false, |any, item| hide(item, keys) | any),
+        (Some((key, rest)), Value::Object(members)) => members
+            .get_mut(key)
+            .is_some_and(|member| hide(member, rest)),
+        // Text where an object was expected may be that object in another form.
+        (Some(_), value @ Value::String(_)) => hide(value, &[]),
+        _ => false,
+    }
+}
+
+fn shorten(root: &str, value: &mut Value, kept: &[Field], omitted: &mut Vec<Field>) {
+    if size(value) <= MAX_STRING_BYTES {
+        return;
+    }
+    let is_kept = |field: &Field| kept.iter().any(|kept| kept.overlaps(field));
+    let root = Field::variable(root);
+    let (mut shortened, mut fields) = (value.clone(), Vec::new());
+    if let Value::Object(members) = &mut shortened {
+        for (key, member) in members
+            .iter_mut()
+            .filter(|(_, member)| size(member) > MAX_STRING_BYTES)
+        {
+            let field = root.clone().join(key);
+            if is_kept(&field) {
+                continue;
+            }
+            let mut changed = shorten_strings(member);
+            if let Some(whole) = value.get(key).filter(|_| size(member) > MAX_MEMBER_BYTES) {
+                (*member, changed) = (note(&whole.to_string()), true);
+            }
+            fields.extend(changed.then_some(field));
+        }
+    }
+    if size(&shortened) > MAX_TOTAL_BYTES && !is_kept(&root) {
+        (shortened, fields) = (note(&value.to_string()), vec![root]);
+    }
+    *value = shortened;
+    omitted.append(&mut fields);
+}
+
+fn shorten_strings(value: &mut Value) -> bool {
+    match value {
+        Value::String(text) if text.len() > MAX_STRING_BYTES => {
+            *value = note(text);
+            true
+        }
+        Value::Array(items) => items
+            .iter_mut()
+            .fold(false, |any, item| shorten_strings(item) | any),
+        Value::Object(members) => members
+            .values_mut()
+            .fold(false, |any, member| shorten_strings(member) | any),
+        _ => false,
+    }
+}
+
+fn note(text: &str) -> Value {
+    format!("[{} bytes, sha256 {}]", text.len(), Digest::of(text)).into()
+}
