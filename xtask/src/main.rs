@@ -2,6 +2,7 @@
 
 mod audit_deps;
 mod bench;
+mod fixtures;
 mod test;
 
 use std::process::ExitCode;
@@ -19,6 +20,12 @@ enum Chore {
     Test,
     /// Check that every crate keeps to its layer, and the core to its allow-list
     AuditDeps,
+    /// Write the files in conformance-fixtures/
+    Fixtures {
+        /// Write nothing, and fail if any is stale
+        #[arg(long)]
+        check: bool,
+    },
     /// Build `vsl` in release and run the benchmarks
     Bench {
         /// Run only the benchmarks that match this
@@ -46,6 +53,8 @@ fn run(chore: Chore) -> Result<()> {
     match chore {
         Chore::Test => test::run(&sh, workspace.target_directory.as_std_path()),
         Chore::AuditDeps => audit_deps::run(&sh),
+        Chore::Fixtures { check: false } => fixtures::write(&sh),
+        Chore::Fixtures { check: true } => fixtures::check(&sh),
         Chore::Bench { filter } => bench::run(&sh, filter.as_deref()),
     }
 }

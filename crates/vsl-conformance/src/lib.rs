@@ -10,5 +10,6 @@
 
 pub mod adapter;
 mod report;
+pub mod store;
 
 pub use report::{ConformanceError, Failure};

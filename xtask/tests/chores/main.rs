@@ -4,4 +4,5 @@
 mod audit_deps;
 #[cfg(unix)]
 mod commands;
+mod fixtures;
 mod scratch;

@@ -3,3 +3,5 @@
 
 mod adapter;
 mod broken_adapter;
+mod broken_store;
+mod store;
