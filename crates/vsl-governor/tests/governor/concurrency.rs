@@ -1,0 +1,75 @@
+//! Many callers, one ledger.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
+
+use futures::FutureExt as _;
+use futures::executor::block_on;
+use futures::future::join_all;
+use vsl_governor::policy::Rule;
+
+use crate::support::*;
+
+#[test]
+fn threads_on_two_governors_spend_a_budget_exactly() {
+    let world = World::default();
+    let policy = policy([Rule::limit("budget", budget(1000))]);
+    let governors = [world.open(&policy), world.open(&policy)];
+    let allowed: usize = thread::scope(|scope| {
+        let spend = |index: usize| {
+            let governor = &governors[index % 2];
+            let ask = move |_: &u8| {
+                if index < 8 {
+                    governor.decide_blocking(pay(10))
+                } else {
+                    block_on(governor.decide(pay(10)))
+                }
+                .is_ok()
+            };
+            scope.spawn(move || (0..20).filter(ask).count())
+        };
+        (0..16)
+            .map(spend)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .sum()
+    });
+    assert_eq!((allowed, world.failed_checks()), (100, vec![]));
+}
+
+#[test]
+fn waiting_decisions_share_a_flush_and_none_is_answered_before_it() {
+    let world = World::default();
+    let governor = world.open(&policy([]));
+    let before = world.store.commits.load(SeqCst);
+    let disk = world.store.disk.lock();
+    let mut decisions: Vec<_> = (0..50).map(|_| governor.decide(pay(1)).boxed()).collect();
+    // Polling returns although the disk is stuck, so no executor would be blocked.
+    assert!(
+        decisions
+            .iter_mut()
+            .all(|decision| decision.now_or_never().is_none())
+    );
+    while world.store.commits.load(SeqCst) == before {
+        thread::yield_now();
+    }
+    assert!(
+        decisions
+            .iter_mut()
+            .all(|decision| decision.now_or_never().is_none())
+    );
+    drop(disk);
+    assert!(block_on(join_all(decisions)).iter().all(Result::is_ok));
+    assert!(world.store.commits.load(SeqCst) - before <= 2);
+}
+
+#[test]
+fn a_decision_whose_future_is_dropped_stays_charged() {
+    let world = World::default();
+    let governor = world.open(&policy([Rule::limit("budget", budget(10))]));
+    let disk = world.store.disk.lock();
+    assert!(governor.decide(pay(10)).now_or_never().is_none());
+    drop(disk);
+    governor.denies(pay(1), "budget");
+}

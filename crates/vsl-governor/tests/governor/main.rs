@@ -1,0 +1,13 @@
+//! The governor through its public API, with policies built in code.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
+
+mod approvals;
+mod clock;
+mod concurrency;
+mod faults;
+mod following;
+mod halts;
+mod host_rules;
+mod outcomes;
+mod privacy;
+mod support;
