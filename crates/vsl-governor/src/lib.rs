@@ -58,5 +58,7 @@ pub use request::{MAX_REQUEST_BYTES, Request, Response};
 pub use secret::Secret;
 #[doc(inline)]
 pub use status::Status;
+pub use vsl_constructs::Evidence;
 pub use vsl_ledger::Scope;
 pub use vsl_ledger::json::{Map, Number, Value};
+pub use vsl_limits::{Amount, Timestamp};
