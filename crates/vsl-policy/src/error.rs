@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-/// How much of the faulty line is shown on either side of the fault.
-const MAX_CONTEXT_BYTES: usize = 200;
+/// How much of the faulty line is kept on either side of the fault. The renderer trims it further.
+const MAX_CONTEXT_BYTES: usize = 20_000;
 
 /// Why a policy cannot be loaded. It displays as the message with the file, the line and a
 /// snippet, and holds no control character but the line breaks between those.

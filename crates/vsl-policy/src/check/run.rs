@@ -1,15 +1,154 @@
-//! Runs one `[[test]]` case.
+//! Runs one `[[test]]` case through a governor of its own.
 
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
 use vsl_governor::policy::Policy;
+use vsl_governor::{Decision, Error, Governor, Secret, Verdict};
+use vsl_ledger::store::MemoryStore;
 
 use super::TestFailure;
-use crate::document::cases::Case;
+use crate::document::cases::{Attempt, Case, Step};
 
-/// A test needs a governor, and until there is one it fails.
-pub(super) fn run(_: &Policy, _: &Case) -> Result<(), TestFailure> {
-    Err(TestFailure {
-        step: 1,
-        expected: "a verdict".to_owned(),
-        got: "no governor to ask".to_owned(),
+/// It guards nothing: the ledger is gone when the test ends.
+const SECRET: &[u8] = b"the secret of a test's ledger";
+
+/// What was expected, and what happened instead.
+type Mismatch = (String, String);
+
+pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
+    let now = Arc::new(Mutex::new(case.start));
+    let clock = Arc::clone(&now);
+    let governor = Governor::builder(MemoryStore::new())
+        .policy(policy.clone())
+        .secret(Secret::new(SECRET))
+        .clock(move || *clock.lock())
+        .build();
+    let mut runner = Runner {
+        governor,
+        now,
+        last_request: None,
+    };
+    case.steps.iter().zip(1..).try_for_each(|(action, step)| {
+        runner.take(action).map_err(|(expected, got)| TestFailure {
+            step,
+            expected,
+            got,
+        })
     })
+}
+
+struct Runner {
+    governor: Governor,
+    now: Arc<Mutex<SystemTime>>,
+    last_request: Option<String>,
+}
+
+impl Runner {
+    fn take(&mut self, step: &Step) -> Result<(), Mismatch> {
+        match step {
+            Step::Act(attempt) => (1..=attempt.repeat).try_for_each(|time| {
+                self.attempt(attempt)
+                    .map_err(|got| (expectation(attempt, time), got))
+            }),
+            Step::Wait(duration) => {
+                let mut now = self.now.lock();
+                let too_late = || {
+                    (
+                        "a wait".to_owned(),
+                        "a time that is out of range".to_owned(),
+                    )
+                };
+                *now = now.checked_add(*duration).ok_or_else(too_late)?;
+                Ok(())
+            }
+            Step::Approve(person) => {
+                self.answer(person, |id| self.governor.approve(id, person).map(drop))
+            }
+            Step::Reject(person) => {
+                self.answer(person, |id| self.governor.reject(id, person, None))
+            }
+        }
+    }
+
+    fn attempt(&mut self, attempt: &Attempt) -> Result<(), String> {
+        match self.governor.decide_blocking(attempt.action.clone()) {
+            Ok(permit) => {
+                compare(permit.decision(), attempt)?;
+                let Some(outcome) = attempt.outcome.clone() else {
+                    return Ok(());
+                };
+                permit
+                    .report_blocking(outcome)
+                    .map_err(|error| format!("an outcome that was refused: {error}"))
+            }
+            Err(decision) => {
+                if let Some(id) = decision.approval_id() {
+                    self.last_request = Some(id.to_owned());
+                }
+                compare(&decision, attempt)
+            }
+        }
+    }
+
+    fn answer(
+        &self,
+        person: &str,
+        give: impl FnOnce(&str) -> Result<(), Error>,
+    ) -> Result<(), Mismatch> {
+        let given = match &self.last_request {
+            Some(id) => give(id).map_err(|error| format!("a refusal: {error}")),
+            None => Err("no escalation to answer".to_owned()),
+        };
+        given.map_err(|got| (format!("an answer by {person}"), got))
+    }
+}
+
+/// The decision in words, unless it is what `attempt` expects.
+fn compare(decision: &Decision, attempt: &Attempt) -> Result<(), String> {
+    let advice: Vec<&str> = decision
+        .advice()
+        .iter()
+        .map(vsl_governor::Advice::text)
+        .collect();
+    let is_expected = decision.verdict() == attempt.verdict
+        && attempt
+            .rule
+            .as_deref()
+            .is_none_or(|rule| decision.rule() == Some(rule))
+        && attempt
+            .advice
+            .as_deref()
+            .is_none_or(|text| advice.contains(&text));
+    if is_expected {
+        return Ok(());
+    }
+    let got = describe(decision.verdict(), decision.rule(), &advice);
+    Err(if decision.rule().is_some() {
+        format!("{got}: {}", decision.reason())
+    } else {
+        got
+    })
+}
+
+fn expectation(attempt: &Attempt, time: u32) -> String {
+    let expected = describe(
+        attempt.verdict,
+        attempt.rule.as_deref(),
+        attempt.advice.as_deref().as_slice(),
+    );
+    if attempt.repeat > 1 {
+        format!("{expected} (time {time} of {})", attempt.repeat)
+    } else {
+        expected
+    }
+}
+
+fn describe(verdict: Verdict, rule: Option<&str>, advice: &[&str]) -> String {
+    match (rule, advice) {
+        (Some(rule), _) => format!("{verdict} by `{rule}`"),
+        (None, []) => verdict.to_string(),
+        (None, advice) => format!("{verdict} with the advice \"{}\"", advice.join("\" and \"")),
+    }
 }

@@ -1,12 +1,11 @@
 //! `[[test]]` cases, as they are written.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use toml::de::DeValue;
-use vsl_governor::{Action, Outcome};
+use vsl_governor::{Action, Outcome, Verdict};
 use vsl_ledger::json::Value;
-use vsl_limits::Timestamp;
 
 use super::new_name;
 use super::table::{Item, Table};
@@ -14,15 +13,20 @@ use crate::error::Fault;
 use crate::suggest::unknown;
 
 /// Noon UTC on Wednesday 7 January 2026. A fixed time gives the same result on every day.
-const DEFAULT_START: Timestamp = Timestamp::from_micros(1_767_787_200_000_000);
+const DEFAULT_START: Duration = Duration::from_hours(20_460 * 24 + 12);
 const MAX_ACTIONS: u32 = 10_000;
 const ACTION_KEYS: [&str; 6] = ["action", "expect", "rule", "advice", "outcome", "repeat"];
-const VERDICTS: [&str; 4] = ["allow", "escalate", "deny", "halt"];
+const VERDICTS: [(&str, Verdict); 4] = [
+    ("allow", Verdict::Allow),
+    ("escalate", Verdict::Escalate),
+    ("deny", Verdict::Deny),
+    ("halt", Verdict::Halt),
+];
 
 #[derive(Debug)]
 pub(crate) struct Case {
     pub(crate) name: String,
-    pub(crate) start: Timestamp,
+    pub(crate) start: SystemTime,
     pub(crate) steps: Vec<Step>,
 }
 
@@ -37,7 +41,7 @@ pub(crate) enum Step {
 #[derive(Debug)]
 pub(crate) struct Attempt {
     pub(crate) action: Action,
-    pub(crate) verdict: &'static str,
+    pub(crate) verdict: Verdict,
     pub(crate) rule: Option<String>,
     pub(crate) advice: Option<String>,
     pub(crate) outcome: Option<Outcome>,
@@ -74,7 +78,9 @@ pub(super) fn read(root: &Table<'_>, rules: &Rules<'_>) -> Result<Vec<Case>, Fau
         if !(1..=MAX_ACTIONS).contains(&actions.fold(0, u32::saturating_add)) {
             return Err(table.fault(format_args!("a test takes from 1 to {MAX_ACTIONS} actions")));
         }
-        let start = table.read("at", time)?.unwrap_or(DEFAULT_START);
+        let start = table
+            .read("at", time)?
+            .unwrap_or(UNIX_EPOCH + DEFAULT_START);
         cases.push(Case {
             name: name.to_owned(),
             start,
@@ -100,10 +106,8 @@ fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
 
 fn attempt(table: &Table<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
     let action = action(table.require("action")?)?;
-    let verdict = table
-        .require("expect")?
-        .choice(&VERDICTS.map(|verdict| (verdict, verdict)))?;
-    let misplaced = if verdict == "allow" {
+    let verdict = table.require("expect")?.choice(&VERDICTS)?;
+    let misplaced = if verdict == Verdict::Allow {
         ["rule"].as_slice()
     } else {
         &["outcome", "advice"]
@@ -168,13 +172,15 @@ fn outcome(item: Item<'_>) -> Result<Outcome, Fault> {
     Ok(outcome.with_result(table.read("result", json)?.unwrap_or_default()))
 }
 
-fn time(item: Item<'_>) -> Result<Timestamp, Fault> {
+fn time(item: Item<'_>) -> Result<SystemTime, Fault> {
     let time = json(item)?
         .as_str()
         .and_then(|text| text.parse::<jiff::Timestamp>().ok());
     let time =
         time.ok_or_else(|| item.must_be("a time with its offset, such as 2026-05-31T12:00:00Z"))?;
-    Ok(Timestamp::from_micros(time.as_microsecond()))
+    let since_1970 =
+        Duration::try_from(time.as_duration()).map_err(|_| item.must_be("in 1970 or later"))?;
+    Ok(UNIX_EPOCH + since_1970)
 }
 
 fn json(item: Item<'_>) -> Result<Value, Fault> {

@@ -9,7 +9,7 @@ use super::failure::Cause;
 
 /// What one evaluation may spend: enough to read a 16 MiB string three times.
 pub(super) const MAX_STEPS: usize = 1_000_000;
-const BYTES_PER_STEP: usize = 64;
+pub(super) const BYTES_PER_STEP: usize = 64;
 
 /// Holds what an evaluation builds, so that values can be plain references. It allocates nothing
 /// until it is used.

@@ -14,6 +14,7 @@ mod meter;
 mod number;
 mod pattern;
 mod reads;
+mod shortcut;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -107,6 +108,9 @@ impl Evaluate for Program {
     }
 
     fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String> {
+        if let Some(truth) = shortcut::truth(&self.root, environment.action()) {
+            return Ok(truth.into());
+        }
         let arena = Arena::default();
         let evaluator = self.evaluator(environment, &arena);
         let value = evaluator.evaluate(&self.root, None);

@@ -15,7 +15,7 @@ use regex_automata::util::iter::Searcher;
 use regex_syntax::ast::{self, Ast, ClassPerl, ClassPerlKind, ClassSetItem};
 
 use super::failure::Cause;
-use super::meter::Meter;
+use super::meter::{BYTES_PER_STEP, Meter};
 use super::value::{Computed, Val};
 
 const MAX_COMPILED_BYTES: usize = 1 << 20;
@@ -23,7 +23,7 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 const MAX_CACHE_BYTES: usize = 4 << 20;
 /// Up to this product of text length and pattern size, the worst case is cheap enough to charge.
 const MAX_SHORT_WORK: usize = 1 << 16;
-const WORK_PER_STEP: usize = 64;
+const WORK_PER_STEP: usize = 16;
 const CACHE_BYTES_PER_STEP: usize = 8;
 
 pub(super) struct Pattern {
@@ -100,7 +100,7 @@ impl Pattern {
             // Each search may read far past its match, so it is charged for what it did read.
             let (forward, reverse) = cache.as_parts();
             let read = forward.search_total_len() + reverse.search_total_len();
-            let cost = read / WORK_PER_STEP + cache.memory_usage() / CACHE_BYTES_PER_STEP;
+            let cost = read / BYTES_PER_STEP + cache.memory_usage() / CACHE_BYTES_PER_STEP;
             meter.charge(cost.saturating_sub(std::mem::replace(&mut charged, cost)))?;
             let found = found.or(Err(Cause::Spent))?;
             Ok(found

@@ -6,195 +6,7 @@ use crate::{HEAD, parse, save};
 
 #[test]
 fn each_fault_has_its_line_and_cause() {
-    // Line 4 is the first of each case.
-    for (rules, line, message) in [
-        (
-            "unlistd = 'deny'",
-            4,
-            "unknown key `unlistd`; did you mean `unlisted`?",
-        ),
-        (
-            "unlisted = 'allow'",
-            4,
-            "expected one of `deny`, `escalate`",
-        ),
-        ("private = ['args.cards[0]']", 4, "is not a field"),
-        ("private = ['card']", 4, "not in args or context or result"),
-        ("ledger = \"C:\\temp\"", 4, "single quotes"),
-        ("version = 1", 4, "`version` must be a string"),
-        ("name = 'again'", 4, "invalid TOML: duplicate key"),
-        ("[[invariants]]", 4, "did you mean `invariant`?"),
-        ("[invariant]\nname = 'r'", 4, "write `[[invariant]]`"),
-        (
-            "[authority]\nmembers = { dana = 'ssh-ed25519 A' }",
-            5,
-            "signed approvals are not supported in this version",
-        ),
-        ("[authority]\nquorum = 0", 5, "at least 1"),
-        ("[run]\ndeadline = '40d'", 4, "deadline must come before"),
-        ("[[cluster]]\nname = 'c'\nmembers = []", 4, "no members"),
-        (
-            "[[cluster]]\nname = 'c'\nmembers = ['a']\n[[cluster]]\nname = 'd'\nmembers = ['a']",
-            9,
-            "already in cluster `c`",
-        ),
-        ("[[invariant]]\nname = 'r'", 4, "`require` is missing"),
-        (
-            "[[invariant]]\nname = 'r'\nrequire = 'args.a + 1'",
-            6,
-            "where a boolean is needed",
-        ),
-        (
-            "[[invariant]]\nname = 'r'\nrequire = '''\nargs.a &&\n  contxt.b'''",
-            8,
-            "did you mean `context`?",
-        ),
-        (
-            "[[invariant]]\nname = 'r'\nrequire = '''\nargs.a &&\n  && 1'''",
-            8,
-            "invalid expression",
-        ),
-        (
-            "[[invariant]]\nname = 'r'\nrequire = 'true'\non_violation = 'stop'",
-            7,
-            "the policy defines none",
-        ),
-        (
-            "[[approval]]\nname = 'vsl:r'",
-            5,
-            "may not start with `vsl:`",
-        ),
-        (
-            "[[approval]]\nname = 'r'\n[[loop]]\nname = 'r'",
-            7,
-            "another rule is already named `r`",
-        ),
-        (
-            "[[approval]]\nname = 'r'\ntools = []",
-            6,
-            "would never apply",
-        ),
-        (
-            "[[approval]]\nname = 'r'\ntools = 'pay'",
-            6,
-            "must be a list",
-        ),
-        (
-            "[[approval]]\nname = 'r'\ntools = ['pay[']",
-            6,
-            "invalid pattern",
-        ),
-        (
-            "[[approval]]\nname = 'r'\ncluster = 'c'",
-            6,
-            "unknown cluster",
-        ),
-        (
-            "[[approval]]\nname = 'r'\ndrift_class = 'DC-E99'",
-            6,
-            "unknown drift class `DC-E99`; did you mean",
-        ),
-        (
-            "[[approval]]\nname = 'r'\nignore = ['tool']",
-            6,
-            "not in args or context",
-        ),
-        ("[[approval]]\nname = 'r'\nexpires = 60", 6, "with its unit"),
-        (
-            "[[approval]]\nname = 'r'\nexpires = '60'",
-            6,
-            "a number and a unit",
-        ),
-        (
-            "[[approval]]\nname = 'r'\nexpires = '1:30'",
-            6,
-            "a number and a unit",
-        ),
-        (
-            "[[approval]]\nname = 'r'\nexpires = '1M'",
-            6,
-            "minutes or months",
-        ),
-        (
-            "[[approval]]\nname = 'r'\nexpires = '1y'",
-            6,
-            "differ in length",
-        ),
-        (
-            "[[approval]]\nname = 'r'\nexpires = '-1h'",
-            6,
-            "longer than zero",
-        ),
-        (
-            "[[pre_node]]\nname = 'r'\ngamma = '2'\nthreshold = nan",
-            7,
-            "finite",
-        ),
-        ("[[limit]]\nname = 'r'\nmax = -1", 6, "from 0 to 10^15"),
-        (
-            "[[limit]]\nname = 'r'\nmax = '1,000'",
-            6,
-            "invalid expression",
-        ),
-        (
-            "[[limit]]\nname = 'r'\nmax = 1\nwindow = 'days'",
-            7,
-            "did you mean `day`?",
-        ),
-        (
-            "[[limit]]\nname = 'r'\nmax = 1\namount = 'result.cost'",
-            7,
-            "cannot read `result`",
-        ),
-        (
-            "[[limit]]\nname = 'r'\nmax = 1\nsteps = [{ at = 80, advice = 'x' }]",
-            7,
-            "a fraction",
-        ),
-        (
-            "private = ['args.card']\n[[limit]]\nname = 'r'\nmax = 1\namount = 'args.card.n'",
-            8,
-            "private `args.card`",
-        ),
-        ("[[breaker]]\nname = 'r'\nfailures = 0", 6, "at least 1"),
-        (
-            "[[breaker]]\nname = 'r'\ncounts = \"within(args.p, '/a')\"",
-            6,
-            "`within` cannot be used",
-        ),
-        ("[[loop]]\nname = 'r'\nrepeats = 1", 6, "from 2 to 32"),
-        (
-            "[[loop]]\nname = 'r'\nsimilarity = 0.5",
-            6,
-            "needs a `text`",
-        ),
-        (
-            "[[fact]]\nname = 'r'\nvalue = 'result'",
-            6,
-            "cannot read `result`",
-        ),
-        ("[[test]]\nname = 't'", 4, "either one `action`"),
-        (
-            "[[test]]\nname = 't'\nsteps = [{ wait = '1h' }]",
-            4,
-            "from 1 to 10000 actions",
-        ),
-        (
-            "[[test]]\nname = 't'\nsteps = [{ wait = '1h', expect = 'deny' }]",
-            6,
-            "a step of their own",
-        ),
-        (
-            "[[test]]\nname = 't'\naction = { agent = 'a', tool = 't' }\nexpect = 'denied'",
-            7,
-            "`deny`",
-        ),
-        (
-            "[[test]]\nname = 't'\naction = { agent = 'a', tool = 't' }\nexpect = 'deny'\nrule = 'r'",
-            8,
-            "unknown rule",
-        ),
-    ] {
+    for &(rules, line, message) in FAULTS {
         let error = parse(rules).expect_err(rules);
         assert!(
             error.message().contains(message) && error.line() == Some(line),
@@ -267,3 +79,193 @@ fn no_cut_of_a_real_policy_panics() {
         }
     }
 }
+
+/// Rules, which start at line 4, with the line of their fault and part of its message.
+const FAULTS: &[(&str, usize, &str)] = &[
+    (
+        "unlistd = 'deny'",
+        4,
+        "unknown key `unlistd`; did you mean `unlisted`?",
+    ),
+    (
+        "unlisted = 'allow'",
+        4,
+        "expected one of `deny`, `escalate`",
+    ),
+    ("private = ['args.cards[0]']", 4, "is not a field"),
+    ("private = ['card']", 4, "not in args or context or result"),
+    ("ledger = \"C:\\temp\"", 4, "single quotes"),
+    ("version = 1", 4, "`version` must be a string"),
+    ("name = 'again'", 4, "invalid TOML: duplicate key"),
+    ("[[invariants]]", 4, "did you mean `invariant`?"),
+    ("[invariant]\nname = 'r'", 4, "write `[[invariant]]`"),
+    (
+        "[authority]\nmembers = { dana = 'ssh-ed25519 A' }",
+        5,
+        "signed approvals are not supported in this version",
+    ),
+    ("[authority]\nquorum = 0", 5, "at least 1"),
+    ("[run]\ndeadline = '40d'", 4, "deadline must come before"),
+    ("[[cluster]]\nname = 'c'\nmembers = []", 4, "no members"),
+    (
+        "[[cluster]]\nname = 'c'\nmembers = ['a']\n[[cluster]]\nname = 'd'\nmembers = ['a']",
+        9,
+        "already in cluster `c`",
+    ),
+    ("[[invariant]]\nname = 'r'", 4, "`require` is missing"),
+    (
+        "[[invariant]]\nname = 'r'\nrequire = 'args.a + 1'",
+        6,
+        "where a boolean is needed",
+    ),
+    (
+        "[[invariant]]\nname = 'r'\nrequire = '''\nargs.a &&\n  contxt.b'''",
+        8,
+        "did you mean `context`?",
+    ),
+    (
+        "[[invariant]]\nname = 'r'\nrequire = '''\nargs.a &&\n  && 1'''",
+        8,
+        "invalid expression",
+    ),
+    (
+        "[[invariant]]\nname = 'r'\nrequire = 'true'\non_violation = 'stop'",
+        7,
+        "the policy defines none",
+    ),
+    (
+        "[[approval]]\nname = 'vsl:r'",
+        5,
+        "may not start with `vsl:`",
+    ),
+    (
+        "[[approval]]\nname = 'r'\n[[loop]]\nname = 'r'",
+        7,
+        "another rule is already named `r`",
+    ),
+    (
+        "[[approval]]\nname = 'r'\ntools = []",
+        6,
+        "would never apply",
+    ),
+    (
+        "[[approval]]\nname = 'r'\ntools = 'pay'",
+        6,
+        "must be a list",
+    ),
+    (
+        "[[approval]]\nname = 'r'\ntools = ['pay[']",
+        6,
+        "invalid pattern",
+    ),
+    (
+        "[[approval]]\nname = 'r'\ncluster = 'c'",
+        6,
+        "unknown cluster",
+    ),
+    (
+        "[[approval]]\nname = 'r'\ndrift_class = 'DC-E99'",
+        6,
+        "unknown drift class `DC-E99`; did you mean",
+    ),
+    (
+        "[[approval]]\nname = 'r'\nignore = ['tool']",
+        6,
+        "not in args or context",
+    ),
+    ("[[approval]]\nname = 'r'\nexpires = 60", 6, "with its unit"),
+    (
+        "[[approval]]\nname = 'r'\nexpires = '60'",
+        6,
+        "a number and a unit",
+    ),
+    (
+        "[[approval]]\nname = 'r'\nexpires = '1:30'",
+        6,
+        "a number and a unit",
+    ),
+    (
+        "[[approval]]\nname = 'r'\nexpires = '1M'",
+        6,
+        "minutes or months",
+    ),
+    (
+        "[[approval]]\nname = 'r'\nexpires = '1y'",
+        6,
+        "differ in length",
+    ),
+    (
+        "[[approval]]\nname = 'r'\nexpires = '-1h'",
+        6,
+        "longer than zero",
+    ),
+    (
+        "[[pre_node]]\nname = 'r'\ngamma = '2'\nthreshold = nan",
+        7,
+        "finite",
+    ),
+    ("[[limit]]\nname = 'r'\nmax = -1", 6, "from 0 to 10^15"),
+    (
+        "[[limit]]\nname = 'r'\nmax = '1,000'",
+        6,
+        "invalid expression",
+    ),
+    (
+        "[[limit]]\nname = 'r'\nmax = 1\nwindow = 'days'",
+        7,
+        "did you mean `day`?",
+    ),
+    (
+        "[[limit]]\nname = 'r'\nmax = 1\namount = 'result.cost'",
+        7,
+        "cannot read `result`",
+    ),
+    (
+        "[[limit]]\nname = 'r'\nmax = 1\nsteps = [{ at = 80, advice = 'x' }]",
+        7,
+        "a fraction",
+    ),
+    (
+        "private = ['args.card']\n[[limit]]\nname = 'r'\nmax = 1\namount = 'args.card.n'",
+        8,
+        "private `args.card`",
+    ),
+    ("[[breaker]]\nname = 'r'\nfailures = 0", 6, "at least 1"),
+    (
+        "[[breaker]]\nname = 'r'\ncounts = \"within(args.p, '/a')\"",
+        6,
+        "`within` cannot be used",
+    ),
+    ("[[loop]]\nname = 'r'\nrepeats = 1", 6, "from 2 to 32"),
+    (
+        "[[loop]]\nname = 'r'\nsimilarity = 0.5",
+        6,
+        "needs a `text`",
+    ),
+    (
+        "[[fact]]\nname = 'r'\nvalue = 'result'",
+        6,
+        "cannot read `result`",
+    ),
+    ("[[test]]\nname = 't'", 4, "either one `action`"),
+    (
+        "[[test]]\nname = 't'\nsteps = [{ wait = '1h' }]",
+        4,
+        "from 1 to 10000 actions",
+    ),
+    (
+        "[[test]]\nname = 't'\nsteps = [{ wait = '1h', expect = 'deny' }]",
+        6,
+        "a step of their own",
+    ),
+    (
+        "[[test]]\nname = 't'\naction = { agent = 'a', tool = 't' }\nexpect = 'denied'",
+        7,
+        "`deny`",
+    ),
+    (
+        "[[test]]\nname = 't'\naction = { agent = 'a', tool = 't' }\nexpect = 'deny'\nrule = 'r'",
+        8,
+        "unknown rule",
+    ),
+];

@@ -1,9 +1,11 @@
 //! Policy files, as their authors write them and get them wrong.
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
+mod check;
 mod errors;
 mod files;
 mod identity;
+mod manual;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -172,3 +172,26 @@ fn what_can_only_fail_is_refused_at_load() {
         (" // nothing", "empty"),
     ]);
 }
+
+#[test]
+fn the_shortcut_agrees_with_the_evaluator() {
+    for value in [
+        "4", "5.0", "6", "1e40", "\"4\"", "\"5\"", "null", "true", "[5]",
+    ] {
+        let mut world = World::new(&format!(r#"{{"x": {value}, "y": 1}}"#));
+        for relation in ["==", "!=", "<", "<=", ">", ">="] {
+            for (literal, rest) in [
+                ("5", ""),
+                ("'5'", ""),
+                ("5", "&& args.y > 1"),
+                ("'5'", "|| args.y == 1"),
+                ("5", "|| args.z == 1"),
+            ] {
+                let source = format!("args.x {relation} {literal} {rest}");
+                // The shortcut does not look inside a conditional.
+                let slow = world.evaluate(&format!("true ? {source} : false"));
+                assert_eq!(world.evaluate(&source), slow, "{source} with {value}");
+            }
+        }
+    }
+}
