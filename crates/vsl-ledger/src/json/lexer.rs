@@ -4,14 +4,15 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{fault} at column {column}")]
 pub struct JsonError {
-    fault: Fault,
+    /// Boxed, so that the result of reading a token fits in registers.
+    fault: Box<Fault>,
     column: usize,
 }
 
 impl JsonError {
     /// Whether the text was sound as far as it went, and stopped short.
     pub fn is_truncation(&self) -> bool {
-        self.fault == Fault::End
+        *self.fault == Fault::End
     }
 }
 
@@ -44,12 +45,16 @@ impl<'a> Lexer<'a> {
     /// The first byte of the next token.
     #[inline]
     pub(super) fn peek(&mut self) -> Option<u8> {
-        loop {
-            match self.byte() {
-                Some(b' ' | b'\t' | b'\r' | b'\n') => self.at += 1,
-                other => return other,
-            }
+        match self.byte() {
+            Some(..=b' ') => self.skip_space(),
+            token => token,
         }
+    }
+
+    #[cold]
+    fn skip_space(&mut self) -> Option<u8> {
+        while self.skip_one_of(b" \t\r\n") {}
+        self.byte()
     }
 
     #[inline]
@@ -61,7 +66,11 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(super) fn require(&mut self, token: u8, name: &'static str) -> Result<(), JsonError> {
-        if self.eat(token) {
+        // A file line has a space after each comma and colon. After a quote, a space is content.
+        if self.rest().starts_with(&[token, b' ']) && token != b'"' {
+            self.at += 2;
+            Ok(())
+        } else if self.eat(token) {
             Ok(())
         } else {
             Err(self.expected(name))
@@ -105,6 +114,19 @@ impl<'a> Lexer<'a> {
         Ok(self.since(start))
     }
 
+    /// A whole string with its quotes, if all of it is printable ASCII that needs no escape.
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "it runs for every key and string")]
+    pub(super) fn plain_string(&mut self) -> Option<&'a [u8]> {
+        self.peek();
+        let rest = self.rest();
+        let string = rest.get(..plain_prefix(rest.strip_prefix(b"\"")?) + 2)?;
+        (string.last() == Some(&b'"')).then(|| {
+            self.at += string.len();
+            string
+        })
+    }
+
     /// Inside a string: the run of printable ASCII that needs no escape in any spelling.
     #[inline]
     pub(super) fn plain_run(&mut self) -> &'a str {
@@ -127,7 +149,7 @@ impl<'a> Lexer<'a> {
     #[cold]
     pub(super) fn error(&self, fault: Fault) -> JsonError {
         JsonError {
-            fault,
+            fault: fault.into(),
             column: self.since(0).chars().count() + 1,
         }
     }
@@ -237,26 +259,33 @@ impl<'a> Lexer<'a> {
 
 /// How many leading bytes are printable ASCII other than a quote or a backslash.
 ///
-/// Most of a ledger is such bytes, so this tests eight at a time. A borrow or carry can raise a
-/// false flag only above a true one, and only the lowest flag is read.
+/// Most of a ledger is such bytes. Testing a whole block without stopping early lets the compiler
+/// use vector instructions.
 #[inline]
 pub(super) fn plain_prefix(bytes: &[u8]) -> usize {
-    const EACH: u64 = u64::MAX / 0xff;
-    let below = |word: u64, limit: u64| word.wrapping_sub(EACH * limit) & !word;
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let quote = below(word ^ (EACH * 0x22), 1);
-        let backslash = below(word ^ (EACH * 0x5c), 1);
-        let from_delete = word | word.wrapping_add(EACH);
-        let flags = (quote | backslash | below(word, 0x20) | from_delete) & (EACH * 0x80);
-        if flags != 0 {
-            return index * 8 + flags.trailing_zeros() as usize / 8;
-        }
-    }
-    let is_plain = |byte: &&u8| matches!(byte, 0x20..=0x7e) && !matches!(byte, b'"' | b'\\');
-    words.len() * 8 + tail.iter().take_while(is_plain).count()
+    let all_plain = |block: &&[u8; 16]| block.iter().fold(true, |all, byte| all & is_plain(*byte));
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(all_plain).count();
+    let rest = bytes.get(skipped..).unwrap_or_default();
+    let ends_run = |byte: &u8| PLAIN.get(usize::from(*byte)) != Some(&true);
+    skipped + rest.iter().position(ends_run).unwrap_or(rest.len())
 }
+
+#[expect(clippy::needless_bitwise_bool, reason = "a branch would not vectorise")]
+const fn is_plain(byte: u8) -> bool {
+    matches!(byte, 0x20..0x7f) & (byte != b'"') & (byte != b'\\')
+}
+
+/// [`is_plain`] as a table, for where bytes are tested one at a time.
+#[expect(clippy::indexing_slicing, reason = "it is evaluated at compile time")]
+const PLAIN: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0_u8;
+    while byte.is_ascii() {
+        table[byte as usize] = is_plain(byte);
+        byte += 1;
+    }
+    table
+};
 
 #[cfg(test)]
 mod tests {
@@ -267,10 +296,10 @@ mod tests {
         for byte in 0..=u8::MAX {
             let plain = (0x20..0x7f).contains(&byte) && byte != b'"' && byte != b'\\';
             for filler in [b' ', b'#', b']', b'~'] {
-                for at in 0..19 {
-                    let mut bytes = [filler; 19];
+                for at in 0..35 {
+                    let mut bytes = [filler; 35];
                     bytes[at] = byte;
-                    assert_eq!(plain_prefix(&bytes), if plain { 19 } else { at });
+                    assert_eq!(plain_prefix(&bytes), if plain { 35 } else { at });
                 }
             }
         }

@@ -55,6 +55,7 @@ impl Member {
     }
 }
 
+#[expect(clippy::inline_always, reason = "those steps run for every token")]
 impl Speller {
     pub(crate) fn spell(&mut self, json: &str, dialect: Dialect) -> Result<&str, JsonError> {
         (self.dialect, self.is_new) = (dialect, false);
@@ -81,7 +82,7 @@ impl Speller {
         Ok(str::from_utf8(&self.out).unwrap_or_default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, lexer: &mut Lexer<'_>, depth: usize) -> Result<(), JsonError> {
         let word = match lexer.peek() {
             Some(b'"') => return self.string(lexer).map(drop),
@@ -155,21 +156,28 @@ impl Speller {
     }
 
     /// Returns whether the string was plain ASCII throughout.
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, lexer: &mut Lexer<'_>) -> Result<bool, JsonError> {
+        let Some(plain) = lexer.plain_string() else {
+            return self.escaped_string(lexer).map(|()| false);
+        };
+        self.out.extend_from_slice(plain);
+        Ok(true)
+    }
+
+    #[cold]
+    fn escaped_string(&mut self, lexer: &mut Lexer<'_>) -> Result<(), JsonError> {
         lexer.require(b'"', "a key in double quotes")?;
         self.out.push(b'"');
-        let mut plain = true;
         loop {
             self.out.extend_from_slice(lexer.plain_run().as_bytes());
             let Some(point) = lexer.code_point()? else {
                 break;
             };
-            plain = false;
             write_code_point(&mut self.out, point, self.dialect);
         }
         self.out.push(b'"');
-        Ok(plain)
+        Ok(())
     }
 
     fn number(&mut self, lexer: &mut Lexer<'_>) -> Result<(), JsonError> {
@@ -190,6 +198,7 @@ impl Speller {
     }
 
     /// Reorders the object that ends the output, whose members start at index `first`.
+    #[cold]
     fn sort(&mut self, first: usize) -> Result<(), Fault> {
         let mut members = self.members.split_off(first);
         let origin = members
@@ -222,13 +231,18 @@ impl Speller {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn compare(&self, left: Member, right: Member) -> Ordering {
         if left.plain_key && right.plain_key {
             // Neighbouring keys differ within a byte or two, sooner than `memcmp` pays off.
             let bytes = |member: Member| self.out.get(member.key()).unwrap_or_default().iter();
             return bytes(left).cmp(bytes(right));
         }
+        self.compare_escaped(left, right)
+    }
+
+    #[cold]
+    fn compare_escaped(&self, left: Member, right: Member) -> Ordering {
         let points = |member| code_points(self.quoted_key(member));
         match self.dialect {
             Dialect::Python => points(left).cmp(points(right)),
