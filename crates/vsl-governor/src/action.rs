@@ -1,5 +1,6 @@
 //! What an agent asks to do, and how it went.
 
+use vsl_ledger::Digest;
 use vsl_ledger::json::{Map, Value};
 
 /// The longest agent, run, server or tool name, in bytes.
@@ -28,6 +29,8 @@ pub struct Action {
     pub(crate) run: Option<String>,
     pub(crate) server: String,
     pub(crate) parent: Option<String>,
+    pub(crate) call_id: Option<String>,
+    pub(crate) definition: Option<Digest>,
     pub(crate) args: Value,
     pub(crate) context: Value,
 }
@@ -41,6 +44,8 @@ impl Action {
             run: None,
             server: String::new(),
             parent: None,
+            call_id: None,
+            definition: None,
             args: Value::Object(Map::new()),
             context: Value::Object(Map::new()),
         }
@@ -67,6 +72,24 @@ impl Action {
     pub fn with_parent(self, decision_id: impl Into<String>) -> Self {
         Self {
             parent: Some(decision_id.into()),
+            ..self
+        }
+    }
+
+    /// Gives the executor's own id for this call, so that a process that never saw the decision
+    /// can still [report its outcome](crate::Request::outcome_of_call).
+    pub fn with_call_id(self, call_id: impl Into<String>) -> Self {
+        Self {
+            call_id: Some(call_id.into()),
+            ..self
+        }
+    }
+
+    /// Gives the digest of the tool's description and schema as its server states them now, for
+    /// a policy that pins the tool.
+    pub fn with_definition(self, definition: Digest) -> Self {
+        Self {
+            definition: Some(definition),
             ..self
         }
     }
@@ -112,6 +135,11 @@ impl Action {
         self.parent.as_deref()
     }
 
+    /// The digest of the tool's description and schema, if the executor gave one.
+    pub fn definition(&self) -> Option<Digest> {
+        self.definition
+    }
+
     /// The tool's arguments.
     pub fn args(&self) -> &Value {
         &self.args
@@ -128,8 +156,10 @@ impl Action {
         check_name("tool", &self.tool)?;
         self.run()
             .map_or(Ok(()), |run| check_own_name("run", run))?;
-        self.parent()
-            .map_or(Ok(()), |parent| check_name("parent", parent))?;
+        for (field, name) in [("parent", &self.parent), ("call_id", &self.call_id)] {
+            name.as_ref()
+                .map_or(Ok(()), |name| check_name(field, name))?;
+        }
         if !self.server.is_empty() {
             check_name("server", &self.server)?;
         }

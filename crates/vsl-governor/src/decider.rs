@@ -6,7 +6,8 @@ use futures::future::BoxFuture;
 
 use crate::engine::Caller;
 use crate::observe::block_on;
-use crate::{Governor, Request, Response};
+use crate::policy::Coverage;
+use crate::{Error, Governor, Request, Response};
 
 /// Answers requests. A front end turns its input into requests, and judges nothing itself.
 ///
@@ -18,6 +19,9 @@ pub trait Decider: Send + Sync + fmt::Debug {
 
     /// [`submit`](Self::submit), on this thread.
     fn submit_blocking(&self, requests: Vec<Request>) -> Vec<Response>;
+
+    /// What the active policy has to say about each of `tools`, in order. It decides nothing.
+    fn coverage(&self, tools: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>>;
 }
 
 impl Decider for Governor {
@@ -27,5 +31,14 @@ impl Decider for Governor {
 
     fn submit_blocking(&self, requests: Vec<Request>) -> Vec<Response> {
         block_on(self.answer(requests, Caller::Blocking))
+    }
+
+    fn coverage(&self, tools: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>> {
+        Box::pin(async move {
+            let (policy, _) = self
+                .run_once(Caller::Async, |session| session.rules())
+                .await?;
+            Ok(tools.iter().map(|tool| policy.coverage(tool)).collect())
+        })
     }
 }

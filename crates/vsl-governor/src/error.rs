@@ -53,6 +53,9 @@ pub enum Error {
         .0.iter().map(|rule| format!("`--reset {rule}`")).collect::<Vec<_>>().join(" ")
     )]
     ResetNeeded(Vec<String>),
+    /// No allow with that call id waits for an outcome. Nothing was written.
+    #[error("no allowed call with that id waits for an outcome")]
+    NoSuchCall,
     /// The request makes no sense as the ledger stands. Nothing was written.
     #[error("{0}")]
     Refused(String),

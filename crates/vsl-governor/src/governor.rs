@@ -89,12 +89,19 @@ impl Governor {
         &self,
         work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
+        block_on(self.run_once(Caller::Blocking, work))
+    }
+
+    pub(crate) async fn run_once<T: Send + 'static>(
+        &self,
+        caller: Caller,
+        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
         let once = Once {
             work: Some(work),
             result: Err(lost()),
         };
-        let (once, committed) =
-            block_on(self.0.queue.run(once, Caller::Blocking)).ok_or_else(lost)?;
+        let (once, committed) = self.0.queue.run(once, caller).await.ok_or_else(lost)?;
         committed.and(once.result)
     }
 }

@@ -70,7 +70,7 @@ pub struct Decided {
     pub not_enforced: Option<Objection>,
     /// The tool's server; empty if none was named.
     pub server: String,
-    /// The tool; empty if the request could not be read.
+    /// The tool; empty if the request named none that could be read.
     pub tool: String,
     /// The arguments, with notes in place of private and long values.
     pub args: Value,
@@ -137,17 +137,10 @@ impl Event {
 
 impl Decided {
     fn of(record: DecisionRecord) -> Self {
+        let tool = record.tool().to_owned();
         let action = record.action.map(|action| action.restore("", ""));
-        let (server, tool, args, context, parent) = action
-            .map(|action| {
-                (
-                    action.server,
-                    action.tool,
-                    action.args,
-                    action.context,
-                    action.parent,
-                )
-            })
+        let (server, args, context, parent) = action
+            .map(|action| (action.server, action.args, action.context, action.parent))
             .unwrap_or_default();
         let charges = record.effects.charges.into_iter().map(|charge| Charged {
             rule: charge.rule,

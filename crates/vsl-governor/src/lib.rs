@@ -59,6 +59,6 @@ pub use secret::Secret;
 #[doc(inline)]
 pub use status::Status;
 pub use vsl_constructs::Evidence;
-pub use vsl_ledger::Scope;
 pub use vsl_ledger::json::{Map, Number, Value};
+pub use vsl_ledger::{Digest, Scope};
 pub use vsl_limits::{Amount, Timestamp};

@@ -4,15 +4,17 @@ use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
 use vsl_ledger::json::{Map, Value};
 
-use crate::action::check_own_name;
+use crate::action::{check_name, check_own_name};
 use crate::governor::lost;
-use crate::{Action, Decision, Error, Outcome};
+use crate::state::CallKey;
+use crate::{Action, Decision, Error, Outcome, standing_run};
 
 /// The longest line that is read as a request, in bytes.
 pub const MAX_REQUEST_BYTES: usize = 20 << 20;
 
 /// How much of an unreadable line goes on record.
 const EXCERPT_BYTES: usize = 512;
+const MAX_REASON_CHARS: usize = 2000;
 
 /// An action to decide, an outcome to record, or a handover.
 #[derive(Clone, Debug)]
@@ -26,6 +28,10 @@ pub(crate) enum Asked {
     Malformed(Malformed),
     Outcome {
         decision: String,
+        outcome: Outcome,
+    },
+    OutcomeOfCall {
+        call: CallKey,
         outcome: Outcome,
     },
     Handover {
@@ -48,6 +54,7 @@ pub(crate) struct Malformed {
     pub(crate) why: String,
     pub(crate) agent: Option<String>,
     pub(crate) run: Option<String>,
+    pub(crate) tool: Option<String>,
     pub(crate) bytes: usize,
     pub(crate) start: Option<String>,
 }
@@ -56,19 +63,9 @@ impl Request {
     /// Reads one JSON object. It cannot fail: what is unreadable becomes a request that is denied
     /// on record as `vsl:malformed`.
     pub fn parse(line: &[u8]) -> Self {
-        let malformed = |why: String, (agent, run)| {
-            let start =
-                String::from_utf8_lossy(line.get(..EXCERPT_BYTES).unwrap_or(line)).into_owned();
-            Asked::Malformed(Malformed {
-                why,
-                agent,
-                run,
-                bytes: line.len(),
-                start: Some(start),
-            })
-        };
+        let malformed = |why, action: &Action| Self::malformed(action, line, why).0;
         Self(match object(line) {
-            Err(why) => malformed(why, (None, None)),
+            Err(why) => malformed(why, &Action::new("", "")),
             // A line that names a tool is owed a verdict, whatever else it holds.
             Ok(fields) if fields.0.contains_key("outcome") && !fields.0.contains_key("tool") => {
                 fields.outcome().unwrap_or_else(Asked::Invalid)
@@ -77,13 +74,52 @@ impl Request {
                 fields.handover().unwrap_or_else(Asked::Invalid)
             }
             Ok(fields) => {
-                let name = |key| valid_name(fields.0.get(key).and_then(Value::as_str));
-                let names = (name("agent"), name("run"));
+                let name = |key| {
+                    fields
+                        .0
+                        .get(key)
+                        .and_then(Value::as_str)
+                        .unwrap_or_default()
+                };
+                let names = Action::new(name("agent"), name("tool")).in_run(name("run"));
                 match fields.action() {
                     Ok(action) => Asked::Action(action),
-                    Err(why) => malformed(why, names),
+                    Err(why) => malformed(why, &names),
                 }
             }
+        })
+    }
+
+    /// A call that a front end could not make sense of, to be denied on record as `vsl:malformed`.
+    ///
+    /// Of `action`, only the agent, run and tool are kept, where they are valid. The start of
+    /// `line` is kept unless the policy has private fields. `why` is recorded, so it must not
+    /// quote a value.
+    pub fn malformed(action: &Action, line: &[u8], why: impl AsRef<str>) -> Self {
+        let start = String::from_utf8_lossy(line.get(..EXCERPT_BYTES).unwrap_or(line));
+        Self(Asked::Malformed(Malformed {
+            bytes: line.len(),
+            start: Some(start.into_owned()),
+            ..Malformed::of(
+                action,
+                why.as_ref().chars().take(MAX_REASON_CHARS).collect(),
+            )
+        }))
+    }
+
+    /// The outcome of the latest allowed action with the agent, run and
+    /// [call id](Action::with_call_id) of `action`.
+    pub fn outcome_of_call(action: &Action, outcome: Outcome) -> Self {
+        let run = action
+            .run
+            .clone()
+            .unwrap_or_else(|| standing_run(&action.agent));
+        Self(match &action.call_id {
+            Some(call_id) => Asked::OutcomeOfCall {
+                call: CallKey::new(&action.agent, &run, call_id),
+                outcome,
+            },
+            None => Asked::Invalid("the action has no call id".to_owned()),
         })
     }
 
@@ -132,6 +168,9 @@ impl Malformed {
             why,
             agent: valid_name(Some(&action.agent)),
             run: valid_name(action.run()),
+            tool: check_name("", &action.tool)
+                .ok()
+                .map(|()| action.tool.clone()),
             bytes: 0,
             start: None,
         }
@@ -215,11 +254,22 @@ struct Fields(Map);
 impl Fields {
     fn action(mut self) -> Result<Action, String> {
         self.only(&[
-            "agent", "tool", "args", "run", "server", "context", "parent",
+            "agent",
+            "tool",
+            "args",
+            "run",
+            "server",
+            "context",
+            "parent",
+            "definition",
         ])?;
         let mut action = Action::new(self.required("agent")?, self.required("tool")?);
         action.run = self.optional("run")?;
         action.parent = self.optional("parent")?;
+        let definition = self.optional("definition")?.map(|digest| digest.parse());
+        action.definition = definition
+            .transpose()
+            .map_err(|error| format!("`definition`: {error}"))?;
         action.server = self.optional("server")?.unwrap_or_default();
         action.args = self.0.remove("args").unwrap_or(action.args);
         action.context = self.0.remove("context").unwrap_or(action.context);

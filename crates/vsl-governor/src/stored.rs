@@ -48,8 +48,10 @@ impl StoredAction {
         Self {
             args,
             args_exact,
+            call_id: action.call_id.clone(),
             context,
             context_exact,
+            definition: action.definition,
             omitted,
             parent,
             server,
@@ -70,6 +72,8 @@ impl StoredAction {
             run: Some(run.to_owned()),
             server: self.server.clone(),
             parent: self.parent.clone(),
+            call_id: self.call_id.clone(),
+            definition: self.definition,
             args: exactly(&self.args, &self.args_exact),
             context: exactly(&self.context, &self.context_exact),
         }

@@ -124,6 +124,9 @@ impl Work for Batch {
                 Asked::Outcome { decision, outcome } => session
                     .report(decision, outcome)
                     .map(|()| Response::Recorded(decision.clone())),
+                Asked::OutcomeOfCall { call, outcome } => {
+                    session.report_call(*call, outcome).map(Response::Recorded)
+                }
                 Asked::Handover {
                     decision,
                     to,

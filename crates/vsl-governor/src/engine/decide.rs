@@ -109,6 +109,7 @@ impl Session<'_> {
         record.unreadable = Some(Unreadable {
             bytes: line.bytes,
             start: line.start.clone().filter(|_| is_public),
+            tool: line.tool.clone(),
         });
         self.write_decision(&subject, record, None)
     }

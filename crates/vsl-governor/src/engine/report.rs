@@ -8,7 +8,7 @@ use crate::decision_id::Found;
 use crate::judge::{Scene, settle};
 use crate::operator::check_text;
 use crate::record::{Handover, Record};
-use crate::state::PERMIT_LIFETIME;
+use crate::state::{CallKey, PERMIT_LIFETIME};
 use crate::{Error, Outcome, Verdict};
 
 impl Session<'_> {
@@ -50,6 +50,17 @@ impl Session<'_> {
         let record = settle(&policy, &decision, &scene, outcome, key);
         let draft = Draft::action(agent, id, &action.tool)?.caused_by(&decision.entry_id);
         self.write(decision.subject.mark(draft), &Record::Outcome(record))
+    }
+
+    /// Returns the id of the call's decision.
+    pub(crate) fn report_call(
+        &mut self,
+        call: CallKey,
+        outcome: &Outcome,
+    ) -> Result<String, Error> {
+        let id = self.state().calls.decision(call).map(str::to_owned);
+        let id = id.ok_or(Error::NoSuchCall)?;
+        self.report(&id, outcome).map(|()| id)
     }
 
     pub(crate) fn hand_over(&mut self, id: &str, to: &str, reason: &str) -> Result<(), Error> {

@@ -135,6 +135,9 @@ impl Case<'_> {
         if pending.effects.need_run() && !self.state.runs.has_room_for(self.scene.run) {
             enforced.push(Finding::full("runs"));
         }
+        if self.scene.action.call_id.is_some() && self.state.calls.is_full() {
+            enforced.push(Finding::full("calls without an outcome"));
+        }
         if self.state.halts.is_full() {
             enforced.insert(0, Finding::full("halts"));
             enforced.retain(|finding| finding.objection.verdict != Verdict::Halt);

@@ -26,6 +26,7 @@ pub(crate) fn settle(
     let effects = &decision.record.effects;
     let mut record = OutcomeRecord {
         breakers: Vec::new(),
+        call_id: scene.action.call_id.clone(),
         decided_at: decision.stated_time,
         decision: decision.sequence,
         facts: Vec::new(),

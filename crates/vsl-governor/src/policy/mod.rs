@@ -83,6 +83,16 @@ impl Policy {
         !self.0.parts.private.is_empty() || self.0.parts.rules.iter().any(compares_text)
     }
 
+    /// What the policy has to say about `tool`.
+    pub fn coverage(&self, tool: &str) -> Coverage {
+        let parts = &self.0.parts;
+        Coverage {
+            can_run: parts.observed || parts.escalates_unlisted || parts.allow.contains(tool),
+            is_named: parts.allow.names(tool)
+                || parts.rules.iter().any(|rule| rule.tools.names(tool)),
+        }
+    }
+
     fn new(parts: PolicyBuilder, origin: Option<Origin>) -> Result<Self, PolicyError> {
         validate::validate(&parts)?;
         let outline = Outline::of(&parts, origin.as_ref());
@@ -107,6 +117,25 @@ impl Policy {
     pub(crate) fn added_rules(&self) -> &[Rule] {
         let from_source = self.0.origin.as_ref().map_or(0, |origin| origin.rules);
         self.0.parts.rules.get(from_source..).unwrap_or_default()
+    }
+}
+
+/// What a policy has to say about one tool, whatever its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    can_run: bool,
+    is_named: bool,
+}
+
+impl Coverage {
+    /// False if every call would be denied as unlisted.
+    pub fn can_run(self) -> bool {
+        self.can_run
+    }
+
+    /// Whether the allow list or a rule spells out the tool's name. A pattern does not count.
+    pub fn is_named(self) -> bool {
+        self.is_named
     }
 }
 

@@ -39,6 +39,11 @@ impl Tools {
         }
     }
 
+    /// Whether `tool` is spelt out, and not only matched by a pattern.
+    pub(crate) fn names(&self, tool: &str) -> bool {
+        self.label.split(", ").any(|name| name == tool)
+    }
+
     pub(crate) fn contains(&self, tool: &str) -> bool {
         (self.matches)(tool)
     }

@@ -93,7 +93,15 @@ impl DecisionRecord {
     }
 
     pub(crate) fn tool(&self) -> &str {
-        self.action.as_ref().map_or("", |action| &action.tool)
+        match (&self.action, &self.unreadable) {
+            (Some(action), _) => &action.tool,
+            (None, Some(line)) => line.tool.as_deref().unwrap_or_default(),
+            (None, None) => "",
+        }
+    }
+
+    pub(crate) fn call_id(&self) -> Option<&str> {
+        self.action.as_ref()?.call_id.as_deref()
     }
 }
 
@@ -105,9 +113,13 @@ pub(crate) struct StoredAction {
     /// The JSON text too, if a number in it has more digits than a ledger keeps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) args_exact: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) call_id: Option<String>,
     pub(crate) context: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) context_exact: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) definition: Option<Digest>,
     /// The fields in which something was replaced by a note.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) omitted: Vec<Field>,
@@ -126,6 +138,8 @@ pub(crate) struct Unreadable {
     /// Left out under a policy with private fields, which cannot be found in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) start: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

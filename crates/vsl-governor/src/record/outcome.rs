@@ -11,6 +11,8 @@ use super::is_default;
 pub(crate) struct OutcomeRecord {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) breakers: Vec<BreakerReport>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) call_id: Option<String>,
     /// The time of the allow, in whose period a settled charge counts.
     pub(crate) decided_at: Timestamp,
     /// The sequence of the allow.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
-use super::{Approvals, Ballots, Owed, Request, Standing, State, from_seconds};
+use super::{Approvals, Ballots, CallKey, Owed, Request, Standing, State, from_seconds};
 use crate::policy::outline::Memory;
 use crate::record::{
     ActivationRecord, Answer, DecisionRecord, Forgotten, Motion, OutcomeRecord, Record, Step,
@@ -45,7 +45,7 @@ impl State {
         let now = self.time.advance(sequence, stated);
         match record {
             Record::Decision(decision) => self.decide(entry, decision, now),
-            Record::Outcome(outcome) => self.settle(outcome, now),
+            Record::Outcome(outcome) => self.settle(entry, outcome, now),
             Record::Activation(activation) => self.activate(activation, sequence, now),
             Record::Halt(halt) => self.halts.open(halt, now),
             Record::Lift(lift) => {
@@ -96,6 +96,11 @@ impl State {
         }
         let (sequence, effects) = (entry.sequence(), &decision.effects);
         self.permits.open(sequence, now);
+        if let Some(call_id) = decision.call_id() {
+            let call = CallKey::new(&entry.identity_key(), &decision.run, call_id);
+            let id = entry.decision_id().unwrap_or_default().into_owned();
+            self.calls.open(call, id, now);
+        }
         if let Some(used) = &decision.approval {
             self.approvals.remove(used);
         }
@@ -114,9 +119,14 @@ impl State {
         }
     }
 
-    fn settle(&mut self, outcome: &OutcomeRecord, now: Timestamp) {
+    fn settle(&mut self, entry: &Entry, outcome: &OutcomeRecord, now: Timestamp) {
         if !self.permits.close(outcome.decision) {
             return;
+        }
+        if let Some(call_id) = &outcome.call_id {
+            let call = CallKey::new(&entry.identity_key(), &outcome.run, call_id);
+            self.calls
+                .close(call, &entry.decision_id().unwrap_or_default());
         }
         self.runs.touch(&outcome.run, now);
         let decided_at = self.time.corrected(outcome.decision, outcome.decided_at);
@@ -231,5 +241,6 @@ impl State {
         self.approvals.sweep(now);
         self.ballots.sweep(now);
         self.permits.sweep(now);
+        self.calls.sweep(now);
     }
 }

@@ -6,6 +6,7 @@
 
 mod approvals;
 mod ballots;
+mod calls;
 mod counters;
 mod fold;
 mod halts;
@@ -19,6 +20,7 @@ use vsl_ledger::Digest;
 
 pub(crate) use self::approvals::{Approvals, Request, Standing};
 use self::ballots::Ballots;
+pub(crate) use self::calls::{CallKey, Calls};
 pub(crate) use self::counters::Counters;
 pub(crate) use self::halts::{Halts, OpenHalt};
 pub(crate) use self::owed::Owed;
@@ -43,6 +45,7 @@ pub(crate) struct State {
     pub(crate) approvals: Approvals,
     pub(crate) ballots: Ballots,
     pub(crate) permits: Permits,
+    pub(crate) calls: Calls,
     /// The entries that must follow the latest record.
     pub(crate) owed: Option<Owed>,
     /// The ids of INSUFFICIENT verifications that the next activation will answer.
@@ -62,7 +65,8 @@ impl State {
 
     /// Roughly how many things it holds, and so what a sweep or a snapshot costs.
     pub(crate) fn size(&self) -> u64 {
-        (self.counters.len() + self.runs.len() + self.approvals.len() + self.halts.len()) as u64
+        let held = self.counters.len() + self.runs.len() + self.approvals.len() + self.halts.len();
+        (held + self.calls.len()) as u64
     }
 }
 

@@ -6,6 +6,7 @@ mod clock;
 mod concurrency;
 mod faults;
 mod following;
+mod front_ends;
 mod halts;
 mod host_rules;
 mod outcomes;

@@ -1,0 +1,57 @@
+//! Finds an allow by its executor's own id for the call, until it reports.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Digest;
+use vsl_limits::Timestamp;
+
+use super::PERMIT_LIFETIME;
+
+/// How many named calls may wait for an outcome. An action that names another is denied.
+const MAX_OPEN: usize = 100_000;
+
+/// The id and the time of each call's decision.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Calls(BTreeMap<Digest, (String, Timestamp)>);
+
+/// A call's id, within its agent and run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CallKey(Digest);
+
+impl CallKey {
+    pub(crate) fn new(agent: &str, run: &str, call_id: &str) -> Self {
+        // No name holds a control character.
+        Self(Digest::of([agent, run, call_id].join("\n")))
+    }
+}
+
+impl Calls {
+    pub(crate) fn decision(&self, call: CallKey) -> Option<&str> {
+        self.0.get(&call.0).map(|(id, _)| id.as_str())
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.len() >= MAX_OPEN
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn open(&mut self, call: CallKey, decision: String, now: Timestamp) {
+        self.0.insert(call.0, (decision, now));
+    }
+
+    pub(super) fn close(&mut self, call: CallKey, decision: &str) {
+        if self.decision(call) == Some(decision) {
+            self.0.remove(&call.0);
+        }
+    }
+
+    pub(super) fn sweep(&mut self, now: Timestamp) {
+        self.0
+            .retain(|_, (_, since)| now.saturating_since(*since) <= PERMIT_LIFETIME);
+    }
+}
