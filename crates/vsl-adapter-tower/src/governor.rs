@@ -1,0 +1,183 @@
+//! The governor before a service.
+
+use std::fmt;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use tower_layer::Layer;
+use tower_service::Service;
+use vsl_constructs::BoxFuture;
+use vsl_governor::{Action, Decider, Decision, Error, Outcome, Request, Response};
+
+use crate::{GovernorError, take_ready};
+
+/// Puts a [`Decider`], such as the governor, before a service from `R` to `Result<T, E>`.
+///
+/// Each request is decided, then served if it is allowed, and its result is released only once its
+/// outcome is on record. If the call is dropped after the allow, or the service panics, no outcome
+/// is recorded and the action stays charged.
+///
+/// The service must be `Clone`, since it is called only after the verdict has been awaited.
+pub struct GovernorLayer<R, T, E> {
+    decider: Arc<dyn Decider>,
+    action: Arc<ActionOf<R>>,
+    on_allow: Arc<OnAllow<R>>,
+    outcome: Arc<OutcomeOf<T, E>>,
+}
+
+type ActionOf<R> = dyn Fn(&R) -> Action + Send + Sync;
+type OnAllow<R> = dyn Fn(&mut R, Decision) + Send + Sync;
+type OutcomeOf<T, E> = dyn Fn(&Result<T, E>) -> Outcome + Send + Sync;
+
+impl<R, T, E> GovernorLayer<R, T, E> {
+    /// Asks `decider` about what `action` makes of each request.
+    ///
+    /// `action` must read the request as the service will. For one that it cannot read, return an
+    /// action whose arguments are `null`: that is denied, on record, as `vsl:malformed`.
+    pub fn new(
+        decider: Arc<dyn Decider>,
+        action: impl Fn(&R) -> Action + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            decider,
+            action: Arc::new(action),
+            on_allow: Arc::new(|_, _| {}),
+            outcome: Arc::new(|result| match result {
+                Ok(_) => Outcome::success(),
+                Err(_) => Outcome::failure(),
+            }),
+        }
+    }
+
+    /// Sets what is reported for each result. Unless set, `Ok` is a success and `Err` a failure,
+    /// and rules get no `result` to read.
+    #[must_use]
+    pub fn with_outcome(
+        self,
+        outcome: impl Fn(&Result<T, E>) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            outcome: Arc::new(outcome),
+            ..self
+        }
+    }
+
+    /// Lets `attach` put each allow on its request, for a service that needs the decision's advice,
+    /// or its id as the parent of further actions. It must not change what was judged.
+    #[must_use]
+    pub fn on_allow(self, attach: impl Fn(&mut R, Decision) + Send + Sync + 'static) -> Self {
+        Self {
+            on_allow: Arc::new(attach),
+            ..self
+        }
+    }
+
+    /// The decision that allows `action`, with its id.
+    async fn decide(&self, action: Action) -> Result<(String, Decision), GovernorError<E>> {
+        match self.ask(action.into()).await {
+            Ok(Response::Decided(decision)) => match decision.id() {
+                Some(id) if decision.is_allowed() => Ok((id.to_owned(), decision)),
+                _ => Err(GovernorError::Denied(decision)),
+            },
+            Ok(_) => Err(GovernorError::Undecided(misanswered())),
+            Err(cause) => Err(GovernorError::Undecided(cause)),
+        }
+    }
+
+    async fn report(&self, decision_id: String, outcome: Outcome) -> Result<(), GovernorError<E>> {
+        let cause = match self.ask(Request::outcome(&decision_id, outcome)).await {
+            Ok(Response::Recorded(id)) if id == decision_id => return Ok(()),
+            Ok(_) => misanswered(),
+            Err(cause) => cause,
+        };
+        Err(GovernorError::Withheld { decision_id, cause })
+    }
+
+    async fn ask(&self, request: Request) -> Result<Response, Error> {
+        match <[Response; 1]>::try_from(self.decider.submit(vec![request]).await) {
+            Ok([Response::Failed(cause)]) => Err(cause),
+            Ok([response]) => Ok(response),
+            Err(_) => Err(misanswered()),
+        }
+    }
+}
+
+impl<S: Service<R, Response = T, Error = E>, R, T, E> Layer<S> for GovernorLayer<R, T, E> {
+    type Service = Governed<S, R>;
+
+    fn layer(&self, inner: S) -> Governed<S, R> {
+        Governed {
+            inner,
+            layer: self.clone(),
+        }
+    }
+}
+
+// Deriving these would demand them of `R`, `T` and `E` too.
+impl<R, T, E> Clone for GovernorLayer<R, T, E> {
+    fn clone(&self) -> Self {
+        Self {
+            decider: Arc::clone(&self.decider),
+            action: Arc::clone(&self.action),
+            on_allow: Arc::clone(&self.on_allow),
+            outcome: Arc::clone(&self.outcome),
+        }
+    }
+}
+
+impl<R, T, E> fmt::Debug for GovernorLayer<R, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("GovernorLayer").field(&self.decider).finish()
+    }
+}
+
+/// The service `S` behind a [`GovernorLayer`]. It is ready when `S` is, so nothing is decided or
+/// charged while `S` pushes back.
+pub struct Governed<S: Service<R>, R> {
+    pub(crate) inner: S,
+    layer: GovernorLayer<R, S::Response, S::Error>,
+}
+
+impl<S, R> Service<R> for Governed<S, R>
+where
+    S: Service<R, Response: Send, Error: Send, Future: Send> + Clone + Send + 'static,
+    R: Send + 'static,
+{
+    type Response = S::Response;
+    type Error = GovernorError<S::Error>;
+    type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        self.inner.poll_ready(context).map_err(GovernorError::Inner)
+    }
+
+    fn call(&mut self, mut request: R) -> Self::Future {
+        let mut inner = take_ready(&mut self.inner);
+        let layer = self.layer.clone();
+        Box::pin(async move {
+            let action = (layer.action)(&request);
+            let (decision_id, decision) = layer.decide(action).await?;
+            (layer.on_allow)(&mut request, decision);
+            let result = inner.call(request).await;
+            let outcome = (layer.outcome)(&result);
+            layer.report(decision_id, outcome).await?;
+            result.map_err(GovernorError::Inner)
+        })
+    }
+}
+
+impl<S: Service<R> + Clone, R> Clone for Governed<S, R> {
+    fn clone(&self) -> Self {
+        self.layer.layer(self.inner.clone())
+    }
+}
+
+impl<S: Service<R> + fmt::Debug, R> fmt::Debug for Governed<S, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Governed").field(&self.inner).finish()
+    }
+}
+
+fn misanswered() -> Error {
+    Error::Internal("the decider's answer does not match the request".to_owned())
+}

@@ -1,0 +1,151 @@
+//! Denials as HTTP responses.
+
+use std::convert::Infallible;
+use std::task::{Context, Poll};
+
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Response, StatusCode};
+use serde_json::json;
+use tower_layer::Layer;
+use tower_service::Service;
+use vsl_constructs::BoxFuture;
+use vsl_governor::{Decision, Verdict};
+
+use crate::{GateError, GateLayer, Gated, Governed, GovernorError, GovernorLayer};
+
+impl<R> GateLayer<R> {
+    /// Answers a denial with 403, and a JSON body of `verdict`, `rule` and `reason`. The verdict is
+    /// always `deny`, since a gate cannot halt.
+    pub fn http(self) -> HttpLayer<Self> {
+        HttpLayer(self)
+    }
+}
+
+impl<R, B, E> GovernorLayer<R, Response<B>, E> {
+    /// Answers with a response wherever the layer would fail with an error of its own.
+    ///
+    /// | Status | When | JSON body |
+    /// |---|---|---|
+    /// | 429 | only limits and breakers object; with `Retry-After`, unless waiting cannot help | the decision |
+    /// | 503 | the denial could not be recorded, as with `vsl:store` | the decision |
+    /// | 403 | any other denial, an escalation or a halt | the decision |
+    /// | 503 | [`Undecided`](GovernorError::Undecided) | `error` |
+    /// | 500 | [`Withheld`](GovernorError::Withheld): the action ran, so no retry is invited | `error` |
+    ///
+    /// A response is `Ok` whatever its status. For breakers to see failures, use
+    /// [`with_outcome`](Self::with_outcome).
+    pub fn http(self) -> HttpLayer<Self> {
+        HttpLayer(self)
+    }
+}
+
+/// A layer that answers denials itself; see [`GateLayer::http`] and [`GovernorLayer::http`].
+#[derive(Clone, Debug)]
+pub struct HttpLayer<L>(L);
+
+impl<S, L: Layer<S>> Layer<S> for HttpLayer<L> {
+    type Service = Http<L::Service>;
+
+    fn layer(&self, inner: S) -> Self::Service {
+        Http(self.0.layer(inner))
+    }
+}
+
+/// The service that an [`HttpLayer`] makes. Its only errors are the inner service's.
+#[derive(Clone, Debug)]
+pub struct Http<S>(S);
+
+impl<S, R, B> Service<R> for Http<Gated<S, R>>
+where
+    S: Service<R, Response = Response<B>, Future: Send> + Clone + Send + 'static,
+    R: Send + 'static,
+    B: From<String> + 'static,
+{
+    type Response = Response<B>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Response<B>, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.0.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, request: R) -> Self::Future {
+        let answer = self.0.call(request);
+        Box::pin(async move { answer.await.or_else(answer_for_gate) })
+    }
+}
+
+impl<S, R, B> Service<R> for Http<Governed<S, R>>
+where
+    S: Service<R, Response = Response<B>, Error: Send, Future: Send> + Clone + Send + 'static,
+    R: Send + 'static,
+    B: From<String> + Send + 'static,
+{
+    type Response = Response<B>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Response<B>, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.0.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, request: R) -> Self::Future {
+        let answer = self.0.call(request);
+        Box::pin(async move { answer.await.or_else(answer_for_governor) })
+    }
+}
+
+fn answer_for_gate<B: From<String>, E>(error: GateError<E>) -> Result<Response<B>, E> {
+    match error {
+        GateError::Denied(denial) => {
+            let (rule, reason) = (denial.rule(), denial.to_string());
+            let body = json!({ "verdict": Verdict::Deny, "rule": rule, "reason": reason });
+            Ok(respond(StatusCode::FORBIDDEN, &body))
+        }
+        GateError::Inner(error) => Err(error),
+    }
+}
+
+fn answer_for_governor<B: From<String>, E>(error: GovernorError<E>) -> Result<Response<B>, E> {
+    // Without `E`, which need not be printable.
+    let (status, error): (_, GovernorError<Infallible>) = match error {
+        GovernorError::Inner(error) => return Err(error),
+        GovernorError::Denied(decision) => return Ok(refuse(&decision)),
+        GovernorError::Undecided(cause) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            GovernorError::Undecided(cause),
+        ),
+        GovernorError::Withheld { decision_id, cause } => (
+            StatusCode::INTERNAL_SERVER_ERROR,
+            GovernorError::Withheld { decision_id, cause },
+        ),
+    };
+    Ok(respond(status, &json!({ "error": error.to_string() })))
+}
+
+fn refuse<B: From<String>>(decision: &Decision) -> Response<B> {
+    let status = if decision.is_throttled() {
+        StatusCode::TOO_MANY_REQUESTS
+    } else if decision.id().is_none() {
+        StatusCode::SERVICE_UNAVAILABLE
+    } else {
+        StatusCode::FORBIDDEN
+    };
+    let mut response = respond(status, &serde_json::to_value(decision).unwrap_or_default());
+    if let Some(wait) = decision.retry_after() {
+        // Rounded up, so that a client that obeys is not refused again.
+        let seconds = wait
+            .as_secs()
+            .saturating_add((wait.subsec_nanos() > 0).into());
+        response.headers_mut().insert(RETRY_AFTER, seconds.into());
+    }
+    response
+}
+
+fn respond<B: From<String>>(status: StatusCode, body: &serde_json::Value) -> Response<B> {
+    let mut response = Response::new(body.to_string().into());
+    *response.status_mut() = status;
+    let json = HeaderValue::from_static("application/json");
+    response.headers_mut().insert(CONTENT_TYPE, json);
+    response
+}
