@@ -21,7 +21,12 @@ const CORE: &[(&str, &[&str])] = &[
     ("vsl-limits", &[]),
     ("vsl-catalog", &[]),
 ];
-const MIDDLE: &[&str] = &["vsl-adapter-tower", "vsl-policy"];
+const MIDDLE: &[&str] = &[
+    "vsl-adapter-mcp",
+    "vsl-adapter-tower",
+    "vsl-policy",
+    "vsl-proof",
+];
 const TOP: &[&str] = &["vsl-cli"];
 const UNPUBLISHED: &[&str] = &["vsl-acceptance", "xtask"];
 
