@@ -1,0 +1,49 @@
+//! Arguments that several commands share.
+
+mod person;
+mod scope;
+pub(crate) mod time;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub(crate) use self::person::Person;
+pub(crate) use self::scope::ScopeArgs;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::place::{Paths, Place};
+
+/// The argument of a command that only reads.
+#[derive(clap::Args)]
+pub(crate) struct LedgerArg {
+    /// The ledger, in place of --ledger
+    #[arg(value_name = "LEDGER")]
+    file: Option<PathBuf>,
+}
+
+impl LedgerArg {
+    pub(crate) fn place(&self, cx: &Context) -> Result<Place, Failure> {
+        let paths = Paths {
+            ledger: self.file.clone().or_else(|| cx.paths.ledger.clone()),
+            policy: cx.paths.policy.clone(),
+        };
+        Place::find(&cx.program, paths)?.existing()
+    }
+}
+
+/// What to audit, and how strictly.
+#[derive(clap::Args)]
+pub(crate) struct AuditArgs {
+    #[command(flatten)]
+    ledger: LedgerArg,
+    /// Also check that observations are never further apart than this, such as 60s
+    #[arg(long, value_name = "DURATION", value_parser = time::duration)]
+    max_gap: Option<Duration>,
+}
+
+impl AuditArgs {
+    pub(crate) fn audit(&self, cx: &Context) -> Result<vsl_ledger::Audit, Failure> {
+        let store = self.ledger.place(cx)?.store();
+        Ok(vsl_ledger::audit(&store, self.max_gap)?)
+    }
+}

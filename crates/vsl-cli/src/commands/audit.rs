@@ -1,0 +1,69 @@
+//! `vsl audit`
+
+use vsl_ledger::{Audit, Check};
+
+use super::{Exit, verify};
+use crate::args::AuditArgs;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::{Line, Output, counted, style};
+
+const MAX_VIOLATIONS_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    audit: AuditArgs,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let audit = args.audit.audit(cx)?;
+    cx.out.either(&audit, |out| {
+        audit.checks().iter().for_each(|check| show(check, out));
+        summarise(&audit, out);
+    });
+    Ok(audit.passed().into())
+}
+
+fn show(check: &Check, out: &mut Output) {
+    let (style, word, remark) = match (check.was_run(), check.failed()) {
+        (false, _) => (style::WARN, "not run", " (needs --max-gap)"),
+        (true, true) => (style::BAD, "FAILED", ""),
+        (true, false) => (style::GOOD, "ok", ""),
+    };
+    out.line(
+        &Line::default()
+            .label(style, word)
+            .then(check.name())
+            .then(remark),
+    );
+    let violations = check.violations();
+    for violation in violations.iter().take(MAX_VIOLATIONS_SHOWN) {
+        out.say(format_args!("            {violation}"));
+    }
+    if let more @ 1.. = violations.len().saturating_sub(MAX_VIOLATIONS_SHOWN) {
+        out.say(format_args!(
+            "            and {more} more, which --json lists"
+        ));
+    }
+}
+
+fn summarise(audit: &Audit, out: &mut Output) {
+    let outcome = if audit.passed() {
+        Line::styled(style::GOOD, "The audit passed")
+    } else {
+        Line::styled(style::BAD, "The audit failed")
+    };
+    let entries = counted(audit.chain().entries(), "entry", "entries");
+    out.line(&outcome.then(format_args!(", on {entries}.")));
+    if !audit.chain().is_intact() {
+        out.say("The other checks cover only what comes before the break.");
+    }
+    verify::remark_on(audit.chain(), out);
+    if let count @ 1.. = audit.decisions_not_enforced() {
+        out.say(format_args!(
+            "Some rules were only observed: {} would have been stricter.",
+            counted(count, "decision", "decisions")
+        ));
+    }
+}

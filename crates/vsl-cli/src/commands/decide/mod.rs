@@ -1,0 +1,117 @@
+//! `vsl decide`
+
+mod input;
+
+use std::path::PathBuf;
+
+use vsl_governor::{Action, Decider, Decision, Error, Request, Response, rules};
+use vsl_ledger::store::Durability;
+
+use self::input::Input;
+use super::Exit;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::{Line, Output, style};
+use crate::place::Place;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Actions and outcomes, one JSON object a line; - is stdin
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// How far each answer has been flushed before it is given
+    #[arg(long, value_enum, default_value = "disk", ignore_case = true)]
+    sync: Flush,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Flush {
+    /// It survives a power cut
+    Disk,
+    /// It survives this process, but not a power cut
+    None,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let place = cx.place()?;
+    let mut input = Input::open(&args.file, place.ledger())?;
+    let (governor, is_up) = place.decider(match args.sync {
+        Flush::Disk => Durability::Flushed,
+        Flush::None => Durability::Unflushed,
+    })?;
+    let mut exit = if is_up { Exit::Yes } else { Exit::Unable };
+    let is_watched = cx.out.is_watched();
+    while let Some(requests) = input.next_batch()? {
+        let actions: Vec<Option<Action>> = (requests.iter())
+            .filter(|_| is_watched)
+            .map(|request| Request::action(request).cloned())
+            .collect();
+        for (index, response) in governor.submit_blocking(requests).iter().enumerate() {
+            exit = exit.max(exit_for(response));
+            match actions.get(index) {
+                Some(action) => show(action.as_ref(), response, &place, &mut cx.out),
+                None => cx.out.json(response),
+            }
+        }
+        cx.out.flush();
+        // Further allows would be charged, and nobody would hear of them.
+        if !cx.out.is_open() {
+            return Ok(Exit::Unable);
+        }
+    }
+    Ok(exit)
+}
+
+fn exit_for(response: &Response) -> Exit {
+    match response {
+        Response::Decided(decision) => match decision.rule() {
+            Some(rules::STORE | rules::POLICY) => Exit::Unable,
+            _ => decision.is_allowed().into(),
+        },
+        Response::Recorded(_) => Exit::Yes,
+        Response::Failed(Error::Refused(_)) => Exit::No,
+        _ => Exit::Unable,
+    }
+}
+
+fn show(action: Option<&Action>, response: &Response, place: &Place, out: &mut Output) {
+    match response {
+        Response::Decided(decision) => show_decision(action, decision, place, out),
+        Response::Recorded(id) => {
+            out.line(&Line::default().label(style::FAINT, "recorded").then(id));
+        }
+        Response::Failed(error) => {
+            out.line(&Line::default().label(style::BAD, "error").then(error));
+        }
+        other => out.json(other),
+    }
+}
+
+fn show_decision(action: Option<&Action>, decision: &Decision, place: &Place, out: &mut Output) {
+    let line = Line::default().verdict(decision.verdict());
+    let line = match action {
+        Some(action) => line.then(format_args!("{} ", action.agent())).call(
+            action.server(),
+            action.tool(),
+            action.args(),
+        ),
+        None => line.then("(unreadable)"),
+    };
+    let mut line = line
+        .grounds(decision.rule(), decision.reason())
+        .not_enforced(decision.not_enforced());
+    // An outcome or a child action must name it.
+    if let Some(id) = decision.id().filter(|_| decision.is_allowed()) {
+        line = line.then_styled(style::FAINT, format_args!("  {id}"));
+    }
+    out.line(&line);
+    let beneath = || Line::default().label(style::FAINT, "");
+    for advice in decision.advice() {
+        let (rule, text) = (advice.rule(), advice.text());
+        out.line(&beneath().then(format_args!("advice from {rule}: {text}")));
+    }
+    if let Some(id) = decision.approval_id() {
+        let approve = place.command("approve").operand(id).signed();
+        out.line(&beneath().then_styled(style::COMMAND, approve));
+    }
+}

@@ -1,0 +1,95 @@
+//! `vsl demo`
+
+mod story;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::json;
+
+use self::story::Step;
+use super::Exit;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::{Line, Output, style};
+use crate::place::{DEFAULT_LEDGER, DEFAULT_POLICY, Paths, Place};
+
+const FOLDER: &str = "vsl-demo";
+const ACTIONS: &str = "actions.jsonl";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The folder to create [default: vsl-demo, or vsl-demo-2 and so on]
+    folder: Option<PathBuf>,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let folder = args.folder.unwrap_or_else(unused_name);
+    let (policy, ledger) = (folder.join(DEFAULT_POLICY), folder.join(DEFAULT_LEDGER));
+    fs::create_dir(&folder)
+        .and_then(|()| fs::write(&policy, include_str!("support.toml")))
+        .and_then(|()| fs::write(folder.join(ACTIONS), include_str!("actions.jsonl")))
+        .map_err(|error| unwritable(&folder, &error))?;
+    // The user's own policy and ledger are left alone. If a variable names a ledger, the commands
+    // that are suggested must override it.
+    let paths = Paths {
+        policy: Some(policy.clone()),
+        ledger: cx.paths.ledger.as_ref().map(|_| ledger),
+    };
+    let place = Place::find(&cx.program, paths)?;
+    let steps = story::play(&place)?;
+    let report = json!({
+        "ok": true,
+        "policy": policy.to_string_lossy(),
+        "ledger": place.ledger().to_string_lossy(),
+        "steps": steps,
+    });
+    cx.out.either(&report, |out| {
+        let policy = policy.display();
+        out.say(format_args!(
+            "A support agent works under {policy}. Each verdict is on record before it is given."
+        ));
+        tell(&steps, out);
+        suggest(&place, &folder, out);
+    });
+    Ok(Exit::Yes)
+}
+
+fn unused_name() -> PathBuf {
+    let numbered = (2..u32::MAX).map(|number| format!("{FOLDER}-{number}"));
+    let mut names = [FOLDER.to_owned()].into_iter().chain(numbered);
+    let unused = names.find(|name| fs::symlink_metadata(name).is_err());
+    unused.unwrap_or_default().into()
+}
+
+fn tell(steps: &[Step], out: &mut Output) {
+    out.say("");
+    out.table(steps.iter().map(|step| {
+        [
+            Line::new(&step.what),
+            Line::styled(step.style, step.result),
+            Line::new(&step.why),
+        ]
+    }));
+}
+
+fn suggest(place: &Place, folder: &Path, out: &mut Output) {
+    let next = [
+        (
+            "see that run as a tree",
+            place.command("log").option("--run", story::RUN),
+        ),
+        (
+            "judge three more actions",
+            place.command("decide").operand(folder.join(ACTIONS)),
+        ),
+        ("see what then waits for you", place.command("status")),
+        ("edit the policy, and test it", place.command("check")),
+    ];
+    out.heading("Try next");
+    out.table(next.map(|(why, command)| [Line::new(why), Line::styled(style::COMMAND, command)]));
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    Failure::new(format_args!("cannot create {}: {error}", path.display()))
+}

@@ -1,0 +1,34 @@
+//! `vsl end-run`
+
+use vsl_governor::standing_run;
+
+use super::Exit;
+use crate::args::Person;
+use crate::context::Context;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The agent whose standing run ends: that of its actions that name none
+    #[arg(required_unless_present = "run", conflicts_with = "run")]
+    agent: Option<String>,
+    /// The run that ends
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    #[command(flatten)]
+    person: Person,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let run = (args.run).unwrap_or_else(|| standing_run(&args.agent.unwrap_or_default()));
+    let governor = cx.existing_place()?.operator();
+    if governor.end_run(&run, args.person.credential())? {
+        cx.out.done(format_args!(
+            "Forgot the facts and loops of run {run}. Totals, rejections and halts stay."
+        ));
+    } else {
+        cx.out
+            .needless(format_args!("Nothing is remembered of run {run}."));
+    }
+    Ok(Exit::Yes)
+}

@@ -1,0 +1,31 @@
+//! `vsl halt`
+
+use vsl_governor::Scope;
+
+use super::Exit;
+use crate::args::{Person, ScopeArgs};
+use crate::context::Context;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
+    person: Person,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let (place, scope) = (cx.existing_place()?, Scope::from(args.scope));
+    let (governor, ledger) = (place.operator(), place.ledger().display());
+    if governor.halt(scope.clone(), args.person.credential(), &args.reason)? {
+        cx.out.done(format_args!("Halted {scope}, in {ledger}."));
+    } else {
+        cx.out
+            .needless(format_args!("Already halted: {scope}, in {ledger}."));
+    }
+    Ok(Exit::Yes)
+}

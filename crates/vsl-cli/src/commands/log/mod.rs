@@ -1,0 +1,152 @@
+//! `vsl log`
+
+mod filter;
+mod run;
+mod tree;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use vsl_governor::history::{Decided, Event, Happening};
+use vsl_ledger::Ledger;
+
+use self::filter::Filter;
+use self::run::Run;
+use super::Exit;
+use crate::args::LedgerArg;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::{Line, Output, Succeeded, style};
+use crate::progress::Watched;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    ledger: LedgerArg,
+    #[command(flatten)]
+    filter: Filter,
+    /// Show only the last COUNT that match
+    #[arg(short = 'n', long, value_name = "COUNT")]
+    last: Option<usize>,
+    /// Keep showing events as they are recorded
+    #[arg(short, long)]
+    follow: bool,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let (store, out) = (args.ledger.place(cx)?.store(), &mut cx.out);
+    let filter = &args.filter;
+    if let Some(name) = (filter.whole_run()).filter(|_| args.last.is_none() && !args.follow) {
+        let mut run = Run::new(name);
+        Events::new(store, filter).read(|event| run.add(event))?;
+        out.either(&Succeeded::with(&run), |out| tree::draw(&run, out));
+        return Ok(Exit::Yes);
+    }
+    let mut events;
+    if let Some(count) = args.last {
+        events = Events::new(store, filter);
+        events.print_last(count, out)?;
+    } else {
+        events = Events::new(store.without_bar(), filter);
+        events.print_new(out)?;
+    }
+    out.flush();
+    while args.follow && out.is_open() {
+        thread::sleep(POLL_INTERVAL);
+        events.print_new(out)?;
+        out.flush();
+    }
+    Ok(Exit::Yes)
+}
+
+/// The events that match, each once, verified as they are read.
+struct Events<'a> {
+    store: Arc<Watched>,
+    ledger: Ledger,
+    filter: &'a Filter,
+}
+
+impl<'a> Events<'a> {
+    fn new(store: Watched, filter: &'a Filter) -> Self {
+        let store = Arc::new(store);
+        Self {
+            ledger: Ledger::new(store.clone()),
+            store,
+            filter,
+        }
+    }
+
+    fn print_new(&mut self, out: &mut Output) -> Result<(), Failure> {
+        let store = Arc::clone(&self.store);
+        self.read(|event| {
+            print(&event, out);
+            if !out.is_open() {
+                store.abandon();
+            }
+        })
+    }
+
+    fn print_last(&mut self, count: usize, out: &mut Output) -> Result<(), Failure> {
+        let mut last = VecDeque::new();
+        let read = self.read(|event| {
+            last.push_back(event);
+            if last.len() > count {
+                last.pop_front();
+            }
+        });
+        for event in &last {
+            print(event, out);
+        }
+        read
+    }
+
+    fn read(&mut self, mut visit: impl FnMut(Event)) -> Result<(), Failure> {
+        // A file that was saved again, say with other line endings, is visited from its start.
+        let seen = self.ledger.cursor().entries();
+        let read = self.ledger.catch_up(|entry| {
+            if entry.sequence() >= seen
+                && let Some(event) = Event::of(entry).filter(|event| self.filter.matches(event))
+            {
+                visit(event);
+            }
+        });
+        read.map_err(Failure::new)
+    }
+}
+
+fn print(event: &Event, out: &mut Output) {
+    out.either(event, |out| {
+        let time = Line::styled(style::FAINT, format_args!("{}  ", event.time));
+        out.line(&time.join(&describe(event)));
+    });
+}
+
+fn describe(event: &Event) -> Line {
+    let agent = &event.agent;
+    match &event.what {
+        Happening::Decision(decided) => describe_decision(agent, decided),
+        Happening::Outcome { tool, ok, .. } => {
+            let how = if *ok { "succeeded" } else { "failed" };
+            (Line::default().label(style::FAINT, "outcome"))
+                .then(format_args!("{agent} {tool} {how}"))
+        }
+        Happening::Note { summary, .. } => {
+            Line::default().label(style::FAINT, "note").then(summary)
+        }
+        _ => Line::new("an event that this version cannot describe"),
+    }
+}
+
+fn describe_decision(agent: &str, decided: &Decided) -> Line {
+    let reason = decided.reason.as_deref().unwrap_or_default();
+    Line::default()
+        .verdict(decided.verdict)
+        .then(format_args!("{agent} "))
+        .call(&decided.server, &decided.tool, &decided.args)
+        .grounds(decided.rule.as_deref(), reason)
+        .not_enforced(decided.not_enforced.as_ref())
+}

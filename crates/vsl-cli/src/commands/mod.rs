@@ -1,0 +1,98 @@
+//! The commands, one to a file. To add one, give it a module, a variant and an arm.
+
+mod activate;
+mod approve;
+mod audit;
+mod catalog;
+mod certify;
+mod check;
+mod clear;
+mod correct_clock;
+mod decide;
+mod demo;
+mod end_run;
+mod halt;
+mod log;
+mod re_enable;
+mod reject;
+mod status;
+mod verify;
+
+use crate::context::Context;
+use crate::failure::Failure;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Play an example in a new folder
+    Demo(demo::Args),
+    /// Judge actions, one JSON object a line, and record their outcomes
+    Decide(decide::Args),
+    /// Check the policy file, and run its tests
+    Check,
+    /// Make the policy file the ledger's active policy
+    Activate(activate::Args),
+    /// Show halts, waiting requests, totals and breakers
+    Status(status::Args),
+    /// Show decisions, or draw a run as a tree
+    Log(log::Args),
+    /// Approve an escalated action
+    Approve(approve::Args),
+    /// Reject an escalated action
+    Reject(reject::Args),
+    /// Stop an agent, a run, a cluster or everything, now
+    Halt(halt::Args),
+    /// Lift a halt
+    ReEnable(re_enable::Args),
+    /// Forget a run's facts and loops
+    EndRun(end_run::Args),
+    /// Lift a loop or a breaker; no budget is reset
+    Clear(clear::Args),
+    /// Bring the ledger's time back, after a writer's clock ran ahead
+    CorrectClock(correct_clock::Args),
+    /// Check the ledger's chain of hashes
+    Verify(verify::Args),
+    /// Check the chain, and that the process was followed
+    Audit(audit::Args),
+    /// Issue a certificate for a ledger that passes the audit
+    Certify(certify::Args),
+    /// Look up drift classes, operators and heuristics
+    Catalog(catalog::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self, cx: &mut Context) -> Result<Exit, Failure> {
+        match self {
+            Self::Demo(args) => demo::run(args, cx),
+            Self::Decide(args) => decide::run(&args, cx),
+            Self::Check => check::run(cx),
+            Self::Activate(args) => activate::run(&args, cx),
+            Self::Status(args) => status::run(&args, cx),
+            Self::Log(args) => log::run(&args, cx),
+            Self::Approve(args) => approve::run(&args, cx),
+            Self::Reject(args) => reject::run(&args, cx),
+            Self::Halt(args) => halt::run(args, cx),
+            Self::ReEnable(args) => re_enable::run(args, cx),
+            Self::EndRun(args) => end_run::run(args, cx),
+            Self::Clear(args) => clear::run(&args, cx),
+            Self::CorrectClock(args) => correct_clock::run(&args, cx),
+            Self::Verify(args) => verify::run(&args, cx),
+            Self::Audit(args) => audit::run(&args, cx),
+            Self::Certify(args) => certify::run(&args, cx),
+            Self::Catalog(args) => catalog::run(&args, cx),
+        }
+    }
+}
+
+/// The exit status, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exit {
+    Yes = 0,
+    No = 1,
+    Unable = 2,
+}
+
+impl From<bool> for Exit {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}

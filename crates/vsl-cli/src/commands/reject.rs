@@ -1,0 +1,25 @@
+//! `vsl reject`
+
+use super::Exit;
+use crate::args::Person;
+use crate::context::Context;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The request's `approval_id`, which `vsl status` shows
+    id: String,
+    #[command(flatten)]
+    person: Person,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let governor = cx.existing_place()?.operator();
+    governor.reject(&args.id, args.person.credential(), args.reason.as_deref())?;
+    cx.out
+        .done("Rejected: that call is denied for the rest of its run.");
+    Ok(Exit::Yes)
+}

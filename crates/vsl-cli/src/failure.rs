@@ -1,0 +1,85 @@
+//! Why a command could not do what was asked.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::output::{self, Line, Output, style};
+
+/// Ends a command with exit status 2.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Failure {
+    ok: bool,
+    error: String,
+    /// The policy's line at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    details: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<String>,
+}
+
+impl Failure {
+    pub(crate) fn new(error: impl Display) -> Self {
+        Self {
+            error: error.to_string(),
+            ..Self::default()
+        }
+    }
+
+    /// From an error that displays as `error: MESSAGE` and further lines.
+    pub(crate) fn rendered(error: impl Display) -> Self {
+        let text = error.to_string();
+        let mut lines = text.trim_start_matches("error: ").lines();
+        Self::new(lines.next().unwrap_or_default()).details(lines)
+    }
+
+    pub(crate) fn details(mut self, lines: impl IntoIterator<Item: Display>) -> Self {
+        self.details
+            .extend(lines.into_iter().map(|line| line.to_string()));
+        self
+    }
+
+    /// Adds what to do about it.
+    pub(crate) fn help(mut self, help: impl Display) -> Self {
+        self.help = Some(help.to_string());
+        self
+    }
+
+    /// Tells people on stderr and, with `--json`, programs on stdout.
+    pub(crate) fn report(&self, out: &mut Output) {
+        if out.is_json() {
+            out.json(self);
+        }
+        out.flush();
+        output::error(&self.error);
+        for detail in &self.details {
+            output::aside(&Line::new(detail));
+        }
+        if let Some(help) = &self.help {
+            output::aside(&Line::styled(style::STRONG, "help: ").then(help));
+        }
+    }
+}
+
+impl From<vsl_policy::LoadError> for Failure {
+    fn from(error: vsl_policy::LoadError) -> Self {
+        Self {
+            line: error.line(),
+            ..Self::rendered(error)
+        }
+    }
+}
+
+impl From<vsl_governor::Error> for Failure {
+    fn from(error: vsl_governor::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<vsl_ledger::store::StoreError> for Failure {
+    fn from(error: vsl_ledger::store::StoreError) -> Self {
+        Self::new(error)
+    }
+}

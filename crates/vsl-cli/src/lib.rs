@@ -1,0 +1,97 @@
+//! The `vsl` command, as a library, so that another program can embed it.
+//!
+//! ```
+//! assert_eq!(vsl_cli::run(["vsl", "catalog", "show", "DC-E1"]), 0);
+//! assert_eq!(vsl_cli::run(["vsl", "verify", "no-such-ledger.jsonl"]), 2);
+//! ```
+//!
+//! It judges nothing itself: it finds the policy and the ledger, asks the governor, and prints.
+
+mod args;
+mod commands;
+mod context;
+mod failure;
+mod output;
+mod paste;
+mod place;
+mod progress;
+
+use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use clap::Parser;
+use clap::error::ErrorKind;
+
+use crate::commands::{Command, Exit};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::place::Paths;
+
+/// Decides whether an automated system's next action may happen, and proves that the decision
+/// was made.
+#[derive(Parser)]
+#[command(
+    name = "vsl",
+    version,
+    after_help = "Exit status: 0 yes, 1 no, 2 could not do it. To see it work, run `vsl demo`."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Options of every command")]
+    paths: Paths,
+    /// Print JSON, for errors too
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// Runs one command on this process's standard streams, and returns its exit status: 0 for yes,
+/// 1 for no, 2 for could not do it.
+///
+/// The first of `args` is the program's name, with which suggested commands begin.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let cli = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(error) => return explain_usage(&error, &args) as u8,
+    };
+    let mut cx = Context {
+        program: args.into_iter().next().unwrap_or_default(),
+        paths: cli.paths,
+        out: Output::new(cli.json),
+    };
+    let result = catch_unwind(AssertUnwindSafe(|| cli.command.run(&mut cx)))
+        .unwrap_or_else(|_| Err(Failure::new("the command panicked, which is a bug")));
+    conclude(cx.out, result) as u8
+}
+
+fn explain_usage(error: &clap::Error, args: &[OsString]) -> Exit {
+    let is_bare = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if is_bare || !error.use_stderr() {
+        let _ = error.print();
+        return if is_bare { Exit::Unable } else { Exit::Yes };
+    }
+    let mut options = args.iter().take_while(|arg| *arg != "--");
+    let out = Output::new(options.any(|arg| arg == "--json"));
+    conclude(out, Err(Failure::rendered(error)))
+}
+
+fn conclude(mut out: Output, result: Result<Exit, Failure>) -> Exit {
+    result
+        .and_then(|exit| out.finish().map(|()| exit))
+        .unwrap_or_else(|failure| {
+            failure.report(&mut out);
+            Exit::Unable
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory as _;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,33 @@
+//! JSON that is safe on a terminal too.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::Serializer;
+use serde_json::ser::Formatter;
+
+use super::is_hazard;
+
+pub(super) fn write_line(to: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    value.serialize(&mut Serializer::with_formatter(&mut *to, Escaping))?;
+    to.write_all(b"\n")
+}
+
+/// JSON itself requires only the first 32 control characters to be escaped.
+struct Escaping;
+
+impl Formatter for Escaping {
+    fn write_string_fragment<W>(&mut self, to: &mut W, text: &str) -> io::Result<()>
+    where
+        W: Write + ?Sized,
+    {
+        for piece in text.split_inclusive(is_hazard) {
+            let (plain, hazard) = piece.split_at(piece.trim_end_matches(is_hazard).len());
+            to.write_all(plain.as_bytes())?;
+            for unit in hazard.encode_utf16() {
+                write!(to, "\\u{unit:04x}")?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Everything that is printed goes through here, and is escaped on the way.
+
+mod acts;
+mod calls;
+mod json;
+mod line;
+pub(crate) mod style;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal as _, Write as _};
+
+use anstream::{AutoStream, Stdout};
+use serde::Serialize;
+use tabwriter::TabWriter;
+
+pub(crate) use self::acts::Succeeded;
+pub(crate) use self::line::{Line, counted, is_hazard};
+use crate::failure::Failure;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Standard output. After a failed write it takes no more, and [`finish`](Self::finish) tells.
+pub(crate) struct Output {
+    stdout: BufWriter<Stdout>,
+    failed: Option<io::Error>,
+    is_json: bool,
+}
+
+impl Output {
+    pub(crate) fn new(is_json: bool) -> Self {
+        Self {
+            stdout: BufWriter::with_capacity(BUFFER_BYTES, AutoStream::auto(io::stdout())),
+            failed: None,
+            is_json,
+        }
+    }
+
+    /// Whether `--json` was given.
+    pub(crate) fn is_json(&self) -> bool {
+        self.is_json
+    }
+
+    /// Whether a person reads along.
+    pub(crate) fn is_watched(&self) -> bool {
+        !self.is_json && io::stdout().is_terminal()
+    }
+
+    /// Whether every write so far has succeeded.
+    pub(crate) fn is_open(&self) -> bool {
+        self.failed.is_none()
+    }
+
+    /// Prints `value` with `--json`, and otherwise lets `for_people` print.
+    pub(crate) fn either(&mut self, value: &impl Serialize, for_people: impl FnOnce(&mut Self)) {
+        if self.is_json {
+            self.json(value);
+        } else {
+            for_people(self);
+        }
+    }
+
+    pub(crate) fn json(&mut self, value: &impl Serialize) {
+        self.attempt(|stdout| json::write_line(stdout, value));
+    }
+
+    pub(crate) fn line(&mut self, line: &Line) {
+        self.attempt(|stdout| writeln!(stdout, "{}", line.as_str()));
+    }
+
+    /// Prints one plain line.
+    pub(crate) fn say(&mut self, text: impl Display) {
+        self.line(&Line::new(text));
+    }
+
+    /// Prints text whose line breaks are all its own, and none its data's.
+    pub(crate) fn page(&mut self, text: impl Display) {
+        text.to_string().lines().for_each(|line| self.say(line));
+    }
+
+    pub(crate) fn heading(&mut self, text: impl Display) {
+        self.say("");
+        self.line(&Line::styled(style::STRONG, text));
+    }
+
+    /// Prints indented rows, in columns.
+    pub(crate) fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [Line; N]>) {
+        self.attempt(|stdout| {
+            let mut aligned = Vec::new();
+            let mut table = TabWriter::new(&mut aligned).ansi(true).minwidth(0);
+            for row in rows {
+                writeln!(table, "  {}", row.each_ref().map(Line::as_str).join("\t"))?;
+            }
+            table.flush()?;
+            String::from_utf8_lossy(&aligned)
+                .lines()
+                .try_for_each(|row| writeln!(stdout, "{}", row.trim_end()))
+        });
+    }
+
+    pub(crate) fn flush(&mut self) {
+        self.attempt(BufWriter::flush);
+    }
+
+    /// A reader that has left, as `head` does, is no failure.
+    pub(crate) fn finish(&mut self) -> Result<(), Failure> {
+        self.flush();
+        match &self.failed {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(
+                format_args!("cannot write the output: {error}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {
+        if self.is_open() {
+            self.failed = write(&mut self.stdout).err();
+        }
+    }
+}
+
+/// Prints a line on stderr. If that fails, there is nowhere left to say so.
+pub(crate) fn aside(line: &Line) {
+    let _ = anstream::stderr().write_all(format!("{}\n", line.as_str()).as_bytes());
+}
+
+pub(crate) fn note(text: impl Display) {
+    aside(&Line::styled(style::STRONG, "note: ").then(text));
+}
+
+pub(crate) fn error(text: impl Display) {
+    aside(&Line::styled(style::BAD, "error: ").then(text));
+}
