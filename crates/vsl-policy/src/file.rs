@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::{io, thread};
 
 use vsl_governor::policy::{Compiler, Policy, PolicyError, Source};
+use vsl_ledger::Digest;
 
 use crate::check::CheckReport;
 use crate::document::{self, Document, LANGUAGE};
 use crate::error::{Fault, LoadError};
+use crate::server::{self, FieldLookup, ServerReport};
 
 const MAX_BYTES: usize = 1 << 20;
 /// The parser recurses once for each link of a chain. Only the pages that it touches are used.
@@ -50,6 +52,20 @@ impl PolicyFile {
     /// Runs the file's `[[test]]` cases, and looks for rules that match no allowed tool.
     pub fn check(&self) -> CheckReport {
         CheckReport::of(&self.document)
+    }
+
+    /// Compares the policy with one server's `tools`, each given by its name and the digest of its
+    /// definition.
+    ///
+    /// `lookup` is given a tool's name and the keys beneath `args`, and says whether that tool's
+    /// schema has the field. Lists are transparent: `["cards", "number"]` is a key of each item
+    /// of `cards`. It is asked about a field only after it has said that the parent is present.
+    pub fn check_server<'a>(
+        &self,
+        tools: impl IntoIterator<Item = (&'a str, Digest)>,
+        lookup: impl Fn(&str, &[String]) -> FieldLookup,
+    ) -> ServerReport {
+        server::compare(&self.document, &tools.into_iter().collect(), &lookup)
     }
 
     fn new(file: &str, text: &str, folder: &Path) -> Result<Self, LoadError> {

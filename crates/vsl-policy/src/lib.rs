@@ -36,8 +36,10 @@ mod duration;
 mod error;
 mod expression;
 mod file;
+mod server;
 mod suggest;
 
 pub use check::{CheckReport, DeadRule, TestFailure, TestResult};
 pub use error::LoadError;
 pub use file::{PolicyFile, TomlCompiler, ledger_of};
+pub use server::{FieldLookup, ServerFinding, ServerReport};

@@ -20,6 +20,13 @@ pub(crate) fn unknown<'a>(
     format!("unknown {what} `{name}`{hint}")
 }
 
+/// Whether `name` is so close to `known` that it can hardly be meant as another name.
+pub(crate) fn is_slip(name: &str, known: &str) -> bool {
+    let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
+    let (name, known) = (fold(name), fold(known));
+    name.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(&name, &known) <= 1
+}
+
 /// The one of `known` that `name` is most likely a slip for, if any is close.
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| {

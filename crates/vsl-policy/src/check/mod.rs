@@ -25,9 +25,16 @@ impl CheckReport {
         let run = |case| TestResult::new(case, run::run(&document.policy, case).err());
         let tests: Vec<_> = document.cases.iter().map(run).collect();
         let dead_rules: Vec<_> = document
-            .narrowed
+            .mentions
+            .rules
             .iter()
-            .filter_map(|(rule, tools)| DeadRule::find(rule, tools, document.runnable.as_ref()?))
+            .filter_map(|rule| {
+                DeadRule::find(
+                    &rule.name,
+                    rule.matcher.as_ref()?,
+                    document.runnable.as_ref()?,
+                )
+            })
             .collect();
         Self {
             ok: dead_rules.is_empty() && tests.iter().all(TestResult::passed),

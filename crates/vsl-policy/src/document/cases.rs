@@ -137,9 +137,15 @@ fn attempt(table: &Table<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
 }
 
 fn action(item: Item<'_>) -> Result<Action, Fault> {
-    let table = item
-        .table()?
-        .only(&["agent", "tool", "run", "server", "args", "context"])?;
+    let table = item.table()?.only(&[
+        "agent",
+        "tool",
+        "run",
+        "server",
+        "definition",
+        "args",
+        "context",
+    ])?;
     let action = Action::new(
         table.require("agent")?.text()?,
         table.require("tool")?.text()?,
@@ -152,6 +158,10 @@ fn action(item: Item<'_>) -> Result<Action, Fault> {
         .read("server", Item::text)?
         .into_iter()
         .fold(action, Action::on_server);
+    let action = table
+        .read("definition", Item::digest)?
+        .into_iter()
+        .fold(action, Action::with_definition);
     let action = table
         .read("args", json)?
         .into_iter()

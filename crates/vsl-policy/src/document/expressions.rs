@@ -1,14 +1,16 @@
 //! Compiles the expressions of one file, and places their faults in it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use rust_decimal::Decimal;
 use vsl_governor::policy::{Evaluate as _, Expression};
 use vsl_limits::Amount;
 
+use super::Placed;
 use super::table::{Item, Table};
 use crate::error::Fault;
-use crate::expression::{Folder, Kinds, Program, Setting};
+use crate::expression::{Folder, Kinds, Program, Setting, Usage};
 
 pub(super) struct Expressions<'a> {
     file: &'a str,
@@ -17,6 +19,8 @@ pub(super) struct Expressions<'a> {
     needs_folder: Option<Item<'a>>,
     /// Each expression without its comments and spacing, by the byte at which it starts.
     pub(super) texts: HashMap<usize, String>,
+    /// The fields in each expression of the rule that is being read.
+    pub(super) usages: Vec<Placed<Arc<Usage>>>,
 }
 
 impl<'a> Expressions<'a> {
@@ -32,6 +36,7 @@ impl<'a> Expressions<'a> {
             folder: Folder::default(),
             needs_folder: None,
             texts: HashMap::new(),
+            usages: Vec::new(),
         })
     }
 
@@ -112,6 +117,7 @@ impl<'a> Expressions<'a> {
         }
         self.texts
             .insert(item.span().start, program.text().to_owned());
+        self.usages.push(Placed::at(item, program.usage()));
         Ok(Expression::new(program))
     }
 }

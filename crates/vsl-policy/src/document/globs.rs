@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 use vsl_governor::policy::Tools;
 
 use super::table::Item;
@@ -33,12 +33,7 @@ impl Globs {
                 return Err(entry.fault(message));
             }
             if text.contains(SPECIAL) {
-                // The default for a backslash differs between hosts.
-                let glob = GlobBuilder::new(text)
-                    .backslash_escape(true)
-                    .empty_alternates(true)
-                    .build();
-                matcher.add(glob.map_err(|error| {
+                matcher.add(glob(text).map_err(|error| {
                     entry.fault(format_args!("invalid pattern: {}", error.kind()))
                 })?);
                 patterns.push(text.to_owned());
@@ -52,6 +47,13 @@ impl Globs {
             patterns,
             matcher,
         })))
+    }
+
+    /// The test that one entry of a list makes.
+    pub(crate) fn entry(text: &str) -> impl Fn(&str) -> bool {
+        let pattern = Some(text).filter(|text| text.contains(SPECIAL));
+        let set = pattern.and_then(|text| GlobSet::builder().add(glob(text).ok()?).build().ok());
+        move |tool| set.as_ref().map_or(tool == text, |set| set.is_match(tool))
     }
 
     pub(super) fn tools(&self) -> Tools {
@@ -80,9 +82,17 @@ impl Globs {
             || (!ours.patterns.is_empty() && theirs.names.iter().any(|name| self.matches(name)))
     }
 
-    fn matches(&self, tool: &str) -> bool {
+    pub(crate) fn matches(&self, tool: &str) -> bool {
         self.0.names.contains(tool) || self.0.matcher.is_match(tool)
     }
+}
+
+fn glob(text: &str) -> Result<Glob, globset::Error> {
+    // The default for a backslash differs between hosts.
+    GlobBuilder::new(text)
+        .backslash_escape(true)
+        .empty_alternates(true)
+        .build()
 }
 
 /// Whether the fixed text at the start of two patterns, and at their end, could be one name's.

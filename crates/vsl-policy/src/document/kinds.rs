@@ -28,7 +28,12 @@ pub(super) struct Kind {
 }
 
 /// Of rules that give the same verdict, the first in this order is the one named.
-pub(super) const ALL: [Kind; 7] = [
+pub(super) const ALL: [Kind; 8] = [
+    Kind {
+        table: "pin",
+        keys: &["sha256"],
+        read: super::pin::read,
+    },
     Kind {
         table: "invariant",
         keys: &["require", "on_violation"],

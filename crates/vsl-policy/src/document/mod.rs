@@ -6,6 +6,8 @@ mod globs;
 mod kinds;
 mod ledger;
 mod meaning;
+mod mentions;
+mod pin;
 mod rules;
 mod settings;
 mod table;
@@ -17,6 +19,7 @@ use self::cases::Case;
 use self::expressions::Expressions;
 pub(crate) use self::globs::Globs;
 pub(crate) use self::ledger::find as ledger;
+pub(crate) use self::mentions::{Mentions, Placed, RuleMentions};
 use self::rules::RuleReader;
 use self::settings::Settings;
 use self::table::Table;
@@ -40,8 +43,7 @@ pub(crate) struct Document {
     pub(crate) ledger: Option<String>,
     /// The only tools that can run, unless a person may approve any other.
     pub(crate) runnable: Option<Globs>,
-    /// Each rule that names its tools.
-    pub(crate) narrowed: Vec<(String, Globs)>,
+    pub(crate) mentions: Mentions,
     pub(crate) cases: Vec<Case>,
 }
 
@@ -97,7 +99,7 @@ pub(crate) fn compile(
         policy,
         ledger,
         runnable,
-        narrowed: reader.narrowed,
+        mentions: Mentions::read(text, &root, reader.mentions)?,
         cases,
     })
 }

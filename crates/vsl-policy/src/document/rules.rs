@@ -9,7 +9,7 @@ use vsl_governor::policy::Rule;
 use super::expressions::Expressions;
 use super::settings::Names;
 use super::table::{Item, Table};
-use super::{Globs, kinds, new_name};
+use super::{Globs, RuleMentions, kinds, new_name};
 use crate::error::Fault;
 use crate::expression::Kinds;
 use crate::suggest::unknown;
@@ -28,7 +28,7 @@ pub(super) struct RuleReader<'a> {
     pub(super) expressions: Expressions<'a>,
     /// Each rule read so far, by name.
     pub(super) tables: BTreeMap<&'a str, Table<'a>>,
-    pub(super) narrowed: Vec<(String, Globs)>,
+    pub(super) mentions: Vec<RuleMentions>,
     names: Names<'a>,
 }
 
@@ -37,7 +37,7 @@ impl<'a> RuleReader<'a> {
         Self {
             expressions,
             tables: BTreeMap::new(),
-            narrowed: Vec::new(),
+            mentions: Vec::new(),
             names,
         }
     }
@@ -68,15 +68,14 @@ impl<'a> RuleReader<'a> {
     }
 
     fn narrow(&mut self, mut rule: Rule, name: &str, table: &Table<'a>) -> Result<Rule, Fault> {
-        if let Some(item) = table.get("tools") {
-            let globs = Globs::read(item)?;
+        let matcher = table.read("tools", Globs::read)?;
+        if let Some((item, globs)) = table.get("tools").zip(matcher.as_ref()) {
             if globs.entries().next().is_none() {
                 return Err(item.fault(
                     "`tools` is empty, so the rule would never apply; leave it out for every tool",
                 ));
             }
             rule = rule.tools(globs.tools());
-            self.narrowed.push((name.to_owned(), globs));
         }
         if let Some(item) = table.get("when") {
             rule = rule.when(self.expressions.before(item, Kinds::BOOL)?);
@@ -94,6 +93,9 @@ impl<'a> RuleReader<'a> {
         if let Some(item) = table.get("drift_class") {
             rule = rule.drift_class(drift_class(item)?);
         }
+        let expressions = std::mem::take(&mut self.expressions.usages);
+        self.mentions
+            .push(RuleMentions::read(name, table, matcher, expressions)?);
         Ok(if table.read("mode", Item::observes)? == Some(true) {
             rule.observe()
         } else {

@@ -8,6 +8,7 @@ use rust_decimal::Decimal;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use vsl_governor::policy::Field;
+use vsl_ledger::Digest;
 
 use crate::error::Fault;
 use crate::expression::parse_decimal;
@@ -197,6 +198,11 @@ impl<'a> Item<'a> {
 
     pub(super) fn field(self) -> Result<Field, Fault> {
         self.text()?.parse().map_err(|error| self.fault(error))
+    }
+
+    pub(super) fn digest(self) -> Result<Digest, Fault> {
+        let digest = self.value().as_str().and_then(|hex| hex.parse().ok());
+        digest.ok_or_else(|| self.must_be("a SHA-256 digest: 64 hexadecimal digits, in quotes"))
     }
 
     /// The meaning of one of `choices`, in any letter case.

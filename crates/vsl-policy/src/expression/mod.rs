@@ -35,6 +35,7 @@ use self::evaluate::Evaluator;
 pub(crate) use self::kind::Kinds;
 use self::meter::{Arena, MAX_STEPS, Meter};
 pub(crate) use self::number::parse_decimal;
+pub(crate) use self::reads::Usage;
 use self::tree::Node;
 
 /// The policy's folder. It is looked up last, and only if some expression turns out to need it.
@@ -59,7 +60,7 @@ pub(crate) struct Refusal {
 pub(crate) struct Program {
     root: Node,
     text: String,
-    reads: Vec<Field>,
+    usage: Arc<Usage>,
     folder: Option<Folder>,
 }
 
@@ -69,7 +70,7 @@ impl Program {
         let syntax = syntax::parse(source)?;
         let (root, uses_folder) = lower::lower(&syntax, setting)?;
         Ok(Self {
-            reads: reads::of(&root),
+            usage: Arc::new(reads::of(&root)),
             text: syntax.text(),
             folder: uses_folder.then(|| Arc::clone(setting.folder)),
             root,
@@ -79,6 +80,10 @@ impl Program {
     /// Whether some `within` may be given a relative folder.
     pub(crate) fn uses_folder(&self) -> bool {
         self.folder.is_some()
+    }
+
+    pub(crate) fn usage(&self) -> Arc<Usage> {
+        Arc::clone(&self.usage)
     }
 
     fn evaluator<'a>(
@@ -104,7 +109,7 @@ impl Evaluate for Program {
     }
 
     fn reads(&self) -> &[Field] {
-        &self.reads
+        &self.usage.reads
     }
 
     fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use vsl_governor::policy::Field;
 
+use super::compare::Relation;
 use super::kind::Kinds;
 use super::tree::{Comprehension, Node, Op};
 
@@ -11,7 +12,24 @@ use super::tree::{Comprehension, Node, Op};
 /// values. No policy can name an empty key, so it overlaps the field and nothing inside it.
 const SHAPE: &str = "";
 
-pub(super) fn of(root: &Node) -> Vec<Field> {
+/// The fields in one expression.
+#[derive(Debug)]
+pub(crate) struct Usage {
+    /// All that the value may depend on.
+    pub(crate) reads: Vec<Field>,
+    /// Those that `has` or `in` asks about.
+    pub(crate) tested: BTreeSet<Field>,
+    selected: BTreeSet<Field>,
+}
+
+impl Usage {
+    /// The fields that are spelt out.
+    pub(crate) fn named(&self) -> impl Iterator<Item = &Field> {
+        self.selected.union(&self.tested)
+    }
+}
+
+pub(super) fn of(root: &Node) -> Usage {
     let mut reader = Reader::default();
     reader.read(root);
     let shapes: Vec<Field> = reader.shapes.iter().rev().cloned().collect();
@@ -28,13 +46,19 @@ pub(super) fn of(root: &Node) -> Vec<Field> {
     }
     let mut fields: Vec<Field> = fields.into_iter().collect();
     fields.dedup_by(|later, earlier| contains(earlier, later));
-    fields
+    Usage {
+        reads: fields,
+        tested: reader.tested,
+        selected: reader.selected,
+    }
 }
 
 #[derive(Default)]
 struct Reader {
     whole: BTreeSet<Field>,
     shapes: BTreeSet<Field>,
+    tested: BTreeSet<Field>,
+    selected: BTreeSet<Field>,
     /// The field that each comprehension's variable stands for, the nearest last.
     locals: Vec<Option<Field>>,
 }
@@ -57,12 +81,30 @@ impl Reader {
             (Op::Variable(variable), _) => Some(Field::variable(variable.name())),
             (Op::Fact(name), _) => Some(Field::variable("facts").join(name)),
             (Op::Local { up, .. }, _) => self.locals.iter().rev().nth(*up)?.clone(),
-            (Op::Select(key), [parent]) => Some(self.follow(parent)?.join(key)),
+            (Op::Select(key), [parent]) => {
+                let field = self.follow(parent)?.join(key);
+                self.selected.insert(field.clone());
+                Some(field)
+            }
             (Op::Index, [list, index]) if index.kinds == Kinds::NUMBER => {
                 self.read(index);
                 self.follow(list)
             }
-            (Op::Has(_), [parent]) => self.read_shape(parent).and(None),
+            (Op::Has(key), [parent]) => {
+                let field = self.read_shape(parent)?.join(key);
+                self.tested.insert(field);
+                None
+            }
+            // Beneath `args`, the collection may be a list, whose items are values and not keys.
+            (Op::Compare(Relation::In), [key, object])
+                if object.kinds == Kinds::OBJECT
+                    && let Some(key) = key.constant_text() =>
+            {
+                let object = self.follow(object)?;
+                self.tested.insert(object.clone().join(key));
+                self.whole.insert(object);
+                None
+            }
             (Op::Call(function), [list])
                 if function.name == "size" && matches!(list.op, Op::Each(_)) =>
             {

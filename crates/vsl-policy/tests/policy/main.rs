@@ -6,6 +6,8 @@ mod errors;
 mod files;
 mod identity;
 mod manual;
+mod pins;
+mod server;
 
 use std::fs;
 use std::path::{Path, PathBuf};

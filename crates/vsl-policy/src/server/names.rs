@@ -1,0 +1,83 @@
+//! Tool names and patterns that match nothing on the server.
+
+use super::{Comparison, Severity, reads};
+use crate::document::{Globs, Placed, RuleMentions};
+use crate::suggest::{is_slip, nearest};
+
+/// Tools of the governor's own, such as `vsl:model`, start with this.
+const RESERVED: &str = "vsl:";
+
+impl Comparison<'_> {
+    pub(super) fn allowed_names(&mut self) {
+        let allow = &self.document.mentions.allow;
+        self.unmatched(allow, None);
+        if !self.tools.is_empty() && self.governed_by(None).is_empty() {
+            let at = allow.first().map_or(0, |entry| entry.span.start);
+            self.report(
+                Severity::Failure,
+                at,
+                None,
+                "the policy allows none of the server's tools",
+                None,
+            );
+        }
+    }
+
+    pub(super) fn rule_names(&mut self, rule: &RuleMentions) {
+        self.unmatched(&rule.tools, Some(rule));
+    }
+
+    fn unmatched(&mut self, list: &[Placed<String>], rule: Option<&RuleMentions>) {
+        let tools = || self.tools.keys().copied();
+        let entries: Vec<_> = list
+            .iter()
+            .map(|entry| (entry, Globs::entry(&entry.value)))
+            .collect();
+        // What the list already covers is not what one of its entries was meant to be.
+        let left_out: Vec<&str> = tools()
+            .filter(|tool| !entries.iter().any(|(_, matches)| matches(tool)))
+            .collect();
+        let unmatched: Vec<_> = entries
+            .iter()
+            .filter(|(entry, matches)| !entry.value.starts_with(RESERVED) && !tools().any(matches))
+            .collect();
+        for (entry, _) in unmatched {
+            let name = entry.value.as_str();
+            let near = nearest(name, left_out.iter().copied()).or_else(|| {
+                left_out
+                    .iter()
+                    .copied()
+                    .find(|tool| is_slip_for(name, tool))
+            });
+            let is_slip = near
+                .is_some_and(|near| is_slip_for(name, near) && !self.allows_both(name, near))
+                && !rule.is_some_and(|rule| reads(rule, "server"));
+            let message = format!("`{name}` matches none of the server's tools");
+            self.report(
+                Severity::failure_if(is_slip),
+                entry.span.start,
+                rule,
+                &message,
+                near,
+            );
+        }
+    }
+
+    /// An author who spells out both names knows them for two tools.
+    fn allows_both(&self, one: &str, other: &str) -> bool {
+        let allow = &self.document.mentions.allow;
+        [one, other]
+            .iter()
+            .all(|name| allow.iter().any(|entry| entry.value == *name))
+    }
+}
+
+/// Of a pattern such as `raed_*`, only the start is compared.
+fn is_slip_for(entry: &str, tool: &str) -> bool {
+    match entry.strip_suffix('*') {
+        Some(start) => tool
+            .get(..start.len())
+            .is_some_and(|tool| is_slip(start, tool)),
+        None => is_slip(entry, tool),
+    }
+}

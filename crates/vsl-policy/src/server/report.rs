@@ -1,0 +1,135 @@
+//! What comparing a policy with a server finds.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::error::printable;
+
+/// Where a policy and a server's tools disagree. It displays as a line for each finding, and one
+/// that counts them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[must_use]
+pub struct ServerReport {
+    ok: bool,
+    findings: Vec<ServerFinding>,
+}
+
+impl ServerReport {
+    pub(super) fn new(mut findings: Vec<ServerFinding>) -> Self {
+        findings.sort();
+        findings.dedup();
+        Self {
+            ok: !findings.iter().any(ServerFinding::is_failure),
+            findings,
+        }
+    }
+
+    /// Whether every finding is only a note.
+    pub fn passed(&self) -> bool {
+        self.ok
+    }
+
+    /// The findings, in the order of the file.
+    pub fn findings(&self) -> &[ServerFinding] {
+        &self.findings
+    }
+}
+
+impl fmt::Display for ServerReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.findings
+            .iter()
+            .try_for_each(|finding| writeln!(f, "{finding}"))?;
+        match self
+            .findings
+            .iter()
+            .filter(|finding| finding.is_failure())
+            .count()
+        {
+            0 => f.write_str("the policy fits the server's tools"),
+            1 => f.write_str("1 mismatch with the server's tools"),
+            failures => write!(f, "{failures} mismatches with the server's tools"),
+        }
+    }
+}
+
+/// One place where a policy names what the server lacks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ServerFinding {
+    line: usize,
+    severity: Severity,
+    rule: Option<String>,
+    message: String,
+    nearest: Option<String>,
+}
+
+impl ServerFinding {
+    pub(super) fn new(
+        severity: Severity,
+        line: usize,
+        rule: Option<&str>,
+        message: &str,
+        nearest: Option<&str>,
+    ) -> Self {
+        Self {
+            line,
+            severity,
+            rule: rule.map(str::to_owned),
+            message: printable(message),
+            nearest: nearest.map(printable),
+        }
+    }
+
+    /// Whether this fails the check. If not, it may well be meant for another server.
+    pub fn is_failure(&self) -> bool {
+        self.severity == Severity::Failure
+    }
+
+    /// The line of the policy, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The rule, unless the line is in `[specification]`.
+    pub fn rule(&self) -> Option<&str> {
+        self.rule.as_deref()
+    }
+
+    /// What is wrong, on one line and safe to print.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// A name of the server's that is close to the one written.
+    pub fn nearest(&self) -> Option<&str> {
+        self.nearest.as_deref()
+    }
+}
+
+impl fmt::Display for ServerFinding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let label = if self.is_failure() { "FAILED" } else { "note" };
+        write!(f, "{label:8}line {}: ", self.line)?;
+        if let Some(rule) = &self.rule {
+            write!(f, "rule `{}`: ", printable(rule))?;
+        }
+        f.write_str(&self.message)?;
+        self.nearest
+            .iter()
+            .try_for_each(|name| write!(f, "; did you mean `{name}`?"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Severity {
+    Failure,
+    Note,
+}
+
+impl Severity {
+    pub(super) fn failure_if(fails: bool) -> Self {
+        if fails { Self::Failure } else { Self::Note }
+    }
+}
