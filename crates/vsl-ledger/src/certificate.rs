@@ -8,6 +8,7 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use crate::audit::Observed;
+use crate::json::JsonError;
 use crate::json::spell::{Dialect, Speller};
 use crate::{Audit, Break, Check, CheckName, Checkpoint, Digest, Torn};
 
@@ -95,11 +96,7 @@ impl Audit {
         };
         // Plain data with string keys always has a JSON form.
         let json = serde_json::to_string(&claims).unwrap_or_default();
-        let certificate_hash = Digest::of(
-            Speller::default()
-                .spell(&json, Dialect::Python)
-                .unwrap_or_default(),
-        );
+        let certificate_hash = Certificate::hash_of(&json).unwrap_or(Digest::ZERO);
         Ok(Certificate {
             claims,
             certificate_hash,
@@ -116,6 +113,12 @@ impl Certificate {
     /// The SHA-256 of its other JSON fields, spelt as an entry is for hashing.
     pub fn hash(&self) -> Digest {
         self.certificate_hash
+    }
+
+    /// The [`hash`](Self::hash) of a certificate whose other fields are the JSON object `claims`.
+    pub fn hash_of(claims: &str) -> Result<Digest, JsonError> {
+        let mut speller = Speller::default();
+        speller.spell(claims, Dialect::Python).map(Digest::of)
     }
 
     /// What it does not say.

@@ -170,6 +170,8 @@ pub struct Entry {
     pub(crate) sequence: u64,
     pub(crate) hash: Digest,
     pub(crate) spelling: Spelling,
+    /// Its text in the TypeScript port's spelling, if that is what its hash was taken over.
+    pub(crate) typescript: Option<String>,
 }
 
 impl Entry {
@@ -181,6 +183,7 @@ impl Entry {
             sequence: 0,
             hash: Digest::ZERO,
             spelling: Spelling::Python,
+            typescript: None,
         }
     }
 
@@ -252,6 +255,12 @@ impl Entry {
     /// The whole entry as compact JSON.
     pub fn json(&self) -> &str {
         &self.fields.text
+    }
+
+    /// Like [`json`](Self::json), but always in the [`Spelling`] of its hash, so that
+    /// [`str::parse`] gives this entry again.
+    pub fn line(&self) -> &str {
+        self.typescript.as_ref().unwrap_or(&self.fields.text)
     }
 
     fn optional(&self, key: Key) -> Option<Cow<'_, str>> {

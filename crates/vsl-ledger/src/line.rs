@@ -1,11 +1,12 @@
 //! Reads one line as an entry, and checks its hash.
 
 use std::ops::Range;
+use std::str::FromStr;
 
 use crate::entry::{Fields, KEYS, Key};
 use crate::json::JsonError;
 use crate::json::spell::{Dialect, Speller};
-use crate::{Digest, Entry, EntryType, MAX_LINE_BYTES, Spelling};
+use crate::{Digest, Entry, EntryType, Error, MAX_LINE_BYTES, Spelling};
 
 const REQUIRED: [Key; 7] = [
     Key::EntryHash,
@@ -45,6 +46,21 @@ pub(crate) enum Flaw {
     WrongSequence { expected: u64, found: u64 },
     #[error("the entry's `prev_hash` is not the hash of the entry before it")]
     WrongLink,
+}
+
+/// Reads one entry apart from its chain: its own hash is checked, and its link is not.
+impl FromStr for Entry {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self, Error> {
+        let mut reader = LineReader::new();
+        let read = match line.len() {
+            ..=MAX_LINE_BYTES => reader.read(line.as_bytes()).map(drop),
+            _ => Err(Flaw::TooLong),
+        };
+        read.map_err(|flaw| Error::InvalidEntry(flaw.to_string()))?;
+        Ok(reader.entry)
+    }
 }
 
 /// Reads line after line into the same buffers.
@@ -87,6 +103,7 @@ impl LineReader {
 
     /// Finds the spelling in which the entry has the hash that it claims.
     fn claimed_hash(&mut self, line: &str) -> Result<(Digest, Spelling), Flaw> {
+        self.entry.typescript = None;
         let fields = &self.entry.fields;
         let holds = |hash: &Digest| names(fields, Key::EntryHash, hash);
         if let Some(hash) = Some(hash_without(fields, &[])).filter(holds) {
@@ -103,6 +120,7 @@ impl LineReader {
         let hash = Some(hash_without(&other, &[]))
             .filter(holds)
             .ok_or(Flaw::WrongHash)?;
+        self.entry.typescript = Some(other.text);
         Ok((hash, Spelling::TypeScript))
     }
 }
