@@ -1,0 +1,221 @@
+//! One decision, provable without the ledger.
+
+use std::fmt;
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::{Digest, Entry};
+
+use crate::merkle::{Hash, InclusionProof};
+use crate::scan::{Settled, leaf};
+use crate::seal::Seal;
+use crate::sshsig::Purpose;
+use crate::text::{self, excerpt};
+use crate::{Document, Error, Flush, PrivateKey, PublicKey, VerifiedCheckpoint};
+
+const DOCUMENT: Document = Document::Receipt;
+const FORMAT: &str = "vsl-receipt/1";
+const MAX_ENTRIES: usize = 10_000;
+
+/// A receipt that has not been checked. It displays as its file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt(File);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    format: String,
+    decision_id: String,
+    entries: Vec<Included>,
+    checkpoint: String,
+    signature: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Included {
+    /// A string, since an entry may hold what JSON tools refuse or respell, such as `NaN` or `1.0`.
+    line: String,
+    proof: Vec<Hash>,
+}
+
+impl Receipt {
+    /// Verifies the ledger, makes it durable, and proves every entry that has `decision_id`.
+    pub fn issue(
+        decision_id: &str,
+        store: &(impl Flush + ?Sized),
+        key: &PrivateKey,
+        mut visit: impl FnMut(&Entry),
+    ) -> Result<Self, Error> {
+        let mut found = Found::default();
+        let settled = Settled::of(store, u64::MAX, |entry| {
+            visit(entry);
+            is_part_of(decision_id, entry) && found.keep(entry)
+        })?;
+        require_within_limits(found.count, found.bytes)?;
+        if found.lines.is_empty() {
+            return Err(Error::NoSuchDecision(decision_id.to_owned()));
+        }
+        // A proof shows that an entry is there, never that no other is. So the list is signed too.
+        let seal = Seal::sign(Purpose::RECEIPT, &found.hashes, &settled, key)?;
+        let proofs = settled.tree().inclusion_proofs().into_iter();
+        let entries = proofs.map(|proof| proof.hashes).zip(found.lines);
+        let receipt = Self(File {
+            format: FORMAT.to_owned(),
+            decision_id: decision_id.to_owned(),
+            entries: entries
+                .map(|(proof, line)| Included { line, proof })
+                .collect(),
+            checkpoint: seal.checkpoint.to_string(),
+            signature: seal.signature,
+        });
+        require_within_limits(found.count, receipt.to_string().len())?;
+        Ok(receipt)
+    }
+
+    /// Reads a receipt's file.
+    pub fn read(from: impl Read) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Kind {
+            format: String,
+        }
+        let json = text::read(DOCUMENT, from)?;
+        // Only a complaint about data quotes the file, and another kind of file may be secret.
+        match serde_json::from_str::<Kind>(&json) {
+            Ok(kind) if kind.format == FORMAT => {}
+            Err(error) if error.is_eof() => return Err(DOCUMENT.invalid("it is cut short")),
+            Err(error) if error.is_syntax() => {
+                return Err(DOCUMENT.invalid(format_args!("it is not JSON: {error}")));
+            }
+            _ => return Err(DOCUMENT.invalid(format_args!("its `format` is not {FORMAT}"))),
+        }
+        let file = serde_json::from_str(&json).map_err(|error| {
+            let (line, cause) = (error.line(), excerpt(&error.to_string()));
+            DOCUMENT.invalid(format_args!("a field on line {line} is wrong: {cause}"))
+        });
+        file.map(Self)
+    }
+
+    /// Recomputes each entry's hash, and checks its proof and the signatures.
+    pub fn verify(self, key: &PublicKey) -> Result<VerifiedReceipt, Error> {
+        let Self(file) = self;
+        let entries = file.entries()?;
+        let hashes: Vec<Digest> = entries.iter().map(Entry::entry_hash).collect();
+        let seal = Seal::parse(&file.checkpoint, file.signature)?;
+        let checkpoint = seal.verify(Purpose::RECEIPT, &hashes, key)?;
+        for ((number, entry), included) in (1..).zip(&entries).zip(file.entries) {
+            let proof = InclusionProof {
+                index: entry.sequence(),
+                hashes: included.proof,
+            };
+            if !proof.verify(leaf(entry), checkpoint.head()) {
+                return Err(at(number, "its proof does not lead to the checkpoint"));
+            }
+        }
+        Ok(VerifiedReceipt {
+            decision_id: file.decision_id,
+            entries,
+            checkpoint,
+        })
+    }
+}
+
+impl fmt::Display for Receipt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let json = serde_json::to_string_pretty(&self.0).map_err(|_| fmt::Error)?;
+        writeln!(f, "{json}")
+    }
+}
+
+/// A decision's entries, as the ledger held them at one checkpoint.
+///
+/// That each is in the ledger is proved. That the decision had no others by then is the signer's
+/// word. Nothing is said of what came later, such as an outcome.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VerifiedReceipt {
+    decision_id: String,
+    entries: Vec<Entry>,
+    checkpoint: VerifiedCheckpoint,
+}
+
+impl VerifiedReceipt {
+    /// The id that the entries share.
+    pub fn decision_id(&self) -> &str {
+        &self.decision_id
+    }
+
+    /// At least one entry, in the ledger's order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Which ledger they are in, and how long it was.
+    pub fn checkpoint(&self) -> &VerifiedCheckpoint {
+        &self.checkpoint
+    }
+}
+
+impl File {
+    fn entries(&self) -> Result<Vec<Entry>, Error> {
+        if !(1..=MAX_ENTRIES).contains(&self.entries.len()) {
+            let count = self.entries.len();
+            return Err(DOCUMENT.invalid(format_args!(
+                "it has {count} entries, and a receipt has 1 to {MAX_ENTRIES}"
+            )));
+        }
+        let mut entries: Vec<Entry> = Vec::new();
+        for (number, included) in (1..).zip(&self.entries) {
+            let entry: Entry = included.line.parse().map_err(|error| at(number, error))?;
+            if !is_part_of(&self.decision_id, &entry) {
+                return Err(at(
+                    number,
+                    "it is not of the decision that the receipt names",
+                ));
+            }
+            if entries.last().map(Entry::sequence) >= Some(entry.sequence()) {
+                return Err(at(number, "it is repeated or out of order"));
+            }
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
+}
+
+/// A decision's entries, kept only while they could still fit in a receipt.
+#[derive(Default)]
+struct Found {
+    lines: Vec<String>,
+    hashes: Vec<Digest>,
+    count: usize,
+    bytes: usize,
+}
+
+impl Found {
+    fn keep(&mut self, entry: &Entry) -> bool {
+        self.count = self.count.saturating_add(1);
+        self.bytes = self.bytes.saturating_add(entry.line().len());
+        let fits = require_within_limits(self.count, self.bytes).is_ok();
+        if fits {
+            self.lines.push(entry.line().to_owned());
+            self.hashes.push(entry.entry_hash());
+        }
+        fits
+    }
+}
+
+fn require_within_limits(entries: usize, bytes: usize) -> Result<(), Error> {
+    if entries > MAX_ENTRIES || bytes > DOCUMENT.max_bytes() {
+        let mebibytes = DOCUMENT.max_bytes() >> 20;
+        let cause = format!("it would pass the limit of {MAX_ENTRIES} entries or {mebibytes} MiB");
+        return Err(Error::CannotSign(DOCUMENT, cause));
+    }
+    Ok(())
+}
+
+fn is_part_of(decision_id: &str, entry: &Entry) -> bool {
+    entry.decision_id().is_some_and(|id| id == decision_id)
+}
+
+fn at(number: u32, cause: impl fmt::Display) -> Error {
+    DOCUMENT.invalid(format_args!("item {number} of `entries`: {cause}"))
+}

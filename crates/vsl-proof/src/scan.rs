@@ -1,0 +1,107 @@
+//! One pass over a ledger that verifies its chain and builds its tree.
+
+use std::cell::OnceCell;
+use std::ops::ControlFlow;
+
+use vsl_ledger::store::{Source, StoreError, Visit};
+use vsl_ledger::{Entry, Verification};
+
+use crate::merkle::{Hash, Tree};
+use crate::{Error, Flush};
+
+pub(crate) struct Scan {
+    /// `None` if no entry verified.
+    pub(crate) origin: Option<String>,
+    pub(crate) tree: Tree,
+    pub(crate) chain: Verification,
+}
+
+impl Scan {
+    /// Verifies the whole chain, and puts its first `size` entries in the tree. `visit` sees every
+    /// entry, and says whether the tree is to watch it.
+    pub(crate) fn of(
+        store: &(impl Source + ?Sized),
+        size: u64,
+        mut visit: impl FnMut(&Entry) -> bool,
+    ) -> Result<Self, StoreError> {
+        let (mut origin, mut tree) = (None, Tree::new());
+        let chain = vsl_ledger::read(store, |entry| {
+            origin.get_or_insert_with(|| origin_from(entry));
+            match (entry.sequence() < size, visit(entry)) {
+                (true, true) => tree.push_watched(leaf(entry)),
+                (true, false) => tree.push(leaf(entry)),
+                (false, _) => {}
+            }
+        })?;
+        Ok(Self {
+            origin,
+            tree,
+            chain,
+        })
+    }
+}
+
+/// A tree of sound and durable entries: the only kind that is signed.
+pub(crate) struct Settled {
+    origin: String,
+    tree: Tree,
+}
+
+impl Settled {
+    /// As [`Scan::of`]. An interrupted last write is no entry, and is left out.
+    pub(crate) fn of(
+        store: &(impl Flush + ?Sized),
+        size: u64,
+        visit: impl FnMut(&Entry) -> bool,
+    ) -> Result<Self, Error> {
+        let scan = Scan::of(store, size, visit)?;
+        require_intact(&scan.chain)?;
+        let origin = scan.origin.ok_or(Error::Empty)?;
+        // Only after the reading: an earlier flush would miss what was appended meanwhile.
+        store.flush()?;
+        Ok(Self {
+            origin,
+            tree: scan.tree,
+        })
+    }
+
+    pub(crate) fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.tree
+    }
+}
+
+pub(crate) fn leaf(entry: &Entry) -> Hash {
+    Hash::leaf(entry.entry_hash().as_bytes())
+}
+
+pub(crate) fn require_intact(chain: &Verification) -> Result<(), Error> {
+    chain
+        .broken()
+        .map_or(Ok(()), |at| Err(Error::Broken(at.clone())))
+}
+
+/// A ledger's origin, for which only its first entry is read.
+pub(crate) fn origin(store: &(impl Source + ?Sized)) -> Result<String, Error> {
+    struct Until<'a, S: ?Sized>(&'a S, &'a OnceCell<String>);
+    impl<S: Source + ?Sized> Source for Until<'_, S> {
+        fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+            self.0.read(from, &mut |line| match self.1.get() {
+                Some(_) => ControlFlow::Break(()),
+                None => visit(line),
+            })
+        }
+    }
+    let origin = OnceCell::new();
+    require_intact(&vsl_ledger::read(&Until(store, &origin), |entry| {
+        origin.get_or_init(|| origin_from(entry));
+    })?)?;
+    origin.into_inner().ok_or(Error::Empty)
+}
+
+fn origin_from(first: &Entry) -> String {
+    format!("vsl/{}", first.entry_hash())
+}

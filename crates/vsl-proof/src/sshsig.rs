@@ -1,0 +1,116 @@
+//! Signatures in OpenSSH's SSHSIG format, kept as one line of base64.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
+use ssh_key::{Algorithm, HashAlg, LineEnding, Signature, SshSig};
+
+use crate::text::{self, excerpt};
+use crate::{Document, Error, PrivateKey, PublicKey};
+
+const UNDECODABLE: &str = "its signature is not an SSH signature in base64";
+
+impl PrivateKey {
+    /// A member's signature over `statement`: an SSHSIG in the namespace `vsl`, as one line.
+    pub fn sign_statement(&self, statement: &[u8]) -> Result<String, Error> {
+        Purpose::STATEMENT.sign(self, statement)
+    }
+}
+
+impl PublicKey {
+    /// Checks that `signature`, in its one-line form, is this key's over `statement`.
+    pub fn verify_statement(&self, statement: &[u8], signature: &str) -> Result<(), Error> {
+        Purpose::STATEMENT.verify(self, statement, signature)
+    }
+}
+
+/// A one-line signature as the file that `ssh-keygen -Y verify` reads.
+pub fn armour(signature: &str) -> Result<String, Error> {
+    let armoured = decode(Document::Statement, signature)?.to_pem(LineEnding::LF);
+    armoured.map_err(|_| Document::Statement.invalid(UNDECODABLE))
+}
+
+/// The file that `ssh-keygen -Y sign` writes, as a one-line signature.
+pub fn unarmour(armoured: &str) -> Result<String, Error> {
+    let armoured = text::read(Document::Statement, armoured.as_bytes())?;
+    let line = SshSig::from_pem(armoured).and_then(|signature| encode(&signature));
+    line.map_err(|_| Document::Statement.invalid(UNDECODABLE))
+}
+
+/// What a signature is for. The namespace is signed too, so none serves for another purpose. Nor
+/// can one pass for a checkpoint's: what SSHSIG signs holds zero bytes, and a note cannot.
+#[derive(Clone, Copy)]
+pub(crate) struct Purpose {
+    document: Document,
+    namespace: &'static str,
+}
+
+impl Purpose {
+    const STATEMENT: Self = Self {
+        document: Document::Statement,
+        namespace: "vsl",
+    };
+    pub(crate) const CERTIFICATE: Self = Self {
+        document: Document::Certificate,
+        namespace: "vsl-certificate",
+    };
+    pub(crate) const RECEIPT: Self = Self {
+        document: Document::Receipt,
+        namespace: "vsl-receipt",
+    };
+
+    pub(crate) fn sign(self, key: &PrivateKey, message: &[u8]) -> Result<String, Error> {
+        SshSig::signed_data(self.namespace, HashAlg::Sha512, message)
+            .and_then(|data| self.wrap(key.public(), HashAlg::Sha512, &key.sign_raw(&data)))
+            .map_err(|error| Error::CannotSign(self.document, error.to_string()))
+    }
+
+    pub(crate) fn verify(self, key: &PublicKey, message: &[u8], line: &str) -> Result<(), Error> {
+        let given = decode(self.document, line)?;
+        if *given.public_key() != key.key_data() {
+            return Err(Error::WrongKey(self.document, key.fingerprint()));
+        }
+        if given.namespace() != self.namespace {
+            return Err(self.document.invalid(format_args!(
+                "its signature is for the namespace {}, not \"{}\"",
+                excerpt(given.namespace()),
+                self.namespace
+            )));
+        }
+        // The version, the reserved field and trailing bytes lie outside what is signed. With one
+        // spelling for them, nobody can make a second signature out of a first.
+        let (hash, signature) = (given.hash_alg(), given.signature_bytes());
+        if self.wrap(key, hash, signature).as_deref() != Ok(line) {
+            return Err(self.document.invalid(UNDECODABLE));
+        }
+        // `ssh-key` has a verifier of its own, but not a strict one.
+        match SshSig::signed_data(self.namespace, hash, message) {
+            Ok(data) if key.verifies(&data, signature) => Ok(()),
+            _ => Err(Error::BadSignature(self.document)),
+        }
+    }
+
+    fn wrap(self, key: &PublicKey, hash: HashAlg, signature: &[u8]) -> ssh_key::Result<String> {
+        let signature = Signature::new(Algorithm::Ed25519, signature)?;
+        encode(&SshSig::new(
+            key.key_data(),
+            self.namespace,
+            hash,
+            signature,
+        )?)
+    }
+}
+
+fn encode(signature: &SshSig) -> ssh_key::Result<String> {
+    Ok(BASE64_STANDARD.encode(signature.encode_vec()?))
+}
+
+fn decode(document: Document, line: &str) -> Result<SshSig, Error> {
+    let decoded = || {
+        let bytes = BASE64_STANDARD.decode(line).ok()?;
+        SshSig::decode(&mut Decoder::from_bytes(&bytes).ok()?).ok()
+    };
+    if line.len() > Document::Statement.max_bytes() {
+        return Err(document.invalid("its signature is too long to be one"));
+    }
+    decoded().ok_or_else(|| document.invalid(UNDECODABLE))
+}
