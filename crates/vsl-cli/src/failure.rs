@@ -23,7 +23,7 @@ pub(crate) struct Failure {
 impl Failure {
     pub(crate) fn new(error: impl Display) -> Self {
         Self {
-            error: error.to_string(),
+            error: without_passwords(&error.to_string()),
             ..Self::default()
         }
     }
@@ -82,4 +82,13 @@ impl From<vsl_ledger::store::StoreError> for Failure {
     fn from(error: vsl_ledger::store::StoreError) -> Self {
         Self::new(error)
     }
+}
+
+/// A ledger's URL that was typed in the wrong place comes back in a message about that place.
+fn without_passwords(message: &str) -> String {
+    let redact = |word: &str| match word.split_once("://") {
+        Some((scheme, rest)) if rest.contains(['@', '?']) => format!("{scheme}://..."),
+        _ => word.to_owned(),
+    };
+    message.split(' ').map(redact).collect::<Vec<_>>().join(" ")
 }

@@ -1,0 +1,115 @@
+//! `vsl check` and `vsl activate`.
+
+use serde_json::json;
+
+use crate::support::{LEDGER, Site, lookup, refund};
+
+#[test]
+fn check_passes_the_example_and_fails_a_wrong_test_or_a_dead_rule() {
+    let site = Site::support();
+    site.sh("vsl check")
+        .exits(0)
+        .prints("10 of 10 tests passed");
+    assert_eq!(site.sh("vsl check --json").exits(0).json()["ok"], true);
+    site.edit("vsl.toml", "<= 1000", "<= 10");
+    site.sh("vsl check")
+        .exits(1)
+        .prints("FAILED    a small refund goes through: step 1");
+
+    let dead = Site::untested_support();
+    dead.edit(
+        "vsl.toml",
+        r#"tools = ["write_file"]"#,
+        r#"tools = ["write_fil"]"#,
+    );
+    dead.sh("vsl check")
+        .exits(1)
+        .prints("did you mean `write_file`?");
+}
+
+#[test]
+fn a_misspelt_key_is_refused_with_its_line_and_the_nearest_name() {
+    let site = Site::with_rules("[[invariant]]\nname = 'cap'\nrequier = 'true'");
+    for command in ["vsl check", "vsl decide", "vsl activate --by dana"] {
+        site.sh(command).refuses("vsl.toml:6").refuses("`require`");
+    }
+    assert_eq!(site.sh("vsl check --json").json()["line"], 6);
+    site.write("vsl.toml", b"\xff");
+    site.sh("vsl decide").refuses("UTF-8");
+    assert_eq!(site.files(), ["vsl.toml"]);
+}
+
+#[test]
+fn a_policy_that_fails_its_tests_is_not_activated() {
+    let site = Site::support();
+    site.edit("vsl.toml", "<= 1000", "<= 9000");
+    site.sh("vsl activate --by dana")
+        .refuses("nobody is asked about a refund over the cap");
+    assert_eq!(site.files(), ["vsl.toml"]);
+}
+
+#[test]
+fn activation_shows_what_changes_and_comments_are_no_change() {
+    let site = Site::untested_support();
+    site.decide(&refund(150));
+    site.edit("vsl.toml", "# Any other tool", "\n\n# Every other tool");
+    assert_eq!(site.ask(&lookup()), "allow");
+    site.sh("vsl activate --by dana")
+        .exits(0)
+        .prints("already active");
+
+    site.edit("vsl.toml", "max = 2000", "max = 200");
+    let activate = site
+        .sh("vsl decide")
+        .refuses("differs")
+        .offered("vsl activate");
+    let shown = site.sh(&activate).exits(0).stdout;
+    let shown: Vec<_> = shown.lines().collect();
+    assert!(shown[0].starts_with("- rule daily-refunds") && shown[0].contains("max 2000;"));
+    assert!(shown[1].starts_with("+ rule daily-refunds") && shown[1].contains("max 200;"));
+    assert_eq!(shown[2..], ["Policy support, version 1, is active."]);
+    assert_eq!(site.ask(&refund(100)), "deny daily-refunds");
+
+    site.edit("vsl.toml", r#"name = "support""#, r#"name = "other""#);
+    site.sh("vsl activate --by dana")
+        .refuses("belongs to the policy");
+}
+
+#[test]
+fn dropping_a_total_takes_a_reset_and_lifts_no_halt() {
+    for (from, to) in [("daily refunds", "renamed"), ("24h", "48h")] {
+        let site = Site::untested_support();
+        site.edit("vsl.toml", "daily-refunds", "daily refunds");
+        site.decide(&refund(150));
+        site.sh("vsl halt support --by dana --reason why").exits(0);
+        site.edit("vsl.toml", from, to);
+        let before = site.read(LEDGER);
+        let refused = site.sh("vsl activate --by dana").refuses("--reset");
+        assert_eq!(site.read(LEDGER), before);
+        site.sh(&refused.offered("vsl activate"))
+            .exits(0)
+            .prints("reset to zero");
+        assert_eq!(site.used(), json!(null));
+        assert_eq!(site.ask(&lookup()), "halt vsl:halted");
+    }
+}
+
+#[test]
+fn activation_waits_for_the_quorum_in_force() {
+    let site = Site::with_rules("[authority]\nquorum = 3");
+    site.decide(&lookup());
+    site.edit("vsl.toml", "quorum = 3", "quorum = 1");
+    site.sh("vsl activate --by dana")
+        .exits(0)
+        .prints("1 of 3. 2 more are needed");
+    let second = site.sh("vsl activate --by eli --json").exits(0).json();
+    assert_eq!(
+        (&second["done"], &second["votes"]),
+        (&json!(false), &json!(2))
+    );
+    site.sh("vsl decide").refuses("vsl activate");
+    site.sh("vsl activate --by fay")
+        .exits(0)
+        .prints("is active");
+    assert_eq!(site.ask(&lookup()), "allow");
+}
