@@ -35,8 +35,8 @@ impl Decider for Governor {
 
     fn coverage(&self, tools: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>> {
         Box::pin(async move {
-            let (policy, _) = self
-                .run_once(Caller::Async, |session| session.rules())
+            let policy = self
+                .run_once(Caller::Async, |session| Ok(session.rules()?.0))
                 .await?;
             Ok(tools.iter().map(|tool| policy.coverage(tool)).collect())
         })

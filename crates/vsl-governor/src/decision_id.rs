@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use uuid::{Builder, Uuid};
-use vsl_ledger::Entry;
+use vsl_ledger::{Digest, Entry};
 use vsl_limits::Timestamp;
 
 use crate::record::{DecisionRecord, Record, Subject};
@@ -24,8 +24,22 @@ pub(crate) struct Found {
     pub(crate) sequence: u64,
     pub(crate) stated_time: Timestamp,
     pub(crate) entry_id: String,
+    pub(crate) entry_hash: Digest,
     pub(crate) subject: Subject,
     pub(crate) record: Box<DecisionRecord>,
+}
+
+impl Found {
+    pub(crate) fn new(entry: &Entry, record: Box<DecisionRecord>) -> Self {
+        Self {
+            sequence: entry.sequence(),
+            stated_time: from_seconds(entry.timestamp()),
+            entry_id: entry.entry_id().into_owned(),
+            entry_hash: entry.entry_hash(),
+            subject: Subject::of(entry),
+            record,
+        }
+    }
 }
 
 /// Finds a decision with a `look_back` over the ledger.
@@ -51,13 +65,7 @@ pub(crate) fn find<E>(
         let Ok(Some(Record::Decision(record))) = Record::of(entry) else {
             return ControlFlow::Continue(());
         };
-        ControlFlow::Break(Some(Found {
-            sequence: entry.sequence(),
-            stated_time: from_seconds(entry.timestamp()),
-            entry_id: entry.entry_id().into_owned(),
-            subject: Subject::of(entry),
-            record,
-        }))
+        ControlFlow::Break(Some(Found::new(entry, record)))
     });
     found.map(Option::flatten)
 }

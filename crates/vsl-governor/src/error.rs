@@ -47,6 +47,19 @@ pub enum Error {
     /// This process lacks something that the policy needs.
     #[error("this process cannot judge by the policy: {0}")]
     CannotFollow(String),
+    /// The policy has members, and this process cannot check their signatures.
+    #[error("the policy has members, and this process was given no verifier for their signatures")]
+    NoVerifier,
+    /// The act must be signed by this member, and no signer was given.
+    #[error(
+        "the authority in force has members, so {0} must sign this; give their private key with `--key`"
+    )]
+    KeyNeeded(String),
+    /// The policy was active before and has been replaced, so this may be a stale copy.
+    #[error(
+        "this policy was active earlier and has been replaced; to go back to it, add `--roll-back`"
+    )]
+    EarlierPolicy,
     /// The activation would drop the totals of these limits, and was not told to.
     #[error(
         "the new policy would drop totals that are not zero; to accept that, add {}",

@@ -4,9 +4,9 @@ use sha2::{Digest as _, Sha256};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
-use crate::Action;
 use crate::policy::Field;
 use crate::secret::Key;
+use crate::{Action, stored};
 
 /// A longer key of a total or a breaker is stored as its digest.
 const MAX_KEY_BYTES: usize = 200;
@@ -34,12 +34,13 @@ pub(crate) fn of_action(action: &Action, run: &str, ignored: &[Field]) -> Digest
         .finish()
 }
 
-/// What makes two calls the same call, for a loop rule.
-pub(crate) fn of_call(action: &Action) -> Digest {
+/// What makes two calls the same call, for a loop rule. Long values count as they are stored, with
+/// the `kept` ones whole, so that a replay finds the same.
+pub(crate) fn of_call(action: &Action, kept: &[Field]) -> Digest {
     Hasher::default()
         .text(b'v', &action.server)
         .text(b't', &action.tool)
-        .value(&action.args, &[])
+        .value(&stored::shortened_args(&action.args, kept), &[])
         .finish()
 }
 

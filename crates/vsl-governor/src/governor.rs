@@ -9,7 +9,7 @@ use vsl_ledger::store::Store;
 use crate::engine::{Batch, Caller, Clock, Engine, Follower, Queue, Session, Work};
 use crate::observe::{Host, block_on};
 use crate::policy::{Compiler, Policy};
-use crate::{Action, Decision, Error, Permit, Request, Response, Secret, Status};
+use crate::{Action, Decision, Error, Permit, Reader, Request, Response, Secret, Status, Verifier};
 
 const DEFAULT_HOST_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -144,6 +144,13 @@ impl GovernorBuilder {
         self
     }
 
+    /// Checks members' signatures. Without one, the governor denies everything under a policy
+    /// that has members.
+    pub fn verifier(mut self, verifier: impl Verifier + 'static) -> Self {
+        self.follower.verifier = Some(Arc::new(verifier));
+        self
+    }
+
     /// The secret, for a policy that [needs one](Policy::needs_secret).
     pub fn secret(mut self, secret: Secret) -> Self {
         self.follower.secret = Some(secret);
@@ -171,6 +178,11 @@ impl GovernorBuilder {
     pub fn open(self) -> Result<Governor, Error> {
         let governor = self.build();
         governor.ready().map(|()| governor)
+    }
+
+    /// Gives a view that never locks, creates or changes the ledger.
+    pub fn read_only(self) -> Reader {
+        Reader::new(self.store, self.follower)
     }
 
     /// Builds the governor without touching the store. That suits an operator, who needs no

@@ -1,17 +1,14 @@
 //! How a ledger stands: what is halted, what waits, and what has been spent.
 
-use std::sync::Arc;
-use std::time::SystemTime;
+use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 use vsl_ledger::json::Value;
-use vsl_ledger::store::Store;
 use vsl_ledger::{Digest, Scope};
 use vsl_limits::{Amount, Timestamp};
 
 use crate::Error;
 use crate::decision_id::{self, Found};
-use crate::engine::Mirror;
 use crate::record::Motion;
 use crate::state::{OpenHalt, Request, Standing, State};
 
@@ -38,6 +35,8 @@ pub struct Status {
     pub breakers: Vec<Circuit>,
     /// How many Fallbacks ran out of retries. They fail the audit until the next activation.
     pub exhausted_fallbacks: usize,
+    /// How many entries were ignored because no member signed them. They fail the audit.
+    pub unauthorised: u64,
 }
 
 /// The policy in force.
@@ -56,6 +55,8 @@ pub struct ActivePolicy {
     pub contact: String,
     /// How many people must agree.
     pub quorum: u32,
+    /// Each member's public key, by name. With none, nothing is signed.
+    pub members: BTreeMap<String, String>,
     /// The names of its limits.
     pub limits: Vec<String>,
 }
@@ -141,18 +142,6 @@ pub struct Circuit {
 }
 
 impl Status {
-    /// Reads the status without locking, creating or changing anything.
-    pub fn read(store: impl Store + 'static) -> Result<Self, Error> {
-        let mut mirror = Mirror::new(Arc::new(store));
-        let (state, ledger) = mirror.read()?;
-        let now = state.time.now().max(SystemTime::now().into());
-        Self::of(state, now, |id| {
-            Ok(decision_id::find(id, |from, visit| {
-                ledger.look_back(from, visit)
-            })?)
-        })
-    }
-
     pub(crate) fn of(
         state: &State,
         now: Timestamp,
@@ -182,19 +171,17 @@ impl Status {
                 authority: policy.authority.name.clone(),
                 contact: policy.authority.contact.clone(),
                 quorum: policy.authority.quorum.get(),
+                members: policy.authority.members.clone(),
                 limits: state.counters.limits.keys().cloned().collect(),
             }),
-            halts: state
-                .halts
-                .all()
-                .map(|halt| Halt::of(halt, state, now))
-                .collect(),
+            halts: halts(state, now),
             pending: escalations(Standing::Pending)?,
             approved: escalations(Standing::Approved)?,
             rejected: escalations(Standing::Rejected)?,
             totals: totals(state, now),
             breakers: circuits(state),
             exhausted_fallbacks: state.unanswered.len(),
+            unauthorised: state.unauthorised,
         })
     }
 }
@@ -262,18 +249,20 @@ impl Escalation {
                 .collect(),
             reason,
             expires: request.expires(),
-            votes: votes(
-                state,
-                &Motion::Approve {
-                    request: request.id.clone(),
-                },
-                now,
-            ),
+            votes: votes(state, &request.motion(), now),
         })
     }
 }
 
-fn totals(state: &State, now: Timestamp) -> Vec<Spending> {
+pub(crate) fn halts(state: &State, now: Timestamp) -> Vec<Halt> {
+    state
+        .halts
+        .all()
+        .map(|halt| Halt::of(halt, state, now))
+        .collect()
+}
+
+pub(crate) fn totals(state: &State, now: Timestamp) -> Vec<Spending> {
     let mut totals = Vec::new();
     for (rule, limit) in &state.counters.limits {
         let fixed = state

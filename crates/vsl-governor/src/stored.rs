@@ -1,5 +1,7 @@
 //! What of an action goes on record: nothing private, and long values only as digests.
 
+use std::borrow::Cow;
+
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
@@ -78,6 +80,15 @@ impl StoredAction {
             context: exactly(&self.context, &self.context_exact),
         }
     }
+}
+
+/// `args` with notes in place of long values. Doing this twice changes nothing more.
+pub(crate) fn shortened_args<'a>(args: &'a Value, kept: &[Field]) -> Cow<'a, Value> {
+    let mut args = Cow::Borrowed(args);
+    if size(&args) > MAX_STRING_BYTES {
+        shorten("args", args.to_mut(), kept, &mut Vec::new());
+    }
+    args
 }
 
 /// The value's JSON text, if recording it as JSON would round a number in it.

@@ -39,7 +39,7 @@ mod scope;
 pub mod store;
 mod verify;
 
-pub use audit::{Audit, Check, CheckName, audit};
+pub use audit::{Audit, Check, CheckName, audit, audit_visiting};
 pub use certificate::{Certificate, NotCertified};
 pub use chain::{Break, Checkpoint, Cursor, Torn};
 pub use digest::{Digest, ParseDigestError};

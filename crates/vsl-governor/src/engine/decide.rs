@@ -5,7 +5,7 @@ use vsl_ledger::Draft;
 
 use super::Session;
 use crate::decision::Throttle;
-use crate::judge::{Case, Judgement, Scene};
+use crate::judge::{Case, Judgement, Scene, halted};
 use crate::observe::Seen;
 use crate::policy::Policy;
 use crate::record::{DecisionRecord, Record, StoredAction, Subject, Unreadable};
@@ -15,10 +15,10 @@ use crate::stored::Keep;
 use crate::{Action, Decision, Error, Objection, Verdict, decision_id, rules, standing_run};
 
 /// The gate's name in vsl-core's terms.
-const GATE: &str = "vsl";
+pub(crate) const GATE: &str = "vsl";
 
 /// The identity on the denial of a line that names no agent.
-const UNKNOWN_AGENT: &str = "vsl:unknown";
+pub(crate) const UNKNOWN_AGENT: &str = "vsl:unknown";
 
 /// An action on its way to a verdict, perhaps over several transactions.
 #[derive(Debug, Default)]
@@ -56,9 +56,7 @@ impl Session<'_> {
         let (subject, mut record) =
             self.open_record(&action.agent, run, attempt.id.clone(), policy)?;
         record.depth = depth;
-        let obstacle = self
-            .halted(&subject.identity, &record)
-            .or_else(|| self.lagging());
+        let obstacle = halted(self.state(), &subject.identity, &record).or_else(|| self.lagging());
         let throttle = match (&rules, obstacle) {
             (Ok((policy, key)), None) => {
                 match self.judge(policy, *key, action, &attempt.seen, &subject, &mut record) {
@@ -103,7 +101,7 @@ impl Session<'_> {
         let agent = line.agent.as_deref().unwrap_or(UNKNOWN_AGENT);
         let run = line.run.clone().unwrap_or_else(|| standing_run(agent));
         let (subject, mut record) = self.open_record(agent, run, None, policy.as_ref())?;
-        let halted = self.halted(agent, &record).filter(|_| line.agent.is_some());
+        let halted = halted(self.state(), agent, &record).filter(|_| line.agent.is_some());
         record.object(halted.unwrap_or_else(|| Objection::deny(rules::MALFORMED, &line.why)));
         let is_public = policy.is_some_and(|policy| policy.parts().private.is_empty());
         record.unreadable = Some(Unreadable {
@@ -167,18 +165,6 @@ impl Session<'_> {
         Ok((subject, record))
     }
 
-    fn halted(&self, agent: &str, record: &DecisionRecord) -> Option<Objection> {
-        let halt =
-            self.state()
-                .halts
-                .stopping(agent, Some(&record.run), record.cluster.as_deref())?;
-        Some(Objection::new(
-            Verdict::Halt,
-            rules::HALTED,
-            halt.to_string(),
-        ))
-    }
-
     fn lagging(&self) -> Option<Objection> {
         self.clock_is_far_behind().then(|| {
             let reason = format!(
@@ -201,16 +187,7 @@ impl Session<'_> {
         record: &mut DecisionRecord,
     ) -> Judgement {
         let (state, now, run) = (self.state(), self.now(), record.run.clone());
-        let scene = Scene {
-            run: &run,
-            cluster: policy
-                .cluster_of(&action.agent)
-                .map_or("", |cluster| &cluster.name),
-            now,
-            memory: state.runs.get(&run, now),
-            paths: Some(&seen.observations.paths),
-            ..Scene::of_action(action)
-        };
+        let scene = Scene::to_judge(action, &run, policy, state, now, seen);
         let id = subject.decision_id.as_deref().unwrap_or_default();
         Case {
             policy,

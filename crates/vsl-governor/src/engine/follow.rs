@@ -1,5 +1,6 @@
 //! Finds the rules of whichever policy the ledger says is active.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use vsl_ledger::Digest;
@@ -7,7 +8,7 @@ use vsl_ledger::Digest;
 use crate::policy::outline::Outline;
 use crate::policy::{Compiler, Policy};
 use crate::secret::Key;
-use crate::{Error, Secret};
+use crate::{Error, Secret, Verifier};
 
 #[derive(Default)]
 pub(crate) struct Follower {
@@ -15,6 +16,7 @@ pub(crate) struct Follower {
     pub(crate) own: Option<Policy>,
     pub(crate) compiler: Option<Arc<dyn Compiler>>,
     pub(crate) secret: Option<Secret>,
+    pub(crate) verifier: Option<Arc<dyn Verifier>>,
     /// Whether `own` has been seen active. Until then, a different policy is a mistake in this
     /// process; from then on, it is a change to follow.
     confirmed: bool,
@@ -92,6 +94,23 @@ impl Follower {
             .and_then(|()| secret.key())
             .map_err(Error::CannotFollow)?;
         Ok(Some(key.check_value()))
+    }
+
+    /// Refuses members who could never sign, or who share a key and so could fake a quorum.
+    pub(crate) fn check_members(&self, policy: &Policy) -> Result<(), Error> {
+        let mut holders = BTreeMap::new();
+        for (name, key) in &policy.parts().authority.members {
+            let verifier = self.verifier.as_ref().ok_or(Error::NoVerifier)?;
+            let key = verifier
+                .identify(key)
+                .map_err(|why| Error::Refused(format!("the key of the member {name}: {why}")))?;
+            if let Some(other) = holders.insert(key, name) {
+                return Err(Error::Refused(format!(
+                    "the members {other} and {name} have the same key"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn secret(&self) -> Result<&Secret, Error> {

@@ -6,12 +6,14 @@ use vsl_ledger::store::Store;
 use vsl_ledger::{Cursor, Entry, Ledger, Writer};
 
 use super::snapshot;
-use crate::Error;
+use crate::record::Record;
 use crate::state::State;
+use crate::{Error, Verifier};
 
 pub(crate) struct Mirror {
     store: Arc<dyn Store>,
     ledger: Ledger,
+    verifier: Option<Arc<dyn Verifier>>,
     /// `None` until it is first needed, and again whenever it can no longer be trusted.
     fold: Option<Fold>,
     /// How many entries the store's snapshot covers, as far as this process knows.
@@ -31,10 +33,11 @@ struct Fold {
 }
 
 impl Mirror {
-    pub(crate) fn new(store: Arc<dyn Store>) -> Self {
+    pub(crate) fn new(store: Arc<dyn Store>, verifier: Option<Arc<dyn Verifier>>) -> Self {
         Self {
             ledger: Ledger::new(Arc::clone(&store)),
             store,
+            verifier,
             fold: None,
             snapshotted: 0,
             committed: false,
@@ -45,7 +48,9 @@ impl Mirror {
     pub(crate) fn read(&mut self) -> Result<(&State, &Ledger), Error> {
         let mut fold = self.fold.take().unwrap_or_else(|| self.load());
         let read = loop {
-            let read = self.ledger.catch_up(|entry| fold.take_in(entry));
+            let read = self
+                .ledger
+                .catch_up(|entry| fold.take_in(entry, self.verifier.as_deref()));
             if read.is_err() || !fold.state.time.needs_refold() {
                 break read;
             }
@@ -77,7 +82,7 @@ impl Mirror {
             let mut fold = self.fold.take().unwrap_or_default();
             let writer = self
                 .ledger
-                .begin(|entry| fold.take_in(entry))
+                .begin(|entry| fold.take_in(entry, self.verifier.as_deref()))
                 .map_err(Error::from);
             match writer.and_then(|writer| fold.fault.clone().map_or(Ok(writer), Err)) {
                 Ok(_) if fold.state.time.needs_refold() => self.fold = Some(fold),
@@ -133,20 +138,16 @@ impl Mirror {
 }
 
 impl Fold {
-    fn take_in(&mut self, entry: &Entry) {
+    fn take_in(&mut self, entry: &Entry, verifier: Option<&dyn Verifier>) {
         if entry.sequence() == 0 && self.begun {
             *self = Self::default();
         }
         self.begun = true;
-        if self.fault.is_none() {
-            self.fault = self
-                .state
-                .read(entry)
-                .err()
-                .map(|why| Error::UnknownRecord {
-                    sequence: entry.sequence(),
-                    why,
-                });
+        // After a correction, what has authority cannot be told until the fold starts again.
+        if self.fault.is_none() && !self.state.time.needs_refold() {
+            self.fault = Record::of(entry)
+                .and_then(|record| self.state.take(entry, record.as_ref(), verifier))
+                .err();
         }
     }
 

@@ -18,6 +18,7 @@ use parking_lot::RwLock;
 use vsl_ledger::store::Store;
 
 pub(crate) use self::batch::Batch;
+pub(crate) use self::decide::{GATE, UNKNOWN_AGENT};
 pub(crate) use self::follow::Follower;
 pub(crate) use self::mirror::Mirror;
 use self::queue::Job;
@@ -52,7 +53,7 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) fn new(store: Arc<dyn Store>, follower: Follower, clock: Option<Clock>) -> Self {
         Self {
-            mirror: Mirror::new(store),
+            mirror: Mirror::new(store, follower.verifier.clone()),
             follower,
             clock,
             has_run: false,

@@ -39,14 +39,7 @@ impl Session<'_> {
         })?;
         let (agent, run) = (&decision.subject.identity, &decision.record.run);
         let action = stored.restore(agent, run);
-        let scene = Scene {
-            cluster: decision.record.cluster.as_deref().unwrap_or_default(),
-            now,
-            memory: state.runs.get(run, now),
-            result: Some(&outcome.result),
-            omitted: &stored.omitted,
-            ..Scene::of_action(&action)
-        };
+        let scene = Scene::to_settle(&action, &decision, outcome, state, now);
         let record = settle(&policy, &decision, &scene, outcome, key);
         let draft = Draft::action(agent, id, &action.tool)?.caused_by(&decision.entry_id);
         self.write(decision.subject.mark(draft), &Record::Outcome(record))

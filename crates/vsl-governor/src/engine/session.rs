@@ -88,6 +88,9 @@ impl<'a> Session<'a> {
         {
             self.activate_first(&own)?;
         }
+        if self.state.members().is_some() && self.follower.verifier.is_none() {
+            return Err(Error::NoVerifier);
+        }
         let policy = self
             .follower
             .policy(self.state.policy.as_ref().ok_or(Error::NoPolicy)?)?;
@@ -139,7 +142,10 @@ impl<'a> Session<'a> {
 
     fn push(&mut self, time: Timestamp, draft: Draft, record: &Record) -> Result<(), Error> {
         let entry = self.writer.push(record.attach(draft), to_seconds(time))?;
-        self.state.apply(entry, record);
-        Ok(())
+        let verifier = self.follower.verifier.as_deref();
+        self.state
+            .take(entry, Some(record), verifier)
+            .and_then(|authorised| authorised.map_err(Error::Refused))
+            .inspect_err(|error| self.spoilt = Some(error.clone()))
     }
 }

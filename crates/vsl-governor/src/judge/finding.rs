@@ -329,9 +329,10 @@ impl Case<'_> {
                 .check(config, similarity)?;
             format!("a cycle of {length} near-identical texts has come round {repeats} times")
         } else {
+            let action = self.scene.action;
             let fingerprint = || {
                 fingerprint::short(fingerprint::keyed(
-                    fingerprint::of_call(self.scene.action),
+                    fingerprint::of_call(action, &self.policy.plan(&action.tool).kept),
                     self.key,
                 ))
             };

@@ -255,6 +255,18 @@ impl Case<'_> {
     }
 }
 
+/// The halt that stops `agent` in the run and cluster of `record`. It comes before every rule.
+pub(crate) fn halted(state: &State, agent: &str, record: &DecisionRecord) -> Option<Objection> {
+    let halt = state
+        .halts
+        .stopping(agent, Some(&record.run), record.cluster.as_deref())?;
+    Some(Objection::new(
+        Verdict::Halt,
+        rules::HALTED,
+        halt.to_string(),
+    ))
+}
+
 impl From<Verdict> for RuleResult {
     fn from(verdict: Verdict) -> Self {
         match verdict {

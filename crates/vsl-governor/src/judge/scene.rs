@@ -8,11 +8,13 @@ use vsl_ledger::json::Value;
 use vsl_limits::{Amount, Timestamp};
 
 use crate::action::check_depth;
-use crate::policy::{Environment, Expression, Fact, Field};
+use crate::decision_id::Found;
+use crate::observe::Seen;
+use crate::policy::{Environment, Expression, Fact, Field, Policy};
 use crate::record::{FactChange, Resolution};
 use crate::secret::Key;
-use crate::state::{MAX_FACT_BYTES, Run};
-use crate::{Action, fingerprint, stored};
+use crate::state::{MAX_FACT_BYTES, Run, State};
+use crate::{Action, Outcome, fingerprint, stored};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
@@ -39,6 +41,46 @@ impl<'a> Scene<'a> {
             result: None,
             paths: None,
             omitted: &[],
+        }
+    }
+
+    /// What rules see before `action` runs in `run`.
+    pub(crate) fn to_judge(
+        action: &'a Action,
+        run: &'a str,
+        policy: &'a Policy,
+        state: &'a State,
+        now: Timestamp,
+        seen: &'a Seen,
+    ) -> Self {
+        Self {
+            run,
+            cluster: policy
+                .cluster_of(&action.agent)
+                .map_or("", |cluster| &cluster.name),
+            now,
+            memory: state.runs.get(run, now),
+            paths: Some(&seen.observations.paths),
+            ..Self::of_action(action)
+        }
+    }
+
+    /// What rules see once `action`, as `decision` stored it, has had its outcome.
+    pub(crate) fn to_settle(
+        action: &'a Action,
+        decision: &'a Found,
+        outcome: &'a Outcome,
+        state: &'a State,
+        now: Timestamp,
+    ) -> Self {
+        let record = &decision.record;
+        Self {
+            cluster: record.cluster.as_deref().unwrap_or_default(),
+            now,
+            memory: state.runs.get(&record.run, now),
+            result: Some(&outcome.result),
+            omitted: record.action.as_ref().map_or(&[], |stored| &stored.omitted),
+            ..Self::of_action(action)
         }
     }
 

@@ -38,6 +38,13 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
+    pub(crate) fn recorded(observations: Observations) -> Self {
+        Self {
+            observations,
+            ..Self::default()
+        }
+    }
+
     /// Resolves the paths that the policy's expressions may ask about.
     pub(crate) fn resolve_paths(&mut self, policy: &Policy, action: &Action) {
         self.observations.paths.clear();

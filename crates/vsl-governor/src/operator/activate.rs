@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use vsl_ledger::{Digest, Draft, EntryType, GOVERNOR_IDENTITY};
 
-use super::{Tally, person};
+use super::Tally;
+use super::vote::Actor;
 use crate::engine::Session;
 use crate::policy::Policy;
 use crate::policy::outline::Outline;
 use crate::record::{ActivationRecord, Motion, Record, Voter};
-use crate::{Error, Governor};
+use crate::{Error, Governor, Person};
 
 /// What [`Governor::activate`] did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -58,24 +59,61 @@ impl Governor {
     /// No halt is lifted, and approvals become void. A total carries over while its limit keeps
     /// its name, amount, key and window; one that is not zero is dropped only if `reset` names it.
     /// Activation also answers every Fallback whose retries ran out, even if the policy is the same.
-    pub fn activate(&self, policy: &Policy, by: &str, reset: &[&str]) -> Result<Activation, Error> {
-        let (policy, voter) = (policy.clone(), person(by)?);
+    ///
+    /// A policy that was active before is refused, as it may be a stale copy; see
+    /// [`roll_back`](Self::roll_back).
+    pub fn activate(
+        &self,
+        policy: &Policy,
+        by: impl Into<Person>,
+        reset: &[&str],
+    ) -> Result<Activation, Error> {
+        self.propose(policy.clone(), by.into(), reset, false)
+    }
+
+    /// [`activate`](Self::activate), even if `policy` was active before.
+    pub fn roll_back(
+        &self,
+        policy: &Policy,
+        by: impl Into<Person>,
+        reset: &[&str],
+    ) -> Result<Activation, Error> {
+        self.propose(policy.clone(), by.into(), reset, true)
+    }
+
+    fn propose(
+        &self,
+        policy: Policy,
+        by: Person,
+        reset: &[&str],
+        rolls_back: bool,
+    ) -> Result<Activation, Error> {
         let reset = reset.iter().map(|rule| (*rule).to_owned()).collect();
-        self.transact(move |session| session.activate(&policy, voter, reset))
+        self.transact(move |session| {
+            let actor = session.actor(by)?;
+            if !rolls_back && session.state().past_policies.contains(&policy.hash()) {
+                return Err(Error::EarlierPolicy);
+            }
+            session.activate(&policy, &actor, reset)
+        })
     }
 }
 
 impl Session<'_> {
     /// Only a ledger's first policy takes effect by itself.
     pub(crate) fn activate_first(&mut self, policy: &Policy) -> Result<(), Error> {
+        self.follower.check_members(policy)?;
         let secret = self.follower.check_value_for(policy)?;
-        self.write_activation(policy, Vec::new(), BTreeSet::new(), secret)
+        let (draft, record) = activation(policy, Vec::new(), BTreeSet::new(), secret);
+        self.write(draft, &record)?;
+        self.follower.activated(policy);
+        Ok(())
     }
 
     fn activate(
         &mut self,
         policy: &Policy,
-        voter: Voter,
+        actor: &Actor,
         reset: BTreeSet<String>,
     ) -> Result<Activation, Error> {
         if let Some(active) = self
@@ -89,6 +127,7 @@ impl Session<'_> {
                 "this ledger belongs to the policy {active:?}, and this one is named {given:?}"
             )));
         }
+        self.follower.check_members(policy)?;
         let secret = self.follower.check_value_for(policy)?;
         self.check_reset(policy.outline(), secret, &reset)?;
         let state = self.state();
@@ -114,16 +153,12 @@ impl Session<'_> {
             before: None,
             after: Some("reset to zero".to_owned()),
         }));
-        let (tally, voters) = self.vote(
-            Motion::Activate {
-                policy: policy.hash(),
-                reset: reset.clone(),
-                secret,
-            },
-            voter,
-        )?;
+        let (tally, voters) =
+            self.vote(Motion::activate(policy.outline(), &reset, secret), actor)?;
         if let Some(voters) = voters {
-            self.write_activation(policy, voters, reset, secret)?;
+            let (draft, record) = activation(policy, voters, reset, secret);
+            self.enact(actor, self.now(), draft, record)?;
+            self.follower.activated(policy);
         }
         Ok(Activation {
             tally,
@@ -168,39 +203,26 @@ impl Session<'_> {
             Err(Error::ResetNeeded(dropped))
         }
     }
+}
 
-    fn write_activation(
-        &mut self,
-        policy: &Policy,
-        by: Vec<Voter>,
-        reset: BTreeSet<String>,
-        secret: Option<Digest>,
-    ) -> Result<(), Error> {
-        let parts = policy.parts();
-        let rules = parts
-            .rules
-            .iter()
-            .filter(|rule| rule.observed)
-            .map(|rule| rule.name.clone());
-        let observed = if parts.observed {
-            vec!["*".to_owned()]
-        } else {
-            rules.collect()
-        };
-        let draft = Draft::new(EntryType::SpecificationUpdate, GOVERNOR_IDENTITY)
-            .with("specification", policy.name())
-            .with("version", policy.version());
-        let record = ActivationRecord {
-            by,
-            observed,
-            policy: policy.outline().clone(),
-            reset,
-            secret,
-        };
-        self.write(draft, &Record::Activation(Box::new(record)))?;
-        self.follower.activated(policy);
-        Ok(())
-    }
+fn activation(
+    policy: &Policy,
+    by: Vec<Voter>,
+    reset: BTreeSet<String>,
+    secret: Option<Digest>,
+) -> (Draft, Record) {
+    let draft = Draft::new(EntryType::SpecificationUpdate, GOVERNOR_IDENTITY)
+        .with("specification", policy.name())
+        .with("version", policy.version());
+    let record = ActivationRecord {
+        by,
+        observed: policy.observed(),
+        policy: policy.outline().clone(),
+        reset,
+        secret,
+        signed: None,
+    };
+    (draft, Record::Activation(Box::new(record)))
 }
 
 fn described(policy: Option<&Outline>, secret: Option<Digest>) -> BTreeMap<String, String> {

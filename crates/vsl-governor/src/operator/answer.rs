@@ -1,42 +1,43 @@
 //! Answering an escalation.
 
-use super::{Tally, check_not_agent, check_text, person};
+use super::vote::Actor;
+use super::{Tally, check_text};
 use crate::engine::Session;
-use crate::record::{Answer, Motion, Record, Voter};
+use crate::record::{Answer, Record, Voter};
 use crate::state::{Request, Standing};
-use crate::{Error, Governor, decision_id};
+use crate::{Error, Governor, Person, decision_id, fingerprint};
 
 impl Governor {
     /// Votes to approve a request. With the quorum, the agent's next identical action passes the
     /// rules that asked, once; every other rule is judged again then. It also lifts a rejection.
-    pub fn approve(&self, approval_id: &str, by: &str) -> Result<Tally, Error> {
-        let (id, voter) = (approval_id.to_owned(), person(by)?);
+    pub fn approve(&self, approval_id: &str, by: impl Into<Person>) -> Result<Tally, Error> {
+        let (id, by) = (approval_id.to_owned(), by.into());
         self.transact(move |session| {
+            let actor = session.actor(by)?;
             let request = session.request(&id, Standing::Approved)?;
-            check_not_agent(&voter, [request.subject.identity.as_str()], "approve")?;
-            let (tally, voters) = session.vote(
-                Motion::Approve {
-                    request: request.id.clone(),
-                },
-                voter,
-            )?;
-            voters.map_or(Ok(()), |voters| session.answer(request, true, voters, None))?;
+            session.check_shown(&request)?;
+            let (tally, voters) = session.vote(request.motion(), &actor)?;
+            if let Some(voters) = voters {
+                session.answer(&actor, request, true, voters, None)?;
+            }
             Ok(tally)
         })
     }
 
     /// Rejects a request, or an approval not yet used. One person is enough. The same action is
     /// then denied for the rest of its run, whatever the policy becomes.
-    pub fn reject(&self, approval_id: &str, by: &str, reason: Option<&str>) -> Result<(), Error> {
+    pub fn reject(
+        &self,
+        approval_id: &str,
+        by: impl Into<Person>,
+        reason: Option<&str>,
+    ) -> Result<(), Error> {
         check_text("reason", reason.unwrap_or_default())?;
-        let (id, voter, reason) = (
-            approval_id.to_owned(),
-            person(by)?,
-            reason.map(str::to_owned),
-        );
+        let (id, by, reason) = (approval_id.to_owned(), by.into(), reason.map(str::to_owned));
         self.transact(move |session| {
+            let actor = session.actor(by)?;
             let request = session.request(&id, Standing::Rejected)?;
-            session.answer(request, false, vec![voter], reason)
+            session.answer(&actor, request, false, vec![actor.voter.clone()], reason)
         })
     }
 }
@@ -48,14 +49,7 @@ impl Session<'_> {
         let id = decision_id::locate(id)
             .map(|(id, _)| id)
             .unwrap_or_default();
-        let rejected = || {
-            state
-                .runs
-                .live(now)
-                .flat_map(|(_, run)| &run.rejected)
-                .find(|request| request.id == id)
-        };
-        let refusal = match state.approvals.get(&id, now).or_else(rejected) {
+        let refusal = match state.request(&id, now) {
             Some(request) if request.standing != wanted => return Ok(request.clone()),
             Some(_) if wanted == Standing::Approved => "the request is already approved",
             Some(_) => "the request is already rejected",
@@ -70,8 +64,38 @@ impl Session<'_> {
         Err(Error::Refused(refusal.to_owned()))
     }
 
+    /// Refuses a request whose approval would cover something other than the action that a person
+    /// is shown. Only a forged entry holds one.
+    fn check_shown(&mut self, request: &Request) -> Result<(), Error> {
+        let asked = self
+            .find(&request.id)?
+            .filter(|asked| asked.entry_hash == request.entry_hash);
+        let is_honest = match asked.and_then(|asked| asked.record.action) {
+            // Private fields go into the digests, and are not there to check them by.
+            Some(stored) if request.secret.is_some() && !stored.omitted.is_empty() => true,
+            Some(stored) => {
+                let action = stored.restore(&request.subject.identity, &request.run);
+                // Without the secret, a person can still answer; replay is then the only check.
+                self.follower.key(request.secret).ok().is_none_or(|key| {
+                    request.question.covers.iter().all(|cover| {
+                        let digest = fingerprint::of_action(&action, &request.run, &cover.ignore);
+                        cover.digest == fingerprint::keyed(digest, key)
+                    })
+                })
+            }
+            None => false,
+        };
+        if is_honest {
+            return Ok(());
+        }
+        Err(Error::Refused(
+            "the request covers an action other than the one that it shows, so no governor wrote it; run `vsl replay`".to_owned(),
+        ))
+    }
+
     fn answer(
         &mut self,
+        actor: &Actor,
         request: Request,
         approved: bool,
         by: Vec<Voter>,
@@ -80,11 +104,18 @@ impl Session<'_> {
         let draft = Voter::transition(&request.subject.identity, &by).caused_by(request.entry_id);
         let answer = Answer {
             approved,
+            asked: request.entry_hash,
             by,
             reason,
             request: request.id,
             run: request.run,
+            signed: None,
         };
-        self.write(request.subject.mark(draft), &Record::Answer(answer))
+        self.enact(
+            actor,
+            self.now(),
+            request.subject.mark(draft),
+            Record::Answer(answer),
+        )
     }
 }

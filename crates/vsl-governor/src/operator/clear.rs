@@ -3,27 +3,28 @@
 use uuid::Uuid;
 use vsl_ledger::GOVERNOR_IDENTITY;
 
-use super::{check_not_agent, person};
+use super::Tally;
+use super::vote::Actor;
 use crate::engine::Session;
 use crate::policy::outline::Memory;
-use crate::record::{ClockCorrection, Forget, Forgotten, Record, Voter};
-use crate::{Error, Governor, standing_run};
+use crate::record::{ClockCorrection, Forget, Forgotten, Motion, Record, Voter};
+use crate::{Error, Governor, Person};
 
 impl Governor {
     /// Forgets a run's facts and loops, and restarts its deadline. Its rejections and halts stay.
-    /// For an agent's standing run, pass [`standing_run`]. Returns false, and writes nothing, if
+    /// For an agent's standing run, pass [`standing_run`](crate::standing_run). Returns false, and writes nothing, if
     /// nothing is remembered of the run.
-    pub fn end_run(&self, run: &str, by: &str) -> Result<bool, Error> {
-        let (run, voter) = (run.to_owned(), person(by)?);
-        check_not_agent(
-            &voter,
-            run.strip_prefix(&standing_run("")),
-            "end the run of",
-        )?;
+    pub fn end_run(&self, run: &str, by: impl Into<Person>) -> Result<bool, Error> {
+        let (run, by) = (run.to_owned(), by.into());
         self.transact(move |session| {
+            let (actor, motion) = (session.actor(by)?, Motion::EndRun { run: run.clone() });
+            session
+                .state()
+                .check_disinterested(&actor.voter, &motion, session.now())
+                .map_err(Error::Refused)?;
             let is_known = session.state().runs.get(&run, session.now()).is_some();
             if is_known {
-                session.forget(voter, Forgotten::Run(run))?;
+                session.forget(&actor, Forgotten::Run(run))?;
             }
             Ok(is_known)
         })
@@ -31,10 +32,15 @@ impl Governor {
 
     /// Clears a loop rule or closes a breaker: everywhere, or `only` in one run or under one key.
     /// Returns false, and writes nothing, if there was nothing to clear.
-    pub fn clear(&self, rule: &str, only: Option<&str>, by: &str) -> Result<bool, Error> {
-        let (rule, only, voter) = (rule.to_owned(), only.map(str::to_owned), person(by)?);
+    pub fn clear(
+        &self,
+        rule: &str,
+        only: Option<&str>,
+        by: impl Into<Person>,
+    ) -> Result<bool, Error> {
+        let (rule, only, by) = (rule.to_owned(), only.map(str::to_owned), by.into());
         self.transact(move |session| {
-            let state = session.state();
+            let (actor, state) = (session.actor(by)?, session.state());
             let is_meant = |name: &String| only.as_ref().is_none_or(|only| only == name);
             let (is_held, what) = match state
                 .policy
@@ -71,35 +77,43 @@ impl Governor {
                 }
             };
             if is_held {
-                session.forget(voter, what)?;
+                session.forget(&actor, what)?;
             }
             Ok(is_held)
         })
     }
 
-    /// Brings the ledger's time back to this process's clock, after a writer's clock ran ahead.
-    /// Whatever was written "in the future" counts as written now, and charges that seemed to
-    /// lapse count again. Returns false, and writes nothing, if the ledger is not ahead.
-    pub fn correct_clock(&self, by: &str) -> Result<bool, Error> {
-        let by = vec![person(by)?];
+    /// Votes to bring the ledger's time back to the last voter's clock, after a writer's clock ran
+    /// ahead. Whatever was written "in the future" counts as written then, and charges that seemed
+    /// to lapse count again. Returns `None`, and writes nothing, if the ledger is not ahead.
+    pub fn correct_clock(&self, by: impl Into<Person>) -> Result<Option<Tally>, Error> {
+        let by = by.into();
         self.transact(move |session| {
-            let is_ahead = session.own_clock() < session.now();
-            if is_ahead {
-                session.write_at(
-                    session.own_clock(),
-                    unprompted(&by),
-                    &Record::Clock(ClockCorrection { by }),
-                )?;
+            let actor = session.actor(by)?;
+            if session.own_clock() >= session.now() {
+                return Ok(None);
             }
-            Ok(is_ahead)
+            let (tally, voters) = session.vote(Motion::CorrectClock, &actor)?;
+            if let Some(by) = voters {
+                let draft = unprompted(&by);
+                let record = Record::Clock(ClockCorrection { by, signed: None });
+                session.enact(&actor, session.own_clock(), draft, record)?;
+            }
+            Ok(Some(tally))
         })
     }
 }
 
 impl Session<'_> {
-    fn forget(&mut self, voter: Voter, what: Forgotten) -> Result<(), Error> {
-        let by = vec![voter];
-        self.write(unprompted(&by), &Record::Forget(Forget { by, what }))
+    fn forget(&mut self, actor: &Actor, what: Forgotten) -> Result<(), Error> {
+        let by = vec![actor.voter.clone()];
+        let draft = unprompted(&by);
+        let forget = Forget {
+            by,
+            signed: None,
+            what,
+        };
+        self.enact(actor, self.now(), draft, Record::Forget(forget))
     }
 }
 

@@ -6,19 +6,21 @@ use uuid::Uuid;
 use vsl_constructs::Evidence;
 use vsl_ledger::{GOVERNOR_IDENTITY, Scope};
 
-use super::{Tally, check_not_agent, check_text, person};
-use crate::action::check_name;
+use super::vote::Actor;
+use super::{Tally, check_text};
+use crate::action::{check_name, check_own_name};
 use crate::engine::Session;
 use crate::record::{HaltRecord, Lift, Motion, Record, StatedEvidence, Voter};
-use crate::{Error, Governor};
+use crate::{Error, Governor, Person};
 
 const BY_HAND: &str = "halted-by-operator";
 
 impl Governor {
     /// Stops every action in `scope`, in every process, until it is re-enabled. One person is
-    /// enough. Returns false if exactly that scope was already halted.
+    /// enough, and needs no key. Returns false if exactly that scope was already halted.
     pub fn halt(&self, scope: Scope, by: &str, reason: &str) -> Result<bool, Error> {
-        let (by, reason) = (person(by)?.name, reason.trim().to_owned());
+        let (by, reason) = (by.trim().to_owned(), reason.trim().to_owned());
+        check_own_name("by", &by).map_err(Error::Refused)?;
         check_text("reason", &reason)?;
         if reason.is_empty() {
             return Err(Error::Refused("a halt needs a reason".to_owned()));
@@ -27,22 +29,28 @@ impl Governor {
     }
 
     /// Votes to lift the halt of exactly `scope`. Wider and narrower halts stay.
-    pub fn re_enable(&self, scope: Scope, by: &str, evidence: &Evidence) -> Result<Tally, Error> {
+    pub fn re_enable(
+        &self,
+        scope: Scope,
+        by: impl Into<Person>,
+        evidence: &Evidence,
+    ) -> Result<Tally, Error> {
         let (root_cause, proposal) = (
             evidence.root_cause().to_owned(),
             evidence.proposal().to_owned(),
         );
         check_text("root cause", &root_cause)?;
         check_text("proposal", &proposal)?;
-        let voter = Voter {
-            evidence: Some(StatedEvidence {
-                hash: evidence.hash(),
+        let (by, hash) = (by.into(), evidence.hash());
+        self.transact(move |session| {
+            let mut actor = session.actor(by)?;
+            actor.voter.evidence = Some(StatedEvidence {
+                hash,
                 proposal,
                 root_cause,
-            }),
-            ..person(by)?
-        };
-        self.transact(move |session| session.re_enable(scope, voter))
+            });
+            session.re_enable(scope, &actor)
+        })
     }
 }
 
@@ -90,7 +98,7 @@ impl Session<'_> {
         Ok(true)
     }
 
-    fn re_enable(&mut self, scope: Scope, voter: Voter) -> Result<Tally, Error> {
+    fn re_enable(&mut self, scope: Scope, actor: &Actor) -> Result<Tally, Error> {
         let halts = &self.state().halts;
         let terminals = halts.terminals(&scope);
         let Some(first) = terminals.first().cloned() else {
@@ -108,29 +116,22 @@ impl Session<'_> {
                 "there is no halt of exactly {scope} ({open})"
             )));
         };
-        let record = halts.get(&scope).and_then(|halt| halt.record);
-        let involved = record
-            .into_iter()
-            .flat_map(|halt| halt.members.iter().chain(&halt.agent))
-            .map(String::as_str);
-        check_not_agent(&voter, involved.chain([identity(&scope)]), "re-enable")?;
         let (tally, voters) = self.vote(
             Motion::ReEnable {
                 scope: scope.clone(),
                 terminals: terminals.clone(),
             },
-            voter,
+            actor,
         )?;
         if let Some(by) = voters {
             let draft = Voter::transition(identity(&scope), &by).caused_by(first);
-            self.write(
-                draft,
-                &Record::Lift(Lift {
-                    by,
-                    scope,
-                    terminals,
-                }),
-            )?;
+            let lift = Lift {
+                by,
+                scope,
+                signed: None,
+                terminals,
+            };
+            self.enact(actor, self.now(), draft, Record::Lift(lift))?;
         }
         Ok(tally)
     }

@@ -41,6 +41,7 @@ impl PolicyBuilder {
                 name: String::new(),
                 contact: String::new(),
                 quorum: NonZeroU32::MIN,
+                members: BTreeMap::new(),
             },
             clusters: BTreeMap::new(),
             private: Vec::new(),
@@ -105,9 +106,19 @@ impl PolicyBuilder {
                 name: name.into(),
                 contact: contact.into(),
                 quorum,
+                members: self.authority.members,
             },
             ..self
         }
+    }
+
+    /// Adds a member to the authority. Once it has any, every act that loosens something needs a
+    /// member's signature, and a governor needs a [`Verifier`](crate::Verifier).
+    pub fn member(mut self, name: impl Into<String>, public_key: impl Into<String>) -> Self {
+        self.authority
+            .members
+            .insert(name.into(), public_key.into());
+        self
     }
 
     /// Asks a person about a tool that is not allowed, instead of denying it.

@@ -13,6 +13,7 @@ pub(crate) mod rule;
 mod tools;
 mod validate;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -111,6 +112,15 @@ impl Policy {
 
     pub(crate) fn outline(&self) -> &Outline {
         &self.0.outline
+    }
+
+    /// The rules that are not enforced; `*` for the whole policy.
+    pub(crate) fn observed(&self) -> Vec<String> {
+        if self.0.parts.observed {
+            return vec!["*".to_owned()];
+        }
+        let observed = self.0.parts.rules.iter().filter(|rule| rule.observed);
+        observed.map(|rule| rule.name.clone()).collect()
     }
 
     /// The rules that were added in code to those of a source.
@@ -232,6 +242,9 @@ pub(crate) struct Authority {
     pub(crate) name: String,
     pub(crate) contact: String,
     pub(crate) quorum: NonZeroU32,
+    /// Each member's public key, by name. With none, nothing is signed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) members: BTreeMap<String, String>,
 }
 
 /// The source that a policy's settings and first `rules` rules came from.

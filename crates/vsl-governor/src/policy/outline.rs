@@ -95,6 +95,25 @@ impl Outline {
         }
     }
 
+    /// Covers all that the fold reads, and no wording: voters' files may differ in comments, and
+    /// their releases in how they describe a rule.
+    pub(crate) fn digest(&self) -> Digest {
+        let memories: BTreeMap<_, _> = self
+            .rules
+            .iter()
+            .map(|(name, rule)| (name, &rule.memory))
+            .collect();
+        let read = (
+            &self.name,
+            &self.authority,
+            &self.clusters,
+            self.run_idle_seconds,
+            memories,
+        );
+        // Plain data with string keys always has a JSON form.
+        Digest::of(vsl_ledger::json::spelling(&read).unwrap_or_default())
+    }
+
     pub(crate) fn memory(&self, rule: &str) -> Option<&Memory> {
         self.rules.get(rule)?.memory.as_ref()
     }
@@ -160,6 +179,7 @@ fn settings(policy: &PolicyBuilder) -> BTreeMap<String, String> {
         name,
         contact,
         quorum,
+        members,
     } = &policy.authority;
     let settings = [
         ("name", Some(policy.name.clone())),
@@ -189,7 +209,10 @@ fn settings(policy: &PolicyBuilder) -> BTreeMap<String, String> {
     let settings = settings
         .into_iter()
         .filter_map(|(key, text)| Some((key.to_owned(), text?)));
-    settings.chain(clusters).collect()
+    let members = members
+        .iter()
+        .map(|(name, key)| (format!("member {name}"), key.clone()));
+    settings.chain(clusters).chain(members).collect()
 }
 
 /// Hashed for a rule built in code, so its wording is part of the format.

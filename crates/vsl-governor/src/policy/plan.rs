@@ -87,8 +87,12 @@ impl Policy {
         plan
     }
 
+    pub(crate) fn rule(&self, name: &str) -> Option<&Rule> {
+        self.0.index.by_name.get(name).map(|rule| &**rule)
+    }
+
     pub(crate) fn kind_of(&self, rule: &str) -> Option<&Kind> {
-        self.0.index.by_name.get(rule).map(|rule| &rule.kind)
+        self.rule(rule).map(|rule| &rule.kind)
     }
 
     pub(crate) fn cluster_of(&self, agent: &str) -> Option<&Membership> {

@@ -5,8 +5,11 @@ use std::collections::HashSet;
 use rust_decimal::Decimal;
 
 use super::rule::Kind;
-use super::{Field, PolicyBuilder, PolicyError, Rule};
+use super::{Authority, Field, PolicyBuilder, PolicyError, Rule};
 use crate::action::{check_name, check_own_name};
+use crate::record::is_same_person;
+
+const MAX_MEMBERS: usize = 256;
 
 pub(super) fn validate(policy: &PolicyBuilder) -> Result<(), PolicyError> {
     settings(policy).map_err(PolicyError::new)?;
@@ -26,6 +29,7 @@ pub(super) fn validate(policy: &PolicyBuilder) -> Result<(), PolicyError> {
 
 fn settings(policy: &PolicyBuilder) -> Result<(), String> {
     check_name("name", &policy.name)?;
+    authority(&policy.authority)?;
     let mut clustered = HashSet::new();
     for (cluster, members) in &policy.clusters {
         check_own_name("cluster", cluster)?;
@@ -46,6 +50,37 @@ fn settings(policy: &PolicyBuilder) -> Result<(), String> {
         return Err("a run's deadline must come before it is forgotten as idle".to_owned());
     }
     beneath("private", &policy.private, &["args", "context", "result"])
+}
+
+fn authority(
+    Authority {
+        quorum, members, ..
+    }: &Authority,
+) -> Result<(), String> {
+    if members.len() > MAX_MEMBERS {
+        return Err(format!(
+            "`members` has more than the limit of {MAX_MEMBERS}"
+        ));
+    }
+    for (index, name) in members.keys().enumerate() {
+        check_own_name("members", name)?;
+        if let Some(other) = members
+            .keys()
+            .take(index)
+            .find(|other| is_same_person(other, name))
+        {
+            return Err(format!(
+                "`members`: {other:?} and {name:?} count as one name"
+            ));
+        }
+    }
+    if (1..quorum.get() as usize).contains(&members.len()) {
+        return Err(format!(
+            "`quorum` is {quorum}, and `members` names only {}; nothing could ever be approved or changed",
+            members.len()
+        ));
+    }
+    Ok(())
 }
 
 fn rule(rule: &Rule, policy: &PolicyBuilder) -> Result<(), String> {

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use vsl_ledger::{Digest, Draft, EntryType, Scope};
 
+use super::Signed;
+use crate::policy::Authority;
 use crate::policy::outline::Outline;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub(crate) struct ActivationRecord {
     /// Tells the secret that keys this policy's digests from any other, and does not reveal it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) secret: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +64,8 @@ impl HaltRecord {
 pub(crate) struct Lift {
     pub(crate) by: Vec<Voter>,
     pub(crate) scope: Scope,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
     /// Every open TERMINAL of the scope. Each gets a transition of its own.
     pub(crate) terminals: Vec<String>,
 }
@@ -69,6 +75,8 @@ pub(crate) struct Lift {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Ballot {
     pub(crate) motion: Motion,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
     pub(crate) voter: Voter,
 }
 
@@ -76,17 +84,47 @@ pub(crate) struct Ballot {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Motion {
     Activate {
+        /// The fold believes the outline, so the last voter must not be free to write another.
+        outline: Digest,
         policy: Digest,
         reset: BTreeSet<String>,
         secret: Option<Digest>,
     },
     Approve {
+        asked: Digest,
         request: String,
     },
     ReEnable {
         scope: Scope,
         terminals: Vec<String>,
     },
+    EndRun {
+        run: String,
+    },
+    /// It needs the quorum, because a clock set far back would let every window lapse.
+    CorrectClock,
+}
+
+impl Motion {
+    pub(crate) fn activate(
+        policy: &Outline,
+        reset: &BTreeSet<String>,
+        secret: Option<Digest>,
+    ) -> Self {
+        Self::Activate {
+            outline: policy.digest(),
+            policy: policy.hash,
+            reset: reset.clone(),
+            secret,
+        }
+    }
+
+    pub(crate) fn quorum(&self, authority: &Authority) -> usize {
+        match self {
+            Self::EndRun { .. } => 1,
+            _ => authority.quorum.get() as usize,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +136,27 @@ pub(crate) struct Voter {
 }
 
 impl Voter {
+    pub(crate) fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            evidence: None,
+        }
+    }
+
+    pub(crate) fn check_not<'a>(
+        &self,
+        agents: impl IntoIterator<Item = &'a str>,
+        act: &str,
+    ) -> Result<(), String> {
+        match agents
+            .into_iter()
+            .find(|agent| is_same_person(agent, &self.name))
+        {
+            Some(agent) => Err(format!("the agent {agent} cannot {act} itself")),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn names(voters: &[Self]) -> String {
         voters
             .iter()
@@ -117,6 +176,17 @@ impl Voter {
     }
 }
 
+/// `Dana`, `dana` and `d.a.n.a` are one person, so that respelling a name makes no quorum.
+pub(crate) fn is_same_person(one: &str, other: &str) -> bool {
+    let letters = |name: &str| {
+        name.chars()
+            .filter(|c| c.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect::<String>()
+    };
+    letters(one) == letters(other)
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StatedEvidence {
@@ -130,11 +200,24 @@ pub(crate) struct StatedEvidence {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Answer {
     pub(crate) approved: bool,
+    /// The hash of the entry that holds the request, and so its action.
+    pub(crate) asked: Digest,
     pub(crate) by: Vec<Voter>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
     pub(crate) request: String,
     pub(crate) run: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
+}
+
+impl Answer {
+    pub(crate) fn motion(&self) -> Motion {
+        Motion::Approve {
+            asked: self.asked,
+            request: self.request.clone(),
+        }
+    }
 }
 
 /// A person clears something other than a total.
@@ -142,6 +225,8 @@ pub(crate) struct Answer {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Forget {
     pub(crate) by: Vec<Voter>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
     pub(crate) what: Forgotten,
 }
 
@@ -166,4 +251,6 @@ pub(crate) enum Forgotten {
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClockCorrection {
     pub(crate) by: Vec<Voter>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
 }

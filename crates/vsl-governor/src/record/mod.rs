@@ -4,21 +4,26 @@
 //! are refused: a reader that skipped one could miss a restriction. The fields of the frequent
 //! records are in alphabetical order, which is the order in which they are written.
 
+mod act;
 mod authority;
 mod decision;
 mod outcome;
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use vsl_ledger::{Draft, Entry};
 
+pub(crate) use self::act::{Act, Signed};
 pub(crate) use self::authority::*;
 pub(crate) use self::decision::*;
 pub(crate) use self::outcome::*;
+use crate::Error;
 
-#[derive(Clone, Debug)]
+/// It serialises as its body alone.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
 pub(crate) enum Record {
     Decision(Box<DecisionRecord>),
     Fallback(FallbackStep),
@@ -38,7 +43,14 @@ pub(crate) enum Record {
 
 impl Record {
     /// The record in `entry`; `None` if another writer made it.
-    pub(crate) fn of(entry: &Entry) -> Result<Option<Self>, String> {
+    pub(crate) fn of(entry: &Entry) -> Result<Option<Self>, Error> {
+        Self::parse(entry).map_err(|why| Error::UnknownRecord {
+            sequence: entry.sequence(),
+            why,
+        })
+    }
+
+    fn parse(entry: &Entry) -> Result<Option<Self>, String> {
         fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
             serde_json::from_str(json).map_err(|error| error.to_string())
         }
@@ -65,29 +77,36 @@ impl Record {
         }))
     }
 
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Decision(_) => "decision",
+            Self::Fallback(_) => "fallback",
+            Self::Outcome(_) => "outcome",
+            Self::Handover(_) => "handover",
+            Self::Activation(_) => "activation",
+            Self::Halt(_) => "halt",
+            Self::Lift(_) => "lift",
+            Self::Ballot(_) => "ballot",
+            Self::Answer(_) => "answer",
+            Self::Forget(_) => "forget",
+            Self::Clock(_) => "clock",
+            Self::Follower(_) => "follower",
+            Self::Repair => "repair",
+        }
+    }
+
     pub(crate) fn attach(&self, draft: Draft) -> Draft {
         match self {
-            Self::Decision(body) => draft.with_record("decision", body),
-            Self::Fallback(body) => draft.with_record("fallback", body),
-            Self::Outcome(body) => draft.with_record("outcome", body),
-            Self::Handover(body) => draft.with_record("handover", body),
-            Self::Activation(body) => draft.with_record("activation", body),
-            Self::Halt(body) => draft.with_record("halt", body),
-            Self::Lift(body) => draft.with_record("lift", body),
-            Self::Ballot(body) => draft.with_record("ballot", body),
-            Self::Answer(body) => draft.with_record("answer", body),
-            Self::Forget(body) => draft.with_record("forget", body),
-            Self::Clock(body) => draft.with_record("clock", body),
-            Self::Follower(body) => draft.with_record("follower", body),
             Self::Repair => {
-                draft.with_record("repair", &serde_json::json!({ "followers_added": true }))
+                draft.with_record(self.kind(), &serde_json::json!({ "followers_added": true }))
             }
+            _ => draft.with_record(self.kind(), self),
         }
     }
 }
 
 /// Who and what an entry concerns. A decision's later entries repeat it.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Subject {
     pub(crate) identity: String,
     pub(crate) cluster_key: Option<String>,

@@ -6,7 +6,7 @@ use vsl_limits::{Amount, Report, Timestamp, WordSet};
 
 use super::is_default;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OutcomeRecord {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -28,7 +28,7 @@ pub(crate) struct OutcomeRecord {
     pub(crate) tool: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settlement {
     pub(crate) actual: Amount,
@@ -37,7 +37,7 @@ pub(crate) struct Settlement {
     pub(crate) rule: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BreakerReport {
     pub(crate) key: String,
@@ -45,14 +45,14 @@ pub(crate) struct BreakerReport {
     pub(crate) rule: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LoopStep {
     pub(crate) rule: String,
     pub(crate) step: Step,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Step {
     Call { call: u64, result: u64 },
@@ -60,7 +60,7 @@ pub(crate) enum Step {
 }
 
 /// What a fact gains, or why it can no longer be known.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FactChange {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -73,4 +73,21 @@ pub(crate) struct FactChange {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) exact: Option<String>,
     pub(crate) rule: String,
+}
+
+/// Two changes are equal if they do the same, although recording may have rounded the `add` of one
+/// and a later release may word an error otherwise.
+impl PartialEq for FactChange {
+    fn eq(&self, other: &Self) -> bool {
+        let exact = |change: &Self| {
+            change
+                .exact
+                .as_deref()
+                .map(|text| text.parse::<Value>().ok())
+        };
+        (&self.rule, self.distinct, self.error.is_some())
+            == (&other.rule, other.distinct, other.error.is_some())
+            && exact(self) == exact(other)
+            && (self.exact.is_some() || self.add == other.add)
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
 
-use crate::record::{Cover, Question, Subject};
+use crate::record::{Cover, Motion, Question, Subject};
 
 /// How many requests may be open. An action that needs another is denied.
 const MAX_OPEN: usize = 50_000;
@@ -27,6 +27,7 @@ pub(crate) struct Request {
     /// The id of the decision that first asked.
     pub(crate) id: String,
     pub(crate) entry_id: String,
+    pub(crate) entry_hash: Digest,
     pub(crate) subject: Subject,
     pub(crate) run: String,
     pub(crate) tool: String,
@@ -49,6 +50,13 @@ pub(crate) enum Standing {
 }
 
 impl Request {
+    pub(crate) fn motion(&self) -> Motion {
+        Motion::Approve {
+            asked: self.entry_hash,
+            request: self.id.clone(),
+        }
+    }
+
     pub(crate) fn expires(&self) -> Timestamp {
         self.since
             .saturating_add(Duration::from_micros(self.question.expires_micros))

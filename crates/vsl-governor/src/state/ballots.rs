@@ -26,10 +26,9 @@ impl Ballots {
     }
 
     pub(super) fn cast(&mut self, ballot: &Ballot, now: Timestamp) {
-        self.0
-            .entry(ballot.motion.clone())
-            .or_default()
-            .push((ballot.voter.clone(), now));
+        let votes = self.0.entry(ballot.motion.clone()).or_default();
+        votes.retain(|(voter, _)| voter.name != ballot.voter.name);
+        votes.push((ballot.voter.clone(), now));
     }
 
     pub(super) fn close(&mut self, motion: &Motion) {

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use vsl_ledger::Entry;
+use vsl_ledger::{Entry, EntryType};
 use vsl_limits::Timestamp;
 
 use super::{Approvals, Ballots, CallKey, Owed, Request, Standing, State, from_seconds};
 use crate::policy::outline::Memory;
 use crate::record::{
-    ActivationRecord, Answer, DecisionRecord, Forgotten, Motion, OutcomeRecord, Record, Step,
-    Subject,
+    ActivationRecord, Answer, DecisionRecord, Forgotten, OutcomeRecord, Record, Step, Subject,
 };
-use crate::{Verdict, rules};
+use crate::signing::Verifier;
+use crate::{Error, Verdict, rules};
 
 const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
 
@@ -19,16 +19,30 @@ const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
 const SWEEP_RATIO: u64 = 8;
 
 impl State {
-    /// Folds in an entry that was read. An error says why its record cannot be understood.
-    pub(crate) fn read(&mut self, entry: &Entry) -> Result<(), String> {
-        match Record::of(entry)? {
-            Some(record) => self.apply(entry, &record),
-            None => self.halts.apply_foreign(entry),
+    /// Folds in `entry`, whose record is `record`. The inner error says why it lacks authority,
+    /// and so has changed nothing.
+    pub(crate) fn take(
+        &mut self,
+        entry: &Entry,
+        record: Option<&Record>,
+        verifier: Option<&dyn Verifier>,
+    ) -> Result<Result<(), String>, Error> {
+        if let Err(why) = self.authorise(entry, record, verifier)? {
+            self.unauthorised = self.unauthorised.saturating_add(1);
+            return Ok(Err(why));
         }
-        Ok(())
+        if entry.entry_type() == EntryType::Terminal || record.and_then(Record::act).is_some() {
+            self.anchor = Some(entry.entry_hash());
+        }
+        self.apply(entry, record);
+        Ok(Ok(()))
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry, record: &Record) {
+    /// Folds in what is known to have authority.
+    pub(crate) fn apply(&mut self, entry: &Entry, record: Option<&Record>) {
+        let Some(record) = record else {
+            return self.halts.apply_foreign(entry);
+        };
         // Any user of the ledger crate may repair it, and its clock is not ours to believe.
         if matches!(record, Record::Repair) {
             return;
@@ -41,20 +55,13 @@ impl State {
             self.owed.take_if(|owed| owed.is_paid());
             return;
         }
-        let (sequence, stated) = (entry.sequence(), from_seconds(entry.timestamp()));
-        let now = self.time.advance(sequence, stated);
+        let (sequence, now) = (entry.sequence(), self.time.advance(entry));
         match record {
             Record::Decision(decision) => self.decide(entry, decision, now),
             Record::Outcome(outcome) => self.settle(entry, outcome, now),
             Record::Activation(activation) => self.activate(activation, sequence, now),
             Record::Halt(halt) => self.halts.open(halt, now),
-            Record::Lift(lift) => {
-                self.halts.lift(&lift.scope, &lift.terminals);
-                self.ballots.close(&Motion::ReEnable {
-                    scope: lift.scope.clone(),
-                    terminals: lift.terminals.clone(),
-                });
-            }
+            Record::Lift(lift) => self.halts.lift(&lift.scope, &lift.terminals),
             Record::Ballot(ballot) => self.ballots.cast(ballot, now),
             Record::Answer(answer) => self.answer(answer, now),
             Record::Forget(forget) => match &forget.what {
@@ -64,8 +71,14 @@ impl State {
                     self.counters.clear_breaker(rule, key.as_deref());
                 }
             },
-            Record::Clock(_) => self.time.correct(sequence, stated),
+            Record::Clock(_) => self.time.correct(sequence, from_seconds(entry.timestamp())),
             Record::Fallback(_) | Record::Handover(_) | Record::Follower(_) | Record::Repair => {}
+        }
+        if let Some(carried) = record
+            .motion()
+            .filter(|_| !matches!(record, Record::Ballot(_)))
+        {
+            self.ballots.close(&carried);
         }
         self.owed = Owed::after(entry, record, &mut self.unanswered);
         let was_full = matches!(record, Record::Decision(decision) if decision.rule.as_deref() == Some(rules::CAPACITY));
@@ -81,6 +94,7 @@ impl State {
             self.approvals.insert(Request {
                 id: entry.decision_id().unwrap_or_default().into_owned(),
                 entry_id: entry.entry_id().into_owned(),
+                entry_hash: entry.entry_hash(),
                 subject: Subject::of(entry),
                 run: decision.run.clone(),
                 tool: decision.tool().to_owned(),
@@ -186,18 +200,13 @@ impl State {
         if changed {
             (self.approvals, self.ballots) = (Approvals::default(), Ballots::default());
         }
-        self.ballots.close(&Motion::Activate {
-            policy: new.hash,
-            reset: activation.reset.clone(),
-            secret: activation.secret,
-        });
+        self.past_policies.extend(old.map(|old| old.hash));
+        self.past_policies.remove(&new.hash);
         (self.policy, self.secret) = (Some(new.clone()), activation.secret);
     }
 
     fn answer(&mut self, answer: &Answer, now: Timestamp) {
-        self.ballots.close(&Motion::Approve {
-            request: answer.request.clone(),
-        });
+        self.ballots.close(&answer.motion());
         let request = self.approvals.remove(&answer.request).or_else(|| {
             let rejected = &mut self.runs.enter(&answer.run, now).rejected;
             rejected

@@ -1,10 +1,11 @@
 //! Everything that the governor knows: a fold over the ledger, and nothing else.
 //!
-//! Only [`State::apply`] changes it, whether the entry was just written or read back years later.
+//! Only [`State::take`] changes it, whether the entry was just written or read back years later.
 //! Expired things are invisible to queries and are swept at points that the ledger alone
 //! decides, so a fold from a snapshot equals a fold from the start.
 
 mod approvals;
+mod authorise;
 mod ballots;
 mod calls;
 mod counters;
@@ -14,6 +15,8 @@ mod owed;
 mod permits;
 mod runs;
 mod time;
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
@@ -39,6 +42,12 @@ pub(crate) struct State {
     pub(crate) policy: Option<Outline>,
     /// The check value of the secret that keys the policy's digests.
     pub(crate) secret: Option<Digest>,
+    /// The hashes of the policies that were active before this one.
+    pub(crate) past_policies: BTreeSet<Digest>,
+    /// The hash of the latest act or halt, which the next signature must name.
+    pub(crate) anchor: Option<Digest>,
+    /// How many entries were ignored for want of authority.
+    pub(crate) unauthorised: u64,
     pub(crate) halts: Halts,
     pub(crate) counters: Counters,
     pub(crate) runs: Runs,

@@ -74,6 +74,7 @@ impl Owed {
                     lift: Lift {
                         by: lift.by.clone(),
                         scope: lift.scope.clone(),
+                        signed: None,
                         terminals: vec![terminal.clone()],
                     },
                 };
@@ -138,6 +139,31 @@ impl Owed {
         Some((self.subject.mark(draft).caused_by(cause), record))
     }
 
+    /// Whether `entry` is the follower that must come next.
+    pub(super) fn is_due(&self, entry: &Entry, record: &Record) -> bool {
+        let follows = matches!(record, Record::Follower(follower) if follower.of == self.of);
+        let answers = |cause: &str| entry.caused_by().as_deref() == Some(cause);
+        match (self.followers.front(), entry.entry_type()) {
+            (Some(Follower::PreNode { .. }), EntryType::PreNode)
+            | (Some(Follower::Verification(_)), EntryType::Verification)
+            | (Some(Follower::ReEnablement), EntryType::ReEnablement) => follows,
+            (Some(Follower::Update { verification }), EntryType::SpecificationUpdate) => {
+                follows && answers(verification)
+            }
+            (Some(Follower::Terminal(due)), EntryType::Terminal) => {
+                matches!(record, Record::Halt(halt) if halt == due)
+            }
+            (
+                Some(Follower::Transition {
+                    terminal,
+                    lift: due,
+                }),
+                EntryType::HumanAuthorisedTransition,
+            ) => matches!(record, Record::Lift(lift) if lift == due) && answers(terminal),
+            _ => false,
+        }
+    }
+
     /// If `entry` is the follower that is due, ticks it off.
     pub(super) fn accept(
         &mut self,
@@ -145,13 +171,7 @@ impl Owed {
         record: &Record,
         unanswered: &mut Vec<String>,
     ) -> bool {
-        let is_due = match (self.followers.front(), record) {
-            (Some(Follower::Terminal(due)), Record::Halt(halt)) => due == halt,
-            (Some(Follower::Transition { lift: due, .. }), Record::Lift(lift)) => due == lift,
-            (Some(Follower::Terminal(_) | Follower::Transition { .. }), _) => false,
-            (Some(_), Record::Follower(follower)) => follower.of == self.of,
-            _ => false,
-        };
+        let is_due = self.is_due(entry, record);
         if is_due {
             self.latest = entry.entry_id().into_owned();
             if self.followers.pop_front()

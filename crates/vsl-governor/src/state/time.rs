@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,12 @@ impl LedgerTime {
             .fold(stated, Timestamp::min)
     }
 
+    /// When `entry`, which comes next, counts as written.
+    pub(crate) fn of(&self, entry: &Entry) -> Timestamp {
+        self.now
+            .max(self.corrected(entry.sequence(), from_seconds(entry.timestamp())))
+    }
+
     /// The start of a fold that knows the corrections met so far.
     pub(crate) fn restarted(&self) -> Self {
         Self {
@@ -42,8 +49,8 @@ impl LedgerTime {
         }
     }
 
-    pub(super) fn advance(&mut self, sequence: u64, stated: Timestamp) -> Timestamp {
-        self.now = self.now.max(self.corrected(sequence, stated));
+    pub(super) fn advance(&mut self, entry: &Entry) -> Timestamp {
+        self.now = self.of(entry);
         self.now
     }
 

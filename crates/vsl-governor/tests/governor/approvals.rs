@@ -59,7 +59,7 @@ fn a_rejection_outlasts_its_rule_and_the_end_of_the_run() {
     governor.denies(pay(500).in_run("r1"), rules::REJECTED);
     governor.passes(pay(500).in_run("r2"));
 
-    drop(governor.activate(&asking(), "dana", &[]).unwrap());
+    drop(governor.roll_back(&asking(), "dana", &[]).unwrap());
     assert!(governor.approve(&id, "dana").unwrap().is_done());
     assert_ne!(
         governor.asks(pay(500).in_run("r1"), "ask"),

@@ -49,8 +49,8 @@ fn a_correction_brings_back_the_charges_that_a_clock_running_ahead_let_lapse() {
     world.wait(-365 * 24 * HOUR);
     bystander.denies(pay(1), rules::CLOCK);
 
-    assert!(governor.correct_clock("dana").unwrap());
-    assert!(!governor.correct_clock("dana").unwrap());
+    assert!(governor.correct_clock("dana").unwrap().unwrap().is_done());
+    assert!(governor.correct_clock("dana").unwrap().is_none());
     for governor in [&governor, &bystander, &world.open(&daily(1000))] {
         assert!(governor.denies(pay(101), "daily").contains("900 is used"));
     }

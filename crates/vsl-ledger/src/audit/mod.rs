@@ -24,13 +24,26 @@ pub fn audit(
     store: &(impl Source + ?Sized),
     max_gap: Option<Duration>,
 ) -> Result<Audit, StoreError> {
+    audit_visiting(store, max_gap, |_| {})
+}
+
+/// Like [`audit`], and visits each entry in the same pass, for a check that needs more than this
+/// crate knows. Add its result with [`Audit::with_check`].
+pub fn audit_visiting(
+    store: &(impl Source + ?Sized),
+    max_gap: Option<Duration>,
+    mut visit: impl FnMut(&Entry),
+) -> Result<Audit, StoreError> {
     let mut auditor = Auditor {
         max_gap,
         drift: Waiting::per_instance(),
         pre_nodes: Waiting::per_instance(),
         ..Auditor::default()
     };
-    let chain = read(store, |entry| auditor.observe(entry))?;
+    let chain = read(store, |entry| {
+        auditor.observe(entry);
+        visit(entry);
+    })?;
     Ok(auditor.finish(chain))
 }
 

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use crate::Verification;
 
-/// The audit's checks: the chain, vsl-core's five, and four that close its false passes.
+/// The audit's checks: the chain, vsl-core's five, and those that close its false passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CheckName {
@@ -33,6 +33,9 @@ pub enum CheckName {
     NoAllowWhileHalted,
     /// Each `RE_ENABLEMENT` has an earlier authorisation of its own.
     ReEnablementHasAuthorisation,
+    /// Where the authority has members, they signed each act that loosens something. Only
+    /// `vsl-governor` can run this one.
+    ActsAreAuthorised,
 }
 
 impl CheckName {
@@ -53,6 +56,7 @@ impl CheckName {
             Self::ActionHasEarlierAllow => "action_has_earlier_allow",
             Self::NoAllowWhileHalted => "no_allow_while_halted",
             Self::ReEnablementHasAuthorisation => "re_enablement_has_authorisation",
+            Self::ActsAreAuthorised => "acts_are_authorised",
         }
     }
 }
@@ -134,6 +138,22 @@ impl Audit {
     /// Whether no check failed.
     pub fn passed(&self) -> bool {
         !self.checks.iter().any(Check::failed)
+    }
+
+    /// Adds the result of a check that the caller ran on the same entries. It can only add
+    /// violations.
+    pub fn with_check(mut self, name: CheckName, violations: Vec<String>) -> Self {
+        match self.checks.iter_mut().find(|check| check.name == name) {
+            Some(check) => check
+                .violations
+                .iter_mut()
+                .for_each(|known| known.extend_from_slice(&violations)),
+            None => self.checks.push(Check {
+                name,
+                violations: Some(violations),
+            }),
+        }
+        self
     }
 
     /// Every check, in a fixed order.

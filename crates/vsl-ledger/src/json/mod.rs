@@ -15,3 +15,15 @@ pub use lexer::JsonError;
 pub use number::Number;
 pub use raw::Raw;
 pub use value::{Map, Value};
+
+use crate::Error;
+
+/// `value` as it reads back from an entry: compact and ASCII, with sorted keys.
+pub fn spelling(value: &impl serde::Serialize) -> Result<String, Error> {
+    let json =
+        serde_json::to_string(value).map_err(|error| Error::InvalidEntry(error.to_string()))?;
+    match spell::Speller::default().spell_new(&json) {
+        Ok(spelt) => Ok(spelt.to_owned()),
+        Err(error) => Err(Error::InvalidEntry(error.to_string())),
+    }
+}

@@ -1,13 +1,55 @@
 //! A ledger's entries as the events that a person would tell of.
 
+mod note;
+
+use std::fmt;
+
 use serde::Serialize;
 use vsl_ledger::Entry;
 use vsl_ledger::json::Value;
 use vsl_limits::{Amount, Timestamp};
 
-use crate::record::{DecisionRecord, Forgotten, Motion, Record, Voter};
+pub use self::note::{Detail, Signature, Vote};
+use self::note::{run_of, summary};
+use crate::record::{DecisionRecord, Record};
+use crate::retrace::Acts;
 use crate::state::from_seconds;
-use crate::{Objection, Verdict};
+use crate::{Error, Objection, Verdict};
+
+/// Turns a ledger's entries into events, and marks those that lack authority; see
+/// [`Reader::history`](crate::Reader::history).
+pub struct History(Box<Acts>);
+
+impl History {
+    pub(crate) fn new(acts: Acts) -> Self {
+        Self(Box::new(acts))
+    }
+
+    /// What `entry` tells of; `None` if it only completes an earlier entry for the audit's sake.
+    /// Give it every entry, in order, from the first.
+    pub fn event(&mut self, entry: &Entry) -> Result<Option<Event>, Error> {
+        Ok(match self.0.check(entry)? {
+            Ok(()) => Event::of(entry),
+            Err(why) => {
+                let claim = match Event::of(entry).map(|event| event.what) {
+                    Some(Happening::Note { summary, .. }) => summary,
+                    _ => entry.entry_type().to_string(),
+                };
+                Some(Event::new(
+                    entry,
+                    None,
+                    Happening::Unauthorised { claim, why },
+                ))
+            }
+        })
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("History").finish_non_exhaustive()
+    }
+}
 
 /// Something that happened, as one entry records it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -51,6 +93,20 @@ pub enum Happening {
     Note {
         /// It, in a line.
         summary: String,
+        /// More about an activation, a halt or a re-enablement.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        detail: Option<Box<Detail>>,
+        /// The member's signature over it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        signed: Option<Box<Signature>>,
+    },
+    /// An entry that needed a member's signature and has no valid one. It had no effect.
+    #[non_exhaustive]
+    Unauthorised {
+        /// What it claims, in a line.
+        claim: String,
+        /// What is wrong with it.
+        why: String,
     },
 }
 
@@ -95,9 +151,15 @@ pub struct Charged {
 }
 
 impl Event {
-    /// What `entry` tells of; `None` if it only completes an earlier entry for the audit's sake.
+    /// What `entry` claims, taken alone. Only a [`History`] can tell whether it had authority.
     pub fn of(entry: &Entry) -> Option<Self> {
-        let note = |summary| Happening::Note { summary };
+        let note = |summary, record: Option<&Record>| Happening::Note {
+            summary,
+            detail: Detail::of(entry, record).map(Box::new),
+            signed: record
+                .and_then(|record| Signature::of(entry, record))
+                .map(Box::new),
+        };
         let (run, what) = match Record::of(entry) {
             Ok(Some(Record::Decision(decision))) => (
                 Some(decision.run.clone()),
@@ -117,21 +179,28 @@ impl Event {
                     },
                 )
             }
-            Ok(Some(record)) => (run_of(&record), note(summary(entry, &record)?)),
+            Ok(Some(record)) => (
+                run_of(&record),
+                note(summary(entry, &record)?, Some(&record)),
+            ),
             Ok(None) => (
                 None,
-                note(format!("{} by another writer", entry.entry_type())),
+                note(format!("{} by another writer", entry.entry_type()), None),
             ),
-            Err(why) => (None, note(format!("a record that cannot be read: {why}"))),
+            Err(why) => (None, note(why.to_string(), None)),
         };
-        Some(Self {
+        Some(Self::new(entry, run, what))
+    }
+
+    fn new(entry: &Entry, run: Option<String>, what: Happening) -> Self {
+        Self {
             sequence: entry.sequence(),
             time: from_seconds(entry.timestamp()),
             agent: entry.identity_key().into_owned(),
             run,
             decision_id: entry.decision_id().map(Into::into),
             what,
-        })
+        }
     }
 }
 
@@ -163,100 +232,4 @@ impl Decided {
             charges: charges.collect(),
         }
     }
-}
-
-fn run_of(record: &Record) -> Option<String> {
-    let run = match record {
-        Record::Fallback(step) => &step.run,
-        Record::Handover(handover) => &handover.run,
-        Record::Answer(answer) => &answer.run,
-        Record::Halt(crate::record::HaltRecord { scope, .. })
-        | Record::Lift(crate::record::Lift { scope, .. }) => {
-            let vsl_ledger::Scope::Run(run) = scope else {
-                return None;
-            };
-            run
-        }
-        Record::Forget(forget) => match &forget.what {
-            Forgotten::Run(run) | Forgotten::Loop { run: Some(run), .. } => run,
-            _ => return None,
-        },
-        _ => return None,
-    };
-    Some(run.clone())
-}
-
-fn summary(entry: &Entry, record: &Record) -> Option<String> {
-    let by = |voters: &[Voter]| {
-        if voters.is_empty() {
-            String::new()
-        } else {
-            format!(" by {}", Voter::names(voters))
-        }
-    };
-    Some(match record {
-        Record::Activation(activation) => {
-            format!(
-                "policy {} version {} activated{}",
-                activation.policy.name,
-                activation.policy.version,
-                by(&activation.by)
-            )
-        }
-        Record::Halt(halt) => {
-            let cause = halt
-                .by
-                .as_ref()
-                .or(halt.rule.as_ref())
-                .map_or("", String::as_str);
-            format!("{} halted by {cause}: {}", halt.scope, halt.reason)
-        }
-        Record::Lift(lift) => format!("{} re-enabled{}", lift.scope, by(&lift.by)),
-        Record::Ballot(ballot) => match &ballot.motion {
-            Motion::Activate { policy, .. } => format!(
-                "{} voted to activate policy {policy:.12}",
-                ballot.voter.name
-            ),
-            Motion::Approve { request } => {
-                format!("{} voted to approve {request}", ballot.voter.name)
-            }
-            Motion::ReEnable { scope, .. } => {
-                format!("{} voted to re-enable {scope}", ballot.voter.name)
-            }
-        },
-        Record::Answer(answer) => {
-            let verb = if answer.approved {
-                "approved"
-            } else {
-                "rejected"
-            };
-            let reason = answer
-                .reason
-                .as_ref()
-                .map(|reason| format!(": {reason}"))
-                .unwrap_or_default();
-            format!("{} {verb}{}{reason}", answer.request, by(&answer.by))
-        }
-        Record::Forget(forget) => match &forget.what {
-            Forgotten::Run(run) => format!("run {run} ended{}", by(&forget.by)),
-            Forgotten::Loop { rule, .. } | Forgotten::Breaker { rule, .. } => {
-                format!("{rule} cleared{}", by(&forget.by))
-            }
-        },
-        Record::Clock(correction) => format!("clock corrected{}", by(&correction.by)),
-        Record::Fallback(step) => format!(
-            "{} held back by {} for intervention {}",
-            step.tool, step.rule, step.retry
-        ),
-        Record::Handover(_) => format!(
-            "handed over to {}",
-            entry
-                .payload()
-                .get("handover")?
-                .get("to_identity")?
-                .as_str()?
-        ),
-        Record::Repair => "an interrupted write was repaired".to_owned(),
-        Record::Decision(_) | Record::Outcome(_) | Record::Follower(_) => return None,
-    })
 }

@@ -1,0 +1,148 @@
+//! Counting people's votes, and signing what they do.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use vsl_ledger::{Draft, GOVERNOR_IDENTITY};
+use vsl_limits::Timestamp;
+
+use crate::action::check_own_name;
+use crate::engine::Session;
+use crate::record::{Ballot, Motion, Record, Signed, Voter, is_same_person};
+use crate::signing::{Signer, statement};
+use crate::{Error, Person};
+
+/// How a vote stands, with the one just given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[must_use = "a vote short of the quorum changes nothing yet"]
+pub struct Tally {
+    done: bool,
+    votes: usize,
+    quorum: usize,
+}
+
+impl Tally {
+    pub(super) const ALONE: Self = Self {
+        done: true,
+        votes: 1,
+        quorum: 1,
+    };
+
+    /// Whether the quorum is met, and the act has taken effect.
+    pub fn is_done(&self) -> bool {
+        self.done
+    }
+
+    /// How many distinct people have voted for it.
+    pub fn votes(&self) -> usize {
+        self.votes
+    }
+
+    /// How many must.
+    pub fn quorum(&self) -> usize {
+        self.quorum
+    }
+}
+
+/// A person whom the authority in force lets act.
+pub(super) struct Actor {
+    pub(super) voter: Voter,
+    /// The member's public key and signer, if the authority has members.
+    keys: Option<(String, Arc<dyn Signer>)>,
+}
+
+impl Session<'_> {
+    pub(super) fn actor(&self, Person { name, signer }: Person) -> Result<Actor, Error> {
+        let name = name.trim();
+        check_own_name("by", name).map_err(Error::Refused)?;
+        let Some(authority) = self.state().members() else {
+            return Ok(Actor {
+                voter: Voter::named(name),
+                keys: None,
+            });
+        };
+        let mut members = authority.members.iter();
+        let Some((member, key)) = members.find(|(member, _)| is_same_person(member, name)) else {
+            let members: Vec<&str> = authority.members.keys().map(String::as_str).collect();
+            return Err(Error::Refused(format!(
+                "{name} is not a member of the authority in force; its members are {}",
+                members.join(", ")
+            )));
+        };
+        let signer = signer.ok_or_else(|| Error::KeyNeeded(member.clone()))?;
+        Ok(Actor {
+            voter: Voter::named(member),
+            keys: Some((key.clone(), signer)),
+        })
+    }
+
+    /// Records a vote that falls short of the quorum. One that meets it is left to the caller to
+    /// record with the act, and comes back after the others.
+    pub(super) fn vote(
+        &mut self,
+        motion: Motion,
+        actor: &Actor,
+    ) -> Result<(Tally, Option<Vec<Voter>>), Error> {
+        let (state, now, voter) = (self.state(), self.now(), actor.voter.clone());
+        state
+            .check_disinterested(&voter, &motion, now)
+            .map_err(Error::Refused)?;
+        let quorum = state
+            .policy
+            .as_ref()
+            .map_or(1, |policy| motion.quorum(&policy.authority));
+        let mut voters = state.ballots.voters(&motion, now);
+        if voters
+            .iter()
+            .any(|earlier| is_same_person(&earlier.name, &voter.name))
+        {
+            let (name, count) = (&voter.name, voters.len());
+            return Err(Error::Refused(format!(
+                "{name} has already voted; this has {count} of {quorum} votes from distinct people"
+            )));
+        }
+        voters.push(voter.clone());
+        let tally = Tally {
+            done: voters.len() >= quorum,
+            votes: voters.len(),
+            quorum,
+        };
+        if !tally.done {
+            let ballot = Ballot {
+                motion,
+                signed: None,
+                voter,
+            };
+            let draft = Draft::monitor(GOVERNOR_IDENTITY, false);
+            self.enact(actor, now, draft, Record::Ballot(ballot))?;
+        }
+        Ok((tally, tally.done.then_some(voters)))
+    }
+
+    /// Writes an act at `time`, signed if the authority has members.
+    pub(super) fn enact(
+        &mut self,
+        actor: &Actor,
+        time: Timestamp,
+        draft: Draft,
+        mut record: Record,
+    ) -> Result<(), Error> {
+        if let Some((key, signer)) = &actor.keys {
+            let verifier = self.follower.verifier.as_ref().ok_or(Error::NoVerifier)?;
+            let after = self.state().anchor.ok_or(Error::NoPolicy)?;
+            let body = vsl_ledger::json::spelling(&record)?;
+            let statement = statement(after, time, record.kind(), &body);
+            let signature = signer
+                .sign(statement.as_bytes())
+                .map_err(|why| Error::Refused(format!("cannot sign: {why}")))?;
+            if !verifier.verify(key, statement.as_bytes(), &signature) {
+                return Err(Error::Refused(format!(
+                    "that key is not {}'s: the policy in force gives {key}",
+                    actor.voter.name
+                )));
+            }
+            record.sign(Signed { after, signature });
+        }
+        self.write_at(time, draft, &record)
+    }
+}

@@ -1,0 +1,105 @@
+//! Sets a recorded decision beside the recomputed one. Wording is left out: releases may change it.
+
+use vsl_limits::Timestamp;
+
+use super::doubts::Doubts;
+use crate::policy::Policy;
+use crate::record::{DecisionRecord, RuleResult};
+use crate::state::{Standing, State};
+use crate::{Verdict, rules};
+
+/// The first thing that differs.
+pub(super) fn difference(recorded: &DecisionRecord, due: &DecisionRecord) -> Option<&'static str> {
+    let halts = |record: &'_ DecisionRecord| {
+        let halts = record.halts.iter().cloned();
+        halts
+            .map(|halt| {
+                (
+                    halt.scope,
+                    halt.members,
+                    halt.agent,
+                    halt.by,
+                    halt.terminal_state,
+                )
+            })
+            .collect::<Vec<_>>()
+    };
+    let observed = |record: &DecisionRecord| {
+        let objection = record.not_enforced.as_ref();
+        objection.map(|objection| (objection.verdict, objection.rule.clone()))
+    };
+    let parts = [
+        ("verdict", recorded.verdict == due.verdict),
+        ("rule", recorded.rule == due.rule),
+        ("rules' results", recorded.results == due.results),
+        ("charges or other effects", recorded.effects == due.effects),
+        ("halts", halts(recorded) == halts(due)),
+        (
+            "approval",
+            recorded.approval == due.approval && recorded.request == due.request,
+        ),
+        ("cluster", recorded.cluster == due.cluster),
+        ("advice", recorded.advice == due.advice),
+        (
+            "verdict in observe mode",
+            observed(recorded) == observed(due),
+        ),
+        ("Fallback", recorded.exhausted == due.exhausted),
+    ];
+    parts
+        .into_iter()
+        .find(|(_, is_same)| !is_same)
+        .map(|(part, _)| part)
+}
+
+/// What is wrong with a decision that cannot be recomputed whole, going by the rules that can.
+pub(super) fn contradiction(
+    recorded: &DecisionRecord,
+    due: &DecisionRecord,
+    doubts: &Doubts,
+    (policy, state, now): (&Policy, &State, Timestamp),
+) -> Option<String> {
+    let is_allowed = recorded.verdict == Verdict::Allow;
+    let is_approved = recorded
+        .approval
+        .as_ref()
+        .and_then(|id| state.approvals.get(id, now))
+        .is_some_and(|request| request.standing == Standing::Approved);
+    let (parts, plan) = (policy.parts(), policy.plan(recorded.tool()));
+    let stops = |result| match result {
+        RuleResult::Pass | RuleResult::Skip => false,
+        RuleResult::Escalate | RuleResult::Approved => !is_approved,
+        RuleResult::Deny | RuleResult::Halt | RuleResult::Error => true,
+    };
+    let unlisted = if parts.escalates_unlisted {
+        RuleResult::Escalate
+    } else {
+        RuleResult::Deny
+    };
+    if is_allowed && !parts.observed && !plan.listed && stops(unlisted) {
+        return Some("the policy does not list the tool".to_owned());
+    }
+    let built_in = due.rule.as_deref().filter(|rule| {
+        due.verdict == Verdict::Deny
+            && [rules::DEADLINE, rules::DEPTH, rules::REJECTED].contains(rule)
+            && !doubts.contains_key(*rule)
+    });
+    if let Some(rule) = built_in.filter(|_| is_allowed) {
+        return Some(format!("`{rule}` denies it"));
+    }
+    let asking = |result: &RuleResult| match result {
+        RuleResult::Approved => RuleResult::Escalate,
+        other => *other,
+    };
+    let mut certain = plan
+        .rules
+        .iter()
+        .filter(|rule| !doubts.contains_key(&rule.name));
+    let contradicted = certain.find(|rule| {
+        let result = due.results.get(&rule.name).map(asking);
+        let is_enforced = !parts.observed && !rule.observed;
+        result != recorded.results.get(&rule.name).map(asking)
+            || (is_allowed && is_enforced && result.is_some_and(stops))
+    });
+    contradicted.map(|rule| format!("rule `{}` finds otherwise", rule.name))
+}

@@ -1,0 +1,243 @@
+//! Replays a ledger under the policies that it records.
+
+use std::sync::Arc;
+
+use vsl_ledger::{Entry, EntryType};
+use vsl_limits::Timestamp;
+
+use super::doubts::Gaps;
+use super::earlier::Earlier;
+use super::recompute::Inputs;
+use super::rules::Rules;
+use super::{Conclusion, Replay, Ruling, Tally, compare, outcomes, walk};
+use crate::engine::{Follower, GATE};
+use crate::record::{DecisionRecord, OutcomeRecord, Record};
+use crate::retrace::Retrace;
+use crate::state::PERMIT_LIFETIME;
+use crate::{Error, Verdict, judge, rules};
+
+pub(crate) fn recorded(retrace: Retrace, seams: &Follower) -> Result<Replay, Error> {
+    let store = Arc::clone(&retrace.store);
+    let mut pass = Pass {
+        earlier: Earlier::new(Arc::clone(&store)),
+        retrace,
+        rules: Rules::default(),
+        tally: Tally::default(),
+    };
+    let chain = walk(&*store, |entry| pass.take(entry, seams))?;
+    Ok(pass.tally.finish(chain, &pass.retrace.state))
+}
+
+struct Pass {
+    retrace: Retrace,
+    earlier: Earlier,
+    rules: Rules,
+    tally: Tally,
+}
+
+impl Pass {
+    fn take(&mut self, entry: &Entry, seams: &Follower) -> Result<(), Error> {
+        let (record, now) = (Record::of(entry)?, self.retrace.state.time.of(entry));
+        if let Some(Record::Decision(decision)) = &record {
+            let conclusion = self.decision(entry, decision, now)?;
+            self.tally.decision(entry, Some(decision), conclusion);
+        } else if let Some((name, _)) = gate(entry) {
+            let conclusion = if name == GATE {
+                Conclusion::Changed(
+                    None,
+                    "it claims the governor's verdict, and holds no decision".to_owned(),
+                )
+            } else {
+                Conclusion::Unverifiable("another library's gate decided it".to_owned())
+            };
+            self.tally.decision(entry, None, conclusion);
+        }
+        if let Some(Record::Outcome(outcome)) = &record
+            && let Err(why) = self.outcome(entry, outcome, now)?
+        {
+            self.tally.fault(entry, why.to_owned());
+        }
+        match (self.retrace.take(entry, record.as_ref())?, &record) {
+            (Err(why), _) => self
+                .tally
+                .fault(entry, format!("it lacks authority, and was ignored: {why}")),
+            (Ok(()), Some(Record::Activation(activation))) => {
+                let fault;
+                (self.rules, fault) = Rules::of(activation, seams);
+                if let Some(why) = fault {
+                    self.tally.fault(entry, why);
+                }
+            }
+            _ => {}
+        }
+        self.earlier.push(entry);
+        Ok(())
+    }
+
+    fn decision(
+        &mut self,
+        entry: &Entry,
+        recorded: &DecisionRecord,
+        now: Timestamp,
+    ) -> Result<Conclusion, Error> {
+        if let Some(conclusion) = self.without_rules(entry, recorded)? {
+            return Ok(conclusion);
+        }
+        let (Some(policy), Some(stored)) = (&self.rules.policy, &recorded.action) else {
+            return Ok(Conclusion::Unverifiable(
+                self.rules.lacking.clone().unwrap_or_default(),
+            ));
+        };
+        let mut inputs = Inputs::of(entry, recorded, stored);
+        inputs.fill_from_request(policy, &mut self.earlier)?;
+        let state = &self.retrace.state;
+        let due = inputs.judge(policy, self.rules.key, state, now);
+        let gaps = Gaps {
+            policy,
+            scene: inputs.scene(policy, state, now),
+            may_be_private: state.secret.is_some(),
+            lacks_secret: state.secret.is_some() && self.rules.key.is_none(),
+            uninformed: None,
+        };
+        let doubts = gaps.doubts(&due);
+        Ok(
+            match doubts.values().next().or(self.rules.lacking.as_ref()) {
+                None => compare::difference(recorded, &due).map_or(Conclusion::Confirmed, |part| {
+                    Conclusion::Changed(
+                        Some(Ruling::of(&due)),
+                        format!("the record differs from the policy in its {part}"),
+                    )
+                }),
+                Some(doubt) => {
+                    compare::contradiction(recorded, &due, &doubts, (policy, state, now))
+                        .map_or_else(
+                            || Conclusion::Unverifiable(doubt.clone()),
+                            |why| Conclusion::Changed(None, why),
+                        )
+                }
+            },
+        )
+    }
+
+    /// Settles what needs no rule: the entry's own shape, its lineage, halts, and the denials that
+    /// come before any rule is judged.
+    fn without_rules(
+        &mut self,
+        entry: &Entry,
+        recorded: &DecisionRecord,
+    ) -> Result<Option<Conclusion>, Error> {
+        let changed = |why: &str| Ok(Some(Conclusion::Changed(None, why.to_owned())));
+        let (state, agent) = (&self.retrace.state, entry.identity_key());
+        let Some(outline) = state
+            .policy
+            .as_ref()
+            .filter(|active| active.hash == recorded.policy)
+        else {
+            return changed("it names a policy that was not the active one");
+        };
+        if gate(entry).is_none_or(|(name, allowed)| {
+            name != GATE || allowed != (recorded.verdict == Verdict::Allow)
+        }) {
+            return changed("the entry and its record give different verdicts");
+        }
+        if recorded.cluster.as_deref() != outline.cluster_of(&agent) {
+            return changed("it puts the agent in another cluster than the policy does");
+        }
+        let mut due = DecisionRecord::new(recorded.policy, recorded.run.clone());
+        due.cluster.clone_from(&recorded.cluster);
+        let halted = judge::halted(state, &agent, recorded);
+        let says = |rule| recorded.rule.as_deref() == Some(rule);
+        let doubt = match (&recorded.action, halted) {
+            // A line that names no agent is in no halt's scope.
+            (None, halted) if halted.is_none() || says(rules::MALFORMED) => {
+                due.object(crate::Objection::deny(rules::MALFORMED, ""));
+                None
+            }
+            (_, Some(halt)) => {
+                due.object(halt);
+                None
+            }
+            _ if says(rules::CLOCK) || says(rules::POLICY) => {
+                due.object(crate::Objection::deny(
+                    recorded.rule.as_deref().unwrap_or_default(),
+                    "",
+                ));
+                Some("it was denied for the state of its own process: its clock, rules or secret")
+            }
+            (action, None) => {
+                let parent = action.as_ref().and_then(|action| action.parent.as_deref());
+                let depth = match parent {
+                    None => Some(0),
+                    Some(parent) => self
+                        .earlier
+                        .find(parent)?
+                        .map(|parent| parent.record)
+                        .filter(|parent| {
+                            parent.verdict == Verdict::Allow && parent.run == recorded.run
+                        })
+                        .map(|parent| parent.depth.saturating_add(1)),
+                };
+                return if depth == Some(recorded.depth) {
+                    Ok(None)
+                } else {
+                    changed("its run or depth does not follow from its parent")
+                };
+            }
+        };
+        Ok(Some(match (compare::difference(recorded, &due), doubt) {
+            (Some(part), _) => Conclusion::Changed(
+                Some(Ruling::of(&due)),
+                format!("the record differs from the ledger before it in its {part}"),
+            ),
+            (None, Some(doubt)) => Conclusion::Unverifiable(doubt.to_owned()),
+            (None, None) => Conclusion::Confirmed,
+        }))
+    }
+
+    fn outcome(
+        &mut self,
+        entry: &Entry,
+        reported: &OutcomeRecord,
+        now: Timestamp,
+    ) -> Result<Result<(), &'static str>, Error> {
+        let state = &self.retrace.state;
+        let decision = self
+            .earlier
+            .find(&entry.decision_id().unwrap_or_default())?
+            .filter(|decision| {
+                let decided = state
+                    .time
+                    .corrected(decision.sequence, decision.stated_time);
+                decision.sequence == reported.decision
+                    && state.permits.is_open(decision.sequence)
+                    && now.saturating_since(decided) <= PERMIT_LIFETIME
+            });
+        let Some(decision) = decision else {
+            return Ok(Err("no allow was waiting for this outcome"));
+        };
+        let Some(policy) = self
+            .rules
+            .policy
+            .as_ref()
+            .filter(|_| self.rules.lacking.is_none())
+        else {
+            return Ok(Ok(()));
+        };
+        let due = outcomes::recompute(policy, &decision, reported, state, now);
+        Ok(if due.is_some_and(|due| outcomes::agree(reported, due)) {
+            Ok(())
+        } else {
+            Err("the outcome's effects do not follow from its decision and the policy")
+        })
+    }
+}
+
+/// A gate record's name, and whether it allowed.
+fn gate(entry: &Entry) -> Option<(std::borrow::Cow<'_, str>, bool)> {
+    let payload = (entry.entry_type() == EntryType::Monitor).then(|| entry.payload())?;
+    let allowed = payload.get("allowed")?.as_bool()?;
+    Some((
+        payload.get("primitive_name")?.as_str().unwrap_or_default(),
+        allowed,
+    ))
+}

@@ -1,0 +1,162 @@
+//! Whether an entry that loosens something has the authority that it needs.
+//!
+//! This is part of the fold, so it binds whoever wrote the entry, and by whatever means.
+
+use vsl_ledger::{Entry, EntryType, Scope};
+use vsl_limits::Timestamp;
+
+use super::{Request, State};
+use crate::policy::Authority;
+use crate::record::{Act, Motion, Record, Voter};
+use crate::signing::{Verifier, statement_in};
+use crate::{Error, standing_run};
+
+impl State {
+    /// The authority in force, if its acts must be signed.
+    pub(crate) fn members(&self) -> Option<&Authority> {
+        let authority = &self.policy.as_ref()?.authority;
+        (!authority.members.is_empty()).then_some(authority)
+    }
+
+    /// The request with this id that can still be answered.
+    pub(crate) fn request(&self, id: &str, now: Timestamp) -> Option<&Request> {
+        self.approvals.get(id, now).or_else(|| {
+            let mut rejected = self.runs.live(now).flat_map(|(_, run)| &run.rejected);
+            rejected.find(|request| request.id == id)
+        })
+    }
+
+    /// Refuses an agent's vote to loosen what holds it.
+    pub(crate) fn check_disinterested(
+        &self,
+        voter: &Voter,
+        motion: &Motion,
+        now: Timestamp,
+    ) -> Result<(), String> {
+        match motion {
+            Motion::Approve { request, .. } => {
+                let asking = self.request(request, now);
+                voter.check_not(asking.map(|request| &*request.subject.identity), "approve")
+            }
+            Motion::ReEnable { scope, .. } => {
+                let halt = self.halts.get(scope).and_then(|halt| halt.record);
+                let involved = halt
+                    .into_iter()
+                    .flat_map(|halt| halt.members.iter().chain(&halt.agent));
+                let named = match scope {
+                    Scope::Agent(agent) => Some(agent),
+                    _ => None,
+                };
+                voter.check_not(involved.chain(named).map(String::as_str), "re-enable")
+            }
+            Motion::EndRun { run } => {
+                voter.check_not(run.strip_prefix(&standing_run("")), "end the run of")
+            }
+            Motion::Activate { .. } | Motion::CorrectClock => Ok(()),
+        }
+    }
+
+    /// The inner error says why `entry` must be ignored; the outer, that this process cannot tell.
+    pub(super) fn authorise(
+        &mut self,
+        entry: &Entry,
+        record: Option<&Record>,
+        verifier: Option<&dyn Verifier>,
+    ) -> Result<Result<(), String>, Error> {
+        let Some(authority) = self.members() else {
+            return Ok(Ok(()));
+        };
+        let is_due = |record| {
+            self.owed
+                .as_ref()
+                .is_some_and(|owed| owed.is_due(entry, record))
+        };
+        if record.is_some_and(is_due) {
+            return Ok(Ok(()));
+        }
+        let Some((record, act)) = record.and_then(|record| Some((record, record.act()?))) else {
+            // The audit takes these as answers to halts and failures, whatever they hold.
+            return Ok(match entry.entry_type() {
+                kind @ (EntryType::HumanAuthorisedTransition
+                | EntryType::ReEnablement
+                | EntryType::SpecificationUpdate) => Err(format!("no member signed this {kind}")),
+                _ => Ok(()),
+            });
+        };
+        let verifier = verifier.ok_or(Error::NoVerifier)?;
+        let signed = self.check_signature(entry, &act, authority, verifier);
+        let verdict = signed
+            .clone()
+            .and_then(|()| self.check_votes(entry, record, &act, authority));
+        // Whether a signature is spent must not depend on the time, which a correction can move.
+        if signed.is_ok() {
+            self.anchor = Some(entry.entry_hash());
+        }
+        Ok(verdict)
+    }
+
+    fn check_signature(
+        &self,
+        entry: &Entry,
+        act: &Act<'_>,
+        authority: &Authority,
+        verifier: &dyn Verifier,
+    ) -> Result<(), String> {
+        let name = &act.voters.last().ok_or("it names nobody")?.name;
+        let key = authority.members.get(name);
+        let key = key.ok_or_else(|| format!("{name:?} is not a member"))?;
+        let signed = act.signed.ok_or("it is not signed")?;
+        if Some(signed.after) != self.anchor {
+            return Err(
+                "it was signed for another ledger, or another place in this one".to_owned(),
+            );
+        }
+        statement_in(entry, signed.after)
+            .filter(|statement| verifier.verify(key, statement.as_bytes(), &signed.signature))
+            .map(drop)
+            .ok_or_else(|| format!("the signature is not {name}'s over this act"))
+    }
+
+    fn check_votes(
+        &self,
+        entry: &Entry,
+        record: &Record,
+        act: &Act<'_>,
+        authority: &Authority,
+    ) -> Result<(), String> {
+        let named = entry.payload().get("authorised_by");
+        let names_others =
+            named.is_some_and(|named| named.as_str().as_deref() != Some(&Voter::names(act.voters)));
+        if entry.entry_type() != act.entry_type || names_others {
+            return Err("the entry says something other than what was signed".to_owned());
+        }
+        let now = self.time.of(entry);
+        let Some((motion, (signer, others))) = record.motion().zip(act.voters.split_last()) else {
+            return Ok(());
+        };
+        if let Motion::Approve { request, asked } = &motion
+            && self
+                .request(request, now)
+                .is_none_or(|open| open.entry_hash != *asked)
+        {
+            return Err("the request that was signed for is not open".to_owned());
+        }
+        self.check_disinterested(signer, &motion, now)?;
+        let cast = self.ballots.voters(&motion, now);
+        let mut counted = vec![&signer.name];
+        for voter in others {
+            if !cast.contains(voter) || counted.contains(&&voter.name) {
+                return Err(format!("{:?} has no signed vote for it", voter.name));
+            }
+            counted.push(&voter.name);
+        }
+        let needed = match record {
+            Record::Ballot(_) => 1,
+            _ => motion.quorum(authority),
+        };
+        if counted.len() < needed {
+            return Err(format!("it has {} of {needed} votes", counted.len()));
+        }
+        Ok(())
+    }
+}
