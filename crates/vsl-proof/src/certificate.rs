@@ -5,13 +5,13 @@ use std::io::Read;
 
 use serde::Serialize;
 use vsl_ledger::json::{Map, Value};
-use vsl_ledger::store::Source;
+use vsl_ledger::store::{Source, Store};
 use vsl_ledger::{Certificate, Checkpoint, Digest, Entry};
 
 use crate::scan::Settled;
 use crate::seal::Seal;
 use crate::sshsig::Purpose;
-use crate::{Coverage, Document, Error, Flush, PrivateKey, PublicKey, text};
+use crate::{Coverage, Document, Error, PrivateKey, PublicKey, text};
 
 /// A certificate whose signature has not been checked. It displays as its file: the unsigned
 /// certificate's JSON, with `checkpoint` and `signature` added.
@@ -28,7 +28,7 @@ impl SignedCertificate {
     /// may have grown since the audit.
     pub fn issue(
         certificate: &Certificate,
-        store: &(impl Flush + ?Sized),
+        store: &(impl Store + ?Sized),
         key: &PrivateKey,
         mut visit: impl FnMut(&Entry),
     ) -> Result<Self, Error> {

@@ -4,13 +4,13 @@ use std::fmt;
 use std::io::Read;
 
 use serde::Serialize;
-use vsl_ledger::store::Source;
+use vsl_ledger::store::{Source, Store};
 use vsl_ledger::{Entry, Verification};
 
 use crate::merkle::{ConsistencyProof, Head};
 use crate::note::Note;
 use crate::scan::{Scan, Settled, require_intact};
-use crate::{Document, Error, Flush, PrivateKey, PublicKey, text};
+use crate::{Document, Error, PrivateKey, PublicKey, text};
 
 /// A checkpoint whose signature has not been checked. It displays as its file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub struct SignedCheckpoint {
 impl SignedCheckpoint {
     /// Verifies the ledger, makes it durable, and signs all its entries.
     pub fn issue(
-        store: &(impl Flush + ?Sized),
+        store: &(impl Store + ?Sized),
         key: &PrivateKey,
         mut visit: impl FnMut(&Entry),
     ) -> Result<Self, Error> {

@@ -35,8 +35,8 @@
 mod certificate;
 mod checkpoint;
 mod error;
-mod flush;
 mod key;
+mod members;
 pub mod merkle;
 mod note;
 mod receipt;
@@ -48,8 +48,8 @@ mod text;
 pub use certificate::{SignedCertificate, VerifiedCertificate};
 pub use checkpoint::{Coverage, SignedCheckpoint, VerifiedCheckpoint};
 pub use error::{Document, Error};
-pub use flush::Flush;
 pub use key::{KeyError, PrivateKey, PublicKey};
+pub use members::SshVerifier;
 pub use receipt::{Receipt, VerifiedReceipt};
 pub use sshsig::{armour, unarmour};
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Read;
 
 use serde::{Deserialize, Serialize};
+use vsl_ledger::store::Store;
 use vsl_ledger::{Digest, Entry};
 
 use crate::merkle::{Hash, InclusionProof};
@@ -11,7 +12,7 @@ use crate::scan::{Settled, leaf};
 use crate::seal::Seal;
 use crate::sshsig::Purpose;
 use crate::text::{self, excerpt};
-use crate::{Document, Error, Flush, PrivateKey, PublicKey, VerifiedCheckpoint};
+use crate::{Document, Error, PrivateKey, PublicKey, VerifiedCheckpoint};
 
 const DOCUMENT: Document = Document::Receipt;
 const FORMAT: &str = "vsl-receipt/1";
@@ -43,7 +44,7 @@ impl Receipt {
     /// Verifies the ledger, makes it durable, and proves every entry that has `decision_id`.
     pub fn issue(
         decision_id: &str,
-        store: &(impl Flush + ?Sized),
+        store: &(impl Store + ?Sized),
         key: &PrivateKey,
         mut visit: impl FnMut(&Entry),
     ) -> Result<Self, Error> {

@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
-use vsl_ledger::store::{Source, StoreError, Visit};
+use vsl_ledger::store::{Source, Store, StoreError, Visit};
 use vsl_ledger::{Entry, Verification};
 
+use crate::Error;
 use crate::merkle::{Hash, Tree};
-use crate::{Error, Flush};
 
 pub(crate) struct Scan {
     /// `None` if no entry verified.
@@ -50,7 +50,7 @@ pub(crate) struct Settled {
 impl Settled {
     /// As [`Scan::of`]. An interrupted last write is no entry, and is left out.
     pub(crate) fn of(
-        store: &(impl Flush + ?Sized),
+        store: &(impl Store + ?Sized),
         size: u64,
         visit: impl FnMut(&Entry) -> bool,
     ) -> Result<Self, Error> {

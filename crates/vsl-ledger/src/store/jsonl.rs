@@ -143,17 +143,29 @@ impl Store for JsonlStore {
         Ok(Box::new(self.lock().map_err(self.failed("open"))?))
     }
 
+    fn flush(&self) -> Result<(), StoreError> {
+        let flush = || {
+            if !fs::metadata(&self.path)?.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            // Only Windows needs the right to write for this.
+            let file = File::options()
+                .read(true)
+                .write(cfg!(windows))
+                .open(&self.path)?;
+            file.sync_data().and_then(|()| flush_name(&self.path))
+        };
+        flush().map_err(self.failed("flush"))
+    }
+
     fn load_snapshot(&self) -> Option<Vec<u8>> {
         fs::read(self.beside("snapshot")).ok()
     }
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         let partial = self.beside(&format!("snapshot-{}", Uuid::new_v4().simple()));
+        self.flush()?;
         let save = || {
-            OpenOptions::new()
-                .append(true)
-                .open(&self.path)?
-                .sync_data()?;
             self.open_beside(&partial)?.write_all(snapshot)?;
             fs::rename(&partial, self.beside("snapshot"))
         };

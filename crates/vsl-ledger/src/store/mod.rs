@@ -35,6 +35,12 @@ pub trait Store: Source + Send + Sync + fmt::Debug {
     /// Waits until no other transaction is open, in any thread or process, and opens one.
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError>;
 
+    /// Returns once every line that has been read is durable. Only a store whose readers can see
+    /// lines that are not needs this: were those signed and then lost, an honest ledger would look cut.
+    fn flush(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// The bytes last saved as a snapshot, if the store keeps one and can read it.
     fn load_snapshot(&self) -> Option<Vec<u8>> {
         None

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use vsl_governor::policy::Policy;
-use vsl_governor::{Decision, Error, Governor, Secret, Verdict};
+use vsl_governor::{Decision, Error, Governor, Person, Secret, Signer, Verdict, Verifier};
 use vsl_ledger::store::MemoryStore;
 
 use super::TestFailure;
@@ -22,6 +22,7 @@ pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
     let clock = Arc::clone(&now);
     let governor = Governor::builder(MemoryStore::new())
         .policy(policy.clone())
+        .verifier(Rehearsal)
         .secret(Secret::new(SECRET))
         .clock(move || *clock.lock())
         .build();
@@ -37,6 +38,25 @@ pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
             got,
         })
     })
+}
+
+/// Stands in for members' keys, so that a test can name them without having those.
+struct Rehearsal;
+
+impl Signer for Rehearsal {
+    fn sign(&self, _statement: &[u8]) -> Result<String, String> {
+        Ok(String::new())
+    }
+}
+
+impl Verifier for Rehearsal {
+    fn identify(&self, public_key: &str) -> Result<String, String> {
+        Ok(public_key.to_owned())
+    }
+
+    fn verify(&self, _public_key: &str, _statement: &[u8], _signature: &str) -> bool {
+        true
+    }
 }
 
 struct Runner {
@@ -63,12 +83,15 @@ impl Runner {
                 *now = now.checked_add(*duration).ok_or_else(too_late)?;
                 Ok(())
             }
-            Step::Approve(person) => {
-                self.answer(person, |id| self.governor.approve(id, person).map(drop))
-            }
-            Step::Reject(person) => {
-                self.answer(person, |id| self.governor.reject(id, person, None))
-            }
+            Step::Approve(person) => self.answer(person, |id| {
+                self.governor
+                    .approve(id, Person::named(person).signing_with(Rehearsal))
+                    .map(drop)
+            }),
+            Step::Reject(person) => self.answer(person, |id| {
+                self.governor
+                    .reject(id, Person::named(person).signing_with(Rehearsal), None)
+            }),
         }
     }
 

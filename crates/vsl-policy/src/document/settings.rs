@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 
 use vsl_constructs::{HaltScope, TerminalState};
 use vsl_governor::policy::{Policy, PolicyBuilder, Tools};
+use vsl_proof::PublicKey;
 
 use super::table::{Item, Table};
 use super::{Globs, ledger, new_name};
@@ -93,22 +94,38 @@ impl<'a> Settings<'a> {
 }
 
 fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
-    let table = item.table()?;
-    if let Some(members) = table.get("members") {
-        return Err(members.fault(
-            "signed approvals are not supported in this version, so `members` cannot be enforced; remove it",
-        ));
-    }
-    let table = table.only(&["name", "contact", "quorum"])?;
+    let table = item
+        .table()?
+        .only(&["name", "contact", "quorum", "members"])?;
     let quorum = table.read("quorum", |item| {
         NonZeroU32::new(item.count()?).ok_or_else(|| item.must_be("at least 1"))
     })?;
     let text = |key| table.read(key, Item::text).map(Option::unwrap_or_default);
-    Ok(builder.authority(
+    let mut builder = builder.authority(
         text("name")?,
         text("contact")?,
         quorum.unwrap_or(NonZeroU32::MIN),
-    ))
+    );
+    let Some(members) = table.get("members") else {
+        return Ok(builder);
+    };
+    let mut holders = BTreeMap::new();
+    for member in members.table()?.items() {
+        let (name, key) = (member.key, member.text()?);
+        let key: PublicKey = key.parse().map_err(|error| {
+            // A line that may hold a private key is not quoted.
+            let place = (!key.contains("PRIVATE") && !key.contains("PuTTY")).then(|| member.span());
+            Fault::new(place, format_args!("the key of `{name}`: {error}"))
+        })?;
+        if let Some(other) = holders.insert(key.fingerprint(), name) {
+            return Err(member.fault(format_args!("`{name}` has the same key as `{other}`")));
+        }
+        builder = builder.member(name, key.to_string());
+    }
+    if holders.is_empty() {
+        return Err(members.fault("`members` names nobody; remove it, if nothing is to be signed"));
+    }
+    vetted(builder, &table)
 }
 
 fn run(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {

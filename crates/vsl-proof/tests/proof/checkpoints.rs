@@ -1,13 +1,13 @@
 //! Checkpoints against ledgers.
 
-use std::cell::RefCell;
 use std::fs;
+use std::sync::Mutex;
 
 use serde_json::json;
-use vsl_ledger::store::{JsonlStore, Source, StoreError, Visit};
+use vsl_ledger::store::{JsonlStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::{audit, read};
 use vsl_proof::merkle::{Hash, Tree};
-use vsl_proof::{Flush, Receipt, SignedCertificate, SignedCheckpoint};
+use vsl_proof::{Receipt, SignedCertificate, SignedCheckpoint};
 
 use crate::support::{Scratch, assert_refused, chained, entries, entry, key};
 
@@ -77,23 +77,28 @@ fn only_sound_entries_are_signed() {
 
 #[test]
 fn nothing_is_signed_unless_a_flush_follows_the_reading() {
-    struct FailingDisk(JsonlStore, RefCell<Vec<&'static str>>);
+    #[derive(Debug)]
+    struct FailingDisk(JsonlStore, Mutex<Vec<&'static str>>);
     impl Source for FailingDisk {
         fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
             self.0.read(from, visit)?;
-            self.1.borrow_mut().push("read");
+            self.1.lock().unwrap().push("read");
             Ok(())
         }
     }
-    impl Flush for FailingDisk {
+    impl Store for FailingDisk {
+        fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+            self.0.begin()
+        }
+
         fn flush(&self) -> Result<(), StoreError> {
-            self.1.borrow_mut().push("flush");
+            self.1.lock().unwrap().push("flush");
             Err(StoreError::new("cannot flush", "the disk failed"))
         }
     }
     let ledger = Scratch::of(&[json!({ "entry_id": "e", "decision_id": "d", "payload": {} })]);
     let certificate = audit(&ledger.store, None).unwrap().certify().unwrap();
-    let (disk, key) = (FailingDisk(ledger.store.clone(), RefCell::default()), key());
+    let (disk, key) = (FailingDisk(ledger.store.clone(), Mutex::default()), key());
     for issued in [
         SignedCheckpoint::issue(&disk, &key, |_| {}).map(drop),
         SignedCertificate::issue(&certificate, &disk, &key, |_| {}).map(drop),
@@ -101,7 +106,7 @@ fn nothing_is_signed_unless_a_flush_follows_the_reading() {
     ] {
         assert_refused(issued, "the disk failed");
     }
-    assert_eq!(*disk.1.borrow(), ["read", "flush"].repeat(3));
+    assert_eq!(*disk.1.lock().unwrap(), ["read", "flush"].repeat(3));
 }
 
 #[test]
