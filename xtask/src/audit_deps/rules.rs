@@ -26,6 +26,7 @@ const MIDDLE: &[&str] = &[
     "vsl-adapter-tower",
     "vsl-policy",
     "vsl-proof",
+    "vsl-report",
 ];
 const TOP: &[&str] = &["vsl-cli"];
 const UNPUBLISHED: &[&str] = &["vsl-acceptance", "xtask"];
