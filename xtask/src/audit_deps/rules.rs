@@ -28,7 +28,7 @@ const MIDDLE: &[&str] = &[
     "vsl-proof",
     "vsl-report",
 ];
-const TOP: &[&str] = &["vsl-cli"];
+const TOP: &[&str] = &["vsl-cli", "vsl-python"];
 const UNPUBLISHED: &[&str] = &["vsl-acceptance", "xtask"];
 
 /// What a core crate may name.
