@@ -4,9 +4,10 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use vsl_governor::{Error, Governor, GovernorBuilder, Secret};
+use vsl_governor::{Error, Governor, GovernorBuilder, Reader, Secret};
 use vsl_ledger::store::{Durability, JsonlStore};
 use vsl_policy::{PolicyFile, TomlCompiler};
+use vsl_proof::SshVerifier;
 
 use crate::failure::Failure;
 use crate::output;
@@ -99,6 +100,11 @@ impl Place {
         Watched::new(JsonlStore::new(&self.ledger))
     }
 
+    /// A view that locks and creates nothing, the secret included.
+    pub(crate) fn reader(&self) -> Reader {
+        self.builder(Durability::Flushed).read_only()
+    }
+
     /// A governor for people's acts, which need no policy file.
     pub(crate) fn operator(&self) -> Governor {
         self.builder(Durability::Flushed).build()
@@ -155,6 +161,7 @@ impl Place {
         let store = JsonlStore::new(&self.ledger).durability(durability);
         Governor::builder(Watched::new(store))
             .compiler(TomlCompiler)
+            .verifier(SshVerifier)
             .secret(Secret::file(secret))
     }
 

@@ -75,6 +75,10 @@ impl Store for Watched {
         self.file.begin()
     }
 
+    fn flush(&self) -> Result<(), StoreError> {
+        self.file.flush()
+    }
+
     fn load_snapshot(&self) -> Option<Vec<u8>> {
         self.file.load_snapshot()
     }

@@ -43,7 +43,6 @@ pub(crate) struct AuditArgs {
 
 impl AuditArgs {
     pub(crate) fn audit(&self, cx: &Context) -> Result<vsl_ledger::Audit, Failure> {
-        let store = self.ledger.place(cx)?.store();
-        Ok(vsl_ledger::audit(&store, self.max_gap)?)
+        Ok(self.ledger.place(cx)?.reader().audit(self.max_gap)?)
     }
 }

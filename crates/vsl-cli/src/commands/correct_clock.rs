@@ -13,8 +13,9 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let governor = cx.existing_place()?.operator();
-    if governor.correct_clock(args.person.credential())? {
-        cx.out.done("The ledger's time is now this machine's.");
+    if let Some(tally) = governor.correct_clock(args.person.credential())? {
+        cx.out
+            .vote(tally, "The ledger's time is now this machine's.");
     } else {
         cx.out
             .needless("The ledger's time is not ahead of this machine's.");

@@ -19,7 +19,7 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let place = args.ledger.place(cx)?;
-    let status = Status::read(place.store())?;
+    let status = place.reader().status()?;
     cx.out.either(&Succeeded::with(&status), |out| {
         let (status, place) = (&status, &place);
         Page { status, place, out }.print();

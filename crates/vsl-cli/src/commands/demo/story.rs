@@ -91,7 +91,7 @@ impl Story {
     }
 
     fn audit(&mut self, place: &Place) -> Result<(), Failure> {
-        let audit = vsl_ledger::audit(&place.store(), None)?;
+        let audit = place.reader().audit(None)?;
         require(audit.passed(), "the audit")?;
         let entries = audit.chain().entries();
         let checks = audit.checks().iter().filter(|it| it.was_run()).count();

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use vsl_governor::history::{Decided, Event, Happening};
+use vsl_governor::history::{Decided, Event, Happening, History};
 use vsl_ledger::Ledger;
 
 use self::filter::Filter;
@@ -38,20 +38,20 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (store, out) = (args.ledger.place(cx)?.store(), &mut cx.out);
-    let filter = &args.filter;
+    let (place, filter, out) = (args.ledger.place(cx)?, &args.filter, &mut cx.out);
+    let (store, history) = (place.store(), place.reader().history());
     if let Some(name) = (filter.whole_run()).filter(|_| args.last.is_none() && !args.follow) {
         let mut run = Run::new(name);
-        Events::new(store, filter).read(|event| run.add(event))?;
+        Events::new(store, history, filter).read(|event| run.add(event))?;
         out.either(&Succeeded::with(&run), |out| tree::draw(&run, out));
         return Ok(Exit::Yes);
     }
     let mut events;
     if let Some(count) = args.last {
-        events = Events::new(store, filter);
+        events = Events::new(store, history, filter);
         events.print_last(count, out)?;
     } else {
-        events = Events::new(store.without_bar(), filter);
+        events = Events::new(store.without_bar(), history, filter);
         events.print_new(out)?;
     }
     out.flush();
@@ -67,15 +67,17 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 struct Events<'a> {
     store: Arc<Watched>,
     ledger: Ledger,
+    history: History,
     filter: &'a Filter,
 }
 
 impl<'a> Events<'a> {
-    fn new(store: Watched, filter: &'a Filter) -> Self {
+    fn new(store: Watched, history: History, filter: &'a Filter) -> Self {
         let store = Arc::new(store);
         Self {
             ledger: Ledger::new(store.clone()),
             store,
+            history,
             filter,
         }
     }
@@ -107,13 +109,16 @@ impl<'a> Events<'a> {
     fn read(&mut self, mut visit: impl FnMut(Event)) -> Result<(), Failure> {
         // A file that was saved again, say with other line endings, is visited from its start.
         let seen = self.ledger.cursor().entries();
+        let mut told = Ok(());
         let read = self.ledger.catch_up(|entry| {
-            if entry.sequence() >= seen
-                && let Some(event) = Event::of(entry).filter(|event| self.filter.matches(event))
-            {
-                visit(event);
+            if told.is_ok() {
+                told = self.history.event(entry).map(|event| {
+                    let is_wanted = |it: &Event| it.sequence >= seen && self.filter.matches(it);
+                    event.filter(is_wanted).into_iter().for_each(&mut visit);
+                });
             }
         });
+        told?;
         read.map_err(Failure::new)
     }
 }
@@ -137,6 +142,9 @@ fn describe(event: &Event) -> Line {
         Happening::Note { summary, .. } => {
             Line::default().label(style::FAINT, "note").then(summary)
         }
+        Happening::Unauthorised { why, .. } => (Line::default().label(style::BAD, "IGNORED")).then(
+            format_args!("entry {} had no effect: {why}", event.sequence),
+        ),
         _ => Line::new("an event that this version cannot describe"),
     }
 }
