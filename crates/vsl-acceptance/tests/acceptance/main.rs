@@ -1,0 +1,8 @@
+//! What the crates promise together, tested as their users meet them.
+#![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
+
+mod allocations;
+mod dependents;
+mod misuse;
+mod outside;
+mod verdicts;

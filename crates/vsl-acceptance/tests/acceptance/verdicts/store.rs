@@ -1,0 +1,137 @@
+//! A store whose snapshot can be lost, damaged or rolled back, and that counts the lines read.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::{Draft, Ledger};
+
+/// A governor saves a snapshot on opening and closing if the last is this many entries behind.
+const SNAPSHOT_LAG: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Damage {
+    Delete,
+    /// Keeps this many thousandths of it.
+    Truncate(usize),
+    /// Flips the lowest bit of the byte this many thousandths in, so that a digit stays a digit.
+    Flip(usize),
+    /// Puts back the snapshot from before the latest.
+    RollBack,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TestStore {
+    lines: MemoryStore,
+    snapshots: Arc<Mutex<Snapshots>>,
+    lines_read: Arc<AtomicU64>,
+}
+
+#[derive(Debug, Default)]
+struct Snapshots {
+    current: Option<Vec<u8>>,
+    saved: Vec<Vec<u8>>,
+}
+
+impl TestStore {
+    /// The same lines, with no snapshot.
+    pub(crate) fn without_snapshot(&self) -> Self {
+        Self {
+            lines: self.lines.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Returns whether there was a snapshot to do that to.
+    pub(crate) fn damage(&self, damage: Damage) -> bool {
+        let Snapshots { current, saved } = &mut *self.snapshots.lock().unwrap();
+        let Some(bytes) = current.as_mut().filter(|bytes| !bytes.is_empty()) else {
+            return false;
+        };
+        let len = bytes.len();
+        match damage {
+            Damage::Delete => *current = None,
+            Damage::Truncate(part) => bytes.truncate(len * part / 1000),
+            Damage::Flip(part) => bytes[len * part / 1000] ^= 1,
+            Damage::RollBack => match saved.iter().nth_back(1) {
+                Some(older) => bytes.clone_from(older),
+                None => return false,
+            },
+        }
+        true
+    }
+
+    /// Makes a snapshot due, with another library's entries. They change no state.
+    pub(crate) fn pad(&self) {
+        let mut ledger = Ledger::new(Arc::new(self.lines.clone()));
+        let mut writer = ledger.begin(|_| {}).unwrap();
+        for _ in 0..SNAPSHOT_LAG {
+            let draft = Draft::monitor("other", false);
+            writer.push(draft, 0.0).unwrap();
+        }
+        writer.commit().unwrap();
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        let mut len = 0;
+        let mut count = |_: Line<'_>| {
+            len += 1;
+            ControlFlow::Continue(())
+        };
+        self.lines.read(0, &mut count).unwrap();
+        len
+    }
+
+    /// Runs `open`, and says whether it read less than the whole ledger.
+    pub(crate) fn skips_lines<T>(&self, open: impl FnOnce() -> T) -> (T, bool) {
+        self.lines_read.store(0, Ordering::SeqCst);
+        let opened = open();
+        (opened, self.lines_read.load(Ordering::SeqCst) < self.len())
+    }
+}
+
+impl Source for TestStore {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.lines.read(from, &mut |line| {
+            self.lines_read.fetch_add(1, Ordering::SeqCst);
+            visit(line)
+        })
+    }
+}
+
+impl Store for TestStore {
+    fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        Ok(Box::new(Counted(self.clone(), self.lines.begin()?)))
+    }
+
+    fn load_snapshot(&self) -> Option<Vec<u8>> {
+        self.snapshots.lock().unwrap().current.clone()
+    }
+
+    fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
+        let mut snapshots = self.snapshots.lock().unwrap();
+        snapshots.current = Some(snapshot.to_vec());
+        snapshots.saved.push(snapshot.to_vec());
+        Ok(())
+    }
+}
+
+/// A transaction whose reads are counted too.
+struct Counted(TestStore, Box<dyn Transaction>);
+
+impl Source for Counted {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.0.read(from, visit)
+    }
+}
+
+impl Transaction for Counted {
+    fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
+        self.1.append(line)
+    }
+
+    fn commit(self: Box<Self>) -> Result<(), StoreError> {
+        self.1.commit()
+    }
+}

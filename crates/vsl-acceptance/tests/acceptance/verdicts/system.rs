@@ -1,0 +1,256 @@
+//! Two real governors on one store, driven through their public API.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, UNIX_EPOCH};
+
+use rust_decimal::Decimal;
+use serde_json::{Value, json};
+use vsl_governor::replay::Replay;
+use vsl_governor::status::Escalation;
+use vsl_governor::{
+    Action, Decider, Decision, Error, Evidence, Governor, GovernorBuilder, Outcome, Request,
+    Response, Status, Tally,
+};
+use vsl_policy::TomlCompiler;
+
+use super::command::{Answer, Call, Command, Id, Minute, Place, Report, Standing, Tool};
+use super::store::TestStore;
+use super::terms::Terms;
+
+/// 1 May 2026, in minutes since the Unix epoch.
+const FIRST_OF_MAY: i64 = 1_777_593_600 / 60;
+
+pub(crate) struct System {
+    pub(crate) store: TestStore,
+    clock: Arc<AtomicI64>,
+    governors: Vec<Governor>,
+    decisions: BTreeMap<Id, String>,
+    requests: BTreeMap<String, Id>,
+}
+
+impl System {
+    pub(crate) fn new(terms: Terms, clock: Minute) -> Self {
+        let mut system = Self {
+            store: TestStore::default(),
+            clock: Arc::new(AtomicI64::new(clock)),
+            governors: Vec::new(),
+            decisions: BTreeMap::new(),
+            requests: BTreeMap::new(),
+        };
+        system.governors = vec![system.open(terms), system.open(terms)];
+        system
+    }
+
+    pub(crate) fn set_clock(&self, clock: Minute) {
+        self.clock.store(clock, Ordering::SeqCst);
+    }
+
+    /// Closes a governor, runs `meanwhile`, and opens another in its place. Returns whether that
+    /// one started from a snapshot.
+    pub(crate) fn restart(&mut self, which: usize, terms: Terms, meanwhile: impl FnOnce()) -> bool {
+        drop(self.governors.remove(which));
+        meanwhile();
+        let (governor, restored) = self.store.skips_lines(|| self.open(terms));
+        self.governors.insert(which, governor);
+        restored
+    }
+
+    pub(crate) fn apply(&mut self, which: usize, id: Id, command: &Command) -> Answer {
+        let governor = self.governors[which].clone();
+        let voted = |tally: Tally| {
+            if tally.is_done() {
+                Answer::Done
+            } else {
+                Answer::ShortOfQuorum
+            }
+        };
+        let changed = |changed| {
+            if changed {
+                Answer::Done
+            } else {
+                Answer::NothingToDo
+            }
+        };
+        let answer = match command {
+            Command::Decide(call) => self.submit(&governor, id, self.action(call).into()),
+            Command::Report(decision, report) => {
+                let request = Request::outcome(&self.decisions[decision], outcome(*report));
+                self.submit(&governor, id, request)
+            }
+            Command::Approve(request, by) => {
+                governor.approve(self.approval_id(*request), by).map(voted)
+            }
+            Command::Reject(request, by) => governor
+                .reject(self.approval_id(*request), by, None)
+                .map(|()| Answer::Done),
+            Command::Halt(scope, by) => governor.halt(scope.clone(), by, "a drill").map(changed),
+            Command::ReEnable(scope, by) => {
+                let evidence = Evidence::new("a drill", "carry on").unwrap();
+                governor.re_enable(scope.clone(), by, &evidence).map(voted)
+            }
+            Command::EndRun(run, by) => governor.end_run(run, by).map(changed),
+            Command::Clear { rule, only, by } => governor.clear(rule, *only, by).map(changed),
+            Command::Activate {
+                terms,
+                reset,
+                rolls_back,
+                by,
+            } => {
+                let propose = if *rolls_back {
+                    Governor::roll_back
+                } else {
+                    Governor::activate
+                };
+                propose(&governor, &terms.policy(), by, reset.as_slice()).map(|done| {
+                    if done.was_already_active() {
+                        Answer::NothingToDo
+                    } else {
+                        voted(done.tally())
+                    }
+                })
+            }
+            Command::CorrectClock(by) => governor
+                .correct_clock(by)
+                .map(|tally| tally.map_or(Answer::NothingToDo, voted)),
+        };
+        answer.unwrap_or_else(|error| match error {
+            Error::Refused(_) => Answer::Refused,
+            Error::EarlierPolicy => Answer::EarlierPolicy,
+            Error::ResetNeeded(limits) => Answer::ResetNeeded(limits),
+            other => panic!("{command:?} failed: {other}"),
+        })
+    }
+
+    pub(crate) fn status(&self, which: usize) -> Status {
+        self.governors[which].status().unwrap()
+    }
+
+    /// The status as a new process with no policy of its own reads it from `store`.
+    pub(crate) fn fresh_status(&self, store: TestStore) -> Status {
+        self.builder(store).build().status().unwrap()
+    }
+
+    pub(crate) fn replay(&self) -> Replay {
+        self.builder(self.store.clone())
+            .read_only()
+            .replay()
+            .unwrap()
+    }
+
+    pub(crate) fn standing(&self, which: usize) -> Standing {
+        let status = self.status(which);
+        let id = |request: &Escalation| self.requests[&request.approval_id];
+        let open = status.breakers.into_iter().filter(|circuit| circuit.open);
+        Standing {
+            now: status.time.as_micros() / 60_000_000 - FIRST_OF_MAY,
+            halts: status.halts.into_iter().map(|halt| halt.scope).collect(),
+            pending: status
+                .pending
+                .iter()
+                .map(|it| (id(it), it.rules.clone()))
+                .collect(),
+            approved: status.approved.iter().map(id).collect(),
+            rejected: status.rejected.iter().map(id).collect(),
+            totals: status
+                .totals
+                .into_iter()
+                .map(|it| ((it.rule, it.key), it.used.get()))
+                .collect(),
+            open_breakers: open.map(|circuit| circuit.key).collect(),
+        }
+    }
+
+    fn open(&self, terms: Terms) -> Governor {
+        self.builder(self.store.clone())
+            .policy(terms.policy())
+            .open()
+            .unwrap()
+    }
+
+    fn builder(&self, store: TestStore) -> GovernorBuilder {
+        let clock = self.clock.clone();
+        Governor::builder(store)
+            .compiler(TomlCompiler)
+            .clock(move || {
+                let minutes = FIRST_OF_MAY + clock.load(Ordering::SeqCst);
+                UNIX_EPOCH + Duration::from_mins(minutes.try_into().unwrap())
+            })
+    }
+
+    fn submit(&mut self, governor: &Governor, id: Id, request: Request) -> Result<Answer, Error> {
+        match governor.submit_blocking(vec![request]).remove(0) {
+            Response::Decided(decision) => Ok(self.decided(id, &decision)),
+            Response::Failed(error) => Err(error),
+            _ => Ok(Answer::Done),
+        }
+    }
+
+    fn decided(&mut self, id: Id, decision: &Decision) -> Answer {
+        let on_record = decision
+            .id()
+            .unwrap_or_else(|| panic!("not on record: {decision}"));
+        self.decisions.insert(id, on_record.to_owned());
+        Answer::Decided {
+            verdict: decision.verdict(),
+            rule: decision.rule().map(str::to_owned),
+            request: decision
+                .approval_id()
+                .map(|request| *self.requests.entry(request.to_owned()).or_insert(id)),
+            not_enforced: decision.not_enforced().map(|it| it.rule().to_owned()),
+        }
+    }
+
+    fn approval_id(&self, request: Id) -> &str {
+        self.requests
+            .iter()
+            .find(|(_, id)| **id == request)
+            .unwrap()
+            .0
+    }
+
+    fn action(&self, call: &Call) -> Action {
+        let mut action = Action::new(call.agent, call.tool.name());
+        let mut args = match &call.tool {
+            Tool::Refund { amount, total } => {
+                action = action.with_context(json!({ "total": total }));
+                json!({ "amount": amount.map_or(json!("50"), Value::from) })
+            }
+            Tool::Write { zones } => json!({ "zones": zones }),
+            Tool::Lookup { order } | Tool::Ship { order } => json!({ "order": order }),
+            Tool::Ask { cost } => json!({ "cost": number(*cost) }),
+            Tool::Fetch | Tool::Mail | Tool::Wipe => json!({}),
+        };
+        args["attempt"] = call.attempt.into();
+        args["note"] = call.note.into();
+        action = action.with_args(args);
+        match call.place {
+            Place::StandingRun => action,
+            Place::Run(run) => action.in_run(run),
+            Place::Under(parent) => action.with_parent(&self.decisions[&parent]),
+        }
+    }
+}
+
+fn outcome(report: Report) -> Outcome {
+    let mut result = json!({
+        "status": report.status,
+        "order": report.order,
+        "cost": report.cost.map(number),
+    });
+    result
+        .as_object_mut()
+        .unwrap()
+        .retain(|_, value| !value.is_null());
+    let outcome = if report.ok {
+        Outcome::success()
+    } else {
+        Outcome::failure()
+    };
+    outcome.with_result(result)
+}
+
+fn number(decimal: Decimal) -> Value {
+    decimal.to_string().parse().unwrap()
+}
