@@ -50,6 +50,7 @@ mod signing;
 mod state;
 pub mod status;
 mod stored;
+mod sync;
 
 pub use action::{Action, Outcome, standing_run};
 pub use decider::Decider;

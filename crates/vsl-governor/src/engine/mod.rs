@@ -11,10 +11,9 @@ mod snapshot;
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 use std::time::SystemTime;
 
-use parking_lot::RwLock;
 use vsl_ledger::store::Store;
 
 pub(crate) use self::batch::Batch;
@@ -26,6 +25,7 @@ pub(crate) use self::queue::{Caller, Queue};
 pub(crate) use self::session::Session;
 use crate::Error;
 use crate::policy::Policy;
+use crate::sync::Unpoisoned as _;
 
 /// A snapshot is saved on opening and closing if the last is this many entries behind.
 const SNAPSHOT_LAG_AT_REST: u64 = 256;
@@ -68,7 +68,7 @@ impl Engine {
             let committed =
                 committed.unwrap_or_else(|_| Err(Error::Internal("it panicked".to_owned())));
             if let Some(policy) = self.follower.latest() {
-                *latest.write() = Some(policy.clone());
+                *latest.write().unpoisoned() = Some(policy.clone());
             }
             for job in jobs.drain(..taken) {
                 job.finish(committed.clone());

@@ -5,16 +5,16 @@
 //! there is work for it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock};
 use std::thread;
 use std::time::Duration;
 
 use futures::channel::oneshot;
-use parking_lot::{Condvar, Mutex, MutexGuard, RwLock};
 
 use super::{Engine, Session, Work};
 use crate::Error;
 use crate::policy::Policy;
+use crate::sync::Unpoisoned as _;
 
 /// How long the worker waits for more before it ends.
 const WORKER_LINGER: Duration = Duration::from_secs(1);
@@ -71,7 +71,7 @@ impl Queue {
     }
 
     pub(crate) fn latest_policy(&self) -> Option<Policy> {
-        self.latest.read().clone()
+        self.latest.read().unpoisoned().clone()
     }
 
     /// Runs `work` in a transaction, and gives it back with the result of the commit. It runs
@@ -88,18 +88,18 @@ impl Queue {
 
     /// Saves a snapshot, if one is worth saving.
     pub(crate) fn close(&self) {
-        self.engine.lock().close();
+        self.engine.lock().unpoisoned().close();
     }
 
     fn enqueue(self: &Arc<Self>, job: Box<dyn Job>, caller: Caller) {
-        let mut line = self.line.lock();
+        let mut line = self.line.lock().unpoisoned();
         line.jobs.push_back(job);
         if line.driver != Driver::Nobody {
             return;
         }
         if caller == Caller::Blocking {
             line.driver = Driver::Caller;
-            self.drive(&mut line);
+            line = self.drive(line);
         }
         line.driver = Driver::Nobody;
         if !line.jobs.is_empty() {
@@ -107,9 +107,12 @@ impl Queue {
         }
     }
 
-    fn drive(&self, line: &mut MutexGuard<'_, Line>) {
+    /// Runs the waiting jobs, letting others join the line meanwhile.
+    fn drive<'a>(&'a self, mut line: MutexGuard<'a, Line>) -> MutexGuard<'a, Line> {
         let jobs = std::mem::take(&mut line.jobs);
-        MutexGuard::unlocked(line, || self.engine.lock().process(jobs, &self.latest));
+        drop(line);
+        self.engine.lock().unpoisoned().process(jobs, &self.latest);
+        self.line.lock().unpoisoned()
     }
 
     fn hand_to_worker(self: &Arc<Self>, line: &mut Line) {
@@ -131,17 +134,17 @@ impl Queue {
     }
 
     fn work(&self) {
-        let mut line = self.line.lock();
+        let mut line = self.line.lock().unpoisoned();
         while line.driver == Driver::Worker {
             while !line.jobs.is_empty() {
-                self.drive(&mut line);
+                line = self.drive(line);
             }
             line.driver = Driver::Nobody;
-            self.handed_over.wait_while_for(
-                &mut line,
-                |line| line.driver != Driver::Worker,
-                WORKER_LINGER,
-            );
+            let is_idle = |line: &mut Line| line.driver != Driver::Worker;
+            (line, _) = self
+                .handed_over
+                .wait_timeout_while(line, WORKER_LINGER, is_idle)
+                .unpoisoned();
         }
         line.has_worker = false;
     }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::future::{Future, poll_fn};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use crate::sync::Unpoisoned as _;
 
 /// Runs `future` on this thread. Unlike an executor's, calls may nest.
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
@@ -69,14 +69,17 @@ impl Timer {
     }
 
     fn tick(&self) {
-        let mut alarms = self.alarms.lock();
+        let mut alarms = self.alarms.lock().unpoisoned();
         while let Some(next) = alarms.set.first_entry() {
             let (deadline, _) = *next.key();
             if deadline <= Instant::now() {
                 let waker = next.remove();
-                MutexGuard::unlocked(&mut alarms, || waker.wake());
+                drop(alarms);
+                waker.wake();
+                alarms = self.alarms.lock().unpoisoned();
             } else {
-                self.changed.wait_until(&mut alarms, deadline);
+                let left = deadline.saturating_duration_since(Instant::now());
+                (alarms, _) = self.changed.wait_timeout(alarms, left).unpoisoned();
             }
         }
         alarms.ticking = false;
@@ -92,7 +95,7 @@ struct Alarm<'a> {
 impl Alarm<'_> {
     /// Returns false if no thread can be had to ring it.
     fn set(&mut self, waker: &Waker) -> bool {
-        let mut alarms = self.timer.alarms.lock();
+        let mut alarms = self.timer.alarms.lock().unpoisoned();
         alarms.issued += 1;
         let number = *self.number.get_or_insert(alarms.issued);
         alarms.set.insert((self.deadline, number), waker.clone());
@@ -114,6 +117,7 @@ impl Drop for Alarm<'_> {
             self.timer
                 .alarms
                 .lock()
+                .unpoisoned()
                 .set
                 .remove(&(self.deadline, number));
         }

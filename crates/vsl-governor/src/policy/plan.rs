@@ -1,13 +1,13 @@
 //! Finds the rules for a tool once, so that rules for other tools cost a decision nothing.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
-use parking_lot::RwLock;
 use vsl_constructs::ClusterKey;
 
 use super::rule::Kind;
 use super::{Expression, Field, Policy, PolicyBuilder, Rule};
+use crate::sync::Unpoisoned as _;
 
 /// Agents choose tool names, so the cache is emptied when it reaches this many.
 const MAX_CACHED_TOOLS: usize = 1024;
@@ -69,7 +69,7 @@ impl Index {
 impl Policy {
     pub(crate) fn plan(&self, tool: &str) -> Arc<Plan> {
         let index = &self.0.index;
-        if let Some(plan) = index.plans.read().get(tool) {
+        if let Some(plan) = index.plans.read().unpoisoned().get(tool) {
             return Arc::clone(plan);
         }
         let rules = index
@@ -79,7 +79,7 @@ impl Policy {
             .cloned()
             .collect();
         let plan = Arc::new(Plan::new(self.parts().allow.contains(tool), rules));
-        let mut plans = index.plans.write();
+        let mut plans = index.plans.write().unpoisoned();
         if plans.len() >= MAX_CACHED_TOOLS {
             plans.clear();
         }

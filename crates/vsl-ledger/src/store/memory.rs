@@ -1,8 +1,6 @@
 //! A store that lasts as long as the process.
 
-use std::sync::Arc;
-
-use parking_lot::{Condvar, Mutex, RwLock};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::{Line, Source, Store, StoreError, Transaction, Visit};
 
@@ -12,7 +10,7 @@ pub struct MemoryStore(Arc<Shared>);
 
 #[derive(Debug, Default)]
 struct Shared {
-    lines: RwLock<Vec<Arc<[u8]>>>,
+    lines: Mutex<Vec<Arc<[u8]>>>,
     snapshot: Mutex<Option<Vec<u8>>>,
     locked: Mutex<bool>,
     unlocked: Condvar,
@@ -27,10 +25,10 @@ impl MemoryStore {
 
 impl Source for MemoryStore {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
-        let end = self.0.lines.read().len();
+        let end = lock(&self.0.lines).len();
         for index in usize::try_from(from).unwrap_or(end)..end {
             // The lock is not held during the visit, which may itself use the store.
-            let line = self.0.lines.read().get(index).cloned();
+            let line = lock(&self.0.lines).get(index).cloned();
             if line.is_none_or(|line| visit(Line::new(index as u64, &line)).is_break()) {
                 break;
             }
@@ -41,9 +39,11 @@ impl Source for MemoryStore {
 
 impl Store for MemoryStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        let mut locked = self.0.locked.lock();
-        self.0.unlocked.wait_while(&mut locked, |locked| *locked);
-        *locked = true;
+        let unlocked = self
+            .0
+            .unlocked
+            .wait_while(lock(&self.0.locked), |locked| *locked);
+        *unlocked.unwrap_or_else(PoisonError::into_inner) = true;
         Ok(Box::new(Appending {
             store: self.clone(),
             queued: Vec::new(),
@@ -51,11 +51,11 @@ impl Store for MemoryStore {
     }
 
     fn load_snapshot(&self) -> Option<Vec<u8>> {
-        self.0.snapshot.lock().clone()
+        lock(&self.0.snapshot).clone()
     }
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
-        *self.0.snapshot.lock() = Some(snapshot.to_vec());
+        *lock(&self.0.snapshot) = Some(snapshot.to_vec());
         Ok(())
     }
 }
@@ -73,20 +73,25 @@ impl Source for Appending {
 
 impl Transaction for Appending {
     fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
-        let position = self.store.0.lines.read().len() + self.queued.len();
+        let position = lock(&self.store.0.lines).len() + self.queued.len();
         self.queued.push(line.into());
         Ok(position as u64)
     }
 
     fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
-        self.store.0.lines.write().append(&mut self.queued);
+        lock(&self.store.0.lines).append(&mut self.queued);
         Ok(())
     }
 }
 
 impl Drop for Appending {
     fn drop(&mut self) {
-        *self.store.0.locked.lock() = false;
+        *lock(&self.store.0.locked) = false;
         self.store.0.unlocked.notify_one();
     }
+}
+
+/// No caller's code runs under these locks, so a panic cannot leave their data half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
