@@ -1,1 +1,5 @@
 //! Tests and benchmarks that use the other crates from outside.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct LibraryGuide;

@@ -1,5 +1,6 @@
 //! What a stranger can build from the repository and its manual.
 
+use crate::manual::blocks;
 use crate::outside::{Outside, URL};
 
 const ADAPTER_GUIDE: &str = include_str!("../../../../docs/adapters.md");
@@ -30,12 +31,4 @@ fn the_ledger_brings_only_the_metrics() {
 
     auditor.cargo("check");
     assert_eq!(auditor.pulls_in(), ["vsl-ledger", "vsl-metrics"]);
-}
-
-/// The page's fenced blocks in this language, joined in order.
-fn blocks(page: &str, language: &str) -> String {
-    let fenced = page.split("```").skip(1).step_by(2);
-    fenced
-        .filter_map(|block| block.strip_prefix(language))
-        .collect()
 }

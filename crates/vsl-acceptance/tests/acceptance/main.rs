@@ -3,6 +3,7 @@
 
 mod allocations;
 mod dependents;
+mod manual;
 mod misuse;
 mod outside;
 mod verdicts;

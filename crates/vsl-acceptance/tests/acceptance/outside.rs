@@ -11,7 +11,8 @@ use xshell::{Shell, cmd};
 pub(crate) const URL: &str = "https://example.com/vsl.git";
 
 /// What building our crates reads.
-const PUBLISHED: [&str; 5] = [
+const PUBLISHED: [&str; 6] = [
+    ".gitattributes",
     "Cargo.toml",
     "catalog-data",
     "conformance-fixtures",
