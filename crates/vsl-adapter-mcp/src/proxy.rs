@@ -1,0 +1,165 @@
+//! The proxy's settings, and the ways to run it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::runtime::Runtime;
+use vsl_governor::{Action, Decider, MAX_REQUEST_BYTES, Map, Request, Value};
+
+use crate::relay::{Ends, Relay};
+use crate::runtime::on_own_thread;
+use crate::wire::{Inbox, Outbox};
+use crate::{Error, Server, stdio};
+
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
+/// Far enough, and sure to fit a clock.
+const MAX_PATIENCE: Duration = Duration::from_hours(24 * 365);
+
+/// Stands between one MCP client and one server, and has each tool call decided.
+///
+/// One thread reads, asks the decider through [`Decider::submit_blocking`], and writes. So a call
+/// costs no hand-over between threads, and calls and results that arrive together share a flush.
+/// While the decider works, nothing else moves.
+#[must_use]
+pub struct Proxy {
+    pub(crate) decider: Arc<dyn Decider>,
+    agent: String,
+    run: Option<String>,
+    server: String,
+    context: Value,
+    pub(crate) patience: Duration,
+    pub(crate) warn: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Proxy {
+    /// A proxy whose client acts as `agent`, in that agent's standing run.
+    pub fn new(decider: Arc<dyn Decider>, agent: impl Into<String>) -> Self {
+        Self {
+            decider,
+            agent: agent.into(),
+            run: None,
+            server: String::new(),
+            context: Value::Object(Map::new()),
+            patience: DEFAULT_PATIENCE,
+            warn: Box::new(|_| {}),
+        }
+    }
+
+    /// Names the run, which other proxies and hooks may share.
+    pub fn in_run(self, run: impl Into<String>) -> Self {
+        Self {
+            run: Some(run.into()),
+            ..self
+        }
+    }
+
+    /// Names the server, for rules to read as `server`.
+    pub fn on_server(self, server: impl Into<String>) -> Self {
+        Self {
+            server: server.into(),
+            ..self
+        }
+    }
+
+    /// Sets what the host knows, an object, for rules to read as `context`.
+    pub fn with_context(self, context: impl Into<Value>) -> Self {
+        Self {
+            context: context.into(),
+            ..self
+        }
+    }
+
+    /// How long to wait for the server's list of tools, and for each further answer once the
+    /// client's input has ended; 30 seconds unless set. Calls have no time limit otherwise.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self {
+            patience: patience.min(MAX_PATIENCE),
+            ..self
+        }
+    }
+
+    /// Is told, in a line that quotes no value, of each trouble that neither the client nor the
+    /// ledger hears of, such as a server that logs to its standard output.
+    pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self {
+            warn: Box::new(warn),
+            ..self
+        }
+    }
+
+    /// [Serves](Self::serve) on standard input and output, which nothing else may use meanwhile.
+    /// SIGTERM, SIGINT and SIGHUP stop the proxy, and from this call on no longer end the process.
+    pub fn serve_stdio(self, server: Server) -> Result<(), Error> {
+        on_own_thread(|runtime| {
+            let (signals, (input, output, _restore)) = {
+                let _inside = runtime.enter();
+                (stdio::signals()?, stdio::open(MAX_REQUEST_BYTES)?)
+            };
+            self.relay(runtime, server, input, output, signals)
+        })
+    }
+
+    /// Starts or reaches `server`, and serves the client on `input` and `output`. This call blocks.
+    ///
+    /// When `input` ends, the requests already read are still answered. When `stop` completes or
+    /// `output` breaks, those at the server get one more second. Then the server is stopped, and
+    /// this returns `Ok`. If the server goes first, this returns why. Either way, a call with no
+    /// answer gets an error and stays charged.
+    pub fn serve(
+        self,
+        server: Server,
+        input: impl AsyncRead + Send + 'static,
+        output: impl AsyncWrite + Send + 'static,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), Error> {
+        on_own_thread(|runtime| {
+            let input = Inbox::new(input, MAX_REQUEST_BYTES);
+            self.relay(runtime, server, input, Outbox::new(output), Box::pin(stop))
+        })
+    }
+
+    /// An action of this proxy's agent, with no arguments yet.
+    pub(crate) fn action(&self, tool: &str) -> Action {
+        let action = Action::new(&self.agent, tool)
+            .on_server(&self.server)
+            .with_context(self.context.clone());
+        match &self.run {
+            Some(run) => action.in_run(run),
+            None => action,
+        }
+    }
+
+    fn relay(
+        &self,
+        runtime: &Runtime,
+        server: Server,
+        input: Inbox,
+        output: Outbox,
+        stop: LocalBoxFuture<'static, ()>,
+    ) -> Result<(), Error> {
+        if Request::from(self.action("any")).action().is_none() {
+            return Err(Error::Setting(
+                "every call would be malformed: the context must be an object, and the names of \
+                 the agent, run and server must be 1 to 512 bytes long, with no control character, \
+                 no space at either end and no leading `vsl:`"
+                    .to_owned(),
+            ));
+        }
+        let server = runtime.block_on(async { server.connect() })?;
+        Relay::new(self, Ends::new(input, output, server, stop)).run(runtime)
+    }
+}
+
+impl fmt::Debug for Proxy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Proxy")
+            .field("decider", &self.decider)
+            .field("agent", &self.agent)
+            .field("run", &self.run)
+            .field("server", &self.server)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,192 @@
+//! What is put to the decider, and what follows from its answers.
+
+use std::{iter, mem};
+
+use vsl_governor::{Action, Decision, Digest, Outcome, Request, Response};
+
+use super::Relay;
+use super::call::{Allowed, Subject};
+use super::denial::Form;
+use super::requests::Purpose;
+use crate::server::Mirrored;
+use crate::wire::{Id, Message, Unreadable, reply};
+
+const NO_ANSWER: &str = "the decider gave no fitting answer";
+
+/// What goes to the decider next, in one batch.
+#[derive(Default)]
+pub(super) struct Agenda {
+    requests: Vec<Request>,
+    items: Vec<Item>,
+    /// Held for the server until the decider has answered.
+    pub(super) request_bytes: usize,
+    /// Held for the client, likewise.
+    pub(super) answer_bytes: usize,
+}
+
+pub(super) struct Answers(Vec<Item>, Vec<Response>);
+
+enum Item {
+    Proposal(Proposal),
+    /// It is refused whatever the decider says, and asked about so that it is on record.
+    Refusal {
+        addressees: Vec<Option<Id>>,
+        form: Form,
+        why: String,
+    },
+    /// With the answer that it holds back, if there is one.
+    Outcome(Option<(Id, Message)>),
+}
+
+/// A call that is ready to be forwarded, if it is allowed.
+pub(super) struct Proposal {
+    pub(super) id: Id,
+    pub(super) request: Message,
+    pub(super) subject: Subject,
+    pub(super) fingerprint: Option<Digest>,
+    pub(super) mirrored: Mirrored,
+}
+
+impl Agenda {
+    fn add(&mut self, request: Request, item: Item) {
+        self.requests.push(request);
+        self.items.push(item);
+    }
+}
+
+impl Relay<'_> {
+    pub(super) fn propose(&mut self, action: Action, proposal: Proposal) {
+        self.requests.start_deciding(&proposal.id);
+        self.agenda.request_bytes += proposal.request.text.len();
+        self.agenda.add(action.into(), Item::Proposal(proposal));
+    }
+
+    /// Has `request` denied on record as malformed.
+    pub(super) fn refuse(&mut self, to: Option<Id>, form: Form, request: &Message, why: &str) {
+        let tool = Subject::of(request).map_or("", |subject| subject.tool(request));
+        let malformed = Request::malformed(&self.proxy.action(tool), request.text.as_bytes(), why);
+        self.add_refusal(malformed, vec![to], form, why);
+    }
+
+    pub(super) fn refuse_line(&mut self, addressees: Vec<Option<Id>>, unreadable: &Unreadable) {
+        let Unreadable { line, code, why } = unreadable;
+        let malformed = Request::malformed(&self.proxy.action(""), line, why);
+        self.add_refusal(malformed, addressees, Form::Error(*code), why);
+    }
+
+    /// Has `outcome` recorded, and only then gives the client its `answer`.
+    pub(super) fn report(
+        &mut self,
+        decision: &Decision,
+        outcome: Outcome,
+        answer: Option<(Id, Message)>,
+    ) {
+        self.agenda.answer_bytes += answer.as_ref().map_or(0, |(_, answer)| answer.text.len());
+        let outcome = Request::outcome(decision.id().unwrap_or_default(), outcome);
+        self.agenda.add(outcome, Item::Outcome(answer));
+    }
+
+    /// Puts the agenda to the decider, unless it is empty. This call blocks.
+    pub(super) fn ask(&mut self) -> Option<Answers> {
+        if self.agenda.items.is_empty() {
+            return None;
+        }
+        let items = mem::take(&mut self.agenda.items);
+        let requests = mem::take(&mut self.agenda.requests);
+        let mut responses = self.proxy.decider.submit_blocking(requests);
+        // With one missing, there is no telling which answers what.
+        if responses.len() != items.len() {
+            responses.clear();
+        }
+        for response in &responses {
+            if let Response::Decided(decision) = response {
+                self.rounds.note(decision);
+            }
+        }
+        Some(Answers(items, responses))
+    }
+
+    pub(super) fn act_on(&mut self, Answers(items, responses): Answers) {
+        let responses = responses.into_iter().map(Some).chain(iter::repeat(None));
+        for (item, response) in items.into_iter().zip(responses) {
+            match item {
+                Item::Proposal(proposal) => self.carry_out(proposal, response),
+                Item::Outcome(answer) => self.release(answer, response),
+                Item::Refusal {
+                    addressees,
+                    form,
+                    why,
+                } => {
+                    for to in addressees.iter().map(Option::as_ref) {
+                        self.ends.client.send(match &response {
+                            Some(Response::Decided(denial)) if !denial.is_allowed() => {
+                                form.deny(to, denial)
+                            }
+                            _ => reply::error(to, reply::INVALID_REQUEST, &why),
+                        });
+                    }
+                }
+            }
+        }
+        self.admit();
+    }
+
+    fn add_refusal(&mut self, request: Request, to: Vec<Option<Id>>, form: Form, why: &str) {
+        let refusal = Item::Refusal {
+            addressees: to,
+            form,
+            why: why.chars().take(500).collect(),
+        };
+        self.agenda.add(request, refusal);
+    }
+
+    fn carry_out(&mut self, proposal: Proposal, response: Option<Response>) {
+        let Proposal { id, request, .. } = proposal;
+        self.agenda.request_bytes -= request.text.len();
+        let is_wanted = self.requests.end_deciding(&id);
+        match response {
+            Some(Response::Decided(decision)) if decision.is_allowed() && is_wanted => {
+                let purpose = Purpose::Call(Allowed {
+                    subject: proposal.subject,
+                    decision,
+                    fingerprint: proposal.fingerprint,
+                    halts_seen: self.rounds.halts_seen(),
+                });
+                self.forward(id, request, proposal.mirrored, purpose);
+            }
+            // It is sure not to have run, so a limit that releases failures may release it.
+            Some(Response::Decided(decision)) if decision.is_allowed() => {
+                let outcome = Outcome::failure().with_result("cancelled before it was sent");
+                self.report(&decision, outcome, None);
+            }
+            _ if !is_wanted => {}
+            Some(Response::Decided(denial)) => {
+                let form = Form::of(proposal.subject, &request);
+                self.ends.client.send(form.deny(Some(&id), &denial));
+            }
+            Some(Response::Failed(error)) => self.fail_unsent(&id, &error.to_string()),
+            _ => self.fail_unsent(&id, NO_ANSWER),
+        }
+    }
+
+    fn release(&mut self, answer: Option<(Id, Message)>, response: Option<Response>) {
+        self.agenda.answer_bytes -= answer.as_ref().map_or(0, |(_, answer)| answer.text.len());
+        let failure = match response {
+            Some(Response::Recorded(_)) => None,
+            Some(Response::Failed(error)) => Some(error.to_string()),
+            _ => Some(NO_ANSWER.to_owned()),
+        };
+        match (answer, failure) {
+            (Some((_, answer)), None) => self.ends.client.send(answer),
+            (Some((id, _)), Some(why)) => {
+                let told = format!(
+                    "The call ran, but its result is withheld because it could not be recorded: \
+                     {why}. Do not assume that it had no effect."
+                );
+                self.fail(&id, &told);
+            }
+            (None, Some(why)) => self.warn(&format!("a cancelled call stays charged: {why}")),
+            (None, None) => {}
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What becomes of each message from the server.
+
+use super::call::{Allowed, Answer};
+use super::requests::{Purpose, Sent};
+use super::{Phase, Relay};
+use crate::server::Event;
+use crate::wire::{Id, Kind, Message, Unreadable, method, reply, tasks};
+
+impl Relay<'_> {
+    pub(super) fn hear_server(&mut self, event: Event) {
+        match event {
+            Event::Said(Ok(message)) => self.hear_message(message),
+            Event::Said(Err(unreadable)) => self.drop_unreadable(&unreadable),
+            Event::Unanswered(id, why) => self.lose_answer(&id, &why),
+            Event::Undelivered(why) => {
+                self.warn(&format!("a message did not reach the server: {why}"));
+            }
+            Event::Progress => {}
+            Event::Gone(why) => self.phase = Phase::ServerGone(why),
+        }
+    }
+
+    fn hear_message(&mut self, message: Message) {
+        match message.kind.clone() {
+            Kind::Response(Some(id)) if self.is_own_request(&id) => self.learn_from(Ok(&message)),
+            Kind::Response(Some(id)) => match self.requests.answer(&id) {
+                Some((sent, was_cancelled)) => self.hear_answer(sent, was_cancelled, message),
+                // It could be a second result, or one that a lenient client would match to a call.
+                None => self.warn("dropped an answer from the server to no request that it has"),
+            },
+            Kind::Request(id) if tasks::concerns(message.method()) => {
+                self.refuse_server(&id, reply::METHOD_NOT_FOUND, tasks::REFUSAL);
+            }
+            Kind::Request(id) if !matches!(self.phase, Phase::Serving) => {
+                self.refuse_server(&id, reply::INTERNAL_ERROR, "the client has left");
+            }
+            Kind::Notification if tasks::concerns(message.method()) => {}
+            _ => {
+                if message.method() == method::TOOLS_CHANGED {
+                    self.catalog.change();
+                }
+                self.ends.client.send(message);
+            }
+        }
+    }
+
+    fn hear_answer(&mut self, sent: Sent, was_cancelled: bool, mut answer: Message) {
+        let Sent { id, purpose } = sent;
+        answer.address_to(&id);
+        match purpose {
+            // This error may only mean that the call was cut short, so it must release nothing.
+            Purpose::Call(_) if was_cancelled && answer.is_error() => return,
+            Purpose::Call(allowed) => return self.hear_result(id, allowed, answer),
+            Purpose::Greeting => tasks::hide_in_answer(&mut answer),
+            Purpose::List {
+                is_first_page,
+                asked,
+            } if !answer.is_error() => {
+                if let Err(why) = self.filter_list(&mut answer, is_first_page, asked) {
+                    return self.fail(&id, &format!("The tools cannot be listed: {why}."));
+                }
+            }
+            _ => {}
+        }
+        self.ends.client.send(answer);
+    }
+
+    fn hear_result(&mut self, id: Id, allowed: Allowed, mut answer: Message) {
+        match allowed.read(&answer) {
+            Answer::Final(outcome) => {
+                allowed.advise(&mut answer);
+                self.report(&allowed.decision, outcome, Some((id, answer)));
+            }
+            Answer::InputRequired => {
+                self.rounds.pause(allowed, &answer);
+                self.ends.client.send(answer);
+            }
+            Answer::Deferred => {
+                let why = "the server answered with a task, or with another type of result that \
+                           VSL cannot record";
+                self.fail_unanswered(&id, why);
+            }
+        }
+    }
+
+    fn drop_unreadable(&mut self, unreadable: &Unreadable) {
+        self.warn(&format!(
+            "dropped a line from the server: {}",
+            unreadable.why
+        ));
+        for trace in unreadable.traces() {
+            match trace.id {
+                Some(id) if trace.has_answer => self.lose_answer(&id, &unreadable.as_answer()),
+                Some(id) if trace.has_method => {
+                    self.refuse_server(&id, unreadable.code, &unreadable.why);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A call that loses its answer has no outcome, and so stays charged.
+    fn lose_answer(&mut self, id: &Id, why: &str) {
+        if self.is_own_request(id) {
+            self.learn_from(Err(why));
+        } else if let Some((sent, false)) = self.requests.answer(id) {
+            self.fail_unanswered(&sent.id, why);
+        }
+    }
+
+    fn refuse_server(&mut self, id: &Id, code: i32, why: &str) {
+        self.ends
+            .server
+            .send_if_heeded(reply::error(Some(id), code, why));
+    }
+}

@@ -1,0 +1,166 @@
+//! The server behind the proxy.
+
+mod client;
+mod exchange;
+mod headers;
+mod http;
+mod process;
+
+use std::fmt;
+use std::process::Command;
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+
+use self::http::Remote;
+use self::process::Process;
+use crate::Error;
+use crate::wire::{Id, Message, Unreadable};
+
+/// The longest message that is read from a server.
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
+/// More than the longest request, so that one of those does not look like a stuck server.
+const MAX_BACKLOG_BYTES: usize = vsl_governor::MAX_REQUEST_BYTES + (4 << 20);
+
+/// How long a server gets at each step of being stopped. Clients give the proxy itself about two
+/// seconds a step, and it must be done first.
+pub(crate) const GRACE: Duration = Duration::from_secs(1);
+
+/// An MCP server to start, or to reach.
+pub struct Server(Place);
+
+enum Place {
+    Command(Command),
+    Http { url: Url, headers: HeaderMap },
+}
+
+impl Server {
+    /// A server that speaks on its standard input and output.
+    ///
+    /// It runs in a process group of its own, and inherits no `VSL_*` variable. To stop it, its
+    /// input is closed; what is left of the group gets SIGTERM a second later, and SIGKILL a
+    /// second after that.
+    pub fn command(command: Command) -> Self {
+        Self(Place::Command(command))
+    }
+
+    /// A streamable HTTP server. `headers`, such as `Authorization`, go with every request, never
+    /// to another origin, and into no message or record.
+    ///
+    /// It counts as dead once it cannot be connected to, or has forgotten the session.
+    pub fn http(
+        url: &str,
+        headers: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self, Error> {
+        let bad_url = |why: &dyn fmt::Display| Error::Setting(format!("the server's URL: {why}"));
+        let url = Url::parse(url.trim()).map_err(|error| bad_url(&error))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(bad_url(&"it must start with http:// or https://"));
+        }
+        let mut checked = HeaderMap::new();
+        for (number, (name, value)) in (1..).zip(headers) {
+            // A name that is not one may be a secret in the wrong place, so it is not quoted.
+            let bad = |part| Error::Setting(format!("header {number} has an invalid {part}"));
+            let name = HeaderName::try_from(name.as_ref().trim()).map_err(|_| bad("name"))?;
+            let mut value =
+                HeaderValue::try_from(value.as_ref().trim()).map_err(|_| bad("value"))?;
+            value.set_sensitive(true);
+            checked.try_append(name, value).map_err(|_| bad("place"))?;
+        }
+        Ok(Self(Place::Http {
+            url,
+            headers: checked,
+        }))
+    }
+
+    /// Needs a runtime.
+    pub(crate) fn connect(self) -> Result<Connection, Error> {
+        Ok(match self.0 {
+            Place::Command(command) => Connection::Process(Box::new(Process::start(command)?)),
+            Place::Http { url, headers } => Connection::Http(Box::new(Remote::new(url, headers)?)),
+        })
+    }
+}
+
+/// Arguments, variables, headers and most of a URL may hold secrets.
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut server = f.debug_tuple("Server");
+        match &self.0 {
+            Place::Command(command) => server.field(&command.get_program()),
+            Place::Http { url, .. } => server.field(&url.origin().ascii_serialization()),
+        };
+        server.finish_non_exhaustive()
+    }
+}
+
+/// A server that has been started or can be reached.
+pub(crate) enum Connection {
+    Process(Box<Process>),
+    Http(Box<Remote>),
+}
+
+/// What happens at a server's end.
+#[derive(Debug)]
+pub(crate) enum Event {
+    Said(Result<Message, Unreadable>),
+    /// The request with this id will get no answer, for this reason. It may have run.
+    Unanswered(Id, String),
+    /// A notification or a response did not arrive, for this reason.
+    Undelivered(String),
+    /// The backlog may have shrunk.
+    Progress,
+    /// The server is gone. For a process, only stopping it tells why.
+    Gone(Option<Error>),
+}
+
+/// Arguments that an HTTP request of the new era repeats in headers, by the headers' last parts.
+pub(crate) type Mirrored = Vec<(String, String)>;
+
+impl Connection {
+    /// Queues `message`. It leaves while [`next`](Self::next) is polled.
+    pub(crate) fn send(&mut self, message: Message, mirrored: Mirrored) {
+        match self {
+            Self::Process(process) => process.input.send(message),
+            Self::Http(remote) => remote.send(message, mirrored),
+        }
+    }
+
+    /// Queues `message`, unless the server has long stopped reading. Returns whether it did.
+    pub(crate) fn send_if_heeded(&mut self, message: Message) -> bool {
+        let is_heeded = self.backlog() < MAX_BACKLOG_BYTES;
+        if is_heeded {
+            self.send(message, Mirrored::new());
+        }
+        is_heeded
+    }
+
+    /// About how many bytes the server has yet to take; zero only if none.
+    pub(crate) fn backlog(&self) -> usize {
+        match self {
+            Self::Process(process) => process.input.backlog(),
+            Self::Http(remote) => remote.backlog(),
+        }
+    }
+
+    /// Nothing is read unless `is_heard`. Dropping the future loses nothing.
+    pub(crate) async fn next(&mut self, is_heard: bool) -> Event {
+        match self {
+            Self::Process(process) => process.next(is_heard).await,
+            Self::Http(remote) if is_heard => remote.next().await,
+            Self::Http(_) => std::future::pending().await,
+        }
+    }
+
+    /// Stops the process or ends the session, and says how the server ended.
+    pub(crate) async fn close(&mut self) -> Error {
+        match self {
+            Self::Process(process) => process.stop().await.map_or_else(Error::Io, Error::Exited),
+            Self::Http(remote) => {
+                remote.close().await;
+                Error::SessionEnded
+            }
+        }
+    }
+}

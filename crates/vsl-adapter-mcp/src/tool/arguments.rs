@@ -1,0 +1,149 @@
+//! Holds a call's arguments against its tool's schema.
+
+use std::collections::{BTreeSet, HashMap};
+
+use jsonschema::error::{TypeKind, ValidationErrorKind as Fault};
+use jsonschema::{ValidationError, Validator};
+use vsl_governor::{Map, Value};
+
+use super::Tool;
+use super::shape::{Shape, members};
+use crate::server::Mirrored;
+use crate::wire::lookalike;
+
+impl Tool {
+    /// Why `args` do not fit, in words that quote no value.
+    pub(crate) fn check(&self, args: &Value) -> Result<(), String> {
+        let validator = self.validator.get_or_init(|| compile(&self.input_schema));
+        let validator = validator.as_ref().map_err(String::clone)?;
+        let json = serde_json::to_value(args).map_err(|_| "a number in `args` is too large")?;
+        validator
+            .validate(&json)
+            .map_err(|error| describe(&error))?;
+        let shape = Shape::of(&self.input_schema);
+        if let Value::Object(members) = args {
+            check_twins(members, &shape)?;
+        }
+        check_spelling(args, &shape)
+    }
+
+    /// The arguments that the schema marks with `x-mcp-header`.
+    pub(crate) fn mirrored(&self, args: &Value) -> Mirrored {
+        let mut mirrored = Mirrored::new();
+        let mut unread = vec![(&self.input_schema, args)];
+        while let Some((schema, value)) = unread.pop() {
+            let name = schema.get("x-mcp-header").and_then(Value::as_str);
+            let given = members(schema, "properties");
+            match (name, value) {
+                (Some(name), Value::String(text)) => mirrored.push((name.into(), text.clone())),
+                (Some(name), Value::Number(_) | Value::Bool(_)) => {
+                    mirrored.push((name.into(), value.to_string()));
+                }
+                _ => unread.extend(given.filter_map(|(key, inner)| Some((inner, value.get(key)?)))),
+            }
+        }
+        mirrored
+    }
+}
+
+fn compile(schema: &Value) -> Result<Validator, String> {
+    let unusable = |why: &dyn std::fmt::Display| {
+        format!("the server's `inputSchema` for this tool cannot be used: {why}")
+    };
+    let schema = serde_json::to_value(schema).map_err(|error| unusable(&error))?;
+    jsonschema::options()
+        // Another crate in the same program may turn on the features that fetch references.
+        .offline()
+        // Servers differ on what a format allows, and the standard makes it a mere note.
+        .should_validate_formats(false)
+        .build(&schema)
+        .map_err(|error| unusable(&error))
+}
+
+fn describe(error: &ValidationError<'_>) -> String {
+    let path = error.instance_path().as_str().replace('/', ".");
+    let place = format!("`args{}`", path.escape_debug());
+    let mut types = BTreeSet::new();
+    if collect_types(error, &mut types) {
+        let types = Vec::from_iter(types).join(" or ");
+        return format!("{place} must be of type {types}");
+    }
+    match error.kind() {
+        // One alternative that has the right type says what is wrong inside it.
+        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => {
+            let faults = context.iter().filter_map(|faults| faults.first());
+            let mut nearest = faults.filter(|fault| {
+                fault.instance_path() != error.instance_path()
+                    || !collect_types(fault, &mut BTreeSet::new())
+            });
+            match (nearest.next(), nearest.next()) {
+                (Some(only), None) => describe(only),
+                _ => format!("{place} fits none of the forms that the schema allows"),
+            }
+        }
+        _ => format!(
+            "{place} does not fit the schema: {}",
+            error.masked_with("it")
+        ),
+    }
+}
+
+/// Adds the types that would have done, and returns whether the type is all that is wrong.
+fn collect_types(error: &ValidationError<'_>, types: &mut BTreeSet<String>) -> bool {
+    match error.kind() {
+        Fault::Type { kind } => {
+            match kind {
+                TypeKind::Single(one) => types.extend([one.to_string()]),
+                TypeKind::Multiple(any) => types.extend(any.iter().map(|one| one.to_string())),
+            }
+            true
+        }
+        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => {
+            context.iter().all(|faults| {
+                faults.iter().any(|fault| {
+                    fault.instance_path() == error.instance_path() && collect_types(fault, types)
+                })
+            })
+        }
+        _ => false,
+    }
+}
+
+/// Refuses two arguments that a server could take for one, where the schema names neither. Deeper
+/// down such keys are data, as `http_proxy` and `HTTP_PROXY` are.
+fn check_twins(args: &Map, shape: &Shape<'_>) -> Result<(), String> {
+    let listed: BTreeSet<_> = shape.names().collect();
+    let mut seen = HashMap::new();
+    for key in args.keys().filter(|key| !listed.contains(key.as_str())) {
+        lookalike::check_not_prototype(key)?;
+        if let Some(twin) = seen.insert(lookalike::fold(key).collect::<String>(), key) {
+            return Err(lookalike::mistakable(key, twin));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a key that the schema does not list, and that a server could take for one that it does:
+/// a rule about `args.path` must not be passed by `Path`.
+fn check_spelling(value: &Value, shape: &Shape<'_>) -> Result<(), String> {
+    let members = match value {
+        Value::Object(members) => members,
+        Value::Array(items) => {
+            return items
+                .iter()
+                .try_for_each(|item| check_spelling(item, shape));
+        }
+        _ => return Ok(()),
+    };
+    let listed: Vec<_> = shape.names().collect();
+    if !listed.is_empty() {
+        lookalike::check_keys(members, &listed)?;
+    }
+    let is_nested = |inner: &Value| matches!(inner, Value::Object(_) | Value::Array(_));
+    for (key, inner) in members.iter().filter(|(_, inner)| is_nested(inner)) {
+        if let Some(shape) = shape.property(key).or_else(|| shape.other_properties()) {
+            check_spelling(inner, &shape)?;
+        }
+    }
+    Ok(())
+}

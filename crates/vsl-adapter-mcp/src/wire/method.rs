@@ -1,0 +1,16 @@
+//! The methods that the proxy does more with than relay.
+
+pub(crate) const CALL_TOOL: &str = "tools/call";
+pub(crate) const LIST_TOOLS: &str = "tools/list";
+pub(crate) const READ_RESOURCE: &str = "resources/read";
+pub(crate) const GET_PROMPT: &str = "prompts/get";
+pub(crate) const INITIALIZE: &str = "initialize";
+pub(crate) const DISCOVER: &str = "server/discover";
+pub(crate) const LISTEN: &str = "subscriptions/listen";
+
+pub(crate) const INITIALIZED: &str = "notifications/initialized";
+pub(crate) const CANCELLED: &str = "notifications/cancelled";
+pub(crate) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+/// These may not pass under another spelling, or without an id.
+pub(super) const GUARDED: &[&str] = &[CALL_TOOL, LIST_TOOLS, READ_RESOURCE, GET_PROMPT];

@@ -1,0 +1,83 @@
+//! A message that may not pass, and who waits for an answer because of it.
+
+use std::borrow::Cow;
+
+use super::{Id, lookalike, text};
+
+/// How many members of a batch get an answer of their own.
+const MAX_BATCH: usize = 64;
+
+#[derive(Debug)]
+pub(crate) struct Unreadable {
+    /// Of an oversized line, only the start and the end.
+    pub(crate) line: Vec<u8>,
+    pub(crate) code: i32,
+    /// It quotes no value.
+    pub(crate) why: String,
+}
+
+/// What can be made out of one message in an unreadable line. It serves only to address errors.
+#[derive(Debug)]
+pub(crate) struct Trace {
+    pub(crate) id: Option<Id>,
+    pub(crate) has_method: bool,
+    pub(crate) has_answer: bool,
+    /// It was read to its end, and has no id: nobody waits.
+    pub(crate) is_notification: bool,
+}
+
+impl Unreadable {
+    pub(crate) fn new(line: Vec<u8>, code: i32, why: String) -> Self {
+        Self { line, code, why }
+    }
+
+    /// The requests that it was meant to answer.
+    pub(crate) fn answered(&self) -> impl Iterator<Item = Id> + use<> {
+        let answers = self.traces().into_iter().filter(|trace| trace.has_answer);
+        answers.filter_map(|trace| trace.id)
+    }
+
+    /// What to tell whoever waited for it.
+    pub(crate) fn as_answer(&self) -> String {
+        format!("the server's answer cannot be read: {}", self.why)
+    }
+
+    /// One for each message of a batch, or else just one.
+    pub(crate) fn traces(&self) -> Vec<Trace> {
+        let line = String::from_utf8_lossy(&self.line);
+        let mut messages = text::items(&line);
+        messages.truncate(MAX_BATCH);
+        if messages.is_empty() {
+            messages.push(&line);
+        }
+        messages.into_iter().map(Trace::of).collect()
+    }
+}
+
+impl Trace {
+    fn of(message: &str) -> Self {
+        let members = text::members(message);
+        let has = |name| members.iter().any(|(key, _)| lookalike::is_like(key, name));
+        let mut ids = members.iter().filter(|(key, _)| key == "id");
+        let id = match (ids.next(), ids.next()) {
+            (Some((_, id)), None) => Some(Cow::Borrowed(*id)),
+            (None, _) => closing_id(message).map(Cow::Owned),
+            _ => None,
+        };
+        let is_whole = serde_json::from_str::<serde::de::IgnoredAny>(message).is_ok();
+        Self {
+            id: id.and_then(|id| Id::meant(&id.parse().ok()?)),
+            has_method: has("method"),
+            has_answer: has("result") || has("error"),
+            is_notification: is_whole && has("method") && !has("id"),
+        }
+    }
+}
+
+/// The TypeScript SDK writes the id last, beyond whatever could not be read.
+fn closing_id(message: &str) -> Option<String> {
+    let closing = format!("{{{}", message.get(message.rfind("\"id\"")?..)?);
+    // A nested `id` would leave a brace over.
+    let closing: vsl_governor::Value = closing.parse().ok()?;
+    Some(closing.get("id")?.to_string())
+}

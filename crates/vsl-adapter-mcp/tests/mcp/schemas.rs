@@ -1,0 +1,103 @@
+//! Arguments against the server's schema.
+
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::rig::*;
+
+async fn offering(schema: Value) -> Rig {
+    let mut rig = Rig::unlisted("", |proxy| proxy).await;
+    let tools = json!({ "tools": [{ "name": "look", "inputSchema": schema }] });
+    rig.list(json!({}), tools).await;
+    rig
+}
+
+#[tokio::test]
+async fn a_misfit_is_denied_by_its_path_and_type_and_never_quoted() {
+    let edit = json!({ "type": "object", "properties": { "path": { "type": "string" } } });
+    let edits = json!({ "type": "array", "items": { "$ref": "#/$defs/edit" } });
+    let mut rig = offering(json!({
+        "type": "object",
+        "$defs": { "edit": edit },
+        "properties": {
+            "amount": { "type": "number", "maximum": 10 },
+            "mode": { "enum": ["r", "w"] },
+            "code": { "type": "string", "pattern": "^a+$" },
+            "dryRun": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] },
+            "edits": { "anyOf": [edits, { "type": "null" }] },
+        },
+    }))
+    .await;
+    let misfits = [
+        (
+            json!({ "amount": "4242x" }),
+            "`args.amount` must be of type number",
+        ),
+        (
+            json!({ "amount": 4242.5 }),
+            "`args.amount` does not fit the schema: it is greater",
+        ),
+        (json!({ "mode": "4242x" }), "`args.mode` does not fit"),
+        (json!({ "code": "4242x" }), "`args.code` does not fit"),
+        (
+            json!({ "dryRun": "4242x" }),
+            "`args.dryRun` must be of type boolean or null",
+        ),
+        (
+            json!({ "edits": [{}, { "path": 4242.5 }] }),
+            "`args.edits.1.path` must be of type string",
+        ),
+        (
+            json!({ "amount": 1, "AMOUNT": "4242x" }),
+            "mistaken for \"amount\"",
+        ),
+        (json!({ "dry_run": false }), "mistaken for \"dryRun\""),
+        (
+            json!({ "edits": [{ "Path": "4242x" }] }),
+            "mistaken for \"path\"",
+        ),
+        (json!({ "force": 1, "Force": 2 }), "mistaken"),
+        (json!({ "__proto__": { "amount": 4242.5 } }), "__proto__"),
+    ];
+    for (args, reason) in misfits.clone() {
+        let denial = rig.refused(call(1, "look", args)).await;
+        assert_eq!(denial["result"]["isError"], true);
+        assert_says(&denial, reason);
+        assert!(!words(&denial).contains("4242"), "{denial}");
+    }
+    assert_eq!(rig.office.record(), vec!["vsl:malformed"; misfits.len()]);
+    assert_eq!(rig.office.decisions()[0].tool, "look");
+
+    let env = json!({ "http_proxy": "a", "HTTP_PROXY": "a" });
+    rig.forward(call(2, "look", json!({ "amount": 1, "env": env })))
+        .await;
+}
+
+#[tokio::test]
+async fn a_schema_fetches_nothing_and_one_that_cannot_be_used_admits_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("any.json");
+    std::fs::write(&file, "{}").unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    for schema in [
+        json!({ "$ref": format!("file://{}", file.display()) }),
+        json!({ "$ref": format!("http://{}/any.json", listener.local_addr().unwrap()) }),
+        json!({ "type": "thing" }),
+        Value::Null,
+    ] {
+        let mut rig = offering(schema).await;
+        assert_says(
+            &rig.refused(call(1, "look", json!({}))).await,
+            "cannot be used",
+        );
+    }
+    assert!(listener.into_std().unwrap().accept().is_err());
+}
+
+#[tokio::test]
+async fn a_schema_may_refer_to_itself_as_deep_as_arguments_go() {
+    let node = json!({ "type": "object", "properties": { "next": { "$ref": "#" } } });
+    let mut rig = offering(json!({ "anyOf": [node, { "$ref": "#" }] })).await;
+    let args = (0..120).fold(json!({}), |inner, _| json!({ "next": inner }));
+    rig.forward(call(1, "look", args)).await;
+}
