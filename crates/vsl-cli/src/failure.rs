@@ -1,6 +1,8 @@
 //! Why a command could not do what was asked.
 
 use std::fmt::Display;
+use std::io;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -33,6 +35,10 @@ impl Failure {
         let text = error.to_string();
         let mut lines = text.trim_start_matches("error: ").lines();
         Self::new(lines.next().unwrap_or_default()).details(lines)
+    }
+
+    pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Self {
+        Self::new(format_args!("cannot write {}: {error}", path.display()))
     }
 
     pub(crate) fn details(mut self, lines: impl IntoIterator<Item: Display>) -> Self {

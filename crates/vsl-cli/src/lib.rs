@@ -11,12 +11,13 @@ mod args;
 mod commands;
 mod context;
 mod failure;
+mod keys;
 mod output;
 mod paste;
 mod place;
 mod progress;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clap::Parser;
@@ -52,6 +53,9 @@ struct Cli {
 /// The first of `args` is the program's name, with which suggested commands begin.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    if let Err(failure) = options(&args).try_for_each(keys::refuse_as_argument) {
+        return refuse(failure, &args) as u8;
+    }
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(error) => return explain_usage(&error, &args) as u8,
@@ -72,9 +76,19 @@ fn explain_usage(error: &clap::Error, args: &[OsString]) -> Exit {
         let _ = error.print();
         return if is_bare { Exit::Unable } else { Exit::Yes };
     }
-    let mut options = args.iter().take_while(|arg| *arg != "--");
-    let out = Output::new(options.any(|arg| arg == "--json"));
-    conclude(out, Err(Failure::rendered(error)))
+    refuse(Failure::rendered(error), args)
+}
+
+/// Fails before the arguments are understood.
+fn refuse(failure: Failure, args: &[OsString]) -> Exit {
+    let out = Output::new(options(args).any(|arg| arg == "--json"));
+    conclude(out, Err(failure))
+}
+
+fn options(args: &[OsString]) -> impl Iterator<Item = &OsStr> {
+    args.iter()
+        .map(OsString::as_os_str)
+        .take_while(|arg| *arg != "--")
 }
 
 fn conclude(mut out: Output, result: Result<Exit, Failure>) -> Exit {

@@ -39,6 +39,11 @@ impl Paste {
         self
     }
 
+    pub(crate) fn flag(mut self, name: &str) -> Self {
+        self.words.push(name.to_owned());
+        self
+    }
+
     /// Adds an option, if it has a value, after those that are still to come.
     pub(crate) fn ending_with(mut self, name: &str, value: Option<impl AsRef<OsStr>>) -> Self {
         self.ending
@@ -46,21 +51,23 @@ impl Paste {
         self
     }
 
-    pub(crate) fn scope(mut self, scope: &Scope) -> Self {
+    pub(crate) fn scope(self, scope: &Scope) -> Self {
         match scope {
             Scope::Agent(agent) => self.operand(agent),
             Scope::Run(run) => self.option("--run", run),
             Scope::Cluster(cluster) => self.option("--cluster", cluster),
-            _ => {
-                self.words.push("--all".to_owned());
-                self
-            }
+            _ => self.flag("--all"),
         }
     }
 
-    /// Leaves a place for the person's name.
-    pub(crate) fn signed(self) -> Self {
-        self.option("--by", "NAME")
+    /// Leaves a place for the person's name and, if the authority has members, for their key.
+    pub(crate) fn signed(self, has_members: bool) -> Self {
+        let named = self.option("--by", "NAME");
+        if has_members {
+            named.option("--key", "PRIVATE")
+        } else {
+            named
+        }
     }
 }
 
@@ -82,7 +89,7 @@ fn looks_like_option(value: &OsStr) -> bool {
     value.as_encoded_bytes().starts_with(b"-")
 }
 
-fn quote(word: &OsStr) -> String {
+pub(crate) fn quote(word: &OsStr) -> String {
     let showable = word.to_str().filter(|word| !word.contains(is_hazard));
     if let Some(quoted) = showable.and_then(|word| shlex::try_quote(word).ok()) {
         return quoted.into_owned();

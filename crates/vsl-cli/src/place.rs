@@ -69,6 +69,7 @@ pub(crate) struct Place {
     program: OsString,
     given: Paths,
     ledger: PathBuf,
+    store: Watched,
 }
 
 impl Place {
@@ -78,6 +79,7 @@ impl Place {
         Ok(Self {
             program: program.to_owned(),
             given,
+            store: Watched::new(JsonlStore::new(&ledger)),
             ledger,
         })
     }
@@ -97,25 +99,32 @@ impl Place {
     }
 
     pub(crate) fn store(&self) -> Watched {
-        Watched::new(JsonlStore::new(&self.ledger))
+        self.store.clone()
     }
 
     /// A view that locks and creates nothing, the secret included.
     pub(crate) fn reader(&self) -> Reader {
-        self.builder(Durability::Flushed).read_only()
+        self.builder(self.store()).read_only()
+    }
+
+    /// Whether acts must be signed. It only words a suggestion, so a ledger that cannot be read has none.
+    pub(crate) fn has_members(&self) -> bool {
+        let policy = self.reader().status().ok().and_then(|status| status.policy);
+        policy.is_some_and(|policy| !policy.members.is_empty())
     }
 
     /// A governor for people's acts, which need no policy file.
     pub(crate) fn operator(&self) -> Governor {
-        self.builder(Durability::Flushed).build()
+        self.builder(self.store()).build()
     }
 
     /// A governor for deciding, and whether its store is up. Until it is, the governor denies.
     pub(crate) fn decider(&self, durability: Durability) -> Result<(Governor, bool), Failure> {
+        let store = || Watched::new(JsonlStore::new(&self.ledger).durability(durability));
         let follows_ledger = self.given.policy.is_none()
             && (self.given.ledger.is_some() || !self.given.has_policy());
         if follows_ledger && !self.is_vacant() {
-            let governor = self.builder(durability).build();
+            let governor = self.builder(store()).build();
             match governor.ready() {
                 Err(Error::NoPolicy) => {}
                 readiness => return self.if_usable(governor, readiness),
@@ -129,7 +138,7 @@ impl Place {
             .help("give --policy FILE, or put one on the ledger with `vsl activate`"));
         }
         let policy = self.given.load_policy()?.policy().clone();
-        let governor = self.builder(durability).policy(policy).build();
+        let governor = self.builder(store()).policy(policy).build();
         let readiness = self.announcing_creation(|| governor.ready());
         self.if_usable(governor, readiness)
     }
@@ -154,12 +163,11 @@ impl Place {
             .ending_with("--ledger", self.given.ledger.as_ref())
     }
 
-    fn builder(&self, durability: Durability) -> GovernorBuilder {
+    fn builder(&self, store: Watched) -> GovernorBuilder {
         let secret = env::var_os("VSL_SECRET_FILE")
             .filter(|file| !file.is_empty())
             .map_or_else(|| self.ledger.with_added_extension("secret"), Into::into);
-        let store = JsonlStore::new(&self.ledger).durability(durability);
-        Governor::builder(Watched::new(store))
+        Governor::builder(store)
             .compiler(TomlCompiler)
             .verifier(SshVerifier)
             .secret(Secret::file(secret))
@@ -172,7 +180,7 @@ impl Place {
     ) -> Result<(Governor, bool), Failure> {
         match readiness {
             Err(error @ Error::PolicyDiffers { .. }) => {
-                Err(Failure::new(error).help(self.command("activate").signed()))
+                Err(Failure::new(error).help(self.command("activate").signed(self.has_members())))
             }
             Err(error @ Error::CannotFollow(_)) => Err(error.into()),
             Err(error) => {

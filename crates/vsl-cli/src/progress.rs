@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal as _};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -12,12 +13,13 @@ use vsl_ledger::store::{JsonlStore, Source, Store, StoreError, Transaction, Visi
 const PATIENCE: Duration = Duration::from_millis(250);
 const BYTES_BETWEEN_UPDATES: u64 = 256 << 10;
 
-/// A ledger file whose long reads show on stderr, if that is a terminal.
-#[derive(Debug)]
+/// A ledger file whose long reads show on stderr, if that is a terminal. Clones know of each other's reads.
+#[derive(Clone, Debug)]
 pub(crate) struct Watched {
     file: JsonlStore,
     shows_bar: bool,
-    abandoned: AtomicBool,
+    was_read: Arc<AtomicBool>,
+    abandoned: Arc<AtomicBool>,
 }
 
 impl Watched {
@@ -25,7 +27,8 @@ impl Watched {
         Self {
             file,
             shows_bar: io::stderr().is_terminal(),
-            abandoned: AtomicBool::new(false),
+            was_read: Arc::default(),
+            abandoned: Arc::default(),
         }
     }
 
@@ -42,6 +45,27 @@ impl Watched {
         self.abandoned.store(true, Ordering::Relaxed);
     }
 
+    pub(crate) fn was_read(&self) -> bool {
+        self.was_read.load(Ordering::Relaxed)
+    }
+
+    /// A second read of a pipe would find an empty ledger, or a part of one.
+    fn refuse_spent_pipe(&self) -> Result<(), StoreError> {
+        let path = self.file.path();
+        let is_pipe = || {
+            path.metadata()
+                .is_ok_and(|it| !it.is_file() && !it.is_dir())
+        };
+        if self.was_read.swap(true, Ordering::Relaxed) && is_pipe() {
+            let doing = format!("cannot read {} a second time", path.display());
+            return Err(StoreError::new(
+                doing,
+                "it is not a regular file; save it as one",
+            ));
+        }
+        Ok(())
+    }
+
     fn bar(&self) -> ProgressBar {
         let length = self.file.path().metadata().map_or(0, |file| file.len());
         let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}")
@@ -54,6 +78,7 @@ impl Watched {
 
 impl Source for Watched {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.refuse_spent_pipe()?;
         let (start, mut shown, mut bar) = (Instant::now(), from, None);
         self.file.read(from, &mut |line| {
             if self.abandoned.load(Ordering::Relaxed) {

@@ -35,14 +35,8 @@ impl LedgerArg {
 #[derive(clap::Args)]
 pub(crate) struct AuditArgs {
     #[command(flatten)]
-    ledger: LedgerArg,
+    pub(crate) ledger: LedgerArg,
     /// Also check that observations are never further apart than this, such as 60s
     #[arg(long, value_name = "DURATION", value_parser = time::duration)]
-    max_gap: Option<Duration>,
-}
-
-impl AuditArgs {
-    pub(crate) fn audit(&self, cx: &Context) -> Result<vsl_ledger::Audit, Failure> {
-        Ok(self.ledger.place(cx)?.reader().audit(self.max_gap)?)
-    }
+    pub(crate) max_gap: Option<Duration>,
 }

@@ -8,6 +8,7 @@ use crate::args::Person;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{Line, Output, Succeeded, style};
+use crate::place::Place;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,6 +17,9 @@ pub(crate) struct Args {
     /// Drop this limit's totals; may be repeated
     #[arg(long, value_name = "RULE")]
     reset: Vec<String>,
+    /// Accept a policy that was active before
+    #[arg(long)]
+    roll_back: bool,
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
@@ -23,15 +27,18 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let (policy, place) = (file.policy(), cx.place()?);
     require_passed(&file.check())?;
     let reset: Vec<&str> = args.reset.iter().map(String::as_str).collect();
-    let activate = || (place.operator()).activate(policy, args.person.credential(), &reset);
-    let activation = place.announcing_creation(activate).map_err(|error| {
-        let Error::ResetNeeded(rules) = &error else {
-            return error.into();
-        };
-        let resets = args.reset.iter().chain(rules);
-        let again = place.command("activate").signed();
-        Failure::new(&error).help(resets.fold(again, |again, rule| again.option("--reset", rule)))
-    })?;
+    let governor = place.operator();
+    let activate = |by| {
+        let voted = place.announcing_creation(|| {
+            if args.roll_back {
+                governor.roll_back(policy, by, &reset)
+            } else {
+                governor.activate(policy, by, &reset)
+            }
+        });
+        voted.map_err(|error| explain(&error, args, &place))
+    };
+    let activation = args.person.act(activate, |it| !it.was_already_active())?;
     cx.out.either(&Succeeded::with(&activation), |out| {
         let policy = format!("Policy {}, version {},", policy.name(), policy.version());
         if activation.was_already_active() {
@@ -54,6 +61,24 @@ fn require_passed(report: &CheckReport) -> Result<(), Failure> {
             .details(tests)
             .details(rules.map(|rule| format!("FAILED  {rule}"))),
     )
+}
+
+/// Offers the command that would go through, where a further option is all it takes.
+fn explain(error: &Error, args: &Args, place: &Place) -> Failure {
+    let (resets, rolls_back) = match error {
+        Error::ResetNeeded(rules) => (rules.as_slice(), args.roll_back),
+        Error::EarlierPolicy => ([].as_slice(), true),
+        _ => return Failure::new(error),
+    };
+    let mut again = place.command("activate").signed(place.has_members());
+    for rule in args.reset.iter().chain(resets) {
+        again = again.option("--reset", rule);
+    }
+    Failure::new(error).help(if rolls_back {
+        again.flag("--roll-back")
+    } else {
+        again
+    })
 }
 
 fn show(changes: &[Change], out: &mut Output) {

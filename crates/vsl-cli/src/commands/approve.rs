@@ -15,7 +15,9 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let governor = cx.existing_place()?.operator();
-    let tally = governor.approve(&args.id, args.person.credential())?;
+    let tally = args
+        .person
+        .act(|by| Ok(governor.approve(&args.id, by)?), |_| true)?;
     cx.out
         .vote(tally, "Approved, for one call: the agent may ask again.");
     Ok(Exit::Yes)

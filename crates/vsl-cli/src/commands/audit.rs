@@ -1,6 +1,6 @@
 //! `vsl audit`
 
-use vsl_ledger::{Audit, Check};
+use vsl_ledger::{Audit, Check, CheckName};
 
 use super::{Exit, verify};
 use crate::args::AuditArgs;
@@ -17,7 +17,12 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let audit = args.audit.audit(cx)?;
+    let audit = args
+        .audit
+        .ledger
+        .place(cx)?
+        .reader()
+        .audit(args.audit.max_gap)?;
     cx.out.either(&audit, |out| {
         audit.checks().iter().for_each(|check| show(check, out));
         summarise(&audit, out);
@@ -58,6 +63,11 @@ fn summarise(audit: &Audit, out: &mut Output) {
     out.line(&outcome.then(format_args!(", on {entries}.")));
     if !audit.chain().is_intact() {
         out.say("The other checks cover only what comes before the break.");
+    }
+    if !audit.violations(CheckName::ActsAreAuthorised).is_empty() {
+        out.say(
+            "Entries that lack authority had no effect; `vsl log` says what is wrong with each.",
+        );
     }
     verify::remark_on(audit.chain(), out);
     if let count @ 1.. = audit.decisions_not_enforced() {

@@ -1,32 +1,45 @@
 //! `vsl certify`
 
-use serde_json::json;
+use std::path::PathBuf;
 
-use super::Exit;
+use serde_json::json;
+use vsl_proof::SignedCertificate;
+
+use super::{Exit, issue};
 use crate::args::AuditArgs;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{Line, style};
+use crate::keys;
+use crate::output::Output;
+
+const DOCUMENT: &str = "certificate";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     audit: AuditArgs,
+    /// Sign it with the private key in this file, and print it as JSON
+    #[arg(long, value_name = "PRIVATE")]
+    key: Option<PathBuf>,
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    match args.audit.audit(cx)?.certify() {
-        Ok(certificate) => {
+    let (place, out) = (args.audit.ledger.place(cx)?, &mut cx.out);
+    let key = args.key.as_deref().map(keys::private).transpose()?;
+    match (place.reader().audit(args.audit.max_gap)?.certify(), key) {
+        (Ok(certificate), Some(key)) => {
+            let signed = SignedCertificate::issue(&certificate, &place.store(), &key, |_| {});
+            issue::conclude(DOCUMENT, signed, out, Output::json_text)
+        }
+        (Ok(certificate), None) => {
             // Its hash covers all its other fields, so none is added here.
-            cx.out.either(&certificate, |out| out.page(&certificate));
+            out.either(&certificate, |out| out.page(&certificate));
             Ok(Exit::Yes)
         }
-        Err(refusal) => {
-            let report = json!({ "ok": false, "reason": refusal.to_string() });
-            let line = Line::styled(style::BAD, "No certificate");
-            cx.out.either(&report, |out| {
-                out.line(&line.then(format_args!(": {refusal}.")));
-            });
+        (Err(reason), Some(_)) => Ok(issue::withhold(DOCUMENT, reason, out)),
+        (Err(reason), None) => {
+            let report = json!({ "ok": false, "reason": reason.to_string() });
+            out.either(&report, |out| out.line(&issue::refusal(DOCUMENT, reason)));
             Ok(Exit::No)
         }
     }

@@ -18,7 +18,8 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let (governor, rule) = (cx.existing_place()?.operator(), &args.rule);
-    if governor.clear(rule, args.only.as_deref(), args.person.credential())? {
+    let clear = |by| Ok(governor.clear(rule, args.only.as_deref(), by)?);
+    if args.person.act(clear, |cleared| *cleared)? {
         cx.out.done(format_args!("Cleared {rule}."));
     } else {
         cx.out

@@ -13,7 +13,8 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let governor = cx.existing_place()?.operator();
-    if let Some(tally) = governor.correct_clock(args.person.credential())? {
+    let correct = |by| Ok(governor.correct_clock(by)?);
+    if let Some(tally) = args.person.act(correct, Option::is_some)? {
         cx.out
             .vote(tally, "The ledger's time is now this machine's.");
     } else {

@@ -22,7 +22,8 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     let run = (args.run).unwrap_or_else(|| standing_run(&args.agent.unwrap_or_default()));
     let governor = cx.existing_place()?.operator();
-    if governor.end_run(&run, args.person.credential())? {
+    let end = |by| Ok(governor.end_run(&run, by)?);
+    if args.person.act(end, |ended| *ended)? {
         cx.out.done(format_args!(
             "Forgot the facts and loops of run {run}. Totals, rejections and halts stay."
         ));

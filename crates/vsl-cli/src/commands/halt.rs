@@ -3,7 +3,7 @@
 use vsl_governor::Scope;
 
 use super::Exit;
-use crate::args::{Person, ScopeArgs};
+use crate::args::ScopeArgs;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -11,8 +11,9 @@ use crate::failure::Failure;
 pub(crate) struct Args {
     #[command(flatten)]
     scope: ScopeArgs,
-    #[command(flatten)]
-    person: Person,
+    /// Your name, for the record; a halt needs no key
+    #[arg(long, value_name = "NAME")]
+    by: String,
     /// Why, for the record
     #[arg(long, value_name = "TEXT")]
     reason: String,
@@ -21,7 +22,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     let (place, scope) = (cx.existing_place()?, Scope::from(args.scope));
     let (governor, ledger) = (place.operator(), place.ledger().display());
-    if governor.halt(scope.clone(), args.person.credential(), &args.reason)? {
+    if governor.halt(scope.clone(), &args.by, &args.reason)? {
         cx.out.done(format_args!("Halted {scope}, in {ledger}."));
     } else {
         cx.out

@@ -6,16 +6,22 @@ mod audit;
 mod catalog;
 mod certify;
 mod check;
+mod checkpoint;
 mod clear;
 mod correct_clock;
 mod decide;
 mod demo;
 mod end_run;
 mod halt;
+mod issue;
 mod log;
 mod re_enable;
+mod receipt;
 mod reject;
+mod replay;
+mod signatures;
 mod status;
+mod verifier_key;
 mod verify;
 
 use crate::context::Context;
@@ -49,12 +55,22 @@ pub(crate) enum Command {
     Clear(clear::Args),
     /// Bring the ledger's time back, after a writer's clock ran ahead
     CorrectClock(correct_clock::Args),
-    /// Check the ledger's chain of hashes
+    /// Check the ledger's chain of hashes, or a checkpoint, certificate or receipt
     Verify(verify::Args),
     /// Check the chain, and that the process was followed
     Audit(audit::Args),
+    /// Recompute every verdict, or show what another policy would have done
+    Replay(replay::Args),
+    /// Write out members' signatures, for ssh-keygen to check
+    Signatures(signatures::Args),
+    /// Sign the ledger as it stands, so that a later cut or rewrite shows
+    Checkpoint(checkpoint::Args),
     /// Issue a certificate for a ledger that passes the audit
     Certify(certify::Args),
+    /// Issue a proof of one decision, which needs no ledger to check
+    Receipt(receipt::Args),
+    /// Print a public key in the form that other transparency tools take
+    VerifierKey(verifier_key::Args),
     /// Look up drift classes, operators and heuristics
     Catalog(catalog::Args),
 }
@@ -77,7 +93,12 @@ impl Command {
             Self::CorrectClock(args) => correct_clock::run(&args, cx),
             Self::Verify(args) => verify::run(&args, cx),
             Self::Audit(args) => audit::run(&args, cx),
+            Self::Replay(args) => replay::run(&args, cx),
+            Self::Signatures(args) => signatures::run(&args, cx),
+            Self::Checkpoint(args) => checkpoint::run(&args, cx),
             Self::Certify(args) => certify::run(&args, cx),
+            Self::Receipt(args) => receipt::run(&args, cx),
+            Self::VerifierKey(args) => verifier_key::run(&args, cx),
             Self::Catalog(args) => catalog::run(&args, cx),
         }
     }

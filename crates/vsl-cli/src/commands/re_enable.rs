@@ -24,7 +24,8 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     let evidence = Evidence::new(args.root_cause, args.proposal).map_err(Failure::new)?;
     let (governor, scope) = (cx.existing_place()?.operator(), Scope::from(args.scope));
-    let tally = governor.re_enable(scope.clone(), args.person.credential(), &evidence)?;
+    let lift = |by| Ok(governor.re_enable(scope.clone(), by, &evidence)?);
+    let tally = args.person.act(lift, |_| true)?;
     cx.out
         .vote(tally, format_args!("Lifted the halt of {scope}."));
     Ok(Exit::Yes)

@@ -18,7 +18,8 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let governor = cx.existing_place()?.operator();
-    governor.reject(&args.id, args.person.credential(), args.reason.as_deref())?;
+    let reject = |by| Ok(governor.reject(&args.id, by, args.reason.as_deref())?);
+    args.person.act(reject, |()| true)?;
     cx.out
         .done("Rejected: that call is denied for the rest of its run.");
     Ok(Exit::Yes)

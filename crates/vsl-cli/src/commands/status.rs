@@ -7,6 +7,7 @@ use super::Exit;
 use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::keys;
 use crate::output::{Line, Output, Succeeded, counted, style};
 use crate::paste::Paste;
 use crate::place::Place;
@@ -42,6 +43,13 @@ impl Page<'_> {
             Some(policy) => self.policy(policy),
             None => self.out.say("No policy is active."),
         }
+        if let count @ 1.. = status.unauthorised {
+            let ignored = counted(count, "entry was ignored", "entries were ignored");
+            self.out.line(
+                &Line::styled(style::BAD, ignored)
+                    .then(" for lack of authority, which fails the audit. `vsl log` says why."),
+            );
+        }
         if status.halts.is_empty() && status.pending.is_empty() {
             self.out.say("Nothing is halted, and nothing waits.");
         }
@@ -49,14 +57,15 @@ impl Page<'_> {
         self.section("Waiting for approval", &status.pending, Self::pending);
         self.section("Approved, not yet used", &status.approved, Self::approved);
         self.section("Rejected", &status.rejected, Self::rejected);
-        self.totals();
+        let limits = status.policy.as_ref().map(|policy| &policy.limits[..]);
+        self.out.totals(&status.totals, limits.unwrap_or_default());
         self.section("Breakers", &status.breakers, Self::circuit);
         if let count @ 1.. = status.exhausted_fallbacks {
             self.out.heading("Fallbacks");
             self.out.say(format_args!(
                 "  {count} ran out of retries, which fails the audit until the next activation"
             ));
-            self.offer(&self.place.command("activate").signed());
+            self.offer(self.place.command("activate"));
         }
     }
 
@@ -71,6 +80,12 @@ impl Page<'_> {
         authority.retain(|part| !part.is_empty());
         self.out
             .say(format_args!("Authority: {}", authority.join(", ")));
+        self.out.table(
+            policy
+                .members
+                .iter()
+                .map(|(name, key)| [Line::new(name), Line::new(keys::fingerprint(key))]),
+        );
     }
 
     fn section<T>(&mut self, heading: &str, items: &[T], print: fn(&mut Self, &T)) {
@@ -83,25 +98,18 @@ impl Page<'_> {
     }
 
     fn halt(&mut self, halt: &Halt) {
-        let scope = Line::new("  ").then_styled(style::BAD, &halt.scope);
-        self.out
-            .line(&scope.then(format_args!(", since {}", halt.since)));
-        self.field("state", halt.terminal_state.as_ref());
-        self.field("rule", halt.rule.as_ref());
-        self.field("by", halt.by.as_ref());
-        self.field("reason", halt.reason.as_ref());
+        self.out.halt(halt);
         self.votes(&halt.votes);
-        let lift = self.place.command("re-enable").scope(&halt.scope).signed();
+        let lift = self.place.command("re-enable").scope(&halt.scope);
         self.offer(
-            &lift
-                .option("--root-cause", "TEXT")
+            lift.option("--root-cause", "TEXT")
                 .option("--proposal", "TEXT"),
         );
     }
 
     fn pending(&mut self, request: &Escalation) {
         self.request(request);
-        self.field("expires", Some(request.expires));
+        self.out.field("expires", Some(request.expires));
         self.votes(&request.votes);
         self.answer("approve", request);
         self.answer("reject", request);
@@ -109,7 +117,7 @@ impl Page<'_> {
 
     fn approved(&mut self, request: &Escalation) {
         self.request(request);
-        self.field("expires", Some(request.expires));
+        self.out.field("expires", Some(request.expires));
         self.answer("reject", request);
     }
 
@@ -124,38 +132,17 @@ impl Page<'_> {
         let tool = Line::new("  ").then_styled(style::WARN, &request.tool);
         self.out
             .line(&tool.then(format_args!(", by agent {agent} in run {run}")));
-        self.field("server", Some(&request.server).filter(|it| !it.is_empty()));
-        self.field("args", Some(&request.args));
-        self.field("context", Some(&request.context));
-        self.field("rule", Some(request.rules.join(", ")));
-        self.field("reason", Some(&request.reason));
+        self.out
+            .field("server", Some(&request.server).filter(|it| !it.is_empty()));
+        self.out.field("args", Some(&request.args));
+        self.out.field("context", Some(&request.context));
+        self.out.field("rule", Some(request.rules.join(", ")));
+        self.out.field("reason", Some(&request.reason));
     }
 
     fn answer(&mut self, command: &str, request: &Escalation) {
         let command = self.place.command(command).operand(&request.approval_id);
-        self.offer(&command.signed());
-    }
-
-    fn totals(&mut self) {
-        let Status { policy, totals, .. } = self.status;
-        let limits = policy.iter().flat_map(|policy| &policy.limits);
-        let idle = limits.filter(|limit| !totals.iter().any(|total| total.rule == **limit));
-        let idle = idle.map(|limit| [limit, "", "nothing used", ""].map(Line::new));
-        let used = totals.iter().map(|total| {
-            let is_full = total.used >= total.max;
-            let style = if is_full { style::BAD } else { style::STRONG };
-            [
-                Line::new(&total.rule),
-                Line::new(&total.key),
-                Line::styled(style, format_args!("{} of {}", total.used, total.max)),
-                Line::new(&total.window),
-            ]
-        });
-        let rows: Vec<_> = used.chain(idle).collect();
-        if !rows.is_empty() {
-            self.out.heading("Totals");
-            self.out.table(rows);
-        }
+        self.offer(command);
     }
 
     fn circuit(&mut self, circuit: &Circuit) {
@@ -164,7 +151,7 @@ impl Page<'_> {
         if circuit.open {
             self.out.line(&name.then_styled(style::BAD, "open"));
             let clear = self.place.command("clear").operand(rule);
-            self.offer(&clear.option("--only", key).signed());
+            self.offer(clear.option("--only", key));
         } else {
             let failures = counted(circuit.failures, "failure", "failures");
             self.out
@@ -175,17 +162,13 @@ impl Page<'_> {
     fn votes(&mut self, voters: &[String]) {
         let quorum = self.status.policy.as_ref().map_or(1, |it| it.quorum);
         let tally = format!("{} of {quorum} ({})", voters.len(), voters.join(", "));
-        self.field("votes", Some(tally).filter(|_| !voters.is_empty()));
+        self.out
+            .field("votes", Some(tally).filter(|_| !voters.is_empty()));
     }
 
-    fn field(&mut self, name: &str, value: Option<impl std::fmt::Display>) {
-        if let Some(value) = value {
-            let name = Line::styled(style::FAINT, format_args!("    {name:<9}"));
-            self.out.line(&name.then(value));
-        }
-    }
-
-    fn offer(&mut self, command: &Paste) {
+    fn offer(&mut self, command: Paste) {
+        let policy = self.status.policy.as_ref();
+        let command = command.signed(policy.is_some_and(|it| !it.members.is_empty()));
         self.out
             .line(&Line::new("    ").then_styled(style::COMMAND, command));
     }

@@ -13,6 +13,14 @@ pub(super) fn write_line(to: &mut impl Write, value: &impl Serialize) -> io::Res
     to.write_all(b"\n")
 }
 
+/// Line breaks aside, a hazard can stand only in a string, where its escape means the same.
+pub(super) fn write_text(to: &mut impl Write, json: &str) -> io::Result<()> {
+    json.lines().try_for_each(|line| {
+        Escaping.write_string_fragment(to, line)?;
+        to.write_all(b"\n")
+    })
+}
+
 /// JSON itself requires only the first 32 control characters to be escaped.
 struct Escaping;
 

@@ -2,8 +2,10 @@
 
 mod acts;
 mod calls;
+mod events;
 mod json;
 mod line;
+mod standing;
 pub(crate) mod style;
 
 use std::fmt::Display;
@@ -61,6 +63,11 @@ impl Output {
 
     pub(crate) fn json(&mut self, value: &impl Serialize) {
         self.attempt(|stdout| json::write_line(stdout, value));
+    }
+
+    /// Prints text that is already JSON, in its own spelling: a signature may depend on that.
+    pub(crate) fn json_text(&mut self, text: impl Display) {
+        self.attempt(|stdout| json::write_text(stdout, &text.to_string()));
     }
 
     pub(crate) fn line(&mut self, line: &Line) {

@@ -2,7 +2,7 @@
 
 use crate::support::{LEDGER, Site, lines, lookup, refund};
 
-const READERS: [&str; 5] = ["verify", "audit", "certify", "status", "log"];
+const READERS: [&str; 6] = ["verify", "audit", "certify", "replay", "status", "log"];
 const OPERATORS: [&str; 7] = [
     "halt a --by dana --reason why",
     "re-enable a --by dana --root-cause why --proposal how",

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use vsl_governor::Governor;
 use vsl_ledger::store::JsonlStore;
 use vsl_policy::PolicyFile;
+use vsl_proof::SshVerifier;
 
 pub(crate) const LEDGER: &str = "vsl-ledger.jsonl";
 
@@ -146,7 +147,7 @@ impl Site {
         let file = PolicyFile::load(self.path("vsl.toml")).unwrap();
         let builder = Governor::builder(JsonlStore::new(self.path(LEDGER)));
         let builder = builder.policy(file.policy().clone()).clock(move || time);
-        builder.open().unwrap()
+        builder.verifier(SshVerifier).open().unwrap()
     }
 }
 

@@ -7,18 +7,24 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::json;
 
-use crate::support::{Site, call, lines, lookup, refund, with};
+use crate::support::{Site, call, lines, lookup, refund, text, with};
 
 const HOSTILE: &str = "a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}\u{2066}\u{e0041}z";
 
-/// Runs `script` with a pseudo-terminal as its stdout and stderr, and returns what that was sent.
-fn on_terminal(site: &Site, script: &str) -> String {
+/// The person's side of a new pseudo-terminal, and the program's.
+pub(crate) fn pseudo_terminal() -> (File, File) {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     pty::grantpt(&master).unwrap();
     pty::unlockpt(&master).unwrap();
     let name = pty::ptsname(&master, Vec::new()).unwrap();
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let slave = rustix::fs::open(name, flags, Mode::empty()).unwrap();
+    (master.into(), slave.into())
+}
+
+/// Runs `script` with a pseudo-terminal as its stdout and stderr, and returns what that was sent.
+pub(crate) fn on_terminal(site: &Site, script: &str) -> String {
+    let (mut master, slave) = pseudo_terminal();
     let mut child = (site.shell(script).env("TERM", "xterm"))
         .stderr(slave.try_clone().unwrap())
         .stdout(slave)
@@ -26,7 +32,7 @@ fn on_terminal(site: &Site, script: &str) -> String {
         .unwrap();
     let mut sent = Vec::new();
     // On Linux, the other side's closing is an error.
-    let _ = File::from(master).read_to_end(&mut sent);
+    let _ = master.read_to_end(&mut sent);
     child.wait().unwrap();
     String::from_utf8(sent).unwrap().replace("\r\n", "\n")
 }
@@ -59,12 +65,26 @@ fn text_from_agents_and_people_cannot_steer_it() {
     );
     site.write("actions", lines(&[action, json!({ HOSTILE: 1 })]));
     site.write("text", HOSTILE);
+    site.write(
+        "strict.toml",
+        "[specification]\nname = 'test'\nallow = ['other']",
+    );
+    site.keygen("key");
+    site.write(
+        "id",
+        text(
+            &site.sh("vsl decide actions").json_lines()[0],
+            "decision_id",
+        ),
+    );
     for command in [
         "decide actions",
         r#"halt a --by dana --reason "$(cat text)"; vsl status"#,
         "status",
         "log",
         "log --run r1",
+        "replay --with strict.toml",
+        r#"receipt "$(cat id)" --key key > receipt; vsl verify --receipt receipt --key key.pub"#,
         r#"verify "$(cat text)""#,
         r#""$(cat text)""#,
     ] {

@@ -2,6 +2,7 @@
 
 mod input;
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use vsl_governor::{Action, Decider, Decision, Error, Request, Response, rules};
@@ -12,7 +13,7 @@ use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{Line, Output, style};
-use crate::place::Place;
+use crate::paste::Paste;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,10 +47,12 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
             .filter(|_| is_watched)
             .map(|request| Request::action(request).cloned())
             .collect();
+        let has_members = LazyCell::new(|| place.has_members());
+        let approve = |id: &str| place.command("approve").operand(id).signed(*has_members);
         for (index, response) in governor.submit_blocking(requests).iter().enumerate() {
             exit = exit.max(exit_for(response));
             match actions.get(index) {
-                Some(action) => show(action.as_ref(), response, &place, &mut cx.out),
+                Some(action) => show(action.as_ref(), response, approve, &mut cx.out),
                 None => cx.out.json(response),
             }
         }
@@ -74,9 +77,20 @@ fn exit_for(response: &Response) -> Exit {
     }
 }
 
-fn show(action: Option<&Action>, response: &Response, place: &Place, out: &mut Output) {
+/// `approve` gives the command that approves a request.
+fn show(
+    action: Option<&Action>,
+    response: &Response,
+    approve: impl Fn(&str) -> Paste,
+    out: &mut Output,
+) {
     match response {
-        Response::Decided(decision) => show_decision(action, decision, place, out),
+        Response::Decided(decision) => {
+            show_decision(action, decision, out);
+            if let Some(id) = decision.approval_id() {
+                out.line(&beneath().then_styled(style::COMMAND, approve(id)));
+            }
+        }
         Response::Recorded(id) => {
             out.line(&Line::default().label(style::FAINT, "recorded").then(id));
         }
@@ -87,7 +101,7 @@ fn show(action: Option<&Action>, response: &Response, place: &Place, out: &mut O
     }
 }
 
-fn show_decision(action: Option<&Action>, decision: &Decision, place: &Place, out: &mut Output) {
+fn show_decision(action: Option<&Action>, decision: &Decision, out: &mut Output) {
     let line = Line::default().verdict(decision.verdict());
     let line = match action {
         Some(action) => line.then(format_args!("{} ", action.agent())).call(
@@ -105,13 +119,12 @@ fn show_decision(action: Option<&Action>, decision: &Decision, place: &Place, ou
         line = line.then_styled(style::FAINT, format_args!("  {id}"));
     }
     out.line(&line);
-    let beneath = || Line::default().label(style::FAINT, "");
     for advice in decision.advice() {
         let (rule, text) = (advice.rule(), advice.text());
         out.line(&beneath().then(format_args!("advice from {rule}: {text}")));
     }
-    if let Some(id) = decision.approval_id() {
-        let approve = place.command("approve").operand(id).signed();
-        out.line(&beneath().then_styled(style::COMMAND, approve));
-    }
+}
+
+fn beneath() -> Line {
+    Line::default().label(style::FAINT, "")
 }

@@ -2,8 +2,8 @@
 
 mod story;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::json;
 
@@ -29,7 +29,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     fs::create_dir(&folder)
         .and_then(|()| fs::write(&policy, include_str!("support.toml")))
         .and_then(|()| fs::write(folder.join(ACTIONS), include_str!("actions.jsonl")))
-        .map_err(|error| unwritable(&folder, &error))?;
+        .map_err(|error| Failure::unwritable(&folder, &error))?;
     // The user's own policy and ledger are left alone. If a variable names a ledger, the commands
     // that are suggested must override it.
     let paths = Paths {
@@ -88,8 +88,4 @@ fn suggest(place: &Place, folder: &Path, out: &mut Output) {
     ];
     out.heading("Try next");
     out.table(next.map(|(why, command)| [Line::new(why), Line::styled(style::COMMAND, command)]));
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Failure {
-    Failure::new(format_args!("cannot create {}: {error}", path.display()))
 }

@@ -8,7 +8,6 @@ use serde_json::json;
 use vsl_governor::{Action, Evidence, Governor, Outcome, Scope, Verdict};
 use vsl_ledger::store::{Durability, JsonlStore};
 
-use super::unwritable;
 use crate::failure::Failure;
 use crate::output::style;
 use crate::place::Place;
@@ -105,7 +104,7 @@ impl Story {
         fs::read_to_string(place.ledger())
             .map(|text| text.replacen(r#""amount": 5000"#, r#""amount": 5"#, 1))
             .and_then(|text| fs::write(&copy, text))
-            .map_err(|error| unwritable(&copy, &error))?;
+            .map_err(|error| Failure::unwritable(&copy, &error))?;
         let chain = vsl_ledger::verify(&JsonlStore::new(&copy))?;
         require(!chain.is_intact(), "the tampered copy")?;
         let line = chain.broken().map_or(0, vsl_ledger::Break::line);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use vsl_governor::history::{Decided, Event, Happening, History};
+use vsl_governor::history::{Event, History};
 use vsl_ledger::Ledger;
 
 use self::filter::Filter;
@@ -126,35 +126,6 @@ impl<'a> Events<'a> {
 fn print(event: &Event, out: &mut Output) {
     out.either(event, |out| {
         let time = Line::styled(style::FAINT, format_args!("{}  ", event.time));
-        out.line(&time.join(&describe(event)));
+        out.line(&time.event(event));
     });
-}
-
-fn describe(event: &Event) -> Line {
-    let agent = &event.agent;
-    match &event.what {
-        Happening::Decision(decided) => describe_decision(agent, decided),
-        Happening::Outcome { tool, ok, .. } => {
-            let how = if *ok { "succeeded" } else { "failed" };
-            (Line::default().label(style::FAINT, "outcome"))
-                .then(format_args!("{agent} {tool} {how}"))
-        }
-        Happening::Note { summary, .. } => {
-            Line::default().label(style::FAINT, "note").then(summary)
-        }
-        Happening::Unauthorised { why, .. } => (Line::default().label(style::BAD, "IGNORED")).then(
-            format_args!("entry {} had no effect: {why}", event.sequence),
-        ),
-        _ => Line::new("an event that this version cannot describe"),
-    }
-}
-
-fn describe_decision(agent: &str, decided: &Decided) -> Line {
-    let reason = decided.reason.as_deref().unwrap_or_default();
-    Line::default()
-        .verdict(decided.verdict)
-        .then(format_args!("{agent} "))
-        .call(&decided.server, &decided.tool, &decided.args)
-        .grounds(decided.rule.as_deref(), reason)
-        .not_enforced(decided.not_enforced.as_ref())
 }

@@ -1,6 +1,5 @@
 //! Draws a run.
 
-use super::describe;
 use super::run::{Cost, Node, Run};
 use crate::output::{Line, Output, counted, style};
 
@@ -37,7 +36,7 @@ pub(super) fn draw(run: &Run, out: &mut Output) {
         let branches: String = (levels.iter().take(depth.min(MAX_INDENT)))
             .map(|rest| if rest.len() == 0 { "   " } else { "│  " })
             .collect();
-        let line = Line::styled(style::FAINT, branches + twig).join(&describe(&node.event));
+        let line = Line::styled(style::FAINT, branches + twig).event(&node.event);
         out.line(&match remarks(node, depth).join(", ").as_str() {
             "" => line,
             remarks => line.then_styled(style::FAINT, format_args!("  [{remarks}]")),

@@ -1,0 +1,123 @@
+//! `vsl verify`
+
+mod coverage;
+mod receipt;
+mod refusal;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use vsl_ledger::{Spelling, Verification};
+
+use super::Exit;
+use crate::args::LedgerArg;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::keys;
+use crate::output::{Line, Output, counted, style};
+use crate::progress::Watched;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("document").requires("key"))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    ledger: LedgerArg,
+    /// Also check that the ledger still starts with what this checkpoint covers
+    #[arg(long, value_name = "FILE", group = "document")]
+    checkpoint: Option<PathBuf>,
+    /// Also check this signed certificate against the ledger
+    #[arg(long, value_name = "FILE", group = "document")]
+    certificate: Option<PathBuf>,
+    /// Check this receipt instead; no ledger is read
+    #[arg(long, value_name = "FILE", group = "document", conflicts_with = "file")]
+    receipt: Option<PathBuf>,
+    /// The file of the public key that signed it
+    #[arg(long, value_name = "PUBLIC", requires = "document")]
+    key: Option<PathBuf>,
+}
+
+/// How much of the ledger is shown to be neither cut nor rewritten.
+#[derive(Serialize)]
+struct Completeness {
+    completeness: &'static str,
+    proven_entries: u64,
+}
+
+impl Completeness {
+    const UNPROVEN: Self = Self {
+        completeness: "unproven",
+        proven_entries: 0,
+    };
+}
+
+#[derive(Serialize)]
+struct Report<T> {
+    #[serde(flatten)]
+    found: T,
+    #[serde(flatten)]
+    completeness: Completeness,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let key = args.key.as_deref().map(keys::public).transpose()?;
+    if let Some((path, key)) = args.receipt.as_deref().zip(key.as_ref()) {
+        return receipt::check(open(path)?, key, &mut cx.out);
+    }
+    let (store, out) = (args.ledger.place(cx)?.store(), &mut cx.out);
+    match (&args.checkpoint, &args.certificate, &key) {
+        (Some(path), _, Some(key)) => coverage::of_checkpoint(open(path)?, key, &store, out),
+        (_, Some(path), Some(key)) => coverage::of_certificate(open(path)?, key, &store, out),
+        _ => chain_alone(&store, out),
+    }
+}
+
+fn open(path: &Path) -> Result<File, Failure> {
+    File::open(path)
+        .map_err(|error| Failure::new(format_args!("cannot read {}: {error}", path.display())))
+}
+
+fn chain_alone(store: &Watched, out: &mut Output) -> Result<Exit, Failure> {
+    let chain = vsl_ledger::verify(store)?;
+    let report = Report {
+        found: &chain,
+        completeness: Completeness::UNPROVEN,
+    };
+    out.either(&report, |out| {
+        show(&chain, out);
+        if chain.is_intact() {
+            out.say("Completeness is unproven: only a checkpoint kept elsewhere shows a ledger that was cut short or written anew.");
+        }
+    });
+    Ok(chain.is_intact().into())
+}
+
+pub(super) fn show(chain: &Verification, out: &mut Output) {
+    let entries = counted(chain.entries(), "entry", "entries");
+    if let Some(at) = chain.broken() {
+        out.line(&Line::styled(style::BAD, "The chain is broken").then(format_args!(" at {at}.")));
+        return out.say(format_args!("Before that line, {entries} verified."));
+    }
+    out.line(&Line::styled(style::GOOD, "The chain is intact").then(format_args!(": {entries}.")));
+    if let Some(tip) = chain.tip() {
+        let (sequence, hash) = (tip.sequence(), tip.entry_hash());
+        out.say(format_args!("Its tip is entry {sequence}, {hash}."));
+    }
+    remark_on(chain, out);
+}
+
+/// Says what is unusual about a chain, though no break.
+pub(super) fn remark_on(chain: &Verification, out: &mut Output) {
+    if let Some(torn) = chain.torn() {
+        let what = format!("Line {} is an interrupted write", torn.line());
+        out.line(&Line::styled(style::WARN, what).then(
+            ", not tampering. The next writer keeps its bytes aside and records the repair.",
+        ));
+    }
+    if chain.spelling() != Spelling::Python {
+        out.say(format_args!(
+            "The ledger is in {}, which can be read but not extended.",
+            chain.spelling()
+        ));
+    }
+}
