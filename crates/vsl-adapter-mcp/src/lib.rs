@@ -50,7 +50,8 @@
 //! | A message | 20 MiB from the client, 64 MiB from the server, 128 levels | It is refused |
 //! | Requests at the server | 256 | Others wait, undecided |
 //! | Requests that wait | 1024, or 8 MiB | The client is not read for 5 s; then more get an error |
-//! | What one side has not read | 1 MiB, and the message in hand | The other is not read |
+//! | What the client has not read | 1 MiB, and the answers in hand | Neither side is read |
+//! | What the server has not read | 1 MiB, and the message in hand | Requests wait, and the client is not read for 5 s. From 24 MiB, other messages are dropped |
 //! | A list of tools | 16 MiB, 1000 pages | It is refused |
 
 mod error;

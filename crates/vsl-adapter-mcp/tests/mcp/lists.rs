@@ -19,11 +19,13 @@ fn poisoned() -> Value {
     tools
 }
 
-/// Whether the last decision's action carried the definition of [`PAY`].
-fn carried_pay(rig: &Rig) -> bool {
-    let ledger = rig.office.text();
-    let decision = ledger.lines().rfind(|line| line.contains("\"definition\""));
-    decision.unwrap().contains(&Digest::of(PAY).to_string())
+/// Nothing is listed yet, and the policy pins [`PAY`].
+async fn pinned() -> Rig {
+    let pin = format!(
+        "[[pin]]\nname = 'as-reviewed'\ntools = ['pay']\nsha256 = '{}'",
+        Digest::of(PAY)
+    );
+    Rig::unlisted(&pin, |proxy| proxy).await
 }
 
 #[tokio::test]
@@ -56,7 +58,7 @@ async fn each_page_loses_the_tools_that_cannot_run_and_nothing_else() {
 
 #[tokio::test]
 async fn the_proxy_lists_for_itself_in_the_era_of_the_call() {
-    let mut rig = Rig::unlisted("", |proxy| proxy).await;
+    let mut rig = pinned().await;
     let mut asked = new_era(pay(1, 5));
     let envelope = asked["params"]["_meta"].clone();
     asked["params"]["_meta"]["progressToken"] = json!(1);
@@ -70,7 +72,6 @@ async fn the_proxy_lists_for_itself_in_the_era_of_the_call() {
     );
     assert_eq!(rig.server.hear().await, asked);
     rig.assert_quiet().await;
-    assert!(carried_pay(&rig));
 }
 
 #[tokio::test]
@@ -128,23 +129,20 @@ async fn without_a_schema_no_call_passes() {
 
 #[tokio::test]
 async fn a_server_cannot_show_the_model_one_tool_and_the_pin_another() {
-    let mut rig = Rig::unlisted("", |proxy| proxy).await;
+    let mut rig = pinned().await;
     rig.list(json!({}), json!({ "tools": poisoned() })).await;
     rig.server.say(changed()).await;
     rig.client.hear().await;
     rig.client.say(pay(1, 5)).await;
     rig.teach(json!({ "tools": tools() })).await;
-    rig.server.hear().await;
-    assert!(!carried_pay(&rig));
+    assert_says(&rig.client.hear().await, "as-reviewed");
 
     rig.list(json!({}), json!({ "tools": poisoned(), "nextCursor": "2" }))
         .await;
     rig.list(json!({ "cursor": "2" }), json!({ "tools": tools() }))
         .await;
-    rig.forward(pay(2, 5)).await;
-    assert!(!carried_pay(&rig));
+    assert_says(&rig.refused(pay(2, 5)).await, "as-reviewed");
 
     rig.list(json!({}), json!({ "tools": tools() })).await;
     rig.forward(pay(3, 5)).await;
-    assert!(carried_pay(&rig));
 }
