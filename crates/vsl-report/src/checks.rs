@@ -1,0 +1,258 @@
+//! Each check's result, and what they come to.
+
+use std::time::Duration;
+
+use vsl_governor::replay::Replay;
+use vsl_ledger::{Audit, CheckName, Verification};
+use vsl_proof::Coverage;
+
+use crate::list::List;
+use crate::survey::Survey;
+use crate::text::{Count, Text};
+
+/// A report's overall result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conclusion {
+    /// Every check that was run passed, and replay confirmed every decision.
+    Passed,
+    /// No check failed, but some decisions cannot be recomputed.
+    Unconfirmed,
+    /// No check failed, but the ledger has no entries.
+    Empty,
+    /// A check failed.
+    Failed,
+}
+
+/// What became of the checkpoint.
+pub(crate) enum Completeness {
+    Unproven,
+    /// With the fingerprint of the key.
+    Covered(Box<Coverage>, String),
+    Refused(vsl_proof::Error),
+}
+
+pub(crate) struct Checks {
+    pub(crate) conclusion: Conclusion,
+    pub(crate) rows: Vec<Check>,
+    /// What even a pass leaves open. They stand beside the result.
+    pub(crate) caveats: Vec<String>,
+}
+
+pub(crate) struct Check {
+    pub(crate) name: &'static str,
+    pub(crate) claim: &'static str,
+    pub(crate) status: Status,
+    pub(crate) remark: Option<Text>,
+    /// The ids of the entries at fault.
+    pub(crate) violations: List<Text, 10>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Passed,
+    Failed,
+    Unconfirmed,
+    NotRun,
+}
+
+impl Checks {
+    pub(crate) fn new(
+        audit: &Audit,
+        max_gap: Option<Duration>,
+        completeness: &Completeness,
+        replay: &Replay,
+        survey: &Survey,
+    ) -> Self {
+        let mut rows = vec![
+            Check::chain(audit.chain()),
+            Check::checkpoint(completeness),
+            Check::replay(replay),
+        ];
+        let rest = audit.checks().iter();
+        rows.extend(
+            rest.filter(|check| check.name() != CheckName::ChainIsIntact)
+                .map(|check| Check::audit(check, max_gap, survey)),
+        );
+        let any = |status| rows.iter().any(|row| row.status == status);
+        let conclusion = if any(Status::Failed) {
+            Conclusion::Failed
+        } else if any(Status::Unconfirmed) {
+            Conclusion::Unconfirmed
+        } else if survey.extent.entries.any() {
+            Conclusion::Passed
+        } else {
+            Conclusion::Empty
+        };
+        Self {
+            conclusion,
+            rows,
+            caveats: caveats(audit, completeness, survey),
+        }
+    }
+
+    pub(crate) fn count(&self, status: Status) -> Count {
+        Count(self.rows.iter().filter(|row| row.status == status).count() as u64)
+    }
+}
+
+impl Check {
+    fn chain(chain: &Verification) -> Self {
+        let (status, remark) = match (chain.broken(), chain.torn()) {
+            (Some(at), _) => (Status::Failed, format!("The chain is broken at {at}.")),
+            (None, Some(torn)) => (
+                Status::Passed,
+                format!(
+                    "Line {} is an interrupted write. It was never acknowledged, and is left out.",
+                    torn.line()
+                ),
+            ),
+            (None, None) => (Status::Passed, String::new()),
+        };
+        let name = CheckName::ChainIsIntact;
+        Self::new(name.as_str(), claim(name), status, &remark)
+    }
+
+    fn checkpoint(completeness: &Completeness) -> Self {
+        let (status, remark) = match completeness {
+            Completeness::Unproven => (Status::NotRun, "No checkpoint was given.".to_owned()),
+            Completeness::Refused(why) => (Status::Failed, format!("Refused: {why}.")),
+            Completeness::Covered(coverage, key) => {
+                let covered = Count(coverage.checkpoint().head().size).of("entry", "entries");
+                let remark = format!("It covers {covered}, and is signed by {key}.");
+                (Status::Passed, remark)
+            }
+        };
+        let claim = "The ledger still starts with the entries that a signed checkpoint covers";
+        Self::new("checkpoint", claim, status, &remark)
+    }
+
+    fn replay(replay: &Replay) -> Self {
+        let (confirmed, changed) = (Count(replay.confirmed), Count(replay.changed));
+        let unverifiable = Count(replay.unverifiable);
+        let counts =
+            format!("{confirmed} confirmed, {changed} changed, {unverifiable} unverifiable");
+        let (status, remark) = if replay.faults > 0 {
+            let faults = Count(replay.faults).of("other entry", "other entries");
+            (Status::Failed, format!("{counts}; {faults} at fault."))
+        } else if changed.any() {
+            (Status::Failed, counts + ".")
+        } else if unverifiable.any() {
+            (Status::Unconfirmed, counts + ".")
+        } else if confirmed.any() {
+            (Status::Passed, counts + ".")
+        } else {
+            (Status::NotRun, "There is no decision to recompute.".into())
+        };
+        let claim = "Every verdict follows from the policy, when it is computed again";
+        Self::new("replay", claim, status, &remark)
+    }
+
+    fn audit(check: &vsl_ledger::Check, max_gap: Option<Duration>, survey: &Survey) -> Self {
+        let name = check.name();
+        let status = match (check.failed(), check.was_run()) {
+            (true, _) => Status::Failed,
+            (false, true) => Status::Passed,
+            (false, false) => Status::NotRun,
+        };
+        let (status, remark) = match (name, max_gap, &survey.policies.first_with_members) {
+            (CheckName::NoMonitoringGaps, None, _) => (status, "No maximum gap was given.".into()),
+            (CheckName::NoMonitoringGaps, Some(gap), _) => {
+                let seconds = gap.as_secs_f64();
+                (status, format!("The maximum gap is {seconds} s."))
+            }
+            (CheckName::ActsAreAuthorised, _, None) if !check.failed() => (
+                Status::NotRun,
+                "No policy names members, so there is no signature to check.".into(),
+            ),
+            _ => (status, String::new()),
+        };
+        Self {
+            violations: List::first(check.violations(), Text::name),
+            ..Self::new(name.as_str(), claim(name), status, &remark)
+        }
+    }
+
+    fn new(name: &'static str, claim: &'static str, status: Status, remark: &str) -> Self {
+        Self {
+            name,
+            claim,
+            status,
+            remark: (!remark.is_empty()).then(|| Text::prose(remark)),
+            violations: List::default(),
+        }
+    }
+}
+
+fn claim(check: CheckName) -> &'static str {
+    match check {
+        CheckName::ChainIsIntact => "Every entry's hash, sequence and link holds",
+        CheckName::NoMonitoringGaps => "Monitoring never paused for longer than the maximum gap",
+        CheckName::DriftFlaggedMonitorHasPreNode => "Every drift that was detected got a response",
+        CheckName::PreNodeHasVerification => "Every response to drift was verified",
+        CheckName::InsufficientVerificationHasSpecificationUpdate => {
+            "Every insufficient response was followed by a policy update"
+        }
+        CheckName::TerminalHasHumanAuthorisedTransition => "Every halt was answered by a person",
+        CheckName::NoReusedIds => "No id is used twice, and no decision has two verdicts",
+        CheckName::ActionHasEarlierAllow => "Every action on record was allowed first",
+        CheckName::NoAllowWhileHalted => "Nothing was allowed while it was halted",
+        CheckName::ReEnablementHasAuthorisation => "Every return from a halt was authorised",
+        CheckName::ActsAreAuthorised => "Members signed every act that needed their signature",
+        other => other.as_str(),
+    }
+}
+
+fn caveats(audit: &Audit, completeness: &Completeness, survey: &Survey) -> Vec<String> {
+    let entries = |count: Count| count.of("entry", "entries");
+    let mut caveats = Vec::new();
+    if let Some(broken) = audit.chain().broken() {
+        caveats.push(format!(
+            "The chain breaks at line {}. The rest of this page covers only the {} before it.",
+            broken.line(),
+            entries(survey.extent.entries)
+        ));
+    }
+    match completeness {
+        Completeness::Covered(coverage, _) if coverage.later_entries() == 0 => {}
+        Completeness::Covered(coverage, _) => caveats.push(format!(
+            "The checkpoint does not cover the last {}. Completeness is unproven from there on.",
+            entries(Count(coverage.later_entries()))
+        )),
+        Completeness::Refused(_) => {
+            caveats.push("Completeness is unproven: the checkpoint was refused.".into());
+        }
+        Completeness::Unproven => caveats.push(
+            "Completeness is unproven: without a checkpoint, a ledger that was cut or rewritten \
+             looks sound."
+                .into(),
+        ),
+    }
+    if survey.extent.foreign.any() {
+        caveats.push(format!(
+            "Another library wrote {}. Its decisions cannot be recomputed, and are not charted \
+             or listed.",
+            entries(survey.extent.foreign)
+        ));
+    }
+    if survey.unsigned_acts.any() {
+        caveats.push(format!(
+            "Nothing proves who is behind {}, recorded while no policy named members.",
+            survey.unsigned_acts.of("human decision", "human decisions")
+        ));
+    }
+    if survey.decisions.not_enforced.any() {
+        let decisions = survey.decisions.not_enforced.total();
+        caveats.push(format!(
+            "Some rules were only observed. Enforced, they would have made {} stricter.",
+            decisions.of("decision", "decisions")
+        ));
+    }
+    if survey.extent.misdated.any() {
+        caveats.push(format!(
+            "The time of {} is not plausible.",
+            entries(survey.extent.misdated.total())
+        ));
+    }
+    caveats
+}

@@ -1,0 +1,73 @@
+//! What replay did not confirm.
+
+use vsl_governor::Verdict;
+use vsl_governor::replay::{self, Kind, Replay, Ruling};
+
+use crate::list::List;
+use crate::text::{Count, Text};
+
+pub(crate) struct Findings {
+    pub(crate) confirmed: Count,
+    pub(crate) changed: List<Finding, 25>,
+    pub(crate) unverifiable: List<Finding, 25>,
+    pub(crate) faults: List<Finding, 25>,
+}
+
+pub(crate) struct Finding {
+    pub(crate) sequence: u64,
+    pub(crate) agent: Text,
+    pub(crate) tool: Option<Text>,
+    /// Whose each is, its verdict and its rule.
+    pub(crate) rulings: Vec<(&'static str, Verdict, Option<Text>)>,
+    pub(crate) why: Text,
+}
+
+impl Findings {
+    pub(crate) fn of(replay: &Replay) -> Self {
+        let of_kind = |kind, count| {
+            let listed = replay.findings.iter().filter(|it| it.kind == kind);
+            List::first(listed, Finding::of).out_of(count)
+        };
+        Self {
+            confirmed: Count(replay.confirmed),
+            changed: of_kind(Kind::Changed, replay.changed),
+            unverifiable: of_kind(Kind::Unverifiable, replay.unverifiable),
+            faults: of_kind(Kind::Fault, replay.faults),
+        }
+    }
+
+    /// Each list with its heading, the gravest first.
+    pub(crate) fn by_kind(&self) -> [(&'static str, &List<Finding, 25>); 3] {
+        [
+            ("Changed: the policy gives something else", &self.changed),
+            (
+                "Other faults: no governor would have written these",
+                &self.faults,
+            ),
+            (
+                "Unverifiable: they rest on something that is not on record",
+                &self.unverifiable,
+            ),
+        ]
+    }
+}
+
+impl Finding {
+    fn of(finding: &replay::Finding) -> Self {
+        let ruling = |(source, ruling): (_, &Option<Ruling>)| {
+            let Ruling { verdict, rule, .. } = ruling.as_ref()?;
+            Some((source, *verdict, rule.as_ref().map(Text::name)))
+        };
+        let rulings = [
+            ("On record", &finding.recorded),
+            ("Recomputed", &finding.recomputed),
+        ];
+        Self {
+            sequence: finding.sequence,
+            agent: Text::name(&finding.agent),
+            tool: (!finding.tool.is_empty()).then(|| Text::name(&finding.tool)),
+            rulings: rulings.into_iter().filter_map(ruling).collect(),
+            why: Text::prose(&finding.why),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! A ledger that ends where it ended when the report began.
+
+use std::cmp::Ordering;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use vsl_ledger::store::{Line, Source, Store, StoreError, Transaction, Visit};
+
+use crate::Error;
+
+/// Hides later lines. It keeps no hashes, so the passes must still compare their tips.
+#[derive(Clone, Debug)]
+pub(crate) struct Pinned {
+    store: Arc<dyn Store>,
+    last: Option<LastLine>,
+}
+
+#[derive(Clone, Debug)]
+struct LastLine {
+    position: u64,
+    /// Its bytes, if no line feed ended it: the next writer may finish or replace such a line.
+    unterminated: Option<Arc<[u8]>>,
+}
+
+impl Pinned {
+    pub(crate) fn new(store: Box<dyn Store>) -> Result<Self, StoreError> {
+        // A pipe refuses this. It could serve only one pass, and the next might wait for ever.
+        store.read(1, &mut |_| ControlFlow::Break(()))?;
+        let mut last = None;
+        store.read(0, &mut |line| {
+            last = Some(LastLine {
+                position: line.position(),
+                unterminated: (!line.is_terminated()).then(|| line.bytes().into()),
+            });
+            ControlFlow::Continue(())
+        })?;
+        Ok(Self {
+            store: store.into(),
+            last,
+        })
+    }
+}
+
+impl Source for Pinned {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        let Some(last) = self.last.as_ref().filter(|last| from <= last.position) else {
+            return Ok(());
+        };
+        let mut is_complete = false;
+        self.store.read(from, &mut |line| {
+            match line.position().cmp(&last.position) {
+                Ordering::Less if visit(line).is_continue() => return ControlFlow::Continue(()),
+                Ordering::Less => is_complete = true,
+                Ordering::Equal => {
+                    let kept = last.unterminated.as_deref();
+                    let _ =
+                        visit(kept.map_or(line, |kept| Line::unterminated(last.position, kept)));
+                    is_complete = true;
+                }
+                Ordering::Greater => {}
+            }
+            ControlFlow::Break(())
+        })?;
+        is_complete
+            .then_some(())
+            .ok_or_else(|| StoreError::new("cannot read the ledger again", Error::Changed))
+    }
+}
+
+impl Store for Pinned {
+    fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        Err(StoreError::new(
+            "cannot write the ledger",
+            "a report only reads it",
+        ))
+    }
+}

@@ -1,0 +1,149 @@
+//! What the page tells of, gathered in one pass. No list here grows with the ledger.
+
+mod answers;
+mod decisions;
+mod halts;
+mod policies;
+mod timeline;
+
+use serde::de::DeserializeOwned;
+use vsl_governor::history::{Detail, Event, Happening};
+use vsl_ledger::{Checkpoint, Digest, Entry, EntryType};
+
+use self::answers::Answers;
+use self::decisions::Decisions;
+use self::halts::Halts;
+pub(crate) use self::halts::{End, HaltLists};
+use self::policies::Policies;
+pub(crate) use self::timeline::{Step, Timeline, Verdicts};
+use crate::list::List;
+use crate::moment::{Moment, Place};
+use crate::text::{Count, Text};
+
+pub(crate) type Names = List<Text, 5>;
+
+pub(crate) struct Survey {
+    pub(crate) made: Moment,
+    pub(crate) extent: Extent,
+    pub(crate) timeline: Timeline,
+    pub(crate) decisions: Decisions,
+    pub(crate) halts: Halts,
+    pub(crate) answers: Answers,
+    pub(crate) policies: Policies,
+    /// Ended runs, cleared breakers and loops, and corrections of the clock.
+    pub(crate) other_acts: List<(Place, Text), 25>,
+    pub(crate) ignored: List<Ignored, 25>,
+    /// Entries in which people loosened or refused something while no members were in force.
+    pub(crate) unsigned_acts: Count,
+}
+
+#[derive(Default)]
+pub(crate) struct Extent {
+    pub(crate) entries: Count,
+    pub(crate) origin: Option<Digest>,
+    pub(crate) tip: Option<Checkpoint>,
+    /// The earliest and the latest plausible time.
+    pub(crate) period: Option<(Moment, Moment)>,
+    /// Entries with no record of the governor's.
+    pub(crate) foreign: Count,
+    pub(crate) misdated: List<Place, 3>,
+}
+
+/// An entry that lacked authority, and so had no effect.
+pub(crate) struct Ignored {
+    pub(crate) place: Place,
+    pub(crate) claim: Text,
+    pub(crate) why: Text,
+}
+
+impl Survey {
+    pub(crate) fn new(made: Moment) -> Self {
+        Self {
+            made,
+            extent: Extent::default(),
+            timeline: Timeline::default(),
+            decisions: Decisions::default(),
+            halts: Halts::default(),
+            answers: Answers::default(),
+            policies: Policies::default(),
+            other_acts: List::default(),
+            ignored: List::default(),
+            unsigned_acts: Count(0),
+        }
+    }
+
+    pub(crate) fn take(&mut self, entry: &Entry, event: Option<Event>) {
+        let place = Place::of(entry);
+        self.extent.take(entry, place, self.made);
+        let Some(event) = event else {
+            return;
+        };
+        match &event.what {
+            Happening::Decision(decided) => {
+                let time = place.time.plausible(self.made);
+                self.timeline.count(time, decided.verdict);
+                let call = self.decisions.take(place, &event, decided);
+                if decided.approval_id.is_some() && decided.approval_id == event.decision_id {
+                    self.answers.ask(entry, call);
+                }
+            }
+            Happening::Note {
+                summary, detail, ..
+            } => self.note(entry, summary, detail.as_deref()),
+            Happening::Unauthorised { claim, why, .. } => self.ignored.push_latest(Ignored {
+                place,
+                claim: Text::prose(claim),
+                why: Text::prose(why),
+            }),
+            _ => {}
+        }
+    }
+
+    fn note(&mut self, entry: &Entry, summary: &str, detail: Option<&Detail>) {
+        // A signature on the entry proves nothing: it is checked only while there are members.
+        let is_signed = self.policies.has_members_in_force;
+        let is_act = entry.entry_type() == EntryType::HumanAuthorisedTransition
+            || matches!(detail, Some(Detail::Activation { by, .. }) if !by.is_empty());
+        if is_act && !is_signed {
+            self.unsigned_acts.add_one();
+        }
+        let Some(record) = entry.record() else {
+            return self.halts.take_foreign(entry);
+        };
+        match detail {
+            Some(activation @ Detail::Activation { .. }) => self.policies.take(entry, activation),
+            Some(halt_or_lift) => self.halts.take(entry, halt_or_lift, is_signed),
+            None if record
+                .body_of("forget")
+                .or(record.body_of("clock"))
+                .is_some() =>
+            {
+                self.other_acts
+                    .push_latest((Place::of(entry), Text::prose(summary)));
+            }
+            None => self.answers.take(entry, is_signed),
+        }
+    }
+}
+
+impl Extent {
+    fn take(&mut self, entry: &Entry, place: Place, now: Moment) {
+        self.entries.add_one();
+        self.origin.get_or_insert(entry.entry_hash());
+        self.tip = Some(entry.checkpoint());
+        if entry.record().is_none() {
+            self.foreign.add_one();
+        }
+        if place.time.plausible(now).is_none() {
+            return self.misdated.push_latest(place);
+        }
+        let (earliest, latest) = self.period.unwrap_or((place.time, place.time));
+        self.period = Some((earliest.min(place.time), latest.max(place.time)));
+    }
+}
+
+/// Reads the fields of a record that its [`Event`] leaves out; `None` if it is of another kind.
+/// Replay has already refused any record that is malformed.
+fn fields<T: DeserializeOwned>(entry: &Entry, kind: &str) -> Option<T> {
+    serde_json::from_str(entry.record()?.body_of(kind)?.json()).ok()
+}

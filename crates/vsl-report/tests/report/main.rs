@@ -1,0 +1,11 @@
+//! The report, made from real ledgers, read as text and opened in Chromium.
+
+#![cfg(test)]
+
+mod browser;
+mod changing;
+mod contents;
+mod odd_ledgers;
+mod size;
+mod story;
+mod support;
