@@ -150,8 +150,8 @@ impl Action {
         &self.context
     }
 
-    /// Why this action is malformed, if it is.
-    pub(crate) fn check(&self) -> Result<(), String> {
+    /// Why the governor would deny this action as malformed, if it would.
+    pub fn check(&self) -> Result<(), String> {
         check_own_name("agent", &self.agent)?;
         check_name("tool", &self.tool)?;
         self.run()

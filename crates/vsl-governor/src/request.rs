@@ -39,6 +39,7 @@ pub(crate) enum Asked {
         to: String,
         reason: String,
     },
+    Resume(String),
     /// An outcome or a handover that cannot be read.
     Invalid(String),
 }
@@ -144,6 +145,12 @@ impl Request {
         })
     }
 
+    /// Asks whether an allowed action that paused, say for a person's input, may go on: it has no
+    /// outcome yet, and no halt has come to cover it. Nothing is recorded or charged.
+    pub fn resume(decision_id: impl Into<String>) -> Self {
+        Self(Asked::Resume(decision_id.into()))
+    }
+
     /// The action to be decided, if this is a well-formed one.
     pub fn action(&self) -> Option<&Action> {
         match &self.0 {
@@ -186,7 +193,9 @@ pub enum Response {
     Decided(Decision),
     /// The outcome or the handover of the decision with this id is on record.
     Recorded(String),
-    /// The outcome or the handover is not on record.
+    /// The action of the decision with this id may go on.
+    Resumed(String),
+    /// The outcome or the handover is not on record, or the action may not go on.
     Failed(Error),
 }
 
@@ -200,7 +209,7 @@ impl Response {
         match self {
             Self::Decided(decision) => decision,
             Self::Failed(error) => Decision::unrecorded(&error),
-            Self::Recorded(_) => Decision::unrecorded(&lost()),
+            Self::Recorded(_) | Self::Resumed(_) => Decision::unrecorded(&lost()),
         }
     }
 
@@ -208,7 +217,7 @@ impl Response {
         match self {
             Self::Recorded(_) => Ok(()),
             Self::Failed(error) => Err(error),
-            Self::Decided(_) => Err(lost()),
+            Self::Decided(_) | Self::Resumed(_) => Err(lost()),
         }
     }
 }
@@ -218,6 +227,7 @@ impl Serialize for Response {
         let (key, text) = match self {
             Self::Decided(decision) => return decision.serialize(serializer),
             Self::Recorded(decision) => ("recorded", decision.clone()),
+            Self::Resumed(decision) => ("resumed", decision.clone()),
             Self::Failed(error) => ("error", error.to_string()),
         };
         let mut map = serializer.serialize_map(Some(1))?;

@@ -77,6 +77,11 @@ impl Acts {
         }
     }
 
+    /// Whether the next entry's signature will be checked.
+    pub(crate) fn checks_signatures(&self) -> bool {
+        self.has_begun && self.retrace.state.members().is_some()
+    }
+
     /// Takes each entry in turn. The inner error says why this one has no effect.
     pub(crate) fn check(&mut self, entry: &Entry) -> Result<Result<(), String>, Error> {
         if entry.sequence() == 0 {

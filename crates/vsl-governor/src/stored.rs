@@ -61,6 +61,33 @@ impl StoredAction {
         }
     }
 
+    /// A field that is listed as omitted, though it holds neither a long value's note nor, being
+    /// `private`, the mark of one.
+    pub(crate) fn falsely_omitted(&self, private: &[Field]) -> Option<&Field> {
+        let action = (!self.omitted.is_empty()).then(|| self.restore("", ""))?;
+        self.omitted.iter().find(|field| {
+            let root = if field.root() == "args" {
+                &action.args
+            } else {
+                &action.context
+            };
+            let mut hidden = root.clone();
+            let is_hidden =
+                private.contains(field) && hide(&mut hidden, field.keys()) && hidden == *root;
+            // Shortening may have swallowed a private field with the rest of its argument.
+            let mut enclosing = (0..=field.keys().len()).filter_map(|depth| {
+                field
+                    .keys()
+                    .iter()
+                    .take(depth)
+                    .try_fold(root, |value, key| value.get(key))
+            });
+            let is_noted = enclosing.clone().any(is_note)
+                || enclosing.nth(field.keys().len()).is_some_and(holds_note);
+            !is_hidden && !is_noted
+        })
+    }
+
     /// The action as far as it was stored.
     pub(crate) fn restore(&self, agent: &str, run: &str) -> Action {
         let exactly = |value: &Value, text: &Option<String>| {
@@ -183,6 +210,24 @@ fn shorten_strings(value: &mut Value) -> bool {
             .values_mut()
             .fold(false, |any, member| shorten_strings(member) | any),
         _ => false,
+    }
+}
+
+fn is_note(value: &Value) -> bool {
+    let inside = value
+        .as_str()
+        .and_then(|text| text.strip_prefix('[')?.strip_suffix(']'));
+    let parts = inside.and_then(|inside| inside.split_once(" bytes, sha256 "));
+    parts.is_some_and(|(length, digest)| {
+        length.parse::<usize>().is_ok() && digest.parse::<Digest>().is_ok()
+    })
+}
+
+fn holds_note(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_note),
+        Value::Object(members) => members.values().any(holds_note),
+        other => is_note(other),
     }
 }
 

@@ -134,6 +134,9 @@ impl Work for Batch {
                 } => session
                     .hand_over(decision, to, reason)
                     .map(|()| Response::Recorded(decision.clone())),
+                Asked::Resume(decision) => session
+                    .resume(decision)
+                    .map(|()| Response::Resumed(decision.clone())),
                 Asked::Invalid(why) => Err(Error::Refused(why.clone())),
             };
             self.provisional

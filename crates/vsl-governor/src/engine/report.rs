@@ -65,22 +65,32 @@ impl Session<'_> {
             record,
             ..
         } = self.allowed(id)?;
-        let state = self.state();
-        for agent in [subject.identity.as_str(), to] {
-            let cluster = state
-                .policy
-                .as_ref()
-                .and_then(|policy| policy.cluster_of(agent));
-            if let Some(halt) = state.halts.stopping(agent, Some(&record.run), cluster) {
-                return Err(Error::Refused(halt.to_string()));
-            }
-        }
+        self.check_not_halted(&subject.identity, &record.run)?;
+        self.check_not_halted(to, &record.run)?;
         let draft = Draft::handover(&subject.identity, id, to, reason)
             .map_err(|error| Error::Refused(error.to_string()))?;
         self.write(
             subject.mark(draft.caused_by(entry_id)),
             &Record::Handover(Handover { run: record.run }),
         )
+    }
+
+    pub(crate) fn resume(&self, id: &str) -> Result<(), Error> {
+        let decision = self.allowed(id)?;
+        if !self.state().permits.is_open(decision.sequence) {
+            return Err(Error::Refused("the action has already ended".to_owned()));
+        }
+        self.check_not_halted(&decision.subject.identity, &decision.record.run)
+    }
+
+    fn check_not_halted(&self, agent: &str, run: &str) -> Result<(), Error> {
+        let state = self.state();
+        let cluster = state
+            .policy
+            .as_ref()
+            .and_then(|policy| policy.cluster_of(agent));
+        let halt = state.halts.stopping(agent, Some(run), cluster);
+        halt.map_or(Ok(()), |halt| Err(Error::Refused(halt.to_string())))
     }
 
     fn allowed(&self, id: &str) -> Result<Found, Error> {

@@ -28,8 +28,16 @@ impl History {
     /// What `entry` tells of; `None` if it only completes an earlier entry for the audit's sake.
     /// Give it every entry, in order, from the first.
     pub fn event(&mut self, entry: &Entry) -> Result<Option<Event>, Error> {
+        let is_checked = self.0.checks_signatures();
         Ok(match self.0.check(entry)? {
-            Ok(()) => Event::of(entry),
+            Ok(()) => Event::of(entry).map(|mut event| {
+                if let (Happening::Note { signed, .. }, false) = (&mut event.what, is_checked) {
+                    *signed = None;
+                }
+                event
+            }),
+            // It stops every governor, so it cannot be said to have had no effect.
+            Err(_) if Record::of(entry).is_err() => Event::of(entry),
             Err(why) => {
                 let claim = match Event::of(entry).map(|event| event.what) {
                     Some(Happening::Note { summary, .. }) => summary,

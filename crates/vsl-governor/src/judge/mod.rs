@@ -21,7 +21,7 @@ use crate::decision::Throttle;
 use crate::observe::Seen;
 use crate::policy::kinds::DEFAULT_EXPIRY;
 use crate::policy::{Plan, Policy};
-use crate::record::{DecisionRecord, FallbackStep, HaltRecord, RuleResult};
+use crate::record::{DecisionRecord, Effects, FallbackStep, HaltRecord, RuleResult};
 use crate::secret::Key;
 use crate::state::State;
 use crate::{Action, Objection, Verdict, rules};
@@ -78,6 +78,14 @@ impl Case<'_> {
             }
         }
         Judgement::Final(throttle(&enforced))
+    }
+
+    /// What the action would do if it were allowed, whatever the verdict.
+    pub(crate) fn effects(&self, plan: &Plan) -> Effects {
+        let mut pending = Pending::default();
+        let mut unused = DecisionRecord::new(self.policy.hash(), String::new());
+        self.findings(plan, &mut unused, &mut pending);
+        pending.effects
     }
 
     /// The findings that are enforced, and those that are only observed.

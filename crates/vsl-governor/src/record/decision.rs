@@ -176,6 +176,15 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
+    /// Those of the rules that `keep` accepts.
+    pub(crate) fn of_rules(mut self, keep: impl Fn(&str) -> bool) -> Self {
+        self.awaited_by.retain(|rule| keep(rule));
+        self.breakers.retain(|used| keep(&used.rule));
+        self.charges.retain(|charge| keep(&charge.rule));
+        self.facts.retain(|change| keep(&change.rule));
+        Self { call: None, ..self }
+    }
+
     pub(crate) fn need_run(&self) -> bool {
         self.timed || !self.awaited_by.is_empty() || !self.facts.is_empty()
     }

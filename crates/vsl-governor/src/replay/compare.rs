@@ -1,11 +1,9 @@
 //! Sets a recorded decision beside the recomputed one. Wording is left out: releases may change it.
 
-use vsl_limits::Timestamp;
-
 use super::doubts::Doubts;
-use crate::policy::Policy;
-use crate::record::{DecisionRecord, RuleResult};
-use crate::state::{Standing, State};
+use crate::judge::Case;
+use crate::record::{DecisionRecord, Effects, RuleResult};
+use crate::state::Standing;
 use crate::{Verdict, rules};
 
 /// The first thing that differs.
@@ -57,8 +55,9 @@ pub(super) fn contradiction(
     recorded: &DecisionRecord,
     due: &DecisionRecord,
     doubts: &Doubts,
-    (policy, state, now): (&Policy, &State, Timestamp),
+    case: &Case<'_>,
 ) -> Option<String> {
+    let (policy, state, now) = (case.policy, case.state, case.scene.now);
     let is_allowed = recorded.verdict == Verdict::Allow;
     let is_approved = recorded
         .approval
@@ -101,5 +100,15 @@ pub(super) fn contradiction(
         result != recorded.results.get(&rule.name).map(asking)
             || (is_allowed && is_enforced && result.is_some_and(stops))
     });
-    contradicted.map(|rule| format!("rule `{}` finds otherwise", rule.name))
+    if let Some(rule) = contradicted {
+        return Some(format!("rule `{}` finds otherwise", rule.name));
+    }
+    let is_certain = |rule: &str| policy.rule(rule).is_some() && !doubts.contains_key(rule);
+    let due = if is_allowed {
+        case.effects(&plan)
+    } else {
+        Effects::default()
+    };
+    (due.of_rules(is_certain) != recorded.effects.clone().of_rules(is_certain))
+        .then(|| "its charges or other effects differ from the policy's".to_owned())
 }

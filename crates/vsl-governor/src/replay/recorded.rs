@@ -11,7 +11,8 @@ use super::recompute::Inputs;
 use super::rules::Rules;
 use super::{Conclusion, Replay, Ruling, Tally, compare, outcomes, walk};
 use crate::engine::{Follower, GATE};
-use crate::record::{DecisionRecord, OutcomeRecord, Record};
+use crate::judge::Case;
+use crate::record::{DecisionRecord, OutcomeRecord, Record, Subject};
 use crate::retrace::Retrace;
 use crate::state::PERMIT_LIFETIME;
 use crate::{Error, Verdict, judge, rules};
@@ -88,6 +89,12 @@ impl Pass {
                 self.rules.lacking.clone().unwrap_or_default(),
             ));
         };
+        if let Some(field) = stored.falsely_omitted(&policy.parts().private) {
+            return Ok(Conclusion::Changed(
+                None,
+                format!("it says that `{field}` was not stored, and it was"),
+            ));
+        }
         let mut inputs = Inputs::of(entry, recorded, stored);
         inputs.fill_from_request(policy, &mut self.earlier)?;
         let state = &self.retrace.state;
@@ -100,21 +107,25 @@ impl Pass {
             uninformed: None,
         };
         let doubts = gaps.doubts(&due);
-        Ok(
-            match doubts.values().next().or(self.rules.lacking.as_ref()) {
-                None => compare::difference(recorded, &due).map_or(Conclusion::Confirmed, |part| {
-                    Conclusion::Changed(
-                        Some(Ruling::of(&due)),
-                        format!("the record differs from the policy in its {part}"),
-                    )
+        let Some(doubt) = doubts.values().next().or(self.rules.lacking.as_ref()) else {
+            return Ok(
+                compare::difference(recorded, &due).map_or(Conclusion::Confirmed, |part| {
+                    let why = format!("the record differs from the policy in its {part}");
+                    Conclusion::Changed(Some(Ruling::of(&due)), why)
                 }),
-                Some(doubt) => {
-                    compare::contradiction(recorded, &due, &doubts, (policy, state, now))
-                        .map_or_else(
-                            || Conclusion::Unverifiable(doubt.clone()),
-                            |why| Conclusion::Changed(None, why),
-                        )
-                }
+            );
+        };
+        let case = Case {
+            policy,
+            state,
+            scene: gaps.scene,
+            seen: &inputs.seen,
+            key: self.rules.key,
+        };
+        Ok(
+            match compare::contradiction(recorded, &due, &doubts, &case) {
+                Some(why) => Conclusion::Changed(None, why),
+                None => Conclusion::Unverifiable(doubt.clone()),
             },
         )
     }
@@ -215,6 +226,15 @@ impl Pass {
         let Some(decision) = decision else {
             return Ok(Err("no allow was waiting for this outcome"));
         };
+        let named = entry
+            .payload()
+            .get("action")
+            .and_then(|action| action.get("name")?.as_str());
+        if Subject::of(entry) != decision.subject
+            || named.as_deref() != Some(decision.record.tool())
+        {
+            return Ok(Err("it names another agent or tool than its decision"));
+        }
         let Some(policy) = self
             .rules
             .policy

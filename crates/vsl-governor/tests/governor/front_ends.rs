@@ -3,7 +3,7 @@
 use futures::executor::block_on;
 use vsl_governor::history::{Event, Happening};
 use vsl_governor::policy::{Policy, Rule, Tools};
-use vsl_governor::{Action, Decider, Error, Governor, Outcome, Request, Response, rules};
+use vsl_governor::{Action, Decider, Error, Governor, Outcome, Request, Response, Scope, rules};
 
 use crate::support::*;
 
@@ -83,4 +83,21 @@ fn coverage_tells_tools_that_can_run_from_those_that_are_named() {
             .iter()
             .all(|tool| tool.0)
     );
+}
+
+#[test]
+fn a_paused_action_goes_on_only_while_it_is_open_and_not_halted() {
+    let governor = World::default().open(&policy([]));
+    let goes_on = |id: &str| {
+        matches!(
+            governor.submit_blocking(vec![Request::resume(id)])[0],
+            Response::Resumed(_)
+        )
+    };
+    let (ended, paused) = (governor.allows(pay(1)), governor.allows(pay(1)));
+    let ended_id = ended.id().to_owned();
+    ended.report_blocking(Outcome::success()).unwrap();
+    assert!(!goes_on(&ended_id) && goes_on(paused.id()));
+    governor.halt(Scope::All, "dana", "odd").unwrap();
+    assert!(!goes_on(paused.id()));
 }
