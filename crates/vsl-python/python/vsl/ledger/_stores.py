@@ -1,0 +1,100 @@
+"""Where entries are kept."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from .. import _native
+from .._convert import converted
+from ..exceptions import LedgerIntegrityError
+from ._records import LedgerEntry, LedgerEntryType
+
+
+class LedgerStore(Protocol):
+    """What a `VerbaLedger` needs of a store."""
+
+    def append(self, entry: LedgerEntry) -> LedgerEntry:
+        """Gives the entry its place in the chain, keeps it, and returns it as it was kept."""
+
+    def all_entries(self) -> Iterator[LedgerEntry]:
+        """Every entry, in order."""
+
+    def entries_for_identity(self, identity_key: str) -> Iterator[LedgerEntry]:
+        """The entries of one identity, in order."""
+
+    def last_entry(self) -> LedgerEntry | None:
+        """The newest entry."""
+
+
+class NativeStore:
+    _store: _native.Store
+
+    def append(self, entry: LedgerEntry) -> LedgerEntry:
+        """Adds to a sound chain, or raises `LedgerIntegrityError`."""
+        heading = (LedgerEntryType(entry.entry_type).value, entry.entry_id)
+        keys = (entry.identity_key, entry.cluster_key, entry.instance_id)
+        links = (entry.decision_id, entry.caused_by)
+        draft = converted(_native.draft, heading, keys + links, entry.payload)
+        return _entry(self._store.append(draft, entry.timestamp))
+
+    def all_entries(self) -> Iterator[LedgerEntry]:
+        """Every entry, unverified, so that a damaged ledger can be looked at."""
+        start = 0
+        while page := self._store.lines(start):
+            for position, line, is_ended in page:
+                start = position + 1
+                try:
+                    if text := line.decode("utf-8-sig").strip():
+                        yield _entry(text)
+                except (ValueError, LookupError, TypeError, RecursionError) as error:
+                    if not is_ended:
+                        # An interrupted write, which nobody was told had succeeded.
+                        return
+                    raise LedgerIntegrityError(
+                        f"the line at byte {position} is no entry; run `vsl verify`"
+                    ) from error
+
+    def entries_for_identity(self, identity_key: str) -> Iterator[LedgerEntry]:
+        """The entries of one identity, unverified."""
+        return (entry for entry in self.all_entries() if entry.identity_key == str(identity_key))
+
+    def last_entry(self) -> LedgerEntry | None:
+        """The newest entry of a sound chain; else it raises `LedgerIntegrityError`."""
+        line = self._store.last()
+        return None if line is None else _entry(line)
+
+
+class InMemoryLedgerStore(NativeStore):
+    """A ledger that lasts as long as the process, for tests and trials."""
+
+    def __init__(self) -> None:
+        self._store = _native.Store.memory([])
+
+
+class JsonlLedgerStore(NativeStore):
+    """A ledger in a file, which it creates. Threads, processes and governors can share it.
+
+    Only with `fsync` does an entry survive a power cut.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, fsync: bool = False) -> None:
+        self.path = Path(path).absolute()
+        self.fsync = fsync
+        if not self.path.exists():
+            self.path.touch()
+        self._store = _native.Store.file(self.path, fsync, None)
+
+
+def readable(store: LedgerStore) -> _native.Store:
+    """A store of the user's own is copied, and judged as a file of the same entries would be."""
+    if isinstance(store, NativeStore) and type(store).all_entries is NativeStore.all_entries:
+        return store._store
+    return _native.Store.memory([json.dumps(entry.to_dict()) for entry in store.all_entries()])
+
+
+def _entry(line: str) -> LedgerEntry:
+    return LedgerEntry.from_dict(json.loads(line))

@@ -1,0 +1,141 @@
+"""How a ledger stands, and what an operator's act did. Times are RFC 3339 text, in UTC."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, fields
+from decimal import Decimal
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How a vote stands. It is true once the quorum is met, and the act has taken effect."""
+
+    done: bool
+    votes: int
+    quorum: int
+
+    def __bool__(self) -> bool:
+        return self.done
+
+
+@dataclass(frozen=True)
+class Change:
+    """A setting or rule that an activation adds, removes or alters."""
+
+    what: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Activation(Tally):
+    """The vote on a policy, and how that policy differs from the one that was active."""
+
+    already_active: bool
+    changes: list[Change]
+
+    @classmethod
+    def _read(cls, text: str) -> Activation:
+        data = json.loads(text)
+        return _record(cls, data, changes=[_record(Change, each) for each in data["changes"]])
+
+
+@dataclass(frozen=True)
+class ActivePolicy:
+    """The policy in force."""
+
+    name: str
+    version: str
+    hash: str
+    authority: str
+    contact: str
+    quorum: int
+    members: dict[str, str]
+    limits: list[str]
+
+
+@dataclass(frozen=True)
+class Halt:
+    """An open halt. Its scope is "all", or like `{"agent": "support"}`."""
+
+    scope: str | dict[str, str]
+    since: str
+    terminal_state: str | None
+    rule: str | None
+    by: str | None
+    reason: str | None
+    votes: list[str]
+
+
+@dataclass(frozen=True)
+class Escalation:
+    """An action that was put to people. Its numbers are `int` or `Decimal`."""
+
+    approval_id: str
+    agent: str
+    run: str
+    server: str
+    tool: str
+    args: Any
+    context: Any
+    rules: list[str]
+    reason: str
+    expires: str
+    votes: list[str]
+
+
+@dataclass(frozen=True)
+class Spending:
+    """One total of a limit."""
+
+    rule: str
+    key: str
+    used: Decimal
+    max: Decimal
+    window: str
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """One circuit of a breaker."""
+
+    rule: str
+    key: str
+    failures: int
+    open: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    """How a ledger stands at one moment: what `vsl status` shows."""
+
+    time: str
+    policy: ActivePolicy | None
+    halts: list[Halt]
+    pending: list[Escalation]
+    approved: list[Escalation]
+    rejected: list[Escalation]
+    totals: list[Spending]
+    breakers: list[Circuit]
+    exhausted_fallbacks: int
+    unauthorised: int
+
+    @classmethod
+    def _read(cls, text: str) -> Status:
+        data = json.loads(text, parse_float=Decimal)
+        for total in data["totals"]:
+            total.update(used=Decimal(total["used"]), max=Decimal(total["max"]))
+        kinds: dict[str, type] = {"halts": Halt, "totals": Spending, "breakers": Circuit}
+        kinds |= dict.fromkeys(("pending", "approved", "rejected"), Escalation)
+        for key, kind in kinds.items():
+            data[key] = [_record(kind, each) for each in data[key]]
+        return _record(cls, data, policy=data["policy"] and _record(ActivePolicy, data["policy"]))
+
+
+def _record(kind: type[_T], data: dict[str, Any], **parts: object) -> _T:
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: value for key, value in (data | parts).items() if key in known})

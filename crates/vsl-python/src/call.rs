@@ -1,0 +1,120 @@
+//! A request that Python drives step by step, answering for its own rules on the way.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll};
+
+use futures::future::BoxFuture;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyString};
+use vsl_constructs::BoxError;
+use vsl_governor::{Decider as _, Response};
+
+use crate::bell::Bell;
+use crate::failure::{Failure, contained};
+use crate::governor::Opened;
+use crate::request::answer;
+
+// A host rule is given only the action, so these lead from it to the call that is polling it.
+// Both are empty between polls.
+thread_local! {
+    static ASKED: Cell<Option<Question>> = const { Cell::new(None) };
+    static REPLIED: Cell<Option<Reply>> = const { Cell::new(None) };
+}
+
+#[pyclass(module = "vsl._native")]
+pub(crate) struct Call {
+    opened: Arc<Opened>,
+    /// The mutex only makes this `Sync`.
+    future: Mutex<BoxFuture<'static, Vec<Response>>>,
+}
+
+/// Asks for the answer of the rule or monitor `name` or, with a `delta`, of its intervention.
+#[pyclass(frozen, get_all, module = "vsl._native")]
+pub(crate) struct Question {
+    pub(crate) name: String,
+    pub(crate) delta: Option<f64>,
+}
+
+pub(crate) enum Reply {
+    Truth(bool),
+    Estimate(f64, f64),
+    Failed(String),
+}
+
+#[pymethods]
+impl Call {
+    /// Goes on as far as it can, with no I/O. It returns a question, whose reply the next poll
+    /// must bring; or `None`, and will ring `token`; or the answer.
+    fn poll<'py>(
+        &mut self,
+        py: Python<'py>,
+        bell: &Bell,
+        token: u64,
+        reply: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.opened.governor()?;
+        REPLIED.set(reply.as_ref().map(Reply::of).transpose()?);
+        let future = self
+            .future
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        let waker = bell.waker(token);
+        let polled =
+            contained::<_, Failure>(|| Ok(future.as_mut().poll(&mut Context::from_waker(&waker))));
+        let (question, _) = (ASKED.take(), REPLIED.take());
+        Ok(match (polled?, question) {
+            (Poll::Ready(responses), _) => Some(answer(py, responses)?),
+            (Poll::Pending, Some(question)) => Some(Bound::new(py, question)?.into_any()),
+            (Poll::Pending, None) => None,
+        })
+    }
+}
+
+impl Call {
+    pub(crate) fn new(opened: Arc<Opened>, request: vsl_governor::Request) -> Self {
+        let held = Arc::clone(&opened);
+        let future = async move {
+            match held.governor() {
+                Ok(governor) => governor.submit(vec![request]).await,
+                Err(_) => Vec::new(),
+            }
+        };
+        Self {
+            opened,
+            future: Mutex::new(Box::pin(future)),
+        }
+    }
+}
+
+impl Question {
+    /// Suspends the call until Python replies. No waker is needed: the reply comes with a poll.
+    pub(crate) async fn ask(self) -> Result<Reply, BoxError> {
+        let mut question = Some(self);
+        let reply = poll_fn(|_| match question.take() {
+            None => Poll::Ready(REPLIED.take()),
+            unasked => {
+                ASKED.set(unasked);
+                Poll::Pending
+            }
+        });
+        match reply.await.ok_or("it gave no answer")? {
+            Reply::Failed(why) => Err(why.into()),
+            reply => Ok(reply),
+        }
+    }
+}
+
+impl Reply {
+    fn of(reply: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if let Ok(why) = reply.cast_exact::<PyString>() {
+            return Ok(Self::Failed(why.to_string_lossy().into_owned()));
+        }
+        if let Ok(truth) = reply.cast_exact::<PyBool>() {
+            return Ok(Self::Truth(truth.is_true()));
+        }
+        let (gamma, error) = reply.extract()?;
+        Ok(Self::Estimate(gamma, error))
+    }
+}

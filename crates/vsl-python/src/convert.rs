@@ -1,0 +1,296 @@
+//! Python objects as the governor's values.
+//!
+//! Only the exact built-in types are read here, so no Python code runs and no subclass can lie.
+//! Any other object is a stranger: the package is asked for a stand-in, and the walk is repeated.
+
+use std::fmt;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use vsl_governor::{MAX_REQUEST_BYTES, Map, Number, Value};
+
+use crate::failure::contained;
+
+/// A value lies one level inside its line.
+const MAX_DEPTH: usize = Value::MAX_DEPTH - 1;
+/// What each value counts towards the size limit, besides its text.
+const BYTES_PER_VALUE: usize = 8;
+/// Spelling out an integer takes quadratic time, and a ledger holds none this long.
+const MAX_INTEGER_BITS: u64 = 16_000;
+const MAX_NAMED_CHARS: usize = 64;
+
+pub(crate) type Object<'py> = Bound<'py, PyAny>;
+
+/// Puts an optional text into what is being built.
+pub(crate) type Setter<T> = fn(T, String) -> T;
+
+/// Stands in for an exact decimal number.
+#[pyclass(frozen, module = "vsl._native")]
+pub(crate) struct Digits(String);
+
+#[pymethods]
+impl Digits {
+    #[new]
+    fn new(text: String) -> Self {
+        Self(text)
+    }
+}
+
+/// Stands in for an object that has no JSON form, and says what it is.
+#[pyclass(frozen, module = "vsl._native")]
+pub(crate) struct Unfit(String);
+
+#[pymethods]
+impl Unfit {
+    #[new]
+    fn new(what: &Bound<'_, PyString>) -> Self {
+        Self(what.to_string_lossy().into_owned())
+    }
+}
+
+/// What was built, or the strangers that need stand-ins first.
+#[derive(IntoPyObject)]
+pub(crate) enum Built<'py, T> {
+    Done(T),
+    Strangers(Vec<Object<'py>>),
+}
+
+pub(crate) struct Converter<'py> {
+    /// By the `id` of the stranger, which the package keeps alive.
+    stand_ins: Option<Bound<'py, PyDict>>,
+    strangers: Vec<Object<'py>>,
+    bytes_left: usize,
+    /// The addresses of the containers that are being read.
+    open: Vec<usize>,
+    /// The outermost key above the latest fault.
+    member: Option<String>,
+    nulls_the_unfit: bool,
+}
+
+enum Fault {
+    Unfit(String),
+    Cycle,
+    TooDeep,
+    TooLarge,
+}
+
+impl<'py> Converter<'py> {
+    /// Keeps what `build` makes only if it met no stranger.
+    pub(crate) fn run<T>(
+        stand_ins: Option<Bound<'py, PyDict>>,
+        build: impl FnOnce(&mut Self) -> PyResult<T>,
+    ) -> PyResult<Built<'py, T>> {
+        let mut converter = Self {
+            stand_ins,
+            strangers: Vec::new(),
+            bytes_left: MAX_REQUEST_BYTES,
+            open: Vec::new(),
+            member: None,
+            nulls_the_unfit: false,
+        };
+        let result = contained(|| build(&mut converter));
+        if converter.strangers.is_empty() {
+            result.map(Built::Done)
+        } else {
+            Ok(Built::Strangers(converter.strangers))
+        }
+    }
+
+    /// The error names the member at fault, and nothing inside it, which may be private.
+    pub(crate) fn field(&mut self, name: &str, object: &Object<'py>) -> Result<Value, String> {
+        let known = self.strangers.len();
+        self.value(object).map_err(|fault| {
+            self.strangers.truncate(known);
+            match self.member.take() {
+                Some(key) => format!("`{name}.{}` {fault}", key.escape_debug()),
+                None => format!("`{name}` {fault}"),
+            }
+        })
+    }
+
+    /// `None` for Python's `None`.
+    pub(crate) fn text(
+        &mut self,
+        name: &str,
+        object: &Object<'py>,
+    ) -> Result<Option<String>, String> {
+        match self.field(name, object)? {
+            Value::Null => Ok(None),
+            Value::String(text) => Ok(Some(text)),
+            other => Err(format!(
+                "`{name}` is {}, and must be a string",
+                other.type_name()
+            )),
+        }
+    }
+
+    /// What has already run must be accounted for, whatever it returned. So a part with no JSON
+    /// form becomes null, as does a whole result that is past a limit.
+    pub(crate) fn result(&mut self, object: &Object<'py>) -> Value {
+        self.nulls_the_unfit = true;
+        self.field("result", object).unwrap_or_default()
+    }
+
+    fn value(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
+        self.spend(BYTES_PER_VALUE)?;
+        match self
+            .built_in(object)
+            .unwrap_or_else(|| self.stranger(object))
+        {
+            Err(Fault::Unfit(_)) if self.nulls_the_unfit => Ok(Value::Null),
+            converted => converted,
+        }
+    }
+
+    fn built_in(&mut self, object: &Object<'py>) -> Option<Result<Value, Fault>> {
+        Some(if let Ok(text) = object.cast_exact::<PyString>() {
+            self.string(text).map(Value::String)
+        } else if object.is_none() {
+            Ok(Value::Null)
+        } else if object.is_exact_instance_of::<PyInt>() {
+            self.integer(object)
+        } else if let Ok(truth) = object.cast_exact::<PyBool>() {
+            Ok(truth.is_true().into())
+        } else if let Ok(float) = object.cast_exact::<PyFloat>() {
+            Number::from_f64(float.value())
+                .map(Value::Number)
+                .ok_or_else(|| Fault::unfit("NaN or an infinity"))
+        } else if let Ok(members) = object.cast_exact::<PyDict>() {
+            self.inside(object, |this| this.members(members))
+        } else if let Ok(items) = object.cast_exact::<PyList>() {
+            self.inside(object, |this| this.items(items.iter()))
+        } else if let Ok(items) = object.cast_exact::<PyTuple>() {
+            self.inside(object, |this| this.items(items.iter()))
+        } else {
+            return None;
+        })
+    }
+
+    fn stranger(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
+        let stand_in = self.stand_ins.as_ref().and_then(|known| {
+            let id = object.as_ptr().addr();
+            known.get_item(id).ok().flatten()
+        });
+        let Some(stand_in) = stand_in else {
+            self.strangers.push(object.clone());
+            return Ok(Value::Null);
+        };
+        if let Ok(digits) = stand_in.cast_exact::<Digits>() {
+            self.number(&digits.get().0)
+        } else if let Ok(unfit) = stand_in.cast_exact::<Unfit>() {
+            Err(Fault::unfit(&unfit.get().0))
+        } else {
+            self.built_in(&stand_in)
+                .unwrap_or_else(|| Err(Fault::unfit("an object with no JSON form")))
+        }
+    }
+
+    fn inside(
+        &mut self,
+        container: &Object<'py>,
+        read: impl FnOnce(&mut Self) -> Result<Value, Fault>,
+    ) -> Result<Value, Fault> {
+        let address = container.as_ptr().addr();
+        if self.open.contains(&address) {
+            return Err(Fault::Cycle);
+        }
+        if self.open.len() == MAX_DEPTH {
+            return Err(Fault::TooDeep);
+        }
+        self.open.push(address);
+        let value = read(self);
+        self.open.pop();
+        value
+    }
+
+    fn members(&mut self, members: &Bound<'py, PyDict>) -> Result<Value, Fault> {
+        let mut map = Map::new();
+        for (key, member) in members {
+            let Some(key) = self.key(&key)? else { continue };
+            let member = self.value(&member).inspect_err(|_| {
+                self.member =
+                    (self.open.len() == 1).then(|| key.chars().take(MAX_NAMED_CHARS).collect());
+            })?;
+            if map.insert(key, member).is_some() {
+                return Err(Fault::unfit("two keys with the same text"));
+            }
+        }
+        Ok(Value::Object(map))
+    }
+
+    /// `None` while the key is a stranger.
+    fn key(&mut self, key: &Object<'py>) -> Result<Option<String>, Fault> {
+        if let Ok(text) = key.cast_exact::<PyString>() {
+            return self.string(text).map(Some);
+        }
+        let known = self.strangers.len();
+        match key.is_instance_of::<PyString>().then(|| self.stranger(key)) {
+            Some(Ok(Value::String(text))) => Ok(Some(text)),
+            Some(Err(fault)) => Err(fault),
+            _ if self.strangers.len() > known => Ok(None),
+            _ => Err(Fault::unfit("a key that is not a string")),
+        }
+    }
+
+    fn items(&mut self, items: impl Iterator<Item = Object<'py>>) -> Result<Value, Fault> {
+        let items: Result<_, _> = items.map(|item| self.value(&item)).collect();
+        items.map(Value::Array)
+    }
+
+    fn string(&mut self, text: &Bound<'py, PyString>) -> Result<String, Fault> {
+        let text = text
+            .to_str()
+            .map_err(|_| Fault::unfit("text with a lone surrogate"))?;
+        self.spend(text.len())?;
+        Ok(text.to_owned())
+    }
+
+    fn integer(&mut self, integer: &Object<'py>) -> Result<Value, Fault> {
+        if let Ok(small) = integer.extract::<i64>() {
+            return Ok(small.into());
+        }
+        let digits = integer
+            .call_method0("bit_length")
+            .and_then(|bits| bits.extract::<u64>())
+            .ok()
+            .filter(|bits| *bits <= MAX_INTEGER_BITS)
+            .and_then(|_| integer.str().ok())
+            .ok_or_else(Fault::out_of_range)?;
+        self.number(&digits.to_string_lossy())
+    }
+
+    fn number(&mut self, literal: &str) -> Result<Value, Fault> {
+        self.spend(literal.len())?;
+        match literal.parse() {
+            Ok(number @ Value::Number(_)) => Ok(number),
+            _ => Err(Fault::out_of_range()),
+        }
+    }
+
+    /// An object that is shared counts each time that it is met, as it would in JSON.
+    fn spend(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Fault::TooLarge)?;
+        Ok(())
+    }
+}
+
+impl Fault {
+    fn unfit(what: &str) -> Self {
+        Self::Unfit(what.to_owned())
+    }
+
+    fn out_of_range() -> Self {
+        Self::unfit("a number that is too long, too large or too small")
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unfit(what) => write!(f, "cannot be put into JSON: it holds {what}"),
+            Self::Cycle => f.write_str("cannot be put into JSON: it holds a cycle"),
+            Self::TooDeep => write!(f, "is nested deeper than the limit of {MAX_DEPTH} levels"),
+            Self::TooLarge => write!(f, "goes past the limit of {} MiB", MAX_REQUEST_BYTES >> 20),
+        }
+    }
+}

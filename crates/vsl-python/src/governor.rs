@@ -1,0 +1,114 @@
+//! A governor that belongs to the process which opened it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use std::{mem, process, thread};
+
+use pyo3::prelude::*;
+use vsl_governor::{Decider as _, Secret};
+use vsl_policy::TomlCompiler;
+
+use crate::call::Call;
+use crate::constructs::Rule;
+use crate::failure::{Failure, contained, detached, json};
+use crate::ledger::Store;
+use crate::policy::{AddingRules, Policy};
+use crate::request::{Request, answer};
+
+/// How long a governor that is being collected, perhaps at exit, may take to save its snapshot.
+const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
+
+#[pyclass(frozen, module = "vsl._native")]
+pub(crate) struct Governor {
+    pub(crate) opened: Arc<Opened>,
+    has_rules: bool,
+}
+
+#[pymethods]
+impl Governor {
+    /// Touches no file. Without a `policy`, it follows the ledger's, with `rules` added.
+    #[new]
+    fn new(
+        store: &Store,
+        secret: Option<PathBuf>,
+        policy: Option<&Policy>,
+        rules: Vec<Rule>,
+    ) -> Result<Self, Failure> {
+        let has_rules = !rules.is_empty();
+        let secret = secret.map_or_else(|| Secret::new(store.secret()), Secret::file);
+        // The package keeps the deadline, since only it can stop waiting for its own rules.
+        let builder = store.builder().secret(secret).host_deadline(Duration::MAX);
+        let builder = match policy {
+            Some(policy) => builder.policy(policy.0.clone()).compiler(TomlCompiler),
+            None => builder.compiler(AddingRules(rules)),
+        };
+        let opened = Arc::new(Opened {
+            governor: Some(contained::<_, Failure>(|| Ok(builder.build()))?),
+            process: process::id(),
+        });
+        Ok(Self { opened, has_rules })
+    }
+
+    /// Whether this process was forked from the one that opened the governor.
+    #[getter]
+    fn inherited(&self) -> bool {
+        self.opened.is_inherited()
+    }
+
+    fn ready(&self, py: Python<'_>) -> PyResult<()> {
+        detached(py, || Ok(self.opened.governor()?.ready()?))
+    }
+
+    fn status(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || json(&self.opened.governor()?.status()?))
+    }
+
+    /// Answers on this thread, which is quickest. It cannot ask Python's rules.
+    fn submit<'py>(&self, py: Python<'py>, request: &mut Request) -> PyResult<Bound<'py, PyAny>> {
+        let request = request.take()?;
+        if self.has_rules && request.action().is_some() {
+            return Err(Failure::internal("rules in Python need a call to be driven").into());
+        }
+        let submit = || Ok(self.opened.governor()?.submit_blocking(vec![request]));
+        answer(py, detached(py, submit)?)
+    }
+
+    fn start(&self, request: &mut Request) -> Result<Call, Failure> {
+        Ok(Call::new(Arc::clone(&self.opened), request.take()?))
+    }
+}
+
+/// A fork copies a governor's locks as they stand, and none of its threads. So a child never
+/// uses one that it inherited, not even to drop it.
+pub(crate) struct Opened {
+    governor: Option<vsl_governor::Governor>,
+    process: u32,
+}
+
+impl Opened {
+    pub(crate) fn governor(&self) -> Result<&vsl_governor::Governor, Failure> {
+        self.governor
+            .as_ref()
+            .filter(|_| !self.is_inherited())
+            .ok_or_else(|| Failure::internal("the process forked in the middle of this call"))
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.process != process::id()
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        let governor = self.governor.take();
+        if self.is_inherited() {
+            return mem::forget(governor);
+        }
+        // Closing waits for the worker, which may be waiting for another process's lock.
+        let (closing, closed) = mpsc::channel::<()>();
+        let helper = thread::Builder::new().name("vsl-close".into());
+        let _ = helper.spawn(move || drop((governor, closing)));
+        Python::try_attach(|py| py.detach(move || closed.recv_timeout(CLOSING_PATIENCE)));
+    }
+}

@@ -1,0 +1,172 @@
+//! Requests from Python's arguments, and responses as Python's tuples.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use vsl_governor::{Action, Decision, Map, Outcome, Response, Value};
+
+use crate::convert::{Built, Converter, Object, Setter};
+use crate::failure::Failure;
+
+/// The agent, tool, run, server, parent and call id, in that order.
+type Names<'py> = [Object<'py>; 6];
+
+/// A request that is ready to be submitted, once.
+#[pyclass(module = "vsl._native")]
+pub(crate) struct Request {
+    request: Option<vsl_governor::Request>,
+    /// The agent, tool and run, as far as they could be read.
+    #[pyo3(get)]
+    subject: (String, String, Option<String>),
+}
+
+impl Request {
+    pub(crate) fn take(&mut self) -> Result<vsl_governor::Request, Failure> {
+        self.request
+            .take()
+            .ok_or_else(|| Failure::internal("the request was already submitted"))
+    }
+}
+
+/// An action, or its denial as malformed.
+#[pyfunction]
+pub(crate) fn action<'py>(
+    names: Names<'py>,
+    args: Object<'py>,
+    context: Object<'py>,
+    stand_ins: Option<Bound<'py, PyDict>>,
+) -> PyResult<Built<'py, Request>> {
+    Converter::run(stand_ins, |converter| {
+        let (action, fault) = named(converter, &names);
+        let subject = (
+            action.agent().to_owned(),
+            action.tool().to_owned(),
+            action.run().map(str::to_owned),
+        );
+        let mut object = |name, object: &Object<'py>| {
+            if object.is_none() {
+                Ok(Value::Object(Map::new()))
+            } else {
+                converter.field(name, object)
+            }
+        };
+        let request = match (fault, object("args", &args), object("context", &context)) {
+            (None, Ok(args), Ok(context)) => action.with_args(args).with_context(context).into(),
+            (Some(why), ..) | (_, Err(why), _) | (.., Err(why)) => {
+                vsl_governor::Request::malformed(&action, &[], why)
+            }
+        };
+        Ok(Request {
+            request: Some(request),
+            subject,
+        })
+    })
+}
+
+/// The outcome of the decision with this id.
+#[pyfunction]
+pub(crate) fn outcome<'py>(
+    decision_id: &str,
+    ok: bool,
+    result: Object<'py>,
+    stand_ins: Option<Bound<'py, PyDict>>,
+) -> PyResult<Built<'py, Request>> {
+    Converter::run(stand_ins, |converter| {
+        let outcome = outcome_with(ok, converter.result(&result));
+        Ok(vsl_governor::Request::outcome(decision_id, outcome).into())
+    })
+}
+
+/// The outcome of the latest allowed action with this agent, run and call id.
+#[pyfunction]
+pub(crate) fn outcome_of_call<'py>(
+    names: Names<'py>,
+    ok: bool,
+    result: Object<'py>,
+    stand_ins: Option<Bound<'py, PyDict>>,
+) -> PyResult<Built<'py, Request>> {
+    Converter::run(stand_ins, |converter| {
+        let (action, fault) = named(converter, &names);
+        if let Some(why) = fault {
+            return Err(Failure::Ours("OutcomeNotRecorded", why).into());
+        }
+        let outcome = outcome_with(ok, converter.result(&result));
+        Ok(vsl_governor::Request::outcome_of_call(&action, outcome).into())
+    })
+}
+
+/// An action with the names that could be read, and the fault of the first that could not.
+fn named<'py>(converter: &mut Converter<'py>, names: &Names<'py>) -> (Action, Option<String>) {
+    let mut fault = None;
+    let mut read = |name, object| {
+        converter.text(name, object).unwrap_or_else(|why| {
+            fault.get_or_insert(why);
+            None
+        })
+    };
+    let [agent, tool, run, server, parent, call_id] = names;
+    let (agent, tool) = (read("agent", agent), read("tool", tool));
+    let has_agent = agent.is_some();
+    let mut action = Action::new(agent.unwrap_or_default(), tool.unwrap_or_default());
+    let optional: [(_, _, Setter<Action>); 4] = [
+        ("run", run, Action::in_run),
+        ("server", server, Action::on_server),
+        ("parent", parent, Action::with_parent),
+        ("call_id", call_id, Action::with_call_id),
+    ];
+    for (name, object, set) in optional {
+        if let Some(text) = read(name, object) {
+            action = set(action, text);
+        }
+    }
+    let anonymous = || "`agent` is missing; give agent=, or call inside vsl.scope".to_owned();
+    (action, fault.or_else(|| (!has_agent).then(anonymous)))
+}
+
+fn outcome_with(ok: bool, result: Value) -> Outcome {
+    let outcome = if ok {
+        Outcome::success()
+    } else {
+        Outcome::failure()
+    };
+    outcome.with_result(result)
+}
+
+impl From<vsl_governor::Request> for Request {
+    fn from(request: vsl_governor::Request) -> Self {
+        Self {
+            request: Some(request),
+            subject: Default::default(),
+        }
+    }
+}
+
+/// A decision's fields, the id of a recorded outcome, or the reason why there is none.
+pub(crate) fn answer(py: Python<'_>, mut responses: Vec<Response>) -> PyResult<Object<'_>> {
+    match responses.pop() {
+        Some(Response::Decided(decision)) => fields(py, &decision),
+        Some(Response::Recorded(id)) => Ok(id.into_pyobject(py)?.into_any()),
+        Some(Response::Failed(error)) => {
+            Err(Failure::Ours("OutcomeNotRecorded", error.to_string()).into())
+        }
+        _ => Err(Failure::internal("the request was not answered").into()),
+    }
+}
+
+/// In the order of `vsl.Decision`.
+fn fields<'py>(py: Python<'py>, decision: &Decision) -> PyResult<Object<'py>> {
+    let advice = decision.advice().iter();
+    let advice = advice.map(|advice| (advice.rule(), advice.text()));
+    let not_enforced = decision.not_enforced();
+    let fields = (
+        decision.verdict().as_str(),
+        decision.rule(),
+        decision.reason(),
+        decision.id(),
+        decision.approval_id(),
+        decision.is_throttled(),
+        decision.retry_after().map(|wait| wait.as_secs_f64()),
+        advice.collect::<Vec<_>>(),
+        not_enforced.map(|would| (would.verdict().as_str(), would.rule(), would.reason())),
+    );
+    Ok(fields.into_pyobject(py)?.into_any())
+}
