@@ -7,7 +7,6 @@ use std::{mem, process, thread};
 
 use pyo3::prelude::*;
 use vsl_governor::{Decider as _, Secret};
-use vsl_policy::TomlCompiler;
 
 use crate::call::Call;
 use crate::constructs::Rule;
@@ -39,10 +38,10 @@ impl Governor {
         let secret = secret.map_or_else(|| Secret::new(store.secret()), Secret::file);
         // The package keeps the deadline, since only it can stop waiting for its own rules.
         let builder = store.builder().secret(secret).host_deadline(Duration::MAX);
-        let builder = match policy {
-            Some(policy) => builder.policy(policy.0.clone()).compiler(TomlCompiler),
-            None => builder.compiler(AddingRules(rules)),
-        };
+        let mut builder = builder.compiler(AddingRules(rules));
+        if let Some(policy) = policy {
+            builder = builder.policy(policy.0.clone());
+        }
         let opened = Arc::new(Opened {
             governor: Some(contained::<_, Failure>(|| Ok(builder.build()))?),
             process: process::id(),

@@ -58,8 +58,8 @@ pub(crate) fn ledger_of(py: Python<'_>, path: PathBuf) -> PyResult<Option<PathBu
     detached(py, || vsl_policy::ledger_of(path).map_err(Failure::policy))
 }
 
-/// Compiles the ledger's policy file, and adds this process's rules. A governor that is given a
-/// policy adds them by itself; this is for one that only follows.
+/// Compiles the ledger's policy file, and always adds this process's rules. So if the file is
+/// activated without them, as `vsl activate` would do it, the process denies rather than skip them.
 pub(crate) struct AddingRules(pub(crate) Vec<Rule>);
 
 impl Compiler for AddingRules {

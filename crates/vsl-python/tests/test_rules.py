@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 import vsl
-from support import governed_by, lift, records, verdicts
+from support import command, governed_by, lift, records, verdicts
 
 pytestmark = pytest.mark.usefixtures("ledger")
 
@@ -156,6 +156,17 @@ def test_python_rules_join_those_of_a_file(policy):
         vsl.Governor(policy, invariants=[even], version="2")
     with pytest.raises(vsl.PolicyError, match="two rules have this name"):
         vsl.Governor(policy, invariants=[even, even])
+
+
+def test_an_activation_that_leaves_out_the_python_rules_does_not_silence_them(policy):
+    never = vsl.Invariant("never", "", lambda _: False)
+    governor = vsl.Governor(policy, invariants=[never])
+    policy.write_text(policy.read_text().replace('version = "1"', 'version = "2"'))
+
+    assert command("activate", "--by", "dana").returncode == 0
+    assert directly(governor, tool="mail").rule == "vsl:policy"
+    assert governor.activate(by="dana")
+    assert directly(governor, tool="mail").rule == "never"
 
 
 def test_a_fallback_intervenes_until_gamma_is_sufficient(decide, style, ledger):

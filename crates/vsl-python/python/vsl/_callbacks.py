@@ -129,13 +129,15 @@ class Inquiry:
 
         context = contextvars.copy_context()
         threading.Thread(target=context.run, args=(host,), name="vsl-rule", daemon=True).start()
-        try:
-            answer, error = endings.get(timeout=max(0, due - time.monotonic()))
-        except Empty:
+        ending = None
+        with suppress(Empty):
+            ending = endings.get(timeout=max(0, due - time.monotonic()))
+        if ending is None or (isinstance(ending[1], TimeoutError) and time.monotonic() >= due):
             raise self._late(
                 "; a sync call runs an async rule on a loop of its own, so use adecide if the "
                 "rule needs the caller's"
-            ) from None
+            )
+        answer, error = ending
         if error is not None:
             raise error
         return answer
