@@ -13,7 +13,8 @@ use tower::Service;
 use vsl_adapter_tower::{TowerAdapter, TowerGate};
 use vsl_constructs::{Adapter, BoxFuture, Invariant};
 use vsl_governor::history::{Event, Happening};
-use vsl_governor::{Action, Decider, Governor, Request, Response};
+use vsl_governor::policy::Coverage;
+use vsl_governor::{Action, Decider, Error, Governor, Request, Response};
 use vsl_ledger::store::{MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_policy::PolicyFile;
 
@@ -155,5 +156,9 @@ impl Decider for Parrot {
 
     fn submit_blocking(&self, _: Vec<Request>) -> Vec<Response> {
         self.0.clone()
+    }
+
+    fn coverage(&self, _: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>> {
+        Box::pin(ready(Err(Error::NoPolicy)))
     }
 }
