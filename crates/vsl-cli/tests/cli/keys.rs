@@ -144,6 +144,8 @@ fn a_private_key_in_the_wrong_place_is_never_printed_or_recorded() {
         "verify --receipt dana --key dana.pub",
         "verifier-key --key dana",
         "verify dana",
+        "decide dana",
+        "decide < dana",
         "replay --with dana",
         "activate --by dana --key dana --policy pasted.toml",
     ] {

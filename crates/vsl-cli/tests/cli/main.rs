@@ -29,3 +29,4 @@ mod streams;
 mod support;
 mod tampering;
 mod terminal;
+mod what_if;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, IsTerminal as _, Read};
+use std::mem;
 use std::path::Path;
 
 use same_file::Handle;
@@ -25,6 +26,7 @@ pub(super) struct Input {
     reader: BufReader<Box<dyn Read>>,
     /// The rest of a line that was too long is still to come.
     is_mid_line: bool,
+    has_begun: bool,
 }
 
 impl Input {
@@ -50,6 +52,7 @@ impl Input {
             name,
             reader: BufReader::with_capacity(BUFFER_BYTES, source),
             is_mid_line: false,
+            has_begun: false,
         })
     }
 
@@ -65,10 +68,23 @@ impl Input {
             if self.is_mid_line {
                 batch.push(Request::parse(&line));
             } else if let content @ [_, ..] = line.strip_prefix(BOM).unwrap_or(&line).trim_ascii() {
+                self.refuse_private_key(content)?;
                 batch.push(Request::parse(content));
             }
         }
         Ok(Some(batch))
+    }
+
+    /// Its lines would be denied on record, and stay there for good.
+    fn refuse_private_key(&mut self, line: &[u8]) -> Result<(), Failure> {
+        let is_first = !mem::replace(&mut self.has_begun, true);
+        if is_first && line.starts_with(b"-----BEGIN") && line.ends_with(b"PRIVATE KEY-----") {
+            return Err(Failure::new(format_args!(
+                "{} is a private key, and not a file of actions",
+                self.name
+            )));
+        }
+        Ok(())
     }
 
     fn has_whole_line(&self) -> bool {

@@ -14,6 +14,7 @@ use crate::forge::rehash;
 use crate::signing::{DANA, ELI, EVIDENCE};
 use crate::support::{Site, lines, outcome, text};
 
+/// `VSL_TAMPER_CASES` asks for more.
 const CASES: u64 = 80;
 const CHECKS: [&str; 3] = ["verify --checkpoint note --key dana.pub", "audit", "replay"];
 
@@ -34,16 +35,21 @@ fn every_change_is_caught_or_is_an_honest_extension() {
             .map(|_| changes::make(&mut entries, covered, &mut rng))
             .collect();
         rehash(&mut entries);
-        let caught_by = catcher(&site, &entries);
-        if let (None, Err(why)) = (caught_by, oracle.judge(&entries)) {
+        let (caught_by, honesty) = (catcher(&site, &entries), oracle.judge(&entries));
+        if let (None, Err(why)) = (caught_by, &honesty) {
             missed.push(format!("seed {seed}, {changes:?}: {why}"));
         }
-        *results.entry(caught_by).or_default() += 1;
+        *results.entry((caught_by, honesty.is_ok())).or_default() += 1;
     }
     eprintln!("{results:?}");
     assert!(missed.is_empty(), "\n{}", missed.join("\n"));
-    // Each check, and the oracle too, has had its say.
-    assert_eq!(results.len(), CHECKS.len() + 1);
+    // Each check has caught something dishonest that those before it passed.
+    assert!(
+        CHECKS
+            .iter()
+            .all(|check| results.contains_key(&(Some(*check), false)))
+    );
+    assert!(results.contains_key(&(None, true)));
 }
 
 /// The first check that says no.

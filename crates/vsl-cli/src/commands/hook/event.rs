@@ -1,0 +1,132 @@
+//! A coding agent's event, as a request to the governor.
+
+use std::env;
+
+use vsl_governor::{Action, MAX_REQUEST_BYTES, Map, Outcome, Request, Value};
+
+use crate::args::Caller;
+
+/// Tools with such names stand for the governor's own kinds of action.
+const RESERVED: &str = "vsl:";
+
+pub(super) struct Event {
+    pub(super) kind: Kind,
+    pub(super) request: Request,
+}
+
+pub(super) enum Kind {
+    /// A tool is about to run.
+    Call,
+    Success,
+    Failure,
+    Unreadable(String),
+}
+
+impl Event {
+    /// `None` for an event that is about no tool's call.
+    pub(super) fn read(input: &[u8], caller: &Caller, context: Map) -> Option<Self> {
+        let mut known = caller.action("");
+        let read = Fields::parse(input).and_then(|fields| fields.event(caller, context, &mut known));
+        read.unwrap_or_else(|why| {
+            Some(Self {
+                request: Request::malformed(&known, input, &why),
+                kind: Kind::Unreadable(why),
+            })
+        })
+    }
+}
+
+struct Fields(Map);
+
+impl Fields {
+    fn parse(input: &[u8]) -> Result<Self, String> {
+        if input.len() > MAX_REQUEST_BYTES {
+            let limit = MAX_REQUEST_BYTES >> 20;
+            return Err(format!("it is longer than the limit of {limit} MiB"));
+        }
+        let text = str::from_utf8(input).map_err(|error| format!("it is not UTF-8: {error}"))?;
+        match text.trim_start_matches('\u{feff}').parse() {
+            Ok(Value::Object(members)) => Ok(Self(members)),
+            Ok(other) => Err(format!("it is {}, and must be an object", other.type_name())),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    /// Leaves the run and the tool in `known`, for the record of an event that is faulty further on.
+    fn event(
+        mut self,
+        caller: &Caller,
+        context: Map,
+        known: &mut Action,
+    ) -> Result<Option<Event>, String> {
+        // To ignore an event is to let its tool run, so another letter case must not lead there.
+        let name = self.required("hook_event_name")?.to_ascii_lowercase();
+        let kind = match name.trim() {
+            "pretooluse" => Kind::Call,
+            "posttooluse" => Kind::Success,
+            "posttoolusefailure" => Kind::Failure,
+            _ => return Ok(None),
+        };
+        *known = self.names(caller)?;
+        if known.tool().starts_with(RESERVED) {
+            return Err(format!("a tool's name may not start with `{RESERVED}`"));
+        }
+        let action = known.clone();
+        let request = match kind {
+            Kind::Call => self.call(action, context)?,
+            Kind::Success => self.outcome(action, Outcome::success(), "tool_response")?,
+            _ => self.outcome(action, Outcome::failure(), "error")?,
+        };
+        Ok(Some(Event { kind, request }))
+    }
+
+    fn names(&self, caller: &Caller) -> Result<Action, String> {
+        let name = self.required("tool_name")?;
+        let parts = name.strip_prefix("mcp__").and_then(|it| it.split_once("__"));
+        let (server, tool) = parts
+            .filter(|(server, _)| !server.is_empty())
+            .unwrap_or(("", name));
+        let action = caller.action(tool).on_server(server);
+        Ok(match action.run() {
+            Some(_) => action,
+            None => action.in_run(self.required("session_id")?),
+        })
+    }
+
+    fn call(&mut self, action: Action, given: Map) -> Result<Request, String> {
+        let home = env::home_dir();
+        let places = [
+            ("cwd", self.optional("cwd")?),
+            ("home", home.as_deref().and_then(|home| home.to_str())),
+        ];
+        let places = places
+            .into_iter()
+            .filter_map(|(key, path)| Some((key.to_owned(), path?.into())));
+        let mut context: Map = places.collect();
+        context.extend(given);
+
+        let args = self.0.remove("tool_input");
+        let action = action
+            .with_args(args.ok_or("`tool_input` is missing")?)
+            .with_context(Value::Object(context));
+        let call_id = self.optional("tool_use_id")?;
+        let action = call_id.into_iter().fold(action, Action::with_call_id);
+        action.check().map(|()| action.into())
+    }
+
+    fn outcome(&mut self, action: Action, outcome: Outcome, key: &str) -> Result<Request, String> {
+        let action = action.with_call_id(self.required("tool_use_id")?);
+        let result = self.0.remove(key).unwrap_or_default();
+        Ok(Request::outcome_of_call(&action, outcome.with_result(result)))
+    }
+
+    fn required(&self, key: &str) -> Result<&str, String> {
+        self.optional(key)?
+            .ok_or_else(|| format!("`{key}` is missing"))
+    }
+
+    fn optional(&self, key: &str) -> Result<Option<&str>, String> {
+        let text = |value| Value::as_str(value).ok_or_else(|| format!("`{key}` must be a string"));
+        self.0.get(key).map(text).transpose()
+    }
+}

@@ -1,0 +1,90 @@
+//! `vsl hook`
+//!
+//! A coding agent runs the tool unless this prints a denial or exits with 2. So every way out but
+//! an allow on record does one of the two.
+
+mod event;
+
+use std::io::{self, Read as _};
+
+use serde_json::json;
+use vsl_adapter_mcp::explain;
+use vsl_governor::{Decision, Error, MAX_REQUEST_BYTES, Response, Verdict, rules};
+use vsl_ledger::store::Durability;
+
+use self::event::{Event, Kind};
+use super::Exit;
+use crate::args::Caller;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::notify::Notify;
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    caller: Caller,
+    #[command(flatten)]
+    notify: Notify,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    args.caller.check("")?;
+    let context = args.caller.context()?;
+    let mut input = Vec::new();
+    let mut stdin = io::stdin().take(MAX_REQUEST_BYTES as u64 + 1);
+    stdin
+        .read_to_end(&mut input)
+        .map_err(|error| Failure::new(format_args!("cannot read the event: {error}")))?;
+    let Some(Event { kind, request }) = Event::read(&input, &args.caller, context) else {
+        return Ok(Exit::Yes);
+    };
+
+    let place = cx.place()?;
+    let (governor, is_up) = place.decider(Durability::Flushed)?;
+    if !is_up {
+        return Ok(Exit::Unable);
+    }
+    let decider = args.notify.around(governor, &place)?;
+    match (kind, decider.submit_blocking(vec![request]).pop()) {
+        (Kind::Unreadable(why), _) => Err(Failure::new(format_args!(
+            "the hook's event is malformed: {why}"
+        ))),
+        (Kind::Call, Some(Response::Decided(decision))) => answer(&decision, &mut cx.out),
+        // Some agents report a call that they blocked as one that failed.
+        (Kind::Success | Kind::Failure, Some(Response::Recorded(_)))
+        | (Kind::Failure, Some(Response::Failed(Error::NoSuchCall))) => Ok(Exit::Yes),
+        (Kind::Success | Kind::Failure, Some(Response::Failed(error))) => Err(Failure::new(
+            format_args!("the tool ran, and its outcome is not on record: {error}"),
+        )),
+        _ => Err(Failure::new("the governor gave no fitting answer")),
+    }
+}
+
+fn answer(decision: &Decision, out: &mut Output) -> Result<Exit, Failure> {
+    // An `allow` would skip the user's own prompt.
+    if decision.is_allowed() {
+        return Ok(Exit::Yes);
+    }
+    if matches!(decision.rule(), Some(rules::STORE | rules::POLICY)) {
+        return Err(Failure::new(decision.reason()));
+    }
+    let words = explain(decision);
+    let denial = json!({
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": words,
+    });
+    out.json(&match decision.verdict() {
+        Verdict::Halt => {
+            json!({ "continue": false, "stopReason": words, "hookSpecificOutput": denial })
+        }
+        _ => json!({ "hookSpecificOutput": denial }),
+    });
+    out.flush();
+    if out.is_open() {
+        Ok(Exit::Yes)
+    } else {
+        Err(Failure::rendered(words))
+    }
+}

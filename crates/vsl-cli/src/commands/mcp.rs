@@ -1,0 +1,44 @@
+//! `vsl mcp`
+
+use vsl_adapter_mcp::Proxy;
+use vsl_governor::Value;
+use vsl_ledger::store::Durability;
+
+use super::Exit;
+use crate::args::{Caller, ServerArgs};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::notify::Notify;
+use crate::output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    caller: Caller,
+    /// The server's name, for rules to read as `server`
+    #[arg(long = "server", value_name = "NAME")]
+    name: Option<String>,
+    #[command(flatten)]
+    notify: Notify,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let server = args.server.server()?.ok_or_else(|| {
+        Failure::new("no server is named").help("end with `-- COMMAND...`, or give --url")
+    })?;
+    let name = args.name.as_deref().unwrap_or_default();
+    args.caller.check(name)?;
+    let context = Value::Object(args.caller.context()?);
+
+    let place = cx.place()?;
+    let (governor, is_up) = place.decider(Durability::Flushed)?;
+    let proxy = Proxy::new(args.notify.around(governor, &place)?, &args.caller.agent)
+        .on_server(name)
+        .with_context(context)
+        .on_warning(|trouble| output::note(trouble));
+    let proxy = args.caller.run.iter().fold(proxy, Proxy::in_run);
+    proxy.serve_stdio(server)?;
+    Ok(if is_up { Exit::Yes } else { Exit::Unable })
+}

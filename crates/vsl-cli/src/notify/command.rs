@@ -1,0 +1,85 @@
+//! Runs the user's command.
+//!
+//! It shares no stream with this process, and reads and writes unnamed files in place of pipes. So
+//! it can outlive a hook without losing its input, or keeping the agent waiting for the hook's output.
+
+use std::convert::Infallible;
+use std::fs::File;
+use std::io::{self, BufWriter, Read as _, Seek as _, Write as _};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use super::notice::Event;
+use crate::output;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_COMPLAINT_BYTES: u64 = 500;
+
+/// Returns once every command has ended, or has had its time. None is ever killed.
+pub(super) fn run_for_each<'a>(script: &str, events: impl Iterator<Item = Event<'a>>) {
+    let (running, all_ended) = mpsc::channel::<Infallible>();
+    for event in events {
+        let running = running.clone();
+        let watched = start(script, &event).and_then(|(child, stderr)| {
+            thread::Builder::new().spawn(move || {
+                watch(child, stderr);
+                drop(running);
+            })
+        });
+        if let Err(error) = watched {
+            output::error(format_args!("cannot run the --notify command: {error}"));
+        }
+    }
+    drop(running);
+    if all_ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+        output::note(format_args!(
+            "the --notify command has not ended after {PATIENCE:?}, and is left running"
+        ));
+    }
+}
+
+fn start(script: &str, event: &Event<'_>) -> io::Result<(Child, File)> {
+    let mut stdin = BufWriter::new(tempfile::tempfile()?);
+    serde_json::to_writer(&mut stdin, event)?;
+    stdin.write_all(b"\n")?;
+    stdin.rewind()?;
+    let stderr = tempfile::tempfile()?;
+    let child = shell(script)
+        .stdin(stdin.into_inner()?)
+        .stdout(Stdio::null())
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    Ok((child, stderr))
+}
+
+fn watch(mut child: Child, mut stderr: File) {
+    let ending = match child.wait() {
+        Ok(status) if status.success() => return,
+        Ok(status) => status.to_string(),
+        Err(error) => error.to_string(),
+    };
+    let mut complaint = Vec::new();
+    let _ = stderr.rewind();
+    let _ = stderr.take(MAX_COMPLAINT_BYTES).read_to_end(&mut complaint);
+    let complaint = String::from_utf8_lossy(&complaint);
+    output::error(format!("the --notify command failed ({ending}) {complaint}").trim_end());
+}
+
+/// In a group of its own, so that whatever stops the agent does not stop the news of it.
+#[cfg(unix)]
+fn shell(script: &str) -> Command {
+    use std::os::unix::process::CommandExt as _;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script]).process_group(0);
+    shell
+}
+
+#[cfg(windows)]
+fn shell(script: &str) -> Command {
+    use std::os::windows::process::CommandExt as _;
+    let mut shell = Command::new("cmd");
+    shell.arg("/C").raw_arg(script);
+    shell
+}
