@@ -110,29 +110,49 @@ fn a_gate_record_without_the_governors_payload_is_never_confirmed() {
     );
 }
 
+/// Puts `value` in a field of the action, and says that the field was not stored.
+fn omit(entry: &mut Value, [root, key]: [&str; 2], value: Value) {
+    let action = &mut record(entry)["action"];
+    action[root][key] = value;
+    action["omitted"] = json!([[root, key]]);
+}
+
+/// What stands for a long value. Nothing tells a forged one from a real one.
+fn long_note() -> Value {
+    format!("[5000 bytes, sha256 {}]", "0".repeat(64)).into()
+}
+
 #[test]
 fn fields_that_are_falsely_marked_omitted_are_never_confirmed() {
-    let long = format!("[5000 bytes, sha256 {}]", "0".repeat(64));
-    for amount in [json!(5000), json!("[private]"), json!(long)] {
-        let site = forged(&[refund(5000)], |entry| {
-            flip_to_allow(entry);
-            record(entry)["action"]["args"]["amount"] = amount;
-            record(entry)["action"]["omitted"] = json!([["args", "amount"]]);
-        });
-        let replay = site.sh("vsl replay --json").exits(1).json();
-        assert_eq!(replay["confirmed"], 0);
+    let hiding = |amount| {
+        forged(&[refund(50)], |entry| {
+            omit(entry, ["args", "amount"], amount);
+        })
+    };
+    for amount in [json!(5000), json!("[private]")] {
+        assert_eq!(caught(&hiding(amount))["kind"], "changed");
     }
+    let replay = hiding(long_note()).sh("vsl replay --json").exits(1).json();
+    assert_eq!(counts(&replay), [0, 0, 1, 0]);
 }
 
 #[test]
 fn an_omitted_field_excuses_only_the_rules_that_read_it() {
-    let omit = |entry: &mut Value| {
-        record(entry)["action"]["context"]["order_total"] = "[private]".into();
-        record(entry)["action"]["omitted"] = json!([["context", "order_total"]]);
-    };
-    let site = forged(&[refund(5000)], |entry| {
-        flip_to_allow(entry);
-        omit(entry);
-    });
-    assert_eq!(caught(&site)["kind"], "changed");
+    for (amount, change) in [(5000, flip_to_allow as fn(&mut Value)), (50, drop_charge)] {
+        let site = forged(&[refund(amount)], |entry| {
+            change(entry);
+            omit(entry, ["context", "order_total"], long_note());
+        });
+        assert_eq!(caught(&site)["kind"], "changed");
+    }
+}
+
+#[test]
+fn an_outcome_that_names_another_agent_or_tool_is_a_fault() {
+    for place in ["/identity_key", "/payload/action/name"] {
+        let site = Site::support();
+        site.decide(&outcome(&site.decide(&refund(50)), true, 1));
+        site.forge(|entries| *entries[2].pointer_mut(place).unwrap() = "other".into());
+        assert_eq!(caught(&site)["kind"], "fault");
+    }
 }
