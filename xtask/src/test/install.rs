@@ -1,5 +1,7 @@
 //! Installs a tool, only when it is missing.
 
+use std::env;
+
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
@@ -18,8 +20,22 @@ pub(super) fn python_module(sh: &Shell, module: &str, package: &str) -> Result<(
     if succeeds(cmd!(sh, "python3 -c {import}")) {
         return Ok(());
     }
+    debian_package(sh, package, &format!("python3 with its {module} module"))
+}
+
+/// Puts `program`, which Debian ships in `package`, on the `PATH`.
+pub(super) fn program(sh: &Shell, program: &str, package: &str) -> Result<()> {
+    // It is not run, because `ssh-keygen` has no option that only succeeds.
+    let path = sh.var_os("PATH").unwrap_or_default();
+    if env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+        return Ok(());
+    }
+    debian_package(sh, package, &format!("{program} on the PATH"))
+}
+
+fn debian_package(sh: &Shell, package: &str, need: &str) -> Result<()> {
     let advice = format!(
-        "the checks need python3 with its {module} module: install it \
+        "the checks need {need}: install it \
          (on Debian, `sudo apt-get install {package}`), then run this again"
     );
     let is_root = cmd!(sh, "id -u").read().is_ok_and(|id| id == "0");

@@ -15,6 +15,9 @@ pub(crate) fn run(sh: &Shell, target: &Path) -> Result<()> {
     install::rust_component(sh, "clippy", "clippy")?;
     // The tests compare our JSON with Python's.
     install::python_module(sh, "json", "python3")?;
+    // They check our signatures with OpenSSH, and open the report in a browser.
+    install::program(sh, "ssh-keygen", "openssh-client")?;
+    install::program(sh, "chromium", "chromium")?;
 
     cmd!(sh, "cargo fmt --all --check").run()?;
     cmd!(

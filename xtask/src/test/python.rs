@@ -1,54 +1,67 @@
-//! Lints and type-checks the repository's Python, if it has any.
+//! Lints the repository's Python, and tests the package as its wheel installs it.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use super::install;
 
-const LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+const REQUIREMENTS: &str = "crates/vsl-python/requirements-dev.txt";
+const PIP_INSTALL: [&str; 6] = [
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--disable-pip-version-check",
+    "--no-compile",
+];
 
 pub(super) fn check(sh: &Shell, target: &Path) -> Result<()> {
-    let files = tracked_files(sh)?;
-    if files.is_empty() {
-        return Ok(());
-    }
-
     install::python_module(sh, "ensurepip", "python3-venv")?;
-    let venv = target.join("python-linters");
+    let venv = target.join("python");
     let python = venv.join("bin/python");
     cmd!(sh, "python3 -m venv {venv}").run()?;
-    cmd!(
-        sh,
-        "{python} -m pip install --quiet --disable-pip-version-check {LINTERS...}"
-    )
-    .run()?;
+    cmd!(sh, "{python} {PIP_INSTALL...} -r {REQUIREMENTS}").run()?;
 
-    let _ruff_cache = sh.push_env("RUFF_CACHE_DIR", venv.join("ruff-cache"));
-    let _mypy_cache = sh.push_env("MYPY_CACHE_DIR", venv.join("mypy-cache"));
-    let files = &files;
-    cmd!(sh, "{python} -m ruff check -- {files...}").run()?;
-    cmd!(sh, "{python} -m ruff format --check -- {files...}").run()?;
+    lint(sh, &python)?;
 
-    let typed: Vec<_> = files.iter().filter(|file| !in_test_folder(file)).collect();
-    if !typed.is_empty() {
-        cmd!(sh, "{python} -m mypy --strict -- {typed...}").run()?;
-    }
+    let wheel = build_wheel(sh, &venv)?;
+    cmd!(sh, "{python} {PIP_INSTALL...} --force-reinstall {wheel}").run()?;
+    cmd!(sh, "{python} -m pytest --quiet -rs")
+        .env("WHEEL_UNDER_TEST", wheel)
+        .env_remove("PYTHONPATH")
+        .run()?;
     Ok(())
 }
 
-fn tracked_files(sh: &Shell) -> Result<Vec<PathBuf>> {
-    if !sh.path_exists(".git") {
-        eprintln!("skipped the Python linters: this is not a git checkout");
-        return Ok(Vec::new());
-    }
-    let listing = cmd!(sh, "git ls-files -z -- *.py").read()?;
-    let files = listing.split_terminator('\0').map(PathBuf::from);
-    // Git lists a deleted file until the deletion is staged.
-    Ok(files.filter(|file| sh.path_exists(file)).collect())
+fn lint(sh: &Shell, python: &Path) -> Result<()> {
+    cmd!(sh, "{python} -m ruff check").run()?;
+    cmd!(sh, "{python} -m ruff format --check").run()?;
+    cmd!(sh, "{python} -m mypy --strict").run()?;
+    Ok(())
 }
 
-fn in_test_folder(file: &Path) -> bool {
-    file.iter().any(|part| part == "tests" || part == "test")
+/// Left to itself, maturin builds the one crate, whose dependencies then have other features than
+/// in the workspace's tests and are all compiled again. So this builds the extension beside those
+/// tests, and maturin packs it.
+fn build_wheel(sh: &Shell, venv: &Path) -> Result<PathBuf> {
+    let format = "--message-format=json-render-diagnostics";
+    let built = cmd!(
+        sh,
+        "cargo build --workspace --lib --tests --locked {format}"
+    )
+    .read()?;
+    let messages = venv.join("cargo-messages.json");
+    sh.write_file(&messages, built)?;
+
+    let wheels = venv.join("wheels");
+    sh.remove_path(&wheels)?;
+    let maturin = venv.join("bin/maturin");
+    let options = ["--compatibility=linux", "--compression-method=stored"];
+    cmd!(sh, "{maturin} build --profile dev {options...} -o {wheels}")
+        .env("CARGO", sh.current_dir().join("xtask/prebuilt-cargo"))
+        .env("PREBUILT_MESSAGES", messages)
+        .run()?;
+    sh.read_dir(wheels)?.pop().context("maturin made no wheel")
 }
