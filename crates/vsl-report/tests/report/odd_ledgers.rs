@@ -156,6 +156,21 @@ fn an_absurd_time_is_named_and_kept_out_of_the_period_and_the_chart() {
 }
 
 #[test]
+fn entries_decades_apart_and_out_of_order_are_charted_by_year() {
+    let world = World::default();
+    let governor = world.open(OPEN_POLICY);
+    for _ in 0..2 {
+        drop(governor.decide_blocking(Action::new("support", "lookup")));
+    }
+    let mut lines = world.lines();
+    lines[2] = redated(&lines[2], "1000000000.0");
+    let report = World::of_lines(&lines).report();
+    says(&report, "ledger", &["2001-09-09 01:46:40 to 2025-03-03"]);
+    let rows = ["2001 1 0 0 0 2002 0 0 0 0", "2024 0 0 0 0 2025 1 0 0 0"];
+    says(&report, "verdicts", &rows);
+}
+
+#[test]
 fn a_record_of_an_unknown_version_is_an_error_that_names_its_entry() {
     let world = World::default();
     world.open(OPEN_POLICY);
