@@ -170,7 +170,7 @@ impl Action {
                     value.type_name()
                 ));
             }
-            check_depth(field, value)?;
+            check_storable(field, value)?;
         }
         Ok(())
     }
@@ -237,6 +237,28 @@ pub(crate) fn check_own_name(field: &str, name: &str) -> Result<(), String> {
         return Err(format!("`{field}` may not start with `{RESERVED}`"));
     }
     check_name(field, name)
+}
+
+/// Refuses a value whose record could not be read back, which would stop every governor.
+pub(crate) fn check_storable(field: &str, value: &Value) -> Result<(), String> {
+    // `serde_json` will not pass over an object that starts with this key.
+    const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+    fn has_reserved_key(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(has_reserved_key),
+            Value::Object(members) => {
+                members.contains_key(RESERVED_KEY) || members.values().any(has_reserved_key)
+            }
+            _ => false,
+        }
+    }
+    check_depth(field, value)?;
+    if has_reserved_key(value) {
+        return Err(format!(
+            "`{field}` has the key `{RESERVED_KEY}`, which cannot be stored"
+        ));
+    }
+    Ok(())
 }
 
 /// Holds a value built in code to the limit of one that was parsed as part of a line.

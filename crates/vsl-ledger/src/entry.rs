@@ -247,6 +247,11 @@ impl Entry {
         self.hash
     }
 
+    /// Whether the entry before it has this hash.
+    pub fn follows(&self, hash: Digest) -> bool {
+        crate::line::names(&self.fields, Key::PrevHash, &hash)
+    }
+
     /// Its sequence and hash, to keep elsewhere.
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint::new(self.sequence, self.hash)

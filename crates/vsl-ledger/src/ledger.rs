@@ -10,7 +10,9 @@ use serde::Serialize;
 use crate::json::spell::{Speller, write_spaced};
 use crate::progress::Progress;
 use crate::store::{Store, Transaction};
-use crate::{Cursor, Draft, Entry, Error, GOVERNOR_IDENTITY, MAX_LINE_BYTES, Spelling, Torn};
+use crate::{
+    Cursor, Digest, Draft, Entry, Error, GOVERNOR_IDENTITY, MAX_LINE_BYTES, Spelling, Torn,
+};
 
 /// A writer's view of a ledger: it verifies what it has not yet seen, and appends only to a
 /// sound chain that still holds all that it has.
@@ -115,6 +117,11 @@ impl Writer<'_> {
     /// The sequence that the next entry will have, once any [`repair`](Self::repair) is done.
     pub fn next_sequence(&self) -> u64 {
         self.cursor.entries()
+    }
+
+    /// The hash that the next entry will follow, once any [`repair`](Self::repair) is done.
+    pub fn tip_hash(&self) -> Digest {
+        self.cursor.next().1
     }
 
     /// The store's own clock, if it has one that all its writers share.

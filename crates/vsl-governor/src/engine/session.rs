@@ -1,9 +1,8 @@
 //! One transaction: the ledger is locked, the state is current, and the time is fixed.
 
 use std::ops::ControlFlow;
-use std::time::Duration;
 
-use vsl_ledger::{Draft, GOVERNOR_IDENTITY, Writer};
+use vsl_ledger::{Digest, Draft, GOVERNOR_IDENTITY, Writer};
 use vsl_limits::Timestamp;
 
 use super::Follower;
@@ -12,10 +11,7 @@ use crate::decision_id::{self, Found};
 use crate::policy::Policy;
 use crate::record::Record;
 use crate::secret::Key;
-use crate::state::{Owed, State, from_seconds, to_seconds};
-
-/// How far a writer's clock may lag the ledger before its windows and expiries mean nothing.
-const MAX_CLOCK_LAG: Duration = Duration::from_mins(5);
+use crate::state::{MAX_CLOCK_LAG, Owed, State, from_seconds, to_seconds};
 
 pub(crate) struct Session<'a> {
     writer: Writer<'a>,
@@ -71,6 +67,10 @@ impl<'a> Session<'a> {
 
     pub(crate) fn clock_is_far_behind(&self) -> bool {
         self.state.time.now().saturating_since(self.clock) > MAX_CLOCK_LAG
+    }
+
+    pub(crate) fn tip_hash(&self) -> Digest {
+        self.writer.tip_hash()
     }
 
     pub(crate) fn next_sequence(&self) -> u64 {

@@ -215,14 +215,11 @@ pub(super) fn summary(entry: &Entry, record: &Record) -> Option<String> {
             "{} held back by {} for intervention {}",
             step.tool, step.rule, step.retry
         ),
-        Record::Handover(_) => format!(
-            "handed over to {}",
-            entry
-                .payload()
-                .get("handover")?
-                .get("to_identity")?
-                .as_str()?
-        ),
+        Record::Handover(_) => {
+            let handover = entry.payload().get("handover");
+            let to = handover.and_then(|handover| handover.get("to_identity")?.as_str());
+            format!("handed over to {}", to.as_deref().unwrap_or("nobody"))
+        }
         Record::Repair => "an interrupted write was repaired".to_owned(),
         Record::Decision(_) | Record::Outcome(_) | Record::Follower(_) => return None,
     })

@@ -7,7 +7,7 @@ use rust_decimal::Decimal;
 use vsl_ledger::json::Value;
 use vsl_limits::{Amount, Timestamp};
 
-use crate::action::check_depth;
+use crate::action::check_storable;
 use crate::decision_id::Found;
 use crate::observe::Seen;
 use crate::policy::{Environment, Expression, Fact, Field, Policy};
@@ -149,7 +149,7 @@ impl<'a> Scene<'a> {
             } else {
                 Value::Array(vec![value])
             };
-            check_depth("value", &list)?;
+            check_storable("value", &list)?;
             if stored::size(&list) > MAX_FACT_BYTES {
                 return Err(format!(
                     "its value is larger than the limit of {MAX_FACT_BYTES} bytes"

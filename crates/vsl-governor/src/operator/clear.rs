@@ -89,7 +89,8 @@ impl Governor {
     pub fn correct_clock(&self, by: impl Into<Person>) -> Result<Option<Tally>, Error> {
         let by = by.into();
         self.transact(move |session| {
-            let actor = session.actor(by)?;
+            let mut actor = session.actor(by)?;
+            actor.voter.clock = Some(session.own_clock());
             if session.own_clock() >= session.now() {
                 return Ok(None);
             }

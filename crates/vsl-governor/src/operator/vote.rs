@@ -92,6 +92,12 @@ impl Session<'_> {
             .as_ref()
             .map_or(1, |policy| motion.quorum(&policy.authority));
         let mut voters = state.ballots.voters(&motion, now);
+        if let Some(clock) = voter.clock {
+            // A voter's own clock may have been wrong, so they can vote again, and block nobody.
+            voters.retain(|earlier| {
+                earlier.accepts(clock) && !is_same_person(&earlier.name, &voter.name)
+            });
+        }
         if voters
             .iter()
             .any(|earlier| is_same_person(&earlier.name, &voter.name))
@@ -129,7 +135,7 @@ impl Session<'_> {
     ) -> Result<(), Error> {
         if let Some((key, signer)) = &actor.keys {
             let verifier = self.follower.verifier.as_ref().ok_or(Error::NoVerifier)?;
-            let after = self.state().anchor.ok_or(Error::NoPolicy)?;
+            let after = self.tip_hash();
             let body = vsl_ledger::json::spelling(&record)?;
             let statement = statement(after, time, record.kind(), &body);
             let signature = signer

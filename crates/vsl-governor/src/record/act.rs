@@ -9,8 +9,7 @@ use super::{Answer, Ballot, ClockCorrection, Forget, Forgotten, Lift, Motion, Re
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Signed {
-    /// The hash of the latest act or halt before it. Recording the act moves that on, so the
-    /// signature serves once, in one ledger.
+    /// The hash of the entry before it, so that the signature serves in one place of one ledger.
     pub(crate) after: Digest,
     pub(crate) signature: String,
 }

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use vsl_ledger::{Digest, Draft, EntryType, Scope};
+use vsl_limits::Timestamp;
 
 use super::Signed;
 use crate::policy::Authority;
 use crate::policy::outline::Outline;
+use crate::state::MAX_CLOCK_LAG;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -133,6 +135,9 @@ pub(crate) struct Voter {
     pub(crate) name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) evidence: Option<StatedEvidence>,
+    /// What the voter's own clock said, in a vote to correct the ledger's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) clock: Option<Timestamp>,
 }
 
 impl Voter {
@@ -140,7 +145,14 @@ impl Voter {
         Self {
             name: name.to_owned(),
             evidence: None,
+            clock: None,
         }
+    }
+
+    /// Whether this vote is one for setting the ledger's clock to `time`.
+    pub(crate) fn accepts(&self, time: Timestamp) -> bool {
+        self.clock
+            .is_some_and(|clock| clock.saturating_since(time) <= MAX_CLOCK_LAG)
     }
 
     pub(crate) fn check_not<'a>(
@@ -253,4 +265,17 @@ pub(crate) struct ClockCorrection {
     pub(crate) by: Vec<Voter>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) signed: Option<Signed>,
+}
+
+impl ClockCorrection {
+    /// The last voter may not go further back than the others voted for.
+    pub(crate) fn check_time(&self, time: Timestamp) -> Result<(), String> {
+        match self.by.iter().find(|voter| !voter.accepts(time)) {
+            Some(voter) => Err(format!(
+                "{time} is earlier than the time that {} voted for",
+                voter.name
+            )),
+            None => Ok(()),
+        }
+    }
 }

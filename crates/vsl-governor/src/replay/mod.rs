@@ -7,6 +7,7 @@ mod outcomes;
 mod recompute;
 mod recorded;
 mod rules;
+mod shape;
 mod trial;
 
 use serde::Serialize;

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use vsl_ledger::{Entry, EntryType};
+use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
 use super::doubts::Gaps;
 use super::earlier::Earlier;
 use super::recompute::Inputs;
 use super::rules::Rules;
+use super::shape::{self, gate};
 use super::{Conclusion, Replay, Ruling, Tally, compare, outcomes, walk};
 use crate::engine::{Follower, GATE};
 use crate::judge::Case;
 use crate::record::{DecisionRecord, OutcomeRecord, Record, Subject};
 use crate::retrace::Retrace;
-use crate::state::PERMIT_LIFETIME;
+use crate::state::{PERMIT_LIFETIME, from_seconds};
 use crate::{Error, Verdict, judge, rules};
 
 pub(crate) fn recorded(retrace: Retrace, seams: &Follower) -> Result<Replay, Error> {
@@ -39,6 +40,15 @@ struct Pass {
 impl Pass {
     fn take(&mut self, entry: &Entry, seams: &Follower) -> Result<(), Error> {
         let (record, now) = (Record::of(entry)?, self.retrace.state.time.of(entry));
+        // A governor never dates an entry back, so one that is could hide a jump of the clock.
+        let is_backdated = from_seconds(entry.timestamp()) < now
+            && !matches!(record, None | Some(Record::Clock(_) | Record::Repair));
+        if is_backdated {
+            self.tally.fault(
+                entry,
+                format!("it is dated before the ledger's time, {now}"),
+            );
+        }
         if let Some(Record::Decision(decision)) = &record {
             let conclusion = self.decision(entry, decision, now)?;
             self.tally.decision(entry, Some(decision), conclusion);
@@ -146,10 +156,8 @@ impl Pass {
         else {
             return changed("it names a policy that was not the active one");
         };
-        if gate(entry).is_none_or(|(name, allowed)| {
-            name != GATE || allowed != (recorded.verdict == Verdict::Allow)
-        }) {
-            return changed("the entry and its record give different verdicts");
+        if let Err(why) = shape::check(entry, recorded) {
+            return changed(&why);
         }
         if recorded.cluster.as_deref() != outline.cluster_of(&agent) {
             return changed("it puts the agent in another cluster than the policy does");
@@ -250,14 +258,4 @@ impl Pass {
             Err("the outcome's effects do not follow from its decision and the policy")
         })
     }
-}
-
-/// A gate record's name, and whether it allowed.
-fn gate(entry: &Entry) -> Option<(std::borrow::Cow<'_, str>, bool)> {
-    let payload = (entry.entry_type() == EntryType::Monitor).then(|| entry.payload())?;
-    let allowed = payload.get("allowed")?.as_bool()?;
-    Some((
-        payload.get("primitive_name")?.as_str().unwrap_or_default(),
-        allowed,
-    ))
 }

@@ -2,12 +2,12 @@
 //!
 //! This is part of the fold, so it binds whoever wrote the entry, and by whatever means.
 
-use vsl_ledger::{Entry, EntryType, Scope};
+use vsl_ledger::{Digest, Entry, EntryType, Scope};
 use vsl_limits::Timestamp;
 
-use super::{Request, State};
+use super::{Request, State, from_seconds};
 use crate::policy::Authority;
-use crate::record::{Act, Motion, Record, Voter};
+use crate::record::{Act, Ballot, Motion, Record, Voter};
 use crate::signing::{Verifier, statement_in};
 use crate::{Error, standing_run};
 
@@ -58,7 +58,7 @@ impl State {
 
     /// The inner error says why `entry` must be ignored; the outer, that this process cannot tell.
     pub(super) fn authorise(
-        &mut self,
+        &self,
         entry: &Entry,
         record: Option<&Record>,
         verifier: Option<&dyn Verifier>,
@@ -84,19 +84,11 @@ impl State {
             });
         };
         let verifier = verifier.ok_or(Error::NoVerifier)?;
-        let signed = self.check_signature(entry, &act, authority, verifier);
-        let verdict = signed
-            .clone()
-            .and_then(|()| self.check_votes(entry, record, &act, authority));
-        // Whether a signature is spent must not depend on the time, which a correction can move.
-        if signed.is_ok() {
-            self.anchor = Some(entry.entry_hash());
-        }
-        Ok(verdict)
+        Ok(Self::check_signature(entry, &act, authority, verifier)
+            .and_then(|()| self.check_votes(entry, record, &act, authority)))
     }
 
     fn check_signature(
-        &self,
         entry: &Entry,
         act: &Act<'_>,
         authority: &Authority,
@@ -106,7 +98,7 @@ impl State {
         let key = authority.members.get(name);
         let key = key.ok_or_else(|| format!("{name:?} is not a member"))?;
         let signed = act.signed.ok_or("it is not signed")?;
-        if Some(signed.after) != self.anchor {
+        if !entry.follows(signed.after) {
             return Err(
                 "it was signed for another ledger, or another place in this one".to_owned(),
             );
@@ -115,6 +107,32 @@ impl State {
             .filter(|statement| verifier.verify(key, statement.as_bytes(), &signed.signature))
             .map(drop)
             .ok_or_else(|| format!("the signature is not {name}'s over this act"))
+    }
+
+    /// Whether the act is about what its voters had before them.
+    fn check_subject(&self, entry: &Entry, record: &Record, now: Timestamp) -> Result<(), String> {
+        let open = |id, asked: &Digest| {
+            self.request(id, now)
+                .filter(|open| open.entry_hash == *asked)
+        };
+        let is_open = match record {
+            Record::Answer(answer) => {
+                open(&answer.request, &answer.asked).is_some_and(|open| open.run == answer.run)
+            }
+            Record::Ballot(Ballot {
+                motion: Motion::Approve { request, asked },
+                ..
+            }) => open(request, asked).is_some(),
+            Record::Clock(correction) => {
+                return correction.check_time(from_seconds(entry.timestamp()));
+            }
+            _ => true,
+        };
+        if is_open {
+            Ok(())
+        } else {
+            Err("the request that was signed for is not open".to_owned())
+        }
     }
 
     fn check_votes(
@@ -131,16 +149,10 @@ impl State {
             return Err("the entry says something other than what was signed".to_owned());
         }
         let now = self.time.of(entry);
+        self.check_subject(entry, record, now)?;
         let Some((motion, (signer, others))) = record.motion().zip(act.voters.split_last()) else {
             return Ok(());
         };
-        if let Motion::Approve { request, asked } = &motion
-            && self
-                .request(request, now)
-                .is_none_or(|open| open.entry_hash != *asked)
-        {
-            return Err("the request that was signed for is not open".to_owned());
-        }
         self.check_disinterested(signer, &motion, now)?;
         let cast = self.ballots.voters(&motion, now);
         let mut counted = vec![&signer.name];

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use vsl_ledger::{Entry, EntryType};
+use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
 use super::{Approvals, Ballots, CallKey, Owed, Request, Standing, State, from_seconds};
 use crate::policy::outline::Memory;
 use crate::record::{
-    ActivationRecord, Answer, DecisionRecord, Forgotten, OutcomeRecord, Record, Step, Subject,
+    ActivationRecord, Answer, DecisionRecord, Forgotten, Motion, OutcomeRecord, Record, Step,
+    Subject,
 };
 use crate::signing::Verifier;
 use crate::{Error, Verdict, rules};
@@ -30,9 +31,6 @@ impl State {
         if let Err(why) = self.authorise(entry, record, verifier)? {
             self.unauthorised = self.unauthorised.saturating_add(1);
             return Ok(Err(why));
-        }
-        if entry.entry_type() == EntryType::Terminal || record.and_then(Record::act).is_some() {
-            self.anchor = Some(entry.entry_hash());
         }
         self.apply(entry, record);
         Ok(Ok(()))
@@ -110,6 +108,8 @@ impl State {
         }
         let (sequence, effects) = (entry.sequence(), &decision.effects);
         self.permits.open(sequence, now);
+        // A correction would date this charge back to a clock that was read before it.
+        self.ballots.close(&Motion::CorrectClock);
         if let Some(call_id) = decision.call_id() {
             let call = CallKey::new(&entry.identity_key(), &decision.run, call_id);
             let id = entry.decision_id().unwrap_or_default().into_owned();

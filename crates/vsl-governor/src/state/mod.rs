@@ -29,7 +29,7 @@ pub(crate) use self::halts::{Halts, OpenHalt};
 pub(crate) use self::owed::Owed;
 pub(crate) use self::permits::{PERMIT_LIFETIME, Permits};
 pub(crate) use self::runs::{MAX_FACT_BYTES, Run, Runs};
-pub(crate) use self::time::{LedgerTime, from_seconds, to_seconds};
+pub(crate) use self::time::{LedgerTime, MAX_CLOCK_LAG, from_seconds, to_seconds};
 use crate::policy::outline::Outline;
 
 /// How many exhausted Fallbacks may wait for a policy change. Past it, none is started.
@@ -44,8 +44,6 @@ pub(crate) struct State {
     pub(crate) secret: Option<Digest>,
     /// The hashes of the policies that were active before this one.
     pub(crate) past_policies: BTreeSet<Digest>,
-    /// The hash of the latest act or halt, which the next signature must name.
-    pub(crate) anchor: Option<Digest>,
     /// How many entries were ignored for want of authority.
     pub(crate) unauthorised: u64,
     pub(crate) halts: Halts,

@@ -1,10 +1,14 @@
 //! The ledger's time, which moves forward except by an authorised correction.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
+
+/// How far a writer's clock may lag the ledger before its windows and expiries mean nothing.
+pub(crate) const MAX_CLOCK_LAG: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

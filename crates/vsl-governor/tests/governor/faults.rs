@@ -214,3 +214,22 @@ fn a_damaged_snapshot_is_rebuilt_and_changes_no_verdict() {
         assert_ne!(world.store.load_snapshot().unwrap(), damaged.as_bytes());
     }
 }
+
+#[test]
+fn no_argument_or_result_can_make_its_own_record_unreadable() {
+    use vsl_governor::policy::{Fact, Rule};
+    use vsl_governor::{Action, Outcome};
+
+    let world = World::default();
+    let policy = policy([Rule::fact("seen", Fact::on_success(field("result")))]);
+    let governor = world.open(&policy);
+    let odd = exactly(r#"{"a": [{"$serde_json::private::RawValue": "1"}]}"#);
+    let action = Action::new("support", "odd");
+    governor.denies(action.clone().with_args(odd.clone()), rules::MALFORMED);
+    governor.denies(action.with_context(odd.clone()), rules::MALFORMED);
+    let outcome = Outcome::success().with_result(odd);
+    governor.allows(pay(1)).report_blocking(outcome).unwrap();
+    let number = exactly(r#"{"$serde_json::private::Number": "1"}"#);
+    governor.passes(pay(1).with_args(number));
+    world.open(&policy).passes(pay(1));
+}

@@ -251,7 +251,7 @@ fn one_member_cannot_fake_the_quorum() {
     let (asked, request) = (world.lines().len(), last(&world, "decision"));
     assert!(!governor.approve(&id, member("dana")).unwrap().is_done());
     assert!(governor.approve(&id, member("DANA")).is_err());
-    let anchor = last(&world, "ballot")["payload"]["vsl"]["ballot"]["signed"].clone();
+    let place = last(&world, "ballot")["payload"]["vsl"]["ballot"]["signed"].clone();
     assert!(governor.approve(&id, member("eli")).unwrap().is_done());
 
     for (names, why) in [
@@ -263,7 +263,7 @@ fn one_member_cannot_fake_the_quorum() {
         forged["payload"]["authorised_by"] = json!(names.join(", "));
         let answer = &mut forged["payload"]["vsl"]["answer"];
         answer["by"] = names.iter().map(|name| json!({ "name": name })).collect();
-        answer["signed"] = anchor.clone();
+        answer["signed"] = place.clone();
         sign(&mut forged, "answer", "eli");
         append(&fork, &forged);
         assert_eq!(open(&fork, council(2)).asks(order(5), "ask"), id);
@@ -285,7 +285,11 @@ fn one_member_cannot_fake_the_quorum() {
             .to_string()
             .contains("other than the one that it shows")
     );
-    append(&fork, &last(&world, "answer"));
+    let mut answer = last(&world, "answer");
+    answer["payload"]["vsl"]["answer"]["signed"]["after"] =
+        serde_json::from_slice::<Json>(fork.lines().last().unwrap()).unwrap()["entry_hash"].clone();
+    sign(&mut answer, "answer", "eli");
+    append(&fork, &answer);
     governor.asks(order(900), "ask");
     assert!(ignored(&fork)[0].contains("not open"));
 }
@@ -428,4 +432,91 @@ fn an_authority_that_could_never_act_or_could_fake_its_quorum_is_refused() {
     assert!(refusal(council(2).member("Dana", "key-x")).contains("one name"));
     assert!(refusal(council(2).member("fay", "key-ELI")).contains("the same key"));
     assert!(refusal(council(2).member("fay", "AAAA")).contains("it is no key"));
+}
+
+#[test]
+fn a_signed_act_cannot_be_moved_past_other_entries() {
+    let world = World::default();
+    let governor = open(&world, council(1));
+    let before = world.lines().len();
+    let same = council(1).build().unwrap();
+    drop(
+        governor
+            .activate(&same, member("dana"), &["budget"])
+            .unwrap(),
+    );
+
+    let fork = world.cut_to(before);
+    let governor = open(&fork, council(1));
+    governor.passes(pay(100));
+    append(&fork, &last(&world, "activation"));
+    governor.denies(pay(1), "budget");
+    assert!(ignored(&fork)[0].contains("another place"));
+}
+
+#[test]
+fn a_rejection_must_name_the_open_request_and_its_run() {
+    let world = World::default();
+    let governor = open(&world, council(1));
+    let id = governor.asks(order(5), "ask");
+    let asked = world.lines().len();
+    governor.reject(&id, member("eli"), None).unwrap();
+    for (key, value) in [("run", json!("other")), ("asked", json!("0".repeat(64)))] {
+        let (fork, mut forged) = (world.cut_to(asked), last(&world, "answer"));
+        forged["payload"]["vsl"]["answer"][key] = value;
+        sign(&mut forged, "answer", "eli");
+        append(&fork, &forged);
+        assert!(ignored(&fork)[0].contains("not open"));
+        let governor = open(&fork, council(1));
+        governor.reject(&id, member("dana"), None).unwrap();
+        governor.denies(order(5), rules::REJECTED);
+    }
+}
+
+#[test]
+fn the_last_voter_cannot_set_the_clock_further_back_than_the_rest_voted_for() {
+    let world = World::default();
+    let governor = open(&world, council(2));
+    world.wait(120);
+    governor.passes(pay(1));
+    world.wait(-120);
+    let vote = |name| {
+        governor
+            .correct_clock(member(name))
+            .map(|tally| tally.unwrap().is_done())
+    };
+    assert!(!vote("dana").unwrap());
+    world.wait(-1000 * HOUR);
+    assert!(!vote("eli").unwrap());
+    let voted = world.lines().len();
+    world.wait(1000 * HOUR);
+    assert!(vote("eli").unwrap());
+
+    let (fork, mut forged) = (world.cut_to(voted), last(&world, "clock"));
+    forged["timestamp"] = json!(1.7e9);
+    sign(&mut forged, "clock", "eli");
+    append(&fork, &forged);
+    assert!(ignored(&fork)[0].contains("dana voted for"));
+
+    let governor = open(&fork, council(2));
+    governor.passes(pay(1));
+    let tally = governor.correct_clock(member("eli")).unwrap().unwrap();
+    assert_eq!(tally.votes(), 1, "the allow voided dana's vote");
+}
+
+#[test]
+fn replay_faults_an_entry_that_is_dated_back() {
+    let world = World::default();
+    let governor = open(&world, council(1));
+    governor
+        .allows(pay(1))
+        .hand_over_blocking("billing", "")
+        .unwrap();
+    let faults = || join(&world).read_only().replay().unwrap().faults;
+    let (mut ahead, back) = (last(&world, "handover"), last(&world, "handover"));
+    ahead["timestamp"] = json!(1.9e9);
+    append(&world, &ahead);
+    assert_eq!(faults(), 0);
+    append(&world, &back);
+    assert_eq!(faults(), 1);
 }
