@@ -29,7 +29,7 @@
 //! | A call that is allowed with advice | Adds the advice to the result's `content` |
 //! | `tools/list` | Leaves out the tools that the policy can never allow |
 //! | `resources/read`, `prompts/get` | Passes them unrecorded, unless the policy names the tool `vsl:resource` (with `args.uri`) or `vsl:prompt` (with `args.name` and `args.arguments`). Then they are actions, and a denial is error -32010 |
-//! | `input_required` | Lets the call come again under its first decision: once, within ten minutes, with the same tool, arguments and `requestState`, and unless the proxy has met a halt since. Any other `requestState` is malformed |
+//! | `input_required` | Lets the call come again under its first decision: once, within ten minutes, with the same tool, arguments and `requestState`, and unless a halt covers it. Any other `requestState` is malformed |
 //! | `notifications/cancelled` | Drops a call that is not yet forwarded. One that is stays charged, unless its result still comes |
 //! | Tasks | Hides the capability from both sides, and refuses `tasks/*`. A call that is answered with a task gets an error, and stays charged |
 //! | What a server could read otherwise | Denies it on record as `vsl:malformed`: broken JSON, a batch, a doubled key, a call with no id, an id in use (`1` and `"1"` are one), a request that is also a response, and a method, key or argument that differs from a known one only as `Path` does from `path` |
@@ -67,6 +67,7 @@ mod wire;
 pub use error::Error;
 pub use inspect::list_tools;
 pub use proxy::Proxy;
+pub use relay::explain;
 pub use server::Server;
 pub use tool::{Presence, Tool};
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::LocalBoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Runtime;
-use vsl_governor::{Action, Decider, MAX_REQUEST_BYTES, Map, Request, Value};
+use vsl_governor::{Action, Decider, MAX_REQUEST_BYTES, Map, Value};
 
 use crate::relay::{Ends, Relay};
 use crate::runtime::on_own_thread;
@@ -140,14 +140,7 @@ impl Proxy {
         output: Outbox,
         stop: LocalBoxFuture<'static, ()>,
     ) -> Result<(), Error> {
-        if Request::from(self.action("any")).action().is_none() {
-            return Err(Error::Setting(
-                "every call would be malformed: the context must be an object, and the names of \
-                 the agent, run and server must be 1 to 512 bytes long, with no control character, \
-                 no space at either end and no leading `vsl:`"
-                    .to_owned(),
-            ));
-        }
+        self.action("any").check().map_err(Error::Setting)?;
         let server = runtime.block_on(async { server.connect() })?;
         Relay::new(self, Ends::new(input, output, server, stop)).run(runtime)
     }

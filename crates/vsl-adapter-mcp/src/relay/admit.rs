@@ -7,7 +7,6 @@ use super::call::{Call, Subject};
 use super::denial::Form;
 use super::learn::envelope_of;
 use super::requests::{Purpose, Waiting};
-use super::rounds::Rounds;
 use super::{BACKLOG_BYTES, Phase, Relay};
 use crate::server::Mirrored;
 use crate::wire::reply::INVALID_PARAMS;
@@ -19,8 +18,7 @@ impl Relay<'_> {
             && let Some(next) = self.requests.next()
         {
             // What is forwarded at once must not overtake a call that is being decided.
-            let needs_decision = next.call.is_some() && !Rounds::is_claimed_by(&next.request);
-            if !needs_decision && self.requests.is_deciding() {
+            if next.call.is_none() && self.requests.is_deciding() {
                 return;
             }
             let tool = next.call.as_ref().map(|call| call.tool.as_str());
@@ -109,21 +107,22 @@ impl Relay<'_> {
         mirrored: Mirrored,
     ) {
         let fingerprint = (request.new_era_version()).map(|_| call.fingerprint(definition));
-        match self.rounds.resume(&request, fingerprint) {
-            Err(why) => self.refuse(Some(id), Form::of(call.subject, &request), &request, why),
-            Ok(Some(allowed)) => self.forward(id, request, mirrored, Purpose::Call(allowed)),
+        let paused = self.rounds.resume(&request, fingerprint);
+        let proposal = Proposal {
+            id,
+            request,
+            subject: call.subject,
+            fingerprint,
+            mirrored,
+        };
+        match paused {
+            Err(why) => self.turn_down(proposal, why),
+            Ok(Some(allowed)) => self.propose_resuming(allowed, proposal),
             Ok(None) => {
                 let mut action = self.proxy.action(&call.tool).with_args(call.args);
                 if let Some(definition) = definition {
                     action = action.with_definition(definition);
                 }
-                let proposal = Proposal {
-                    id,
-                    request,
-                    subject: call.subject,
-                    fingerprint,
-                    mirrored,
-                };
                 self.propose(action, proposal);
             }
         }

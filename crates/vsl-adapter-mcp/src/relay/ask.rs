@@ -28,6 +28,8 @@ pub(super) struct Answers(Vec<Item>, Vec<Response>);
 
 enum Item {
     Proposal(Proposal),
+    /// A paused call that has come again.
+    Resumption(Proposal, Allowed),
     /// It is refused whatever the decider says, and asked about so that it is on record.
     Refusal {
         addressees: Vec<Option<Id>>,
@@ -56,9 +58,20 @@ impl Agenda {
 
 impl Relay<'_> {
     pub(super) fn propose(&mut self, action: Action, proposal: Proposal) {
-        self.requests.start_deciding(&proposal.id);
-        self.agenda.request_bytes += proposal.request.text.len();
+        self.hold(&proposal);
         self.agenda.add(action.into(), Item::Proposal(proposal));
+    }
+
+    /// Asks whether a paused call may go on, since a halt may have come meanwhile.
+    pub(super) fn propose_resuming(&mut self, allowed: Allowed, proposal: Proposal) {
+        self.hold(&proposal);
+        let resume = Request::resume(allowed.decision.id().unwrap_or_default());
+        self.agenda.add(resume, Item::Resumption(proposal, allowed));
+    }
+
+    pub(super) fn turn_down(&mut self, proposal: Proposal, why: &str) {
+        let form = Form::of(proposal.subject, &proposal.request);
+        self.refuse(Some(proposal.id), form, &proposal.request, why);
     }
 
     /// Has `request` denied on record as malformed.
@@ -98,11 +111,6 @@ impl Relay<'_> {
         if responses.len() != items.len() {
             responses.clear();
         }
-        for response in &responses {
-            if let Response::Decided(decision) = response {
-                self.rounds.note(decision);
-            }
-        }
         Some(Answers(items, responses))
     }
 
@@ -111,6 +119,7 @@ impl Relay<'_> {
         for (item, response) in items.into_iter().zip(responses) {
             match item {
                 Item::Proposal(proposal) => self.carry_out(proposal, response),
+                Item::Resumption(proposal, allowed) => self.resume(proposal, allowed, response),
                 Item::Outcome(answer) => self.release(answer, response),
                 Item::Refusal {
                     addressees,
@@ -140,17 +149,44 @@ impl Relay<'_> {
         self.agenda.add(request, refusal);
     }
 
+    fn hold(&mut self, proposal: &Proposal) {
+        self.requests.start_deciding(&proposal.id);
+        self.agenda.request_bytes += proposal.request.text.len();
+    }
+
+    /// Returns whether the client still wants the call.
+    fn stop_holding(&mut self, proposal: &Proposal) -> bool {
+        self.agenda.request_bytes -= proposal.request.text.len();
+        self.requests.end_deciding(&proposal.id)
+    }
+
+    /// A call that does not go on stays charged, since its first round ran.
+    fn resume(&mut self, proposal: Proposal, allowed: Allowed, response: Option<Response>) {
+        if !self.stop_holding(&proposal) {
+            return;
+        }
+        match response {
+            Some(Response::Resumed(_)) => {
+                let purpose = Purpose::Call(allowed);
+                self.forward(proposal.id, proposal.request, proposal.mirrored, purpose);
+            }
+            // This puts the attempt on record, and under a halt its verdict is the halt's.
+            Some(Response::Failed(error)) => {
+                self.turn_down(proposal, &format!("the paused call may not go on: {error}"));
+            }
+            _ => self.fail_unsent(&proposal.id, NO_ANSWER),
+        }
+    }
+
     fn carry_out(&mut self, proposal: Proposal, response: Option<Response>) {
+        let is_wanted = self.stop_holding(&proposal);
         let Proposal { id, request, .. } = proposal;
-        self.agenda.request_bytes -= request.text.len();
-        let is_wanted = self.requests.end_deciding(&id);
         match response {
             Some(Response::Decided(decision)) if decision.is_allowed() && is_wanted => {
                 let purpose = Purpose::Call(Allowed {
                     subject: proposal.subject,
                     decision,
                     fingerprint: proposal.fingerprint,
-                    halts_seen: self.rounds.halts_seen(),
                 });
                 self.forward(id, request, proposal.mirrored, purpose);
             }

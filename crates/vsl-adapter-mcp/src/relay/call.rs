@@ -40,8 +40,6 @@ pub(super) struct Allowed {
     pub(super) decision: Decision,
     /// Only a call of the new era can be asked for more input, and come again.
     pub(super) fingerprint: Option<Digest>,
-    /// How many halts had been seen when it was allowed.
-    pub(super) halts_seen: u64,
 }
 
 /// What a server's answer to a call amounts to.

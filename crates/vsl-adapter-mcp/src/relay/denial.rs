@@ -46,7 +46,8 @@ impl Form {
     }
 }
 
-fn explain(denial: &Decision) -> String {
+/// Words for a model about a call that was stopped: the rule, the reason and what it may do next.
+pub fn explain(denial: &Decision) -> String {
     let headline = match denial.verdict() {
         Verdict::Escalate => "This call is pending approval by a person, and has not run.",
         Verdict::Halt => "This agent is halted, and the call did not run.",

@@ -1,27 +1,25 @@
 //! Calls that a server has paused with `input_required`.
 //!
 //! The client sends such a call again, with the input and the server's `requestState`. That goes on
-//! under the first decision. The state may stand for any work at all, so it passes only if it was
-//! handed out here, for this very call, and only once.
+//! under the first decision, if the decider agrees. The state may stand for any work at all,
+//! so it passes only if it was handed out here, for this very call, and only once.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use vsl_governor::{Decision, Digest, Verdict};
+use vsl_governor::Digest;
 
 use super::call::Allowed;
 use crate::tool::digest_of;
 use crate::wire::Message;
 
 const MAX_PAUSED: usize = 1024;
-/// It also bounds how long a call can outlive a halt that this proxy has not heard of.
 const LIFETIME: Duration = Duration::from_mins(10);
 
 #[derive(Default)]
 pub(super) struct Rounds {
     /// Oldest first.
     paused: VecDeque<Paused>,
-    halts_seen: u64,
 }
 
 struct Paused {
@@ -32,21 +30,6 @@ struct Paused {
 }
 
 impl Rounds {
-    /// Whether `request` claims to go on with a paused call.
-    pub(super) fn is_claimed_by(request: &Message) -> bool {
-        let has = |key| request.at(&["params", key]).is_some();
-        has("requestState") || has("inputResponses")
-    }
-
-    pub(super) fn halts_seen(&self) -> u64 {
-        self.halts_seen
-    }
-
-    /// After a halt, no earlier decision may be built on.
-    pub(super) fn note(&mut self, decision: &Decision) {
-        self.halts_seen += u64::from(decision.verdict() == Verdict::Halt);
-    }
-
     pub(super) fn pause(&mut self, allowed: Allowed, answer: &Message) {
         if self.paused.len() >= MAX_PAUSED {
             self.paused.pop_front();
@@ -64,12 +47,12 @@ impl Rounds {
         request: &Message,
         fingerprint: Option<Digest>,
     ) -> Result<Option<Allowed>, &'static str> {
-        if !Self::is_claimed_by(request) {
+        let has = |key| request.at(&["params", key]).is_some();
+        if !has("requestState") && !has("inputResponses") {
             return Ok(None);
         }
-        self.paused.retain(|paused| {
-            paused.since.elapsed() < LIFETIME && paused.allowed.halts_seen == self.halts_seen
-        });
+        self.paused
+            .retain(|paused| paused.since.elapsed() < LIFETIME);
         let state = request.at(&["params", "requestState"]).map(digest_of);
         let place = self
             .paused

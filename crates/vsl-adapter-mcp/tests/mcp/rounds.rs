@@ -51,7 +51,7 @@ async fn a_state_is_good_once_and_only_for_its_own_call() {
 }
 
 #[tokio::test]
-async fn a_halt_that_the_proxy_has_met_ends_every_round() {
+async fn a_halt_ends_every_round() {
     let mut rig = Rig::new("").await;
     rig.exchange(new_era(pay(1, 5)), paused("before")).await;
     rig.forward(new_era(pay(2, 5))).await;
@@ -59,11 +59,10 @@ async fn a_halt_that_the_proxy_has_met_ends_every_round() {
         .governor
         .halt(Scope::All, "dana", "audit")
         .unwrap();
-    let both = format!("{}\n{}", pay(3, 5), resumed(pay(4, 5), "before"));
-    rig.client.say(both).await;
-    for _ in 0..2 {
-        assert_says(&rig.client.hear().await, "vsl:halted");
-    }
+    assert_says(
+        &rig.refused(resumed(pay(4, 5), "before")).await,
+        "vsl:halted",
+    );
     rig.server.say(answer(2, paused("after"))).await;
     rig.client.hear().await;
     assert_says(
