@@ -37,6 +37,10 @@ impl Failure {
         Self::new(lines.next().unwrap_or_default()).details(lines)
     }
 
+    pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Self {
+        Self::new(format_args!("cannot read {}: {error}", path.display()))
+    }
+
     pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Self {
         Self::new(format_args!("cannot write {}: {error}", path.display()))
     }
@@ -80,6 +84,12 @@ impl From<vsl_policy::LoadError> for Failure {
 
 impl From<vsl_governor::Error> for Failure {
     fn from(error: vsl_governor::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<vsl_adapter_mcp::Error> for Failure {
+    fn from(error: vsl_adapter_mcp::Error) -> Self {
         Self::new(error)
     }
 }

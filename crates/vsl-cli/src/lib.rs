@@ -12,6 +12,7 @@ mod commands;
 mod context;
 mod failure;
 mod keys;
+mod notify;
 mod output;
 mod paste;
 mod place;

@@ -2,9 +2,9 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
-use vsl_governor::{Error, Governor, GovernorBuilder, Reader, Secret};
+use vsl_governor::{Error, Governor, GovernorBuilder, Reader, Scope, Secret};
 use vsl_ledger::store::{Durability, JsonlStore};
 use vsl_policy::{PolicyFile, TomlCompiler};
 use vsl_proof::SshVerifier;
@@ -94,6 +94,27 @@ impl Place {
         Ok(self)
     }
 
+    /// The same ledger, for commands that will be pasted in some other folder.
+    pub(crate) fn seen_from_anywhere(&self) -> Self {
+        let ledger = path::absolute(&self.ledger).unwrap_or_else(|_| self.ledger.clone());
+        Self {
+            program: self.program.clone(),
+            given: Paths {
+                policy: None,
+                ledger: Some(ledger.clone()),
+            },
+            ledger,
+            store: self.store(),
+        }
+    }
+
+    /// The ledger and the files that go with it, whether or not they exist.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let policy = self.given.policy_path().to_owned();
+        let beside = ["lock", "snapshot", "torn"].map(|it| self.ledger.with_added_extension(it));
+        [[self.ledger.clone(), self.secret(), policy], beside].concat()
+    }
+
     pub(crate) fn ledger(&self) -> &Path {
         &self.ledger
     }
@@ -163,14 +184,29 @@ impl Place {
             .ending_with("--ledger", self.given.ledger.as_ref())
     }
 
-    fn builder(&self, store: Watched) -> GovernorBuilder {
-        let secret = env::var_os("VSL_SECRET_FILE")
-            .filter(|file| !file.is_empty())
-            .map_or_else(|| self.ledger.with_added_extension("secret"), Into::into);
-        Governor::builder(store)
+    /// Starts the command that lifts a halt.
+    pub(crate) fn re_enable(&self, scope: &Scope) -> Paste {
+        let lift = self.command("re-enable").scope(scope);
+        lift.option("--root-cause", "TEXT")
+            .option("--proposal", "TEXT")
+    }
+
+    /// Adds what it takes to follow this ledger's policies and signatures.
+    pub(crate) fn equip(&self, builder: GovernorBuilder) -> GovernorBuilder {
+        builder
             .compiler(TomlCompiler)
             .verifier(SshVerifier)
-            .secret(Secret::file(secret))
+            .secret(Secret::file(self.secret()))
+    }
+
+    fn builder(&self, store: Watched) -> GovernorBuilder {
+        self.equip(Governor::builder(store))
+    }
+
+    fn secret(&self) -> PathBuf {
+        env::var_os("VSL_SECRET_FILE")
+            .filter(|file| !file.is_empty())
+            .map_or_else(|| self.ledger.with_added_extension("secret"), Into::into)
     }
 
     fn if_usable(

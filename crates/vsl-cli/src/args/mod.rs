@@ -1,14 +1,18 @@
 //! Arguments that several commands share.
 
+mod caller;
 mod person;
 mod scope;
+mod server;
 pub(crate) mod time;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub(crate) use self::caller::Caller;
 pub(crate) use self::person::Person;
 pub(crate) use self::scope::ScopeArgs;
+pub(crate) use self::server::ServerArgs;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::place::{Paths, Place};

@@ -16,10 +16,20 @@ pub(crate) struct ServerArgs {
     #[arg(long, value_name = "URL", group = "mcp_server")]
     pub(crate) url: Option<String>,
     /// A header for every request to --url
-    #[arg(long, value_name = "NAME: VALUE", requires = "url", conflicts_with = "command")]
+    #[arg(
+        long,
+        value_name = "NAME: VALUE",
+        requires = "url",
+        conflicts_with = "command"
+    )]
     pub(crate) header: Vec<String>,
     /// A header whose value is in an environment variable
-    #[arg(long, value_name = "NAME=VARIABLE", requires = "url", conflicts_with = "command")]
+    #[arg(
+        long,
+        value_name = "NAME=VARIABLE",
+        requires = "url",
+        conflicts_with = "command"
+    )]
     pub(crate) header_env: Vec<String>,
     /// The command that starts an MCP server
     #[arg(last = true, value_name = "COMMAND", group = "mcp_server")]

@@ -13,12 +13,16 @@ mod decide;
 mod demo;
 mod end_run;
 mod halt;
+mod hook;
+mod init;
 mod issue;
 mod log;
+mod mcp;
 mod re_enable;
 mod receipt;
 mod reject;
 mod replay;
+mod report;
 mod signatures;
 mod status;
 mod verifier_key;
@@ -31,10 +35,16 @@ use crate::failure::Failure;
 pub(crate) enum Command {
     /// Play an example in a new folder
     Demo(demo::Args),
+    /// Draft a policy, and print the settings for an MCP client or a coding agent
+    Init(init::Args),
+    /// Stand between an MCP client and its server, and judge each tool call
+    Mcp(mcp::Args),
+    /// Judge a coding agent's tool call, given as a hook's event on stdin
+    Hook(hook::Args),
     /// Judge actions, one JSON object a line, and record their outcomes
     Decide(decide::Args),
-    /// Check the policy file, and run its tests
-    Check,
+    /// Check the policy file, run its tests, and compare it with an MCP server's tools
+    Check(check::Args),
     /// Make the policy file the ledger's active policy
     Activate(activate::Args),
     /// Show halts, waiting requests, totals and breakers
@@ -61,6 +71,8 @@ pub(crate) enum Command {
     Audit(audit::Args),
     /// Recompute every verdict, or show what another policy would have done
     Replay(replay::Args),
+    /// Write one HTML page about the ledger, for an auditor
+    Report(report::Args),
     /// Write out members' signatures, for ssh-keygen to check
     Signatures(signatures::Args),
     /// Sign the ledger as it stands, so that a later cut or rewrite shows
@@ -79,8 +91,11 @@ impl Command {
     pub(crate) fn run(self, cx: &mut Context) -> Result<Exit, Failure> {
         match self {
             Self::Demo(args) => demo::run(args, cx),
+            Self::Init(args) => init::run(&args, cx),
+            Self::Mcp(args) => mcp::run(&args, cx),
+            Self::Hook(args) => hook::run(&args, cx),
             Self::Decide(args) => decide::run(&args, cx),
-            Self::Check => check::run(cx),
+            Self::Check(args) => check::run(&args, cx),
             Self::Activate(args) => activate::run(&args, cx),
             Self::Status(args) => status::run(&args, cx),
             Self::Log(args) => log::run(&args, cx),
@@ -94,6 +109,7 @@ impl Command {
             Self::Verify(args) => verify::run(&args, cx),
             Self::Audit(args) => audit::run(&args, cx),
             Self::Replay(args) => replay::run(&args, cx),
+            Self::Report(args) => report::run(&args, cx),
             Self::Signatures(args) => signatures::run(&args, cx),
             Self::Checkpoint(args) => checkpoint::run(&args, cx),
             Self::Certify(args) => certify::run(&args, cx),

@@ -48,15 +48,21 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 
     let (conclusion, style, words) = match report.conclusion() {
         Conclusion::Passed => ("passed", style::GOOD, "Every check that was run passed."),
-        Conclusion::Unconfirmed => ("unconfirmed", style::WARN, "Some decisions cannot be recomputed."),
+        Conclusion::Unconfirmed => (
+            "unconfirmed",
+            style::WARN,
+            "Some decisions cannot be recomputed.",
+        ),
         Conclusion::Empty => ("empty", style::WARN, "There is nothing to check."),
         _ => ("failed", style::BAD, "A check failed."),
     };
     let (file, entries) = (args.out.to_string_lossy(), report.chain().entries());
-    let summary =
-        json!({ "ok": report.passed(), "conclusion": conclusion, "entries": entries, "file": file });
+    let summary = json!({ "ok": report.passed(), "conclusion": conclusion, "entries": entries, "file": file });
     cx.out.either(&summary, |out| {
-        let wrote = format!("Wrote {file}, on {}. ", counted(entries, "entry", "entries"));
+        let wrote = format!(
+            "Wrote {file}, on {}. ",
+            counted(entries, "entry", "entries")
+        );
         out.line(&Line::new(wrote).then_styled(style, words));
     });
     Ok(report.passed().into())

@@ -100,11 +100,7 @@ impl Page<'_> {
     fn halt(&mut self, halt: &Halt) {
         self.out.halt(halt);
         self.votes(&halt.votes);
-        let lift = self.place.command("re-enable").scope(&halt.scope);
-        self.offer(
-            lift.option("--root-cause", "TEXT")
-                .option("--proposal", "TEXT"),
-        );
+        self.offer(self.place.re_enable(&halt.scope));
     }
 
     fn pending(&mut self, request: &Escalation) {

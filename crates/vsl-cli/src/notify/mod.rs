@@ -23,7 +23,12 @@ const MAX_AT_ONCE: usize = 16;
 pub(crate) struct Notify {
     /// A shell command to run on each new escalation and halt; it gets the event as JSON on stdin
     // It may hold a webhook's secret address.
-    #[arg(long, env = "VSL_NOTIFY", hide_env_values = true, value_name = "COMMAND")]
+    #[arg(
+        long,
+        env = "VSL_NOTIFY",
+        hide_env_values = true,
+        value_name = "COMMAND"
+    )]
     notify: Option<String>,
 }
 

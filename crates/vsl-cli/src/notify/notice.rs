@@ -72,7 +72,9 @@ impl Notice {
     pub(super) fn event<'a>(&'a self, status: Option<&'a Status>, place: &Place) -> Event<'a> {
         let approval_id = self.decision.approval_id();
         let (request, halt) = match (status, approval_id) {
-            (Some(status), Some(id)) => (status.pending.iter().find(|it| it.approval_id == id), None),
+            (Some(status), Some(id)) => {
+                (status.pending.iter().find(|it| it.approval_id == id), None)
+            }
             (Some(status), None) => (None, self.halt_in(status)),
             (None, _) => (None, None),
         };

@@ -5,13 +5,14 @@ mod input;
 use std::cell::LazyCell;
 use std::path::PathBuf;
 
-use vsl_governor::{Action, Decider, Decision, Error, Request, Response, rules};
+use vsl_governor::{Action, Decision, Error, Request, Response, rules};
 use vsl_ledger::store::Durability;
 
 use self::input::Input;
 use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::notify::Notify;
 use crate::output::{Line, Output, style};
 use crate::paste::Paste;
 
@@ -23,6 +24,8 @@ pub(crate) struct Args {
     /// How far each answer has been flushed before it is given
     #[arg(long, value_enum, default_value = "disk", ignore_case = true)]
     sync: Flush,
+    #[command(flatten)]
+    notify: Notify,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -40,6 +43,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         Flush::Disk => Durability::Flushed,
         Flush::None => Durability::Unflushed,
     })?;
+    let decider = args.notify.around(governor, &place)?;
     let mut exit = if is_up { Exit::Yes } else { Exit::Unable };
     let is_watched = cx.out.is_watched();
     while let Some(requests) = input.next_batch()? {
@@ -49,7 +53,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
             .collect();
         let has_members = LazyCell::new(|| place.has_members());
         let approve = |id: &str| place.command("approve").operand(id).signed(*has_members);
-        for (index, response) in governor.submit_blocking(requests).iter().enumerate() {
+        for (index, response) in decider.submit_blocking(requests).iter().enumerate() {
             exit = exit.max(exit_for(response));
             match actions.get(index) {
                 Some(action) => show(action.as_ref(), response, approve, &mut cx.out),

@@ -26,7 +26,8 @@ impl Event {
     /// `None` for an event that is about no tool's call.
     pub(super) fn read(input: &[u8], caller: &Caller, context: Map) -> Option<Self> {
         let mut known = caller.action("");
-        let read = Fields::parse(input).and_then(|fields| fields.event(caller, context, &mut known));
+        let read =
+            Fields::parse(input).and_then(|fields| fields.event(caller, context, &mut known));
         read.unwrap_or_else(|why| {
             Some(Self {
                 request: Request::malformed(&known, input, &why),
@@ -47,7 +48,10 @@ impl Fields {
         let text = str::from_utf8(input).map_err(|error| format!("it is not UTF-8: {error}"))?;
         match text.trim_start_matches('\u{feff}').parse() {
             Ok(Value::Object(members)) => Ok(Self(members)),
-            Ok(other) => Err(format!("it is {}, and must be an object", other.type_name())),
+            Ok(other) => Err(format!(
+                "it is {}, and must be an object",
+                other.type_name()
+            )),
             Err(error) => Err(error.to_string()),
         }
     }
@@ -82,7 +86,9 @@ impl Fields {
 
     fn names(&self, caller: &Caller) -> Result<Action, String> {
         let name = self.required("tool_name")?;
-        let parts = name.strip_prefix("mcp__").and_then(|it| it.split_once("__"));
+        let parts = name
+            .strip_prefix("mcp__")
+            .and_then(|it| it.split_once("__"));
         let (server, tool) = parts
             .filter(|(server, _)| !server.is_empty())
             .unwrap_or(("", name));
@@ -117,7 +123,10 @@ impl Fields {
     fn outcome(&mut self, action: Action, outcome: Outcome, key: &str) -> Result<Request, String> {
         let action = action.with_call_id(self.required("tool_use_id")?);
         let result = self.0.remove(key).unwrap_or_default();
-        Ok(Request::outcome_of_call(&action, outcome.with_result(result)))
+        Ok(Request::outcome_of_call(
+            &action,
+            outcome.with_result(result),
+        ))
     }
 
     fn required(&self, key: &str) -> Result<&str, String> {

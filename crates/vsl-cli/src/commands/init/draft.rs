@@ -64,7 +64,10 @@ fn rules_for(tools: &[Tool]) -> String {
     }
     let allowed = entries.iter().map(|(entry, tools)| {
         let description = tools.iter().find_map(|tool| tool.description());
-        format!("  {entry},{}\n", description.map(comment).unwrap_or_default())
+        format!(
+            "  {entry},{}\n",
+            description.map(comment).unwrap_or_default()
+        )
     });
     format!(
         "# Any other tool is denied, and hidden from the model. The comments are the server's words.
@@ -81,7 +84,8 @@ fn approval(entries: &Entries<'_>) -> String {
         .filter(|(_, tools)| !tools.iter().all(|tool| tool.is_read_only()));
     let held: Vec<_> = held.map(|(entry, _)| format!("  {entry},\n")).collect();
     if held.is_empty() {
-        return "\n# The server says that all of these only read. Nobody has checked that.\n".into();
+        return "\n# The server says that all of these only read. Nobody has checked that.\n"
+            .into();
     }
     format!(
         r#"
@@ -102,7 +106,9 @@ fn pins(entries: &Entries<'_>) -> String {
             .to_owned(),
     ];
     for (number, (entry, tools)) in (1..).zip(entries) {
-        let digests = tools.iter().map(|tool| format!("\"{}\"", tool.definition()));
+        let digests = tools
+            .iter()
+            .map(|tool| format!("\"{}\"", tool.definition()));
         let digests = digests.collect::<Vec<_>>().join(", ");
         pins.push(format!(
             "\n# [[pin]]\n# name = \"pin-{number}\"\n# tools = [{entry}]\n# sha256 = [{digests}]\n"

@@ -56,7 +56,9 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     plan.write()?;
 
     let (policy, ledger) = (utf8(&plan.policy)?, utf8(&plan.ledger)?);
-    output::note(format_args!("wrote {policy}; read it before you rely on it"));
+    output::note(format_args!(
+        "wrote {policy}; read it before you rely on it"
+    ));
     if plan.ledger.exists() {
         output::note(format_args!(
             "the ledger {ledger} exists; if its policy is another, run `vsl activate`"
@@ -163,6 +165,8 @@ fn create_folder_of(file: &Path) -> Result<(), Failure> {
 fn utf8(path: &Path) -> Result<&str, Failure> {
     path.to_str().ok_or_else(|| {
         let path = path.display();
-        Failure::new(format_args!("{path} is not UTF-8, so no settings can name it"))
+        Failure::new(format_args!(
+            "{path} is not UTF-8, so no settings can name it"
+        ))
     })
 }

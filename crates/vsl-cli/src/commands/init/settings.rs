@@ -55,7 +55,12 @@ fn server_words(server: &ServerArgs) -> Result<Vec<String>, Failure> {
     if let Some(url) = &server.url {
         let mut words = vec![format!("--url={url}")];
         words.extend(server.header.iter().map(|it| format!("--header={it}")));
-        words.extend(server.header_env.iter().map(|it| format!("--header-env={it}")));
+        words.extend(
+            server
+                .header_env
+                .iter()
+                .map(|it| format!("--header-env={it}")),
+        );
         return Ok(words);
     }
     let Some((program, arguments)) = server.command.split_first() else {
@@ -79,7 +84,9 @@ fn anchored(word: &Path) -> PathBuf {
     let is_path = |byte: &u8| *byte == b'.' || path::is_separator(char::from(*byte));
     if word.is_dir() && !word.as_os_str().as_encoded_bytes().iter().any(is_path) {
         let word = word.display();
-        output::note(format_args!("if `{word}` means the folder, make it absolute"));
+        output::note(format_args!(
+            "if `{word}` means the folder, make it absolute"
+        ));
     } else if let Ok(absolute) = path::absolute(word) {
         return absolute;
     }

@@ -73,8 +73,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 }
 
 fn open(path: &Path) -> Result<File, Failure> {
-    File::open(path)
-        .map_err(|error| Failure::new(format_args!("cannot read {}: {error}", path.display())))
+    File::open(path).map_err(|error| Failure::unreadable(path, &error))
 }
 
 fn chain_alone(store: &Watched, out: &mut Output) -> Result<Exit, Failure> {
