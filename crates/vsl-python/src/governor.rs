@@ -5,8 +5,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{mem, process, thread};
 
+use futures::executor::block_on;
 use pyo3::prelude::*;
-use vsl_governor::{Decider as _, Secret};
+use vsl_governor::{Decider as _, Response, Secret};
 
 use crate::call::Call;
 use crate::constructs::Rule;
@@ -61,6 +62,23 @@ impl Governor {
 
     fn status(&self, py: Python<'_>) -> PyResult<String> {
         detached(py, || json(&self.opened.governor()?.status()?))
+    }
+
+    /// Whether the active policy spells out one of `tools`.
+    fn names_any(&self, py: Python<'_>, tools: Vec<String>) -> PyResult<bool> {
+        detached(py, || {
+            let coverage = block_on(self.opened.governor()?.coverage(tools))?;
+            Ok(coverage.iter().any(|tool| tool.is_named()))
+        })
+    }
+
+    /// Whether an allowed action that paused has neither ended nor been halted.
+    fn may_go_on(&self, py: Python<'_>, decision_id: String) -> PyResult<bool> {
+        detached(py, || {
+            let request = vsl_governor::Request::resume(decision_id);
+            let responses = self.opened.governor()?.submit_blocking(vec![request]);
+            Ok(matches!(responses[..], [Response::Resumed(_)]))
+        })
     }
 
     /// Answers on this thread, which is quickest. It cannot ask Python's rules.

@@ -27,16 +27,18 @@ impl Request {
     }
 }
 
-/// An action, or its denial as malformed.
+/// An action, or its denial as malformed. `known_fault` is one that a front end has found.
 #[pyfunction]
 pub(crate) fn action<'py>(
     names: Names<'py>,
+    known_fault: Option<&str>,
     args: Object<'py>,
     context: Object<'py>,
     stand_ins: Option<Bound<'py, PyDict>>,
 ) -> PyResult<Built<'py, Request>> {
     Converter::run(stand_ins, |converter| {
         let (action, fault) = named(converter, &names);
+        let fault = fault.or_else(|| known_fault.map(str::to_owned));
         let subject = (
             action.agent().to_owned(),
             action.tool().to_owned(),

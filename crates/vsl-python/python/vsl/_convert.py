@@ -49,6 +49,13 @@ _VIEWS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
+@dataclasses.dataclass(frozen=True)
+class Malformed:
+    """Stands for arguments that a front end could not read, so that the denial goes on record."""
+
+    why: str
+
+
 def converted(build: Callable[..., _T | list[object]], *parts: object) -> _T:
     """Calls one of the extension's builders until it has all the stand-ins that it needs."""
     built = build(*parts, None)

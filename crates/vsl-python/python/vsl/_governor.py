@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar, cast, overload
 from . import _native
 from ._callbacks import Inquiry
 from ._checks import number, real_bool
-from ._convert import converted, stand_in
+from ._convert import Malformed, converted, stand_in
 from ._decision import Action, Decision, decision_of
 from ._driver import adrive, drive
 from ._guard import ContextSource, Guard
@@ -231,7 +231,10 @@ class Governor(Operated):
             parent = scope.parent_in(run)
         agent, run = scope.agent if agent is None else agent, scope.run if run is None else run
         names = (agent, tool, run, server, parent, call_id)
-        request = converted(_native.action, names, args, context)
+        fault = None
+        if type(args) is Malformed:
+            fault, args = args.why.encode(errors="replace").decode(), None
+        request = converted(_native.action, names, fault, args, context)
         if not self._constructs:
             return request, None
         server_name = cast("str", stand_in(server) or "")

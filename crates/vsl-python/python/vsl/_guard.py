@@ -60,7 +60,7 @@ class Guard:
             try:
                 result = act()
             except Exception as error:
-                self.governor.report(decision, ok=False, result=_failure(error))
+                self.governor.report(decision, ok=False, result=failure(error))
                 raise
         # A plain function that wraps a coroutine function has not acted yet.
         if inspect.iscoroutine(result):
@@ -73,7 +73,7 @@ class Guard:
             try:
                 result = await act()
             except Exception as error:
-                await self.governor.areport(decision, ok=False, result=_failure(error))
+                await self.governor.areport(decision, ok=False, result=failure(error))
                 raise
         await self.governor.areport(decision, result=_whole(result))
         return result
@@ -118,6 +118,6 @@ def _whole(result: object) -> object:
     return result
 
 
-def _failure(error: Exception) -> dict[str, str]:
+def failure(error: Exception) -> dict[str, str]:
     """What rules read as the `result` of a call that raised."""
     return {"error": type(error).__name__, "message": message(error)}

@@ -1,0 +1,135 @@
+"""The ASGI and WSGI middleware, in process."""
+
+import asyncio
+from pathlib import Path
+
+import httpx
+import pytest
+
+import vsl
+from support import records, verdicts
+from vsl import asgi, wsgi
+
+POLICY = """
+[specification]
+name = "api"
+allow = ["GET /orders/*", "POST /refunds", "WEBSOCKET /feed"]
+
+[[limit]]
+name = "rate"
+tools = ["POST *"]
+max = 1
+window = "1h"
+"""
+
+
+@pytest.fixture
+def policy():
+    Path("vsl.toml").write_text(POLICY)
+
+
+@pytest.fixture
+def served():
+    return []
+
+
+@pytest.fixture(params=["asgi", "wsgi"])
+def ask(request, served):
+    def work(path):
+        served.append(path)
+        if path.endswith("raise"):
+            raise TimeoutError
+        if path.endswith("cut"):
+            Path("vsl-ledger.jsonl").write_text("")
+
+    async def asgi_app(scope, receive, send):
+        work(scope["path"])
+        await send({"type": "http.response.start", "status": 200})
+        await send({"type": "http.response.body", "body": b"served"})
+
+    def wsgi_app(environ, start):
+        work(environ["PATH_INFO"])
+        start("200 OK", [("content-type", "text/plain")])
+        yield b"served"
+
+    def ask(governor, method, path, **options):
+        options |= {"governor": governor, "agent": "api"}
+        message = httpx.Request(method, f"http://localhost{path}")
+        if request.param == "wsgi":
+            app = wsgi.VSLMiddleware(wsgi_app, **options)
+            with httpx.Client(transport=httpx.WSGITransport(app)) as client:
+                return client.send(message)
+        transport = httpx.ASGITransport(asgi.VSLMiddleware(asgi_app, **options))
+        return asyncio.run(httpx.AsyncClient(transport=transport).send(message))
+
+    return ask
+
+
+def test_200_403_and_429(governor, ledger, ask, served):
+    assert ask(governor, "POST", "/refunds").text == "served"
+    denied, throttled = ask(governor, "GET", "/admin"), ask(governor, "POST", "/refunds")
+    assert (denied.status_code, denied.json()["rule"]) == (403, "vsl:unlisted")
+    assert (throttled.status_code, throttled.json()["rule"]) == (429, "rate")
+    assert 3000 < int(throttled.headers["retry-after"]) < 4000
+    assert (served, verdicts(ledger)) == (["/refunds"], ["allow", "deny", "deny"])
+    assert [outcome["ok"] for outcome in records(ledger, "outcome")] == [True]
+
+
+@pytest.mark.parametrize("path", ["/orders/%2e%2e/admin", "/orders//1", "/orders/..%5cadmin"])
+def test_a_path_with_two_readings_is_denied(governor, ask, served, path):
+    assert ask(governor, "GET", path).json()["rule"] == "vsl:malformed"
+    assert served == []
+
+
+def test_describe_replaces_the_defaults_and_denies_if_it_fails(governor, ask, served):
+    for user in "ann", "bob":
+        ask(governor, "POST", "/refunds", describe=lambda request, user=user: {"agent": user})
+    assert ask(governor, "GET", "/orders/1", describe=lambda request: 1 / 0).status_code == 403
+    assert served == ["/refunds"] * 2
+
+
+def test_an_app_that_raises_is_a_failure_on_record(governor, ledger, ask):
+    with pytest.raises(TimeoutError):
+        ask(governor, "GET", "/orders/raise")
+    assert [outcome["ok"] for outcome in records(ledger, "outcome")] == [False]
+
+
+@pytest.mark.usefixtures("policy")
+def test_503_when_nothing_can_be_recorded(ask, served, caplog):
+    governor = vsl.Governor(flush=False)
+    for path in "/orders/cut", "/orders/1":
+        response = ask(governor, "GET", path)
+        assert (response.status_code, list(response.json())) == (503, ["error"])
+    assert served == ["/orders/cut"]
+    assert [record.name for record in caplog.records if record.levelname == "ERROR"] == ["vsl"] * 2
+
+
+@pytest.mark.parametrize(
+    ("scope", "sent", "decided"),
+    [
+        ({"type": "lifespan"}, ["lifespan.startup.complete"], []),
+        ({"type": "websocket", "path": "/feed"}, ["websocket.accept"], ["allow"]),
+        ({"type": "websocket", "path": "/admin"}, ["websocket.close"], ["deny"]),
+        (
+            {"type": "websocket", "path": "/admin", "extensions": {"websocket.http.response": {}}},
+            ["websocket.http.response.start", "websocket.http.response.body"],
+            ["deny"],
+        ),
+    ],
+)
+def test_websockets_and_lifespan(governor, ledger, scope, sent, decided):
+    first_words = {"lifespan": "lifespan.startup.complete", "websocket": "websocket.accept"}
+    seen = []
+
+    async def app(scope, receive, send):
+        await send({"type": first_words[scope["type"]]})
+
+    async def receive():
+        return {"type": "websocket.connect"}
+
+    async def send(message):
+        seen.append(message["type"])
+
+    asyncio.run(asgi.VSLMiddleware(app, governor=governor, agent="api")(scope, receive, send))
+    assert (seen, verdicts(ledger)) == (sent, decided)
+    assert len(records(ledger, "outcome")) == decided.count("allow")

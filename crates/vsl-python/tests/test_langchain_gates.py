@@ -1,0 +1,43 @@
+"""The middleware with gates, and no governor."""
+
+import pytest
+from langchain.tools import tool
+
+import vsl
+from scripted import Loop, answers, calls
+from vsl.conformance import run_conformance_suite
+from vsl.langchain import LangChainAdapter, VSLToolMiddleware
+
+
+def test_the_adapter_conforms():
+    assert run_conformance_suite(LangChainAdapter()) == []
+
+
+@pytest.mark.parametrize("style", ["sync", "async"])
+@pytest.mark.parametrize("candidate", [None, lambda request: {**request.tool_call}])
+def test_a_gate_judges_its_own_tool_as_that_would_be_called(style, candidate):
+    done = []
+
+    def act(amount: int):
+        done.append(amount)
+
+    async def is_small(call):
+        return call["name"] == "refund" and call["args"]["amount"] != 1500
+
+    gate = LangChainAdapter().compile_invariant(vsl.Invariant("cap", "Too much.", is_small))
+    script = [calls("refund", amount=amount) for amount in (5, 1500, "1500", "many")]
+    loop = Loop(
+        style,
+        [*script, calls("ungated", amount=1500)],
+        tools=[tool(name, description="Acts.")(act) for name in ("refund", "ungated")],
+        middleware=[VSLToolMiddleware({"refund": gate}, candidate)],
+    )
+    statuses = [answer.status for answer in answers(loop.run())]
+    assert statuses == ["success", "error", "error", "error", "success"]
+    assert done == [5, 1500]
+
+
+def test_it_takes_exactly_one_of_gates_and_a_governor(governor):
+    for options in {}, {"gates_by_tool_name": {}, "governor": governor}:
+        with pytest.raises(TypeError, match="either"):
+            VSLToolMiddleware(**options)
