@@ -31,6 +31,8 @@ pub(super) fn check(sh: &Shell, target: &Path) -> Result<()> {
     cmd!(sh, "{python} -m pytest --quiet -rs")
         .env("WHEEL_UNDER_TEST", wheel)
         .env_remove("PYTHONPATH")
+        // The tests start Python hundreds of times, and pip has compiled nothing.
+        .env_remove("PYTHONDONTWRITEBYTECODE")
         .run()?;
     Ok(())
 }
