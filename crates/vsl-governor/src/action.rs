@@ -186,7 +186,8 @@ pub fn standing_run(agent: &str) -> String {
 #[must_use]
 pub struct Outcome {
     pub(crate) ok: bool,
-    pub(crate) result: Value,
+    /// `None` if the tool returned something that cannot be read.
+    pub(crate) result: Option<Value>,
 }
 
 impl Outcome {
@@ -194,7 +195,7 @@ impl Outcome {
     pub fn success() -> Self {
         Self {
             ok: true,
-            result: Value::Null,
+            result: Some(Value::Null),
         }
     }
 
@@ -202,14 +203,15 @@ impl Outcome {
     pub fn failure() -> Self {
         Self {
             ok: false,
-            result: Value::Null,
+            result: Some(Value::Null),
         }
     }
 
-    /// Adds what the tool returned. Rules may read it; it is not stored.
+    /// Adds what the tool returned. Rules may read it; it is not stored. One that is nested too
+    /// deep is an error for each rule that reads it, and the outcome still counts.
     pub fn with_result(self, result: impl Into<Value>) -> Self {
         Self {
-            result: result.into(),
+            result: Some(result.into()).filter(|result| check_depth("result", result).is_ok()),
             ..self
         }
     }
@@ -262,7 +264,7 @@ pub(crate) fn check_storable(field: &str, value: &Value) -> Result<(), String> {
 }
 
 /// Holds a value built in code to the limit of one that was parsed as part of a line.
-pub(crate) fn check_depth(field: &str, value: &Value) -> Result<(), String> {
+fn check_depth(field: &str, value: &Value) -> Result<(), String> {
     fn fits(value: &Value, levels: usize) -> bool {
         match value {
             Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),

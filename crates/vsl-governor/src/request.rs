@@ -1,7 +1,8 @@
 //! The lines that front ends send and get back.
 
+use serde::de::IgnoredAny;
 use serde::ser::SerializeMap as _;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use vsl_ledger::json::{Map, Value};
 
 use crate::action::{check_name, check_own_name};
@@ -66,7 +67,9 @@ impl Request {
     pub fn parse(line: &[u8]) -> Self {
         let malformed = |why, action: &Action| Self::malformed(action, line, why).0;
         Self(match object(line) {
-            Err(why) => malformed(why, &Action::new("", "")),
+            Err(why) => {
+                salvaged_outcome(line).unwrap_or_else(|| malformed(why, &Action::new("", "")))
+            }
             // A line that names a tool is owed a verdict, whatever else it holds.
             Ok(fields) if fields.0.contains_key("outcome") && !fields.0.contains_key("tool") => {
                 fields.outcome().unwrap_or_else(Asked::Invalid)
@@ -98,9 +101,11 @@ impl Request {
     /// quote a value.
     pub fn malformed(action: &Action, line: &[u8], why: impl AsRef<str>) -> Self {
         let start = String::from_utf8_lossy(line.get(..EXCERPT_BYTES).unwrap_or(line));
+        // A tool's result is never stored.
+        let start = start.split("\"result\"").next().unwrap_or_default();
         Self(Asked::Malformed(Malformed {
             bytes: line.len(),
-            start: Some(start.into_owned()),
+            start: Some(start.to_owned()),
             ..Malformed::of(
                 action,
                 why.as_ref().chars().take(MAX_REASON_CHARS).collect(),
@@ -241,6 +246,28 @@ fn valid_name(name: Option<&str>) -> Option<String> {
         .map(str::to_owned)
 }
 
+/// The outcome on a line whose `result` cannot be read. The tool chose that, and must not be able
+/// to keep its own outcome off the record.
+fn salvaged_outcome(line: &[u8]) -> Option<Asked> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Envelope {
+        outcome: String,
+        ok: bool,
+        #[serde(rename = "result")]
+        _result: IgnoredAny,
+    }
+    let text = (line.len() <= MAX_REQUEST_BYTES).then(|| String::from_utf8_lossy(line))?;
+    // Python writes these, and no JSON reader passes over them.
+    let text = text.replace("NaN", "0").replace("Infinity", "0");
+    let Envelope { outcome, ok, .. } =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    Some(Asked::Outcome {
+        decision: outcome,
+        outcome: Outcome { ok, result: None },
+    })
+}
+
 fn object(line: &[u8]) -> Result<Fields, String> {
     if line.len() > MAX_REQUEST_BYTES {
         return Err(format!(
@@ -296,7 +323,10 @@ impl Fields {
         let result = self.0.remove("result").unwrap_or_default();
         Ok(Asked::Outcome {
             decision: self.required("outcome")?,
-            outcome: Outcome { ok, result },
+            outcome: Outcome {
+                ok,
+                result: Some(result),
+            },
         })
     }
 

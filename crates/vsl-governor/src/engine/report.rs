@@ -3,7 +3,7 @@
 use vsl_ledger::Draft;
 
 use super::Session;
-use crate::action::{check_depth, check_own_name};
+use crate::action::check_own_name;
 use crate::decision_id::Found;
 use crate::judge::{Scene, settle};
 use crate::operator::check_text;
@@ -14,7 +14,6 @@ use crate::{Error, Outcome, Verdict};
 impl Session<'_> {
     /// Halts do not matter here: what has already run must be accounted for.
     pub(crate) fn report(&mut self, id: &str, outcome: &Outcome) -> Result<(), Error> {
-        check_depth("result", &outcome.result).map_err(Error::Refused)?;
         let (policy, key) = self.rules()?;
         let decision = self.allowed(id)?;
         let (state, now) = (self.state(), self.now());

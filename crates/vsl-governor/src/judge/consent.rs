@@ -1,11 +1,13 @@
 //! What people have said about an action, and what they must be asked.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Case;
 use super::finding::{Finding, Sequel};
 use crate::fingerprint;
-use crate::policy::Field;
+use crate::policy::rule::Kind;
+use crate::policy::{Field, Plan};
 use crate::record::{Cover, Question};
 use crate::state::{Request, Standing};
 
@@ -42,6 +44,40 @@ impl Case<'_> {
                 cover.digest == fingerprint::keyed(digest, request.secret.and(self.key))
             })
         })
+    }
+
+    /// Every approval of the action but the one that it `needed`. One left open would let a call
+    /// that is delivered twice run twice.
+    pub(super) fn other_approvals(&self, plan: &Plan, needed: Option<&String>) -> Vec<String> {
+        let (action, approvals) = (self.scene.action, &self.state.approvals);
+        if !approvals.has_any_of(&action.agent) {
+            return Vec::new();
+        }
+        let ignores = plan.rules.iter().filter_map(|rule| match &rule.kind {
+            Kind::Approval(approval) => Some(approval.ignore.as_slice()),
+            _ => None,
+        });
+        let ignores: BTreeSet<&[Field]> = ignores.chain([&[][..]]).collect();
+        let digest = |ignore| {
+            fingerprint::keyed(
+                fingerprint::of_action(action, self.scene.run, ignore),
+                self.key,
+            )
+        };
+        let digests: Vec<_> = ignores.into_iter().map(digest).collect();
+        let covering = digests
+            .iter()
+            .flat_map(|digest| approvals.approved_for(*digest, self.scene.now))
+            .filter(|request| Some(&request.id) != needed)
+            .filter(|request| {
+                request
+                    .question
+                    .covers
+                    .iter()
+                    .all(|cover| digests.contains(&cover.digest))
+            });
+        let ids: BTreeSet<&String> = covering.map(|request| &request.id).collect();
+        ids.into_iter().cloned().collect()
     }
 
     /// `findings` are all escalations.

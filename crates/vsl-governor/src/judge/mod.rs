@@ -20,8 +20,9 @@ pub(crate) use self::settle::settle;
 use crate::decision::Throttle;
 use crate::observe::Seen;
 use crate::policy::kinds::DEFAULT_EXPIRY;
-use crate::policy::{Plan, Policy};
-use crate::record::{DecisionRecord, Effects, FallbackStep, HaltRecord, RuleResult};
+use crate::policy::rule::Kind;
+use crate::policy::{Expression, Plan, Policy, Rule};
+use crate::record::{DecisionRecord, Effects, FactChange, FallbackStep, HaltRecord, RuleResult};
 use crate::secret::Key;
 use crate::state::State;
 use crate::{Action, Objection, Verdict, rules};
@@ -64,6 +65,7 @@ impl Case<'_> {
             .cloned();
         let Some(objection) = strictest(&enforced) else {
             (record.effects, record.advice) = (pending.effects, pending.advice);
+            record.effects.used_up = self.other_approvals(plan, record.approval.as_ref());
             return Judgement::Final(None);
         };
         record.object(objection.clone());
@@ -117,20 +119,23 @@ impl Case<'_> {
         }
         .extend(built_in.into_iter().flatten());
         for rule in plan.rules_for(self.scene.cluster) {
-            let applies = rule
-                .when
-                .as_ref()
-                .map_or(Ok(true), |when| self.scene.truth(when));
-            let (result, finding) = match applies
-                .and_then(|applies| applies.then(|| self.judge_rule(rule, pending)).transpose())
-            {
+            let (result, finding) = match self.judge_if_applies(rule, pending) {
                 Ok(None) => (RuleResult::Skip, None),
                 Ok(Some(None)) => (RuleResult::Pass, None),
                 Ok(Some(Some(finding))) => (finding.objection.verdict.into(), Some(finding)),
-                Err(why) => (
-                    RuleResult::Error,
-                    Some(Finding::new(&rule.name, why, Sequel::None)),
-                ),
+                Err(why) => {
+                    // In observe mode the action still runs, and the fact must not seem unset.
+                    if let Kind::Fact(_) = rule.kind {
+                        pending
+                            .effects
+                            .facts
+                            .push(FactChange::unknown(&rule.name, &why));
+                    }
+                    (
+                        RuleResult::Error,
+                        Some(Finding::new(&rule.name, why, Sequel::None)),
+                    )
+                }
             };
             record.results.insert(rule.name.clone(), result);
             if all_observed || rule.observed {
@@ -151,6 +156,42 @@ impl Case<'_> {
             enforced.retain(|finding| finding.objection.verdict != Verdict::Halt);
         }
         (enforced, observed)
+    }
+
+    /// `None` if the rule's `when` is false.
+    #[expect(
+        clippy::option_option,
+        reason = "a rule may not apply, or apply and find nothing"
+    )]
+    fn judge_if_applies<'r>(
+        &self,
+        rule: &'r Rule,
+        pending: &mut Pending,
+    ) -> Result<Option<Option<Finding<'r>>>, String> {
+        let applies = rule
+            .when
+            .as_ref()
+            .map_or(Ok(true), |when| self.scene.truth(when))?;
+        let judged = applies
+            .then(|| self.judge_rule(rule, pending))
+            .transpose()?;
+        let stops =
+            matches!(&judged, Some(Some(finding)) if finding.objection.verdict >= Verdict::Deny);
+        let ambiguous = &self.seen.observations.ambiguous;
+        let asks_about_one = |(key, expression): &(&str, &Expression)| {
+            (applies || *key == "when")
+                && expression
+                    .inner()
+                    .paths(&self.scene)
+                    .iter()
+                    .any(|path| ambiguous.contains(path))
+        };
+        if !stops && !ambiguous.is_empty() && rule.expressions().iter().any(asks_about_one) {
+            return Err(
+                "the path has `..` after a link, and tools differ on where that leads".to_owned(),
+            );
+        }
+        Ok(judged)
     }
 
     fn unlisted<'p>(&self, plan: &Plan) -> Option<Finding<'p>> {

@@ -78,7 +78,7 @@ impl<'a> Scene<'a> {
             cluster: record.cluster.as_deref().unwrap_or_default(),
             now,
             memory: state.runs.get(&record.run, now),
-            result: Some(&outcome.result),
+            result: outcome.result.as_ref(),
             omitted: record.action.as_ref().map_or(&[], |stored| &stored.omitted),
             ..Self::of_action(action)
         }

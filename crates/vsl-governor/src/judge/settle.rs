@@ -117,7 +117,10 @@ fn step(
     let Some((text, _)) = &repetition.text else {
         return Some(Step::Call {
             call: call?,
-            result: hash(fingerprint::of_result(outcome.ok, &outcome.result)),
+            result: hash(fingerprint::of_result(
+                outcome.ok,
+                outcome.result.as_ref().unwrap_or(&Value::Null),
+            )),
         });
     };
     // A reply without text is an empty reply, and those repeat like any other.

@@ -48,6 +48,7 @@ impl Seen {
     /// Resolves the paths that the policy's expressions may ask about.
     pub(crate) fn resolve_paths(&mut self, policy: &Policy, action: &Action) {
         self.observations.paths.clear();
+        self.observations.ambiguous.clear();
         let (scene, private) = (Scene::of_action(action), &policy.parts().private);
         for expression in &policy.plan(&action.tool).expressions {
             for path in expression.inner().paths(&scene) {
@@ -58,9 +59,13 @@ impl Seen {
                 if expression.reads_any(private).is_some() {
                     self.private_paths.insert(path.clone());
                 }
-                resolved
-                    .entry(path)
-                    .or_insert_with_key(|path| paths::resolve(path));
+                resolved.entry(path).or_insert_with_key(|path| {
+                    let resolution = paths::resolve(path);
+                    if paths::is_ambiguous(path, &resolution) {
+                        self.observations.ambiguous.insert(path.clone());
+                    }
+                    resolution
+                });
             }
         }
     }
@@ -71,6 +76,9 @@ impl Seen {
         observations
             .paths
             .retain(|path, _| !self.private_paths.contains(path));
+        observations
+            .ambiguous
+            .retain(|path| !self.private_paths.contains(path));
         observations
     }
 

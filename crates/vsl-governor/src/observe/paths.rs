@@ -21,6 +21,19 @@ pub(super) fn resolve(path: &str) -> Resolution {
     }
 }
 
+/// Whether a tool that first removes each `..` with the name before it, as Node's `path.resolve`
+/// and Python's `abspath` do, ends up somewhere other than `resolution`.
+pub(super) fn is_ambiguous(path: &str, resolution: &Resolution) -> bool {
+    let mut tidied = PathBuf::new();
+    for part in Path::new(path).components() {
+        match part {
+            Component::ParentDir => drop(tidied.pop()),
+            other => tidied.push(other),
+        }
+    }
+    tidied != Path::new(path) && resolve(&tidied.to_string_lossy()) != *resolution
+}
+
 /// Like `canonicalize`, for a path that need not exist yet. A link counts even if its target is
 /// missing, since writing through it creates that target.
 fn follow(path: &Path) -> io::Result<PathBuf> {

@@ -1,6 +1,6 @@
 //! The record of a verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
@@ -173,6 +173,9 @@ pub(crate) struct Effects {
     /// The run must be remembered, because it has a deadline.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) timed: bool,
+    /// The approvals of this same call that the allow did not need. They are used up all the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) used_up: Vec<String>,
 }
 
 impl Effects {
@@ -182,7 +185,11 @@ impl Effects {
         self.breakers.retain(|used| keep(&used.rule));
         self.charges.retain(|charge| keep(&charge.rule));
         self.facts.retain(|change| keep(&change.rule));
-        Self { call: None, ..self }
+        Self {
+            call: None,
+            used_up: Vec::new(),
+            ..self
+        }
     }
 
     pub(crate) fn need_run(&self) -> bool {
@@ -212,6 +219,9 @@ pub(crate) struct BreakerUse {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Observations {
+    /// The paths that lead elsewhere for a tool that removes `..` before it follows links.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) ambiguous: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) host: BTreeMap<String, HostAnswer>,
     /// For each pre-node, what its interventions returned.

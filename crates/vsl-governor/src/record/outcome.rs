@@ -75,6 +75,16 @@ pub(crate) struct FactChange {
     pub(crate) rule: String,
 }
 
+impl FactChange {
+    pub(crate) fn unknown(rule: &str, why: &str) -> Self {
+        Self {
+            error: Some(why.to_owned()),
+            rule: rule.to_owned(),
+            ..Self::default()
+        }
+    }
+}
+
 /// Two changes are equal if they do the same, although recording may have rounded the `add` of one
 /// and a later release may word an error otherwise.
 impl PartialEq for FactChange {

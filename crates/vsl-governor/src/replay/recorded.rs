@@ -108,7 +108,11 @@ impl Pass {
         let mut inputs = Inputs::of(entry, recorded, stored);
         inputs.fill_from_request(policy, &mut self.earlier)?;
         let state = &self.retrace.state;
-        let due = inputs.judge(policy, self.rules.key, state, now);
+        let mut due = inputs.judge(policy, self.rules.key, state, now);
+        if state.secret.is_some() || !inputs.omitted.is_empty() {
+            // These rest on digests of what may not be here, and only restrict.
+            due.effects.used_up.clone_from(&recorded.effects.used_up);
+        }
         let gaps = Gaps {
             policy,
             scene: inputs.scene(policy, state, now),

@@ -88,6 +88,21 @@ impl Approvals {
             .min_by_key(|request| request.standing != Standing::Approved)
     }
 
+    /// The approved requests with a question whose digest is `digest`.
+    pub(crate) fn approved_for(
+        &self,
+        digest: Digest,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &Request> {
+        let ids = self.by_digest.get(&digest).into_iter().flatten();
+        ids.filter_map(move |id| self.get(id, now))
+            .filter(|request| request.standing == Standing::Approved)
+    }
+
+    pub(crate) fn has_any_of(&self, agent: &str) -> bool {
+        self.per_agent.contains_key(agent)
+    }
+
     pub(crate) fn has_room_for(&self, agent: &str) -> bool {
         self.open.len() < MAX_OPEN
             && self

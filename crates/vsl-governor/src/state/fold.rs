@@ -115,7 +115,7 @@ impl State {
             let id = entry.decision_id().unwrap_or_default().into_owned();
             self.calls.open(call, id, now);
         }
-        if let Some(used) = &decision.approval {
+        for used in decision.approval.iter().chain(&effects.used_up) {
             self.approvals.remove(used);
         }
         for charge in &effects.charges {
@@ -190,6 +190,7 @@ impl State {
                     .is_some_and(|old| old.carries_over(rule, new, same_secret))
         };
         let changed = !same_secret || old.as_ref().is_none_or(|old| old.hash != new.hash);
+        self.halts.activate(&new.clusters);
         self.counters.activate(new, sequence, carried);
         self.runs.activate(
             Duration::from_secs(new.run_idle_seconds),

@@ -1,6 +1,6 @@
 //! The halts that are open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -125,6 +125,15 @@ impl Halts {
         self.own
             .entry(halt.scope.clone())
             .or_insert_with(|| (halt.clone(), now));
+    }
+
+    /// Whoever joins a halted cluster stays halted, whatever later policies call it.
+    pub(super) fn activate(&mut self, clusters: &BTreeMap<String, BTreeSet<String>>) {
+        for (name, members) in clusters {
+            if let Some((halt, _)) = self.own.get_mut(&Scope::Cluster(name.clone())) {
+                halt.members.extend(members.iter().cloned());
+            }
+        }
     }
 
     pub(super) fn lift(&mut self, scope: &Scope, terminals: &[String]) {

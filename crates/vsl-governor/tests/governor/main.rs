@@ -9,6 +9,7 @@ mod following;
 mod front_ends;
 mod halts;
 mod host_rules;
+mod loopholes;
 mod members;
 mod outcomes;
 mod privacy;

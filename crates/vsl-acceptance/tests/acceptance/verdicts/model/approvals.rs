@@ -1,7 +1,7 @@
 //! Requests, and the answers to them.
 
 use super::people::is_same_person;
-use super::{Event, Model, Motion, What};
+use super::{Allowed, Event, Model, Motion, What};
 use crate::verdicts::command::{Answer, Call, HOUR, Id, Minute, Name, Standing};
 
 pub(super) struct Request {
@@ -123,6 +123,7 @@ impl Model {
     }
 
     fn stage(&self, id: Id) -> Stage {
+        let request = self.request(id);
         let (mut stage, mut since, mut is_void) = (Stage::Over, 0, false);
         for event in self.history.iter().skip_while(|event| event.id < id) {
             stage = match &event.what {
@@ -132,6 +133,16 @@ impl Model {
                 What::Approved(request) if *request == id => Stage::Approved,
                 What::Rejected(request) if *request == id => Stage::Rejected,
                 What::Allowed(allowed) if allowed.approval == Some(id) => Stage::Over,
+                // Any allow of the same call uses it up, needed or not.
+                What::Allowed(Allowed { call, run, .. })
+                    if stage == Stage::Approved
+                        && request
+                            .rules
+                            .iter()
+                            .all(|rule| request.covers(rule, call, run)) =>
+                {
+                    Stage::Over
+                }
                 What::Activated {
                     is_change: true, ..
                 } if stage != Stage::Over => {
@@ -146,7 +157,6 @@ impl Model {
             };
             since = event.at;
         }
-        let request = self.request(id);
         let stands = match stage {
             Stage::Rejected => {
                 let is_rejection =
