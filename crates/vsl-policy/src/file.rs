@@ -33,8 +33,8 @@ impl PolicyFile {
         Self::new(&path.to_string_lossy(), &read(path)?, folder_of(path))
     }
 
-    /// Reads `text` as a file in `folder`, which has to exist only if some `within` may be given a
-    /// relative `dir`.
+    /// Reads `text` as a file in `folder`, which has to exist only if an expression reads
+    /// `policy_folder` or may give `within` a relative `dir`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self, LoadError> {
         Self::new(UNNAMED, text, folder)
     }

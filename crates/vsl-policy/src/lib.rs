@@ -37,6 +37,7 @@ mod error;
 mod expression;
 mod file;
 mod server;
+mod shell;
 mod suggest;
 
 pub use check::{CheckReport, DeadRule, TestFailure, TestResult};

@@ -4,17 +4,21 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rust_decimal::Decimal;
+use toml::de::DeValue;
 use vsl_governor::policy::{Evaluate as _, Expression};
 use vsl_limits::Amount;
 
 use super::Placed;
 use super::table::{Item, Table};
 use crate::error::Fault;
-use crate::expression::{Folder, Kinds, Program, Setting, Usage};
+use crate::expression::{Definitions, Folder, Kinds, Program, Refusal, Setting, Usage};
 
 pub(super) struct Expressions<'a> {
     file: &'a str,
     facts: BTreeSet<&'a str>,
+    definitions: Definitions<'a>,
+    /// The `[define]` table.
+    defined: Option<Table<'a>>,
     folder: Folder,
     needs_folder: Option<Item<'a>>,
     /// Each expression without its comments and spacing, by the byte at which it starts.
@@ -30,14 +34,39 @@ impl<'a> Expressions<'a> {
             .iter()
             .filter_map(|fact| fact.get("name")?.text().ok())
             .collect();
-        Ok(Self {
+        let mut expressions = Self {
             file,
             facts,
+            definitions: Definitions::default(),
+            defined: root.read("define", Item::table)?,
             folder: Folder::default(),
             needs_folder: None,
             texts: HashMap::new(),
             usages: Vec::new(),
-        })
+        };
+        for item in expressions
+            .defined
+            .iter()
+            .flat_map(Table::items)
+            .collect::<Vec<_>>()
+        {
+            expressions.define(item)?;
+        }
+        Ok(expressions)
+    }
+
+    /// Checks the definitions that no rule has led to.
+    pub(super) fn check_unused(&self) -> Result<(), Fault> {
+        for item in self.defined.iter().flat_map(Table::items) {
+            if !self.definitions.is_used(item.key) {
+                let compile = |with_outcome| {
+                    Program::compile(item.key, self.setting(Kinds::ANY, with_outcome))
+                };
+                let program = compile(false).or_else(|refusal| compile(true).or(Err(refusal)));
+                program.map_err(|refusal| self.place(item, refusal))?;
+            }
+        }
+        Ok(())
     }
 
     /// An expression that is judged before the action runs.
@@ -76,9 +105,8 @@ impl<'a> Expressions<'a> {
         let Some(item) = self.needs_folder else {
             return Ok(None);
         };
-        let folder = find().map_err(|cause| {
-            item.fault(format_args!("`within` needs the policy's folder: {cause}"))
-        })?;
+        let folder = find()
+            .map_err(|cause| item.fault(format_args!("this needs the policy's folder: {cause}")))?;
         self.folder.get_or_init(|| folder.clone().into());
         Ok(Some(folder))
     }
@@ -93,25 +121,8 @@ impl<'a> Expressions<'a> {
             .value()
             .as_str()
             .ok_or_else(|| item.must_be("an expression, in quotes"))?;
-        let setting = Setting {
-            yields,
-            with_outcome,
-            facts: &self.facts,
-            folder: &self.folder,
-        };
-        let program = Program::compile(source, setting).map_err(|refusal| {
-            // TOML's escapes move the expression's bytes, and then all of it is marked.
-            let start = self
-                .file
-                .get(item.span())
-                .and_then(|written| written.rfind(source));
-            let start = start.map(|offset| item.span().start + offset);
-            let span = refusal
-                .span
-                .zip(start)
-                .map(|(span, start)| start + span.start..start + span.end);
-            Fault::new(span.unwrap_or_else(|| item.span()), refusal.message)
-        })?;
+        let program = Program::compile(source, self.setting(yields, with_outcome))
+            .map_err(|refusal| self.place(item, refusal))?;
         if program.uses_folder() {
             self.needs_folder.get_or_insert(item);
         }
@@ -119,5 +130,43 @@ impl<'a> Expressions<'a> {
             .insert(item.span().start, program.text().to_owned());
         self.usages.push(Placed::at(item, program.usage()));
         Ok(Expression::new(program))
+    }
+
+    fn define(&mut self, item: Item<'a>) -> Result<(), Fault> {
+        let added = match item.value() {
+            DeValue::String(source) => {
+                let text = self.definitions.add_expression(item.key, source);
+                text.map(|text| drop(self.texts.insert(item.span().start, text)))
+            }
+            DeValue::Array(_) => self.definitions.add_list(item.key, item.list(Item::text)?),
+            _ => return Err(item.must_be("an expression in quotes, or a list of strings")),
+        };
+        added.map_err(|refusal| self.place(item, refusal))
+    }
+
+    fn setting(&self, yields: Kinds, with_outcome: bool) -> Setting<'_> {
+        Setting {
+            yields,
+            with_outcome,
+            facts: &self.facts,
+            definitions: &self.definitions,
+            folder: &self.folder,
+        }
+    }
+
+    fn place(&self, item: Item<'a>, refusal: Refusal) -> Fault {
+        let definition = refusal
+            .definition
+            .and_then(|name| self.defined.as_ref()?.get(&name));
+        let item = definition.unwrap_or(item);
+        // TOML's escapes move the expression's bytes, and then all of it is marked.
+        let written = self.file.get(item.span()).zip(item.value().as_str());
+        let start =
+            written.and_then(|(written, source)| Some(item.span().start + written.rfind(source)?));
+        let span = refusal
+            .span
+            .zip(start)
+            .map(|(span, start)| start + span.start..start + span.end);
+        Fault::new(span.unwrap_or_else(|| item.span()), refusal.message)
     }
 }

@@ -27,11 +27,12 @@ use crate::error::Fault;
 
 pub(crate) const LANGUAGE: &str = "vsl-policy/1";
 
-const OTHER_TABLES: [&str; 6] = [
+const OTHER_TABLES: [&str; 7] = [
     "specification",
     "authority",
     "run",
     "cluster",
+    "define",
     "terminal_state",
     "test",
 ];
@@ -75,6 +76,7 @@ pub(crate) fn compile(
     for rule in reader.read_all(&root)? {
         builder = builder.rule(rule);
     }
+    reader.expressions.check_unused()?;
     let cases = cases::read(&root, &reader.tables)?;
 
     let folder = reader.expressions.settle_folder(folder)?;

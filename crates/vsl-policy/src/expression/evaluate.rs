@@ -69,6 +69,7 @@ impl<'a> Evaluator<'a> {
             (Op::Matches(pattern), [text]) => pattern.is_in(self.text(text, scope)?, meter),
             (Op::FindAll(pattern), [text]) => pattern.find_all(self.text(text, scope)?, meter),
             (Op::Within, [path, folder]) => return self.within(path, folder, scope),
+            (Op::Resolve, [path, home @ ..]) => return self.resolve(path, home.first(), scope),
             (Op::Each(comprehension), [range, body]) => {
                 return self.each(*comprehension, range, body, scope);
             }
@@ -141,6 +142,11 @@ impl<'a> Evaluator<'a> {
             Variable::Args => Val::read(action.args(), &self.meter),
             Variable::Context => Val::read(action.context(), &self.meter),
             Variable::Result => Val::read(environment.result().ok_or(Cause::Absent)?, &self.meter),
+            Variable::PolicyFolder => self
+                .folder
+                .and_then(Path::to_str)
+                .map(Val::String)
+                .ok_or(Cause::Absent),
             Variable::Now => Timestamp::from_microsecond(environment.now().as_micros())
                 .map(Val::Timestamp)
                 .or(Err(Cause::Invalid("the time is out of range"))),

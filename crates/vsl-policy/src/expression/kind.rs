@@ -59,7 +59,7 @@ impl Kinds {
     /// What can go on record.
     pub(crate) const DATA: Self = Self(Self::ANY.0 & !Self::TYPE.0);
     pub(super) const NONE: Self = Self(0);
-    pub(super) const ANY: Self = Self((1 << Kind::ALL.len()) - 1);
+    pub(crate) const ANY: Self = Self((1 << Kind::ALL.len()) - 1);
     pub(super) const NULL: Self = Kind::Null.only();
     pub(super) const STRING: Self = Kind::String.only();
     pub(super) const LIST: Self = Kind::List.only();

@@ -1,15 +1,19 @@
 //! The step budget, and the memory that it pays for.
 
 use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
 
 use bumpalo::Bump;
 use vsl_ledger::json::Value;
 
 use super::failure::Cause;
+use crate::shell::Reading;
 
 /// What one evaluation may spend: enough to read a 16 MiB string three times.
 pub(super) const MAX_STEPS: usize = 1_000_000;
 pub(super) const BYTES_PER_STEP: usize = 64;
+/// Each shell command is read on a thread of its own.
+const STEPS_PER_READING: usize = 2000;
 
 /// Holds what an evaluation builds, so that values can be plain references. It allocates nothing
 /// until it is used.
@@ -17,12 +21,15 @@ pub(super) const BYTES_PER_STEP: usize = 64;
 pub(super) struct Arena {
     plain: Bump,
     parsed: OnceCell<typed_arena::Arena<Value>>,
+    readings: OnceCell<typed_arena::Arena<Arc<Reading>>>,
 }
 
 /// Work is charged before it is done, and memory before it is taken.
 pub(super) struct Meter<'a> {
     arena: &'a Arena,
     left: Cell<usize>,
+    /// The shell command that was read last, and its value.
+    command: Cell<Option<(&'a str, &'a Value)>>,
 }
 
 impl<'a> Meter<'a> {
@@ -30,6 +37,7 @@ impl<'a> Meter<'a> {
         Self {
             arena,
             left: Cell::new(steps),
+            command: Cell::new(None),
         }
     }
 
@@ -66,6 +74,27 @@ impl<'a> Meter<'a> {
     /// The caller has already paid a step for each item.
     pub(super) fn keep_items<T: Copy>(&self, items: &[T]) -> &'a [T] {
         self.arena.plain.alloc_slice_copy(items)
+    }
+
+    /// The value of a shell command, which is paid for once however often it is read in a row.
+    /// Its cost is known only afterwards, but has a limit of its own.
+    pub(super) fn keep_reading(
+        &self,
+        text: &'a str,
+        read: impl FnOnce() -> Result<Arc<Reading>, Cause<'static>>,
+    ) -> Result<&'a Value, Cause<'static>> {
+        if let Some((_, value)) = self.command.get().filter(|(last, _)| *last == text) {
+            return Ok(value);
+        }
+        self.charge(STEPS_PER_READING)?;
+        let reading = self
+            .arena
+            .readings
+            .get_or_init(typed_arena::Arena::new)
+            .alloc(read()?);
+        self.charge(reading.steps)?;
+        self.command.set(Some((text, &reading.value)));
+        Ok(&reading.value)
     }
 
     /// The caller has already paid for making it.

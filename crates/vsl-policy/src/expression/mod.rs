@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod compare;
+mod definitions;
 mod evaluate;
 mod failure;
 mod functions;
@@ -31,6 +32,7 @@ use std::sync::{Arc, OnceLock};
 use vsl_governor::policy::{Environment, Evaluate, Field};
 use vsl_ledger::json::Value;
 
+pub(crate) use self::definitions::Definitions;
 use self::evaluate::Evaluator;
 pub(crate) use self::kind::Kinds;
 use self::meter::{Arena, MAX_STEPS, Meter};
@@ -47,6 +49,7 @@ pub(crate) struct Setting<'a> {
     pub(crate) yields: Kinds,
     pub(crate) with_outcome: bool,
     pub(crate) facts: &'a BTreeSet<&'a str>,
+    pub(crate) definitions: &'a Definitions<'a>,
     pub(crate) folder: &'a Folder,
 }
 
@@ -54,6 +57,8 @@ pub(crate) struct Setting<'a> {
 pub(crate) struct Refusal {
     pub(crate) message: String,
     pub(crate) span: Option<Range<usize>>,
+    /// The definition that the fault lies in, if not in the expression's own text.
+    pub(crate) definition: Option<String>,
 }
 
 /// A checked expression.
@@ -68,16 +73,20 @@ impl Program {
     /// Parsing recurses deeply, so call this on a large stack.
     pub(crate) fn compile(source: &str, setting: Setting<'_>) -> Result<Self, Refusal> {
         let syntax = syntax::parse(source)?;
-        let (root, uses_folder) = lower::lower(&syntax, setting)?;
+        let lower::Tree {
+            root,
+            text,
+            uses_folder,
+        } = lower::lower(&syntax, setting)?;
         Ok(Self {
             usage: Arc::new(reads::of(&root)),
-            text: syntax.text(),
+            text,
             folder: uses_folder.then(|| Arc::clone(setting.folder)),
             root,
         })
     }
 
-    /// Whether some `within` may be given a relative folder.
+    /// Whether it reads `policy_folder`, or some `within` may be given a relative folder.
     pub(crate) fn uses_folder(&self) -> bool {
         self.folder.is_some()
     }
@@ -137,11 +146,21 @@ impl Evaluate for Program {
     }
 }
 
+impl Refusal {
+    fn at(span: Option<Range<usize>>, message: String) -> Self {
+        Self {
+            span,
+            ..message.into()
+        }
+    }
+}
+
 impl From<String> for Refusal {
     fn from(message: String) -> Self {
         Self {
             message,
             span: None,
+            definition: None,
         }
     }
 }

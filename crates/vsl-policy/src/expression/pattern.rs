@@ -5,8 +5,8 @@
 
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Mutex;
 
-use parking_lot::Mutex;
 use regex_automata::Input;
 use regex_automata::hybrid::dfa::{self, DFA};
 use regex_automata::hybrid::regex::Regex;
@@ -76,7 +76,10 @@ impl Pattern {
             .saturating_mul(automaton.get_nfa().states().len());
         if work <= MAX_SHORT_WORK {
             meter.charge(work / WORK_PER_STEP)?;
-            let mut warm = self.warm.lock();
+            // Never waited for: in a forked child, the thread that holds it may be gone.
+            let Ok(mut warm) = self.warm.try_lock() else {
+                return search(&mut automaton.create_cache());
+            };
             let cache = warm.get_or_insert_with(|| automaton.create_cache());
             // Earlier searches may have filled it.
             return search(cache).or_else(|_| {

@@ -122,7 +122,7 @@ impl Reader {
                 items.filter(|_| *comprehension == Comprehension::Filter)
             }
             (op, operands) => {
-                if matches!(op, Op::Within) {
+                if matches!(op, Op::Within | Op::Resolve) {
                     self.whole.insert(Field::variable("context").join("cwd"));
                 }
                 for operand in operands {

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::ops::Range;
 
-use cel::common::ast::IdedExpr;
+use cel::common::ast::{Expr, IdedExpr};
 use cel::parser::pratt_parser::{Lexer, Token, TokenKind};
 use cel::parser::{ParseErrors, PrattParser};
 use rust_decimal::Decimal;
@@ -36,9 +36,11 @@ pub(super) fn parse(source: &str) -> Result<Syntax<'_>, Refusal> {
         // Writing to a string cannot fail.
         let _ = match token.kind {
             TokenKind::TokInt | TokenKind::TokUint | TokenKind::TokFloat => {
-                numbers.push(number(word).ok_or_else(|| Refusal {
-                    message: "28 digits cannot hold this number exactly".to_owned(),
-                    span: Some(token.start..token.end),
+                numbers.push(number(word).ok_or_else(|| {
+                    Refusal::at(
+                        Some(token.start..token.end),
+                        "28 digits cannot hold this number exactly".to_owned(),
+                    )
                 })?);
                 write!(indexed, "{}u ", numbers.len() - 1)
             }
@@ -61,6 +63,10 @@ pub(super) fn parse(source: &str) -> Result<Syntax<'_>, Refusal> {
             &parser.parse(source).err().unwrap_or(errors),
         )),
     }
+}
+
+pub(super) fn is_identifier(name: &str) -> bool {
+    parse(name).is_ok_and(|syntax| matches!(&syntax.tree.expr, Expr::Ident(word) if word == name))
 }
 
 pub(super) fn too_deep() -> String {
@@ -104,10 +110,10 @@ fn words(source: &str) -> Result<Vec<(&str, Token)>, Refusal> {
                 continue;
             }
         };
-        return Err(Refusal {
-            message: format!("invalid expression: {message}"),
-            span: Some(span),
-        });
+        return Err(Refusal::at(
+            Some(span),
+            format!("invalid expression: {message}"),
+        ));
     }
 }
 
@@ -143,10 +149,10 @@ fn refusal(source: &str, errors: &ParseErrors) -> Refusal {
             "unable to unescape string" => "unknown escape; for a pattern, write r'...'",
             cause => cause,
         };
-        Some(Refusal {
-            message: format!("invalid expression: {cause}"),
-            span: Some(start..start),
-        })
+        Some(Refusal::at(
+            Some(start..start),
+            format!("invalid expression: {cause}"),
+        ))
     });
     placed.unwrap_or_else(|| "invalid expression".to_owned().into())
 }

@@ -14,9 +14,9 @@ pub(super) struct Node {
     pub(super) operands: Vec<Node>,
     /// The types that the value may have.
     pub(super) kinds: Kinds,
-    /// Only `args`, `context` and literals decide the value.
+    /// Only `args`, `context` and constants decide the value.
     pub(super) from_action: bool,
-    /// This is a `within`, or holds one.
+    /// This is a `within` or a `resolve`, or holds one.
     pub(super) resolves_paths: bool,
 }
 
@@ -47,6 +47,8 @@ pub(super) enum Op {
     Matches(Box<Pattern>),
     FindAll(Box<Pattern>),
     Within,
+    /// Its operands are the path and, if there is one, the home folder.
+    Resolve,
     /// Its operands are the range and the body.
     Each(Comprehension),
 }
@@ -71,10 +73,11 @@ pub(super) enum Variable {
     Context,
     Now,
     Result,
+    PolicyFolder,
 }
 
 impl Variable {
-    pub(super) const ALL: [Self; 9] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::Agent,
         Self::Run,
         Self::Cluster,
@@ -84,6 +87,7 @@ impl Variable {
         Self::Context,
         Self::Now,
         Self::Result,
+        Self::PolicyFolder,
     ];
 
     pub(super) fn name(self) -> &'static str {
@@ -97,6 +101,7 @@ impl Variable {
             Self::Context => "context",
             Self::Now => "now",
             Self::Result => "result",
+            Self::PolicyFolder => "policy_folder",
         }
     }
 }
@@ -127,6 +132,11 @@ impl Node {
             }),
             _ => None,
         }
+    }
+
+    pub(super) fn first_field(&self) -> Option<String> {
+        self.field()
+            .or_else(|| self.operands.iter().find_map(Self::first_field))
     }
 
     /// The distinct fields in this node, from left to right.

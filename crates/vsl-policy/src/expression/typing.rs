@@ -16,12 +16,15 @@ const MAX_FOLDING_STEPS: usize = 20_000;
 pub(super) fn node(op: Op, operands: Vec<Node>) -> Result<Node, String> {
     let kinds = kinds(&op, &operands)?;
     let from_action = match op {
-        Op::Variable(variable) => matches!(variable, Variable::Args | Variable::Context),
-        Op::Fact(_) | Op::Within => false,
+        Op::Variable(variable) => matches!(
+            variable,
+            Variable::Args | Variable::Context | Variable::PolicyFolder
+        ),
+        Op::Fact(_) | Op::Within | Op::Resolve => false,
         _ => operands.iter().all(|operand| operand.from_action),
     };
-    let resolves_paths =
-        matches!(op, Op::Within) || operands.iter().any(|operand| operand.resolves_paths);
+    let resolves_paths = matches!(op, Op::Within | Op::Resolve)
+        || operands.iter().any(|operand| operand.resolves_paths);
     let node = Node {
         op,
         operands,
@@ -104,6 +107,7 @@ fn kinds(op: &Op, operands: &[Node]) -> Result<Kinds, String> {
                 .map(|()| function.yields)
         }
         (Op::Matches(_) | Op::Within, _) => all(Kinds::STRING, Kinds::BOOL),
+        (Op::Resolve, _) => all(Kinds::STRING, Kinds::STRING),
         (Op::FindAll(_), _) => all(Kinds::STRING, Kinds::LIST),
         (Op::Each(comprehension), [range, body]) => {
             expect(range, Kinds::COLLECTION)?;

@@ -136,6 +136,15 @@ impl<'a> List<'a> {
         }
     }
 
+    /// The items of a list of strings.
+    pub(super) fn texts(self, meter: &Meter<'a>) -> Result<Vec<&'a str>, Cause<'static>> {
+        let text = |item: Computed<'a>| match item? {
+            Val::String(text) => Ok(text),
+            other => Err(other.is_not(Kinds::STRING)),
+        };
+        self.items(meter).map(text).collect()
+    }
+
     /// Each item, at a step apiece.
     pub(super) fn items(self, meter: &Meter<'a>) -> impl Iterator<Item = Computed<'a>> {
         (0..self.len()).map(move |index| meter.charge(1).and_then(|()| self.get(index, meter)))

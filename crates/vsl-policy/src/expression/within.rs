@@ -1,4 +1,4 @@
-//! `within(path, dir)`. The governor resolves paths before it takes the lock, so an expression
+//! `within` and `resolve`. The governor resolves paths before it takes the lock, so an expression
 //! first lists those that it may need, and later only looks them up.
 
 use std::borrow::Cow;
@@ -23,20 +23,26 @@ impl<'a> Evaluator<'a> {
         folder: &'a Node,
         scope: Scope<'_, 'a>,
     ) -> Evaluated<'a> {
-        let resolve = |node: &'a Node, absolute: Cow<'a, str>| {
-            let environment = self.environment().map_err(|cause| cause.at(node))?;
-            let resolved = environment.resolved(&absolute);
-            resolved
-                .map(Path::new)
-                .map_err(|reason| self.relay(&reason).at(node))
-        };
         let [inner, outer] = self.absolute_pair(path, folder, scope)?;
-        Ok(Val::Bool(
-            resolve(path, inner)?.starts_with(resolve(folder, outer)?),
+        let inner = Path::new(self.look_up(path, &inner)?);
+        Ok(Val::Bool(inner.starts_with(self.look_up(folder, &outer)?)))
+    }
+
+    pub(super) fn resolve(
+        &self,
+        path: &'a Node,
+        home: Option<&'a Node>,
+        scope: Scope<'_, 'a>,
+    ) -> Evaluated<'a> {
+        Ok(Val::String(
+            match self.absolute_from_home(path, home, scope)? {
+                Cow::Borrowed(special) if stands_for_itself(special) => special,
+                absolute => self.look_up(path, &absolute)?,
+            },
         ))
     }
 
-    /// The paths of every `within` in `root`, whether or not evaluation will reach it.
+    /// The paths of every `within` and `resolve` in `root`, whether or not evaluation will reach it.
     pub(super) fn paths(&self, root: &'a Node) -> Vec<String> {
         let mut paths = BTreeSet::new();
         // A path that is left out cannot be looked up, so the `within` that needs it fails.
@@ -60,6 +66,10 @@ impl<'a> Evaluator<'a> {
                         .into_iter()
                         .flatten(),
                 );
+            }
+            (Op::Resolve, [path, home @ ..]) => {
+                let path = unless_failed(self.absolute_from_home(path, home.first(), outer))?;
+                paths.extend(path.filter(|path| !stands_for_itself(path)));
             }
             (Op::Each(_), [range, body]) if range.from_action => {
                 for item in unless_failed(self.range(range, outer))?
@@ -88,6 +98,36 @@ impl<'a> Evaluator<'a> {
                 .try_for_each(|operand| self.gather(operand, outer, paths))?,
         }
         Ok(())
+    }
+
+    fn look_up(&self, node: &'a Node, absolute: &str) -> Evaluated<'a, &'a str> {
+        let environment = self.environment().map_err(|cause| cause.at(node))?;
+        environment
+            .resolved(absolute)
+            .map_err(|reason| self.relay(&reason).at(node))
+    }
+
+    fn absolute_from_home(
+        &self,
+        path: &'a Node,
+        home: Option<&'a Node>,
+        scope: Scope<'_, 'a>,
+    ) -> Evaluated<'a, Cow<'a, str>> {
+        let mut text = self.text(path, scope)?;
+        let from_home = text
+            .strip_prefix('~')
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        if let Some((rest, home)) = from_home.zip(home) {
+            let parts = [self.text(home, scope)?, rest];
+            text = self
+                .meter
+                .keep_joined(parts.into_iter())
+                .map_err(|spent| spent.at(path))?;
+        }
+        self.meter
+            .charge(STEPS_PER_PATH)
+            .and_then(|()| absolute(text, self.working_directory()))
+            .map_err(|cause| cause.at(path))
     }
 
     fn absolute_pair(
@@ -138,6 +178,19 @@ pub(super) fn check(path: &str) -> Result<(), &'static str> {
     } else {
         Ok(())
     }
+}
+
+/// A process's own streams, and the entries of `/proc` that are no way to a file. The governor
+/// resolves neither, since they differ between processes.
+fn stands_for_itself(path: &str) -> bool {
+    let is_way_out = |name| ["..", "cwd", "exe", "fd", "map_files", "root"].contains(&name);
+    ["/dev/stdin", "/dev/stdout", "/dev/stderr"].contains(&path)
+        || path
+            .strip_prefix("/dev/fd/")
+            .is_some_and(|descriptor| descriptor.parse::<u32>().is_ok())
+        || (path.starts_with("/proc/")
+            && !path.contains(['*', '?', '['])
+            && !path.split('/').any(is_way_out))
 }
 
 fn absolute<'a>(

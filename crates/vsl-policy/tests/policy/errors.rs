@@ -102,7 +102,7 @@ const FAULTS: &[(&str, usize, &str)] = &[
     (
         "[authority]\nmembers = { dana = 'ssh-ed25519 A' }",
         5,
-        "signed approvals are not supported in this version",
+        "the key of `dana`",
     ),
     ("[authority]\nquorum = 0", 5, "at least 1"),
     ("[run]\ndeadline = '40d'", 4, "deadline must come before"),

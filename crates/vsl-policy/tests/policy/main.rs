@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
 mod check;
+mod coding_agent;
+mod definitions;
 mod errors;
 mod files;
 mod identity;

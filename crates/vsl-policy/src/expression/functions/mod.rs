@@ -2,9 +2,12 @@
 
 mod convert;
 mod host;
+mod lists;
 mod numbers;
+mod shell;
 mod text;
 mod time;
+mod wildcard;
 
 use jiff::civil::DateTime;
 
@@ -64,6 +67,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         text::index_of,
     )),
     optional(function("join", &[LIST, STRING], STRING, text::join)),
+    function("flatten", &[LIST], LIST, lists::flatten),
     function("sum", &[LIST], NUMBER, numbers::sum),
     function("min", &[LIST], Kinds::ORDERED, numbers::min),
     function("max", &[LIST], Kinds::ORDERED, numbers::max),
@@ -80,6 +84,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
     function("type", &[Kinds::ANY], Kinds::TYPE, convert::type_of),
     function("json", &[STRING], Kinds::ANY, convert::json),
     function("host", &[STRING], STRING, host::host),
+    function("shell", &[STRING], Kinds::OBJECT, shell::shell),
+    function("runs", &[Kinds::OBJECT, LIST], BOOL, shell::runs),
+    function(
+        "path_matches",
+        &[STRING, LIST],
+        BOOL,
+        wildcard::path_matches,
+    ),
     function(
         "timestamp",
         &[NUMBER.or(STRING).or(TIMESTAMP)],

@@ -3,7 +3,6 @@
 use std::iter::once;
 
 use crate::expression::failure::{Cause, ILL_FORMED};
-use crate::expression::kind::Kinds;
 use crate::expression::meter::Meter;
 use crate::expression::value::{Computed, Val};
 
@@ -110,15 +109,7 @@ pub(super) fn join<'a>(arguments: &[Val<'a>], meter: &Meter<'a>) -> Computed<'a>
         [Val::List(list), Val::String(separator)] => (list, *separator),
         _ => return Err(ILL_FORMED),
     };
-    let parts = list.items(meter).map(|item| match item? {
-        Val::String(part) => Ok(part),
-        other => Err(other.is_not(Kinds::STRING)),
-    });
-    joined(
-        parts.collect::<Result<Vec<_>, _>>()?.iter().copied(),
-        separator,
-        meter,
-    )
+    joined(list.texts(meter)?.iter().copied(), separator, meter)
 }
 
 /// Pays for one pass over `text`.

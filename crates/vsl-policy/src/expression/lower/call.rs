@@ -14,7 +14,7 @@ use crate::expression::within;
 use crate::suggest::unknown;
 
 /// Calls that are not in the table of functions, and how each is written.
-const SPECIAL_FORMS: [(&str, &str); 9] = [
+const SPECIAL_FORMS: [(&str, &str); 10] = [
     ("has", "has(args.field)"),
     ("all", "list.all(item, test)"),
     ("exists", "list.exists(item, test)"),
@@ -24,6 +24,7 @@ const SPECIAL_FORMS: [(&str, &str); 9] = [
     ("matches", "text.matches(pattern)"),
     ("find_all", "find_all(text, pattern)"),
     ("within", "within(path, dir)"),
+    ("resolve", "resolve(path, home)"),
 ];
 
 impl<'a> Lowering<'a> {
@@ -54,12 +55,19 @@ impl<'a> Lowering<'a> {
             }
             ("within", [path, folder]) => {
                 let operands = vec![self.lower(path)?, self.lower(folder)?];
-                self.check_within(&operands)
-                    .map_err(|message| self.refuse(name, message.to_owned()))?;
+                self.check_paths(name, &operands)
+                    .and_then(|()| check_literals(&operands))
+                    .map_err(|message| self.refuse(name, message))?;
                 self.uses_folder |= !operands
                     .last()
                     .is_some_and(|folder| self.is_absolute_path(folder));
                 node(Op::Within, operands)
+            }
+            ("resolve", [_] | [_, _]) => {
+                let operands = self.lower_all(arguments)?;
+                self.check_paths(name, &operands)
+                    .map_err(|message| self.refuse(name, message))?;
+                node(Op::Resolve, operands)
             }
             _ => {
                 let function = FUNCTIONS.iter().find(|function| function.name == name);
@@ -75,18 +83,24 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn check_within(&self, operands: &[Node]) -> Result<(), &'static str> {
+    fn check_paths(&self, name: &str, operands: &[Node]) -> Result<(), String> {
         if self.setting.with_outcome {
-            return Err("this is judged with the outcome, when `within` cannot be used");
+            return Err(format!(
+                "this is judged with the outcome, when `{name}` cannot be used"
+            ));
         }
         if !operands.iter().all(|operand| operand.from_action) {
-            return Err("the arguments of `within` may read only `args`, `context` and literals");
+            return Err(format!(
+                "the arguments of `{name}` may read only `args`, `context`, `policy_folder` and literals"
+            ));
         }
-        operands
-            .iter()
-            .filter_map(Node::constant_text)
-            .try_for_each(within::check)
+        Ok(())
     }
+}
+
+fn check_literals(paths: &[Node]) -> Result<(), String> {
+    let mut literals = paths.iter().filter_map(Node::constant_text);
+    Ok(literals.try_for_each(within::check)?)
 }
 
 fn operator(name: &str) -> Option<Op> {

@@ -127,7 +127,7 @@ fn item_field(range: &Node) -> Option<String> {
     match (&range.op, range.operands.as_slice()) {
         (Op::Each(Comprehension::Filter), [inner, _]) => item_field(inner),
         (Op::Each(Comprehension::Map), [_, body]) if body.field().is_some() => body.field(),
-        _ => range.fields().first().map(|field| format!("{field}[_]")),
+        _ => range.first_field().map(|field| format!("{field}[_]")),
     }
 }
 

@@ -2,6 +2,9 @@
 
 mod call;
 mod comprehension;
+mod definition;
+
+use std::collections::BTreeMap;
 
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, MapExpr, SelectExpr};
 
@@ -26,18 +29,43 @@ const TYPE_NAMES: [(&str, Type); 8] = [
     ("map", Type::Of(Kind::Object)),
 ];
 
-/// The tree, and whether it needs the policy's folder.
-pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<(Node, bool)> {
+const OTHER_NAMES: [&str; 4] = ["facts", "true", "false", "null"];
+
+pub(super) struct Tree {
+    pub(super) root: Node,
+    /// Without comments or spacing, and followed by each definition that it uses.
+    pub(super) text: String,
+    pub(super) uses_folder: bool,
+}
+
+pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<Tree> {
     let mut lowering = Lowering {
         syntax,
         setting,
         locals: Vec::new(),
+        open: Vec::new(),
+        used: BTreeMap::new(),
         depth: 0,
         uses_folder: false,
     };
     let root = lowering.lower(&syntax.tree)?;
     typing::expect(&root, setting.yields)?;
-    Ok((root, lowering.uses_folder))
+    let used = lowering
+        .used
+        .iter()
+        .map(|(name, text)| format!("{name}={text}"));
+    let texts: Vec<String> = [syntax.text()].into_iter().chain(used).collect();
+    Ok(Tree {
+        root,
+        text: texts.join("; "),
+        uses_folder: lowering.uses_folder,
+    })
+}
+
+pub(super) fn is_built_in(name: &str) -> bool {
+    OTHER_NAMES.contains(&name)
+        || TYPE_NAMES.iter().any(|(known, _)| *known == name)
+        || Variable::ALL.map(Variable::name).contains(&name)
 }
 
 struct Lowering<'a> {
@@ -45,6 +73,10 @@ struct Lowering<'a> {
     setting: Setting<'a>,
     /// The variables of the enclosing comprehensions, the nearest last.
     locals: Vec<Local<'a>>,
+    /// The definitions that are being lowered.
+    open: Vec<&'a str>,
+    /// The text of each that has been.
+    used: BTreeMap<&'a str, &'a str>,
     depth: u16,
     uses_folder: bool,
 }
@@ -92,9 +124,12 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    fn name(&self, name: &str) -> Lowered {
+    fn name(&mut self, name: &str) -> Lowered {
         if let Some(local) = self.local(name) {
             return Ok(local);
+        }
+        if let Some(defined) = self.definition(name)? {
+            return Ok(defined);
         }
         if let Some((_, of)) = TYPE_NAMES.iter().find(|(known, _)| *known == name) {
             return node(Op::Scalar(Val::Type(*of)), Vec::new());
@@ -106,7 +141,10 @@ impl<'a> Lowering<'a> {
             Some(Variable::Result) if !self.setting.with_outcome => {
                 "this is judged before the action runs, so it cannot read `result`".to_owned()
             }
-            Some(variable) => return node(Op::Variable(variable), Vec::new()),
+            Some(variable) => {
+                self.uses_folder |= variable == Variable::PolicyFolder;
+                return node(Op::Variable(variable), Vec::new());
+            }
             None if name == "facts" => {
                 "name a fact, as in `facts.NAME` or `facts['NAME']`".to_owned()
             }
@@ -115,7 +153,8 @@ impl<'a> Lowering<'a> {
                 let globals = Variable::ALL
                     .map(Variable::name)
                     .into_iter()
-                    .chain(["facts", "true", "false", "null"]);
+                    .chain(OTHER_NAMES)
+                    .chain(self.setting.definitions.names());
                 unknown("variable", name, locals.chain(globals))
             }
         };
@@ -179,10 +218,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn refuse(&self, word: &str, message: String) -> Refusal {
-        Refusal {
-            message,
-            span: self.syntax.find(word),
-        }
+        Refusal::at(self.syntax.find(word), message)
     }
 }
 

@@ -106,9 +106,30 @@ fn within_compares_where_paths_lead() {
 }
 
 #[test]
+#[cfg(unix)]
+fn resolve_gives_where_a_path_leads() {
+    let mut world =
+        World::new(r#"{"paths": ["a", "~/work/link/b", "/proc/cpuinfo"], "home": "~"}"#);
+    world.holds(&[
+        "args.paths.map(p, resolve(p, policy_folder)) == ['/home/ann/a', '/prod/b', '/proc/cpuinfo']",
+        "resolve(args.home, '/h') == '/h'",
+    ]);
+    world.fails(&[
+        ("resolve(args.home)", "starts with `~`"),
+        ("resolve('~ann', '/h')", "starts with `~`"),
+    ]);
+    refused(&[
+        ("resolve(tool)", "may read only"),
+        ("resolve(resolve(args.a))", "may read only"),
+    ]);
+}
+
+#[test]
 fn only_a_dir_that_may_be_relative_needs_the_folder() {
     for (source, expected) in [
         ("args.p", false),
+        ("resolve(args.p)", false),
+        ("policy_folder", true),
         ("within(args.p, '/srv/' + args.name)", false),
         ("['/a', '/b'].exists(d, within(args.p, d))", false),
         ("['/a', 'b'].exists(d, within(args.p, d))", true),

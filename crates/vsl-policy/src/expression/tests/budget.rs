@@ -57,6 +57,21 @@ fn work_that_hides_behind_one_call_is_charged() {
 }
 
 #[test]
+fn a_shell_command_is_charged_once_in_a_row_and_each_other_one_again() {
+    let others: Vec<String> = (0..600).map(|n| format!("a {n}")).collect();
+    let mut world = World::with(json!({ "long": "a b; ".repeat(1000), "others": others }).into());
+    world.holds(&["args.others.all(o, shell(args.long).parsed)"]);
+    world.fails(&[
+        ("args.others.all(o, shell(o).parsed)", SPENT),
+        ("args.others.all(o, shell(args.long + o).parsed)", SPENT),
+        (
+            "args.others.all(o, args.long.path_matches(args.others) || true)",
+            SPENT,
+        ),
+    ]);
+}
+
+#[test]
 fn length_and_depth_are_limited() {
     let nested = |levels| format!("{}args.a{}", "[".repeat(levels), "]".repeat(levels));
     assert!(World::new(r#"{"a": 1}"#).evaluate(&nested(62)).is_ok());

@@ -117,3 +117,22 @@ fn a_host_is_given_only_where_parsers_agree() {
         assert!(host(url).is_err(), "{url}");
     }
 }
+
+#[test]
+fn patterns_match_whole_names_and_words() {
+    let mut world = World::new("{}");
+    world.holds(&[
+        "['a/B/c', r'x\\a\\b', 'a/./b', 'a/b*', 'a/?'].all(p, p.path_matches(['a/b']))",
+        "!['a/bc', 'xa/b', 'a/x/b', '*/b', 'a/c*', ''].exists(p, p.path_matches(['a/b', '', '/']))",
+        "['a', 'a/x', 'a/x/ok'].all(p, p.path_matches(['a/*', '!ok'])) && !'a/ok/x'.path_matches(['a/*', '!ok'])",
+        "'a1b2c'.path_matches(['a*b*c']) && !'aba'.path_matches(['ab*ba'])",
+        "shell('c -sd x; c --data=x; c -d@x').commands.all(c, c.runs(['a|c -d|--data']))",
+        "!shell('c --dump; c -o/d; c d; cc -d').commands.exists(c, c.runs(['c -d']))",
+        "shell('git stash push; git; git push -n').commands.all(c, !c.runs(['git push', '!* -n']))",
+    ]);
+    world.fails(&[
+        ("tool.path_matches([1])", "where a string is needed"),
+        ("args.runs(['a'])", "absent"),
+        ("[[1], tool].flatten()", "where a list is needed"),
+    ]);
+}

@@ -13,7 +13,7 @@ use vsl_governor::policy::{Environment, Evaluate as _};
 use vsl_ledger::json::Value;
 use vsl_limits::Timestamp;
 
-use super::{Folder, Kinds, Program, Setting};
+use super::{Definitions, Folder, Kinds, Program, Setting};
 
 struct World {
     action: Action,
@@ -110,6 +110,7 @@ fn compile(source: &str) -> Result<Program, String> {
         yields: Kinds::DATA,
         with_outcome: false,
         facts: &facts,
+        definitions: &Definitions::default(),
         folder: &folder,
     };
     Program::compile(source, setting).map_err(|refusal| refusal.message)
