@@ -1,0 +1,88 @@
+//! `--notify`
+
+use serde_json::json;
+
+use crate::hook::event;
+use crate::mcp::SERVER;
+use crate::support::{Site, call, lines, text, with};
+
+const RULES: &str = "private = ['args.card']
+    [[approval]]
+    name = 'ask'
+    tools = ['pay']
+    [[invariant]]
+    name = 'never'
+    tools = ['erase']
+    require = 'has(args.ok)'
+    on_violation = 'stop'
+    [[terminal_state]]
+    name = 'stop'";
+
+/// Commands run side by side, so each writes a file of its own.
+const KEEP: &str = "--notify 'echo noise; cat > heard.$$'";
+
+#[test]
+fn each_new_escalation_and_halt_is_told_once_with_its_answer() {
+    let site = Site::with_rules(RULES);
+    let pay = call(
+        "pay",
+        json!({ "card": "4000-private", "note": "$(touch run)" }),
+    );
+    let erase = call("erase", json!({}));
+    let other = with(erase.clone(), "agent", "other");
+    let requests = [
+        call("look", json!({})),
+        pay.clone(),
+        pay,
+        erase.clone(),
+        erase,
+        other,
+    ];
+    let ran = site.feed(&format!("vsl decide {KEEP}"), lines(&requests));
+    assert_eq!(ran.exits(1).json_lines().len(), requests.len());
+
+    let heard = site.sh("cat heard.* | sort");
+    assert!(!heard.stdout.contains("4000-private") && !site.path("run").exists());
+    let events = heard.json_lines();
+    let kinds: Vec<_> = events.iter().map(|event| text(event, "event")).collect();
+    assert_eq!(kinds, ["escalation", "halt", "halt"]);
+    let args = json!({ "card": "[private]", "note": "$(touch run)" });
+    assert_eq!(events[0]["request"]["args"], args);
+
+    for event in events.iter().rev() {
+        let answer = text(event, "command").replace("NAME", "dana");
+        site.sh(&format!("mkdir -p far && cd far && {answer}"))
+            .exits(0);
+    }
+    let status = site.sh("vsl status --json").json();
+    assert_eq!([&status["halts"], &status["pending"]], [&json!([]); 2]);
+}
+
+#[test]
+fn a_failure_is_reported_and_changes_no_verdict() {
+    let site = Site::with_rules(RULES);
+    let hook = "VSL_NOTIFY='echo no route >&2; exit 7' vsl hook --agent a";
+    let ran = site.feed(hook, event("pay", json!({})).to_string());
+    assert!(
+        ran.stderr.contains("failed (exit status: 7) no route"),
+        "{ran:?}"
+    );
+    ran.blocks("Rule: ask");
+}
+
+#[test]
+fn a_command_that_hangs_holds_up_no_call() {
+    let site = Site::with_rules(RULES).with_shop();
+    site.sh("mkfifo gate gate2").exits(0);
+    let notify = "--notify 'cat > gate'";
+    let mut proxy = site.start(&format!("vsl mcp --agent a {notify} -- {SERVER}"));
+    assert_eq!(proxy.call_tool("pay", json!({})), "escalate ask");
+    assert_eq!(proxy.call_tool("look", json!({})), "done");
+    assert_eq!(site.sh("cat gate").json()["agent"], "a");
+
+    let hook = "vsl hook --agent b --notify 'cat > gate2'";
+    let ran = site.feed(hook, event("pay", json!({})).to_string());
+    assert_eq!(site.sh("cat gate2").json()["agent"], "b");
+    assert!(ran.stderr.contains("left running"), "{ran:?}");
+    ran.blocks("Rule: ask");
+}
