@@ -18,6 +18,9 @@ pub(crate) fn run(sh: &Shell, target: &Path) -> Result<()> {
     // They check our signatures with OpenSSH, and open the report in a browser.
     install::program(sh, "ssh-keygen", "openssh-client")?;
     install::program(sh, "chromium", "chromium")?;
+    // They put real MCP clients and servers, from PyPI and npm, on either side of the proxy.
+    install::python_module(sh, "ensurepip", "python3-venv")?;
+    install::program(sh, "npm", "npm")?;
 
     cmd!(sh, "cargo fmt --all --check").run()?;
     cmd!(

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use super::install;
-
 const REQUIREMENTS: &str = "crates/vsl-python/requirements-dev.txt";
 const PIP_INSTALL: [&str; 6] = [
     "-m",
@@ -18,7 +16,6 @@ const PIP_INSTALL: [&str; 6] = [
 ];
 
 pub(super) fn check(sh: &Shell, target: &Path) -> Result<()> {
-    install::python_module(sh, "ensurepip", "python3-venv")?;
     let venv = target.join("python");
     let python = venv.join("bin/python");
     cmd!(sh, "python3 -m venv {venv}").run()?;

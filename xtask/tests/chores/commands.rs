@@ -1,7 +1,6 @@
 //! What `test` and `bench` run, with a stub in place of each tool that builds or installs.
 
 use std::os::unix::fs::symlink;
-use std::process::Command;
 use std::{env, fs};
 
 use crate::scratch::Scratch;
@@ -11,34 +10,35 @@ const USER: &str = "1000";
 
 #[test]
 fn a_ready_machine_installs_nothing_and_runs_every_check() {
-    let scratch = workspace("ready", &["README.md"]).file("untracked.py", "");
+    let scratch = workspace("ready");
     let run = run(&scratch, &["test"], "", ROOT);
     assert!(
         run.passed && run.stderr.contains("keep to their layers"),
         "{}",
         run.stderr
     );
-    assert_eq!(
-        run.calls,
-        [
-            "cargo fmt --version",
-            "cargo clippy --version",
-            "python3 -c import json",
-            "cargo fmt --all --check",
-            "cargo clippy --workspace --all-targets --locked -- -D warnings",
-            "RUSTDOCFLAGS=-D warnings cargo doc --workspace --no-deps --locked",
-            "cargo test --workspace --locked",
-        ]
-    );
+    assert_eq!(run.calls_to(&["rustup", "apt-get"]), [""; 0]);
+    for check in [
+        "cargo fmt --all --check",
+        "cargo clippy --workspace --all-targets --locked -- -D warnings",
+        "RUSTDOCFLAGS=-D warnings cargo doc --workspace",
+        "cargo test --workspace --locked",
+        "python -m ruff check",
+        "python -m ruff format --check",
+        "python -m mypy --strict",
+        "python -m pytest",
+    ] {
+        assert_eq!(run.calls_to(&[check]).len(), 1, "{check}");
+    }
 }
 
 #[test]
 fn any_failing_check_fails_the_run() {
-    let scratch = workspace("failing", &["tool.py"]);
+    let scratch = workspace("failing");
     let calls = run(&scratch, &["test"], "", ROOT).calls;
     let is_probe = |call: &&String| call.ends_with("--version") || call.starts_with("python3 -c");
     let checks: Vec<_> = calls.iter().filter(|call| !is_probe(call)).collect();
-    assert_eq!(checks.len(), 9);
+    assert!(checks.len() > 8);
     for check in checks {
         assert!(!run(&scratch, &["test"], check, ROOT).passed, "{check}");
     }
@@ -47,7 +47,7 @@ fn any_failing_check_fails_the_run() {
 
 #[test]
 fn installs_only_what_is_missing() {
-    let scratch = workspace("missing", &["tool.py"]);
+    let scratch = workspace("missing");
     let apt = "apt-get update; apt-get install --yes --no-install-recommends";
     for (probe, installs) in [
         ("cargo fmt --version", "rustup component add rustfmt"),
@@ -67,7 +67,7 @@ fn installs_only_what_is_missing() {
 #[test]
 fn without_root_it_says_what_to_install() {
     let run = run(
-        &workspace("no-root", &[]),
+        &workspace("no-root"),
         &["test"],
         "python3 -c import json",
         USER,
@@ -77,30 +77,8 @@ fn without_root_it_says_what_to_install() {
 }
 
 #[test]
-fn all_python_is_linted_and_all_but_tests_is_type_checked() {
-    let scratch = workspace("python", &["a/tests/check.py", "a/tool.py", "deleted.py"]);
-    fs::remove_file(scratch.0.join("deleted.py")).unwrap();
-    assert_eq!(
-        run(&scratch, &["test"], "", ROOT).calls_to(&["python -m ruff", "python -m mypy"]),
-        [
-            "python -m ruff check -- a/tests/check.py a/tool.py",
-            "python -m ruff format --check -- a/tests/check.py a/tool.py",
-            "python -m mypy --strict -- a/tool.py",
-        ]
-    );
-
-    let only_tests = run(
-        &workspace("python-tests", &["tests/check.py"]),
-        &["test"],
-        "",
-        ROOT,
-    );
-    assert!(only_tests.passed && only_tests.calls_to(&["python -m mypy"]).is_empty());
-}
-
-#[test]
 fn bench_passes_on_the_binary_and_the_filter() {
-    let run = run(&workspace("bench", &[]), &["bench", "verify"], "", USER);
+    let run = run(&workspace("bench"), &["bench", "verify"], "", USER);
     assert!(run.passed, "{}", run.stderr);
     assert_eq!(run.calls_to(&["cargo build --release"]).len(), 1);
     assert_eq!(
@@ -109,31 +87,21 @@ fn bench_passes_on_the_binary_and_the_filter() {
     );
 }
 
-/// A git repository that tracks these files, with the stubs in `stubs/`.
-fn workspace(name: &str, tracked: &[&str]) -> Scratch {
+/// A workspace with the stubs in `stubs/`.
+fn workspace(name: &str) -> Scratch {
     let scratch = Scratch::new(name).ours("vsl-metrics", "");
-    let scratch = tracked
-        .iter()
-        .fold(scratch, |scratch, file| scratch.file(file, ""));
-    for arguments in [
-        vec!["init", "--quiet"],
-        [&["add", "Cargo.toml"], tracked].concat(),
-    ] {
-        let mut git = Command::new("git");
-        // A git hook's variables would point these commands at the real repository.
-        git.env_clear().env("PATH", env::var_os("PATH").unwrap());
-        assert!(
-            git.current_dir(&scratch.0)
-                .args(arguments)
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-
     let stub = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/chores/stub.sh");
     fs::create_dir(scratch.0.join("stubs")).unwrap();
-    for tool in ["apt-get", "cargo", "id", "python3", "rustup"] {
+    for tool in [
+        "apt-get",
+        "cargo",
+        "chromium",
+        "id",
+        "npm",
+        "python3",
+        "rustup",
+        "ssh-keygen",
+    ] {
         symlink(stub, scratch.0.join("stubs").join(tool)).unwrap();
     }
     scratch

@@ -5,7 +5,8 @@ echo "$call" >>"$STUB_LOG"
 case "$call" in
 "$STUB_FAILS") exit 1 ;;
 "id -u") echo "$STUB_UID" ;;
-"python3 -m venv "*) mkdir -p "$3/bin" && ln -sf "$0" "$3/bin/python" ;;
+"python3 -m venv "*) mkdir -p "$3/bin" && ln -sf "$0" "$3/bin/python" && ln -sf "$0" "$3/bin/maturin" ;;
+"maturin build "*) mkdir -p "${call##* -o }" && touch "${call##* -o }/vsl.whl" ;;
 "cargo build "*)
     echo '{"reason":"compiler-artifact","package_id":"vsl-cli","manifest_path":"Cargo.toml",' \
         '"target":{"name":"vsl","kind":["bin"],"src_path":"main.rs"},' \

@@ -1,9 +1,8 @@
 //! Runs one `[[test]]` case through a governor of its own.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use parking_lot::Mutex;
 use vsl_governor::policy::Policy;
 use vsl_governor::{Decision, Error, Governor, Person, Secret, Signer, Verdict, Verifier};
 use vsl_ledger::store::MemoryStore;
@@ -24,7 +23,7 @@ pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
         .policy(policy.clone())
         .verifier(Rehearsal)
         .secret(Secret::new(SECRET))
-        .clock(move || *clock.lock())
+        .clock(move || *lock(&clock))
         .build();
     let mut runner = Runner {
         governor,
@@ -73,7 +72,7 @@ impl Runner {
                     .map_err(|got| (expectation(attempt, time), got))
             }),
             Step::Wait(duration) => {
-                let mut now = self.now.lock();
+                let mut now = lock(&self.now);
                 let too_late = || {
                     (
                         "a wait".to_owned(),
@@ -126,6 +125,10 @@ impl Runner {
         };
         given.map_err(|got| (format!("an answer by {person}"), got))
     }
+}
+
+fn lock(now: &Mutex<SystemTime>) -> MutexGuard<'_, SystemTime> {
+    now.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The decision in words, unless it is what `attempt` expects.

@@ -1,0 +1,105 @@
+//! Gates and the governor, in process.
+
+use std::hint::black_box;
+use std::thread;
+
+use futures::FutureExt as _;
+use serde_json::json;
+use vsl_adapter_plain::PlainAdapter;
+use vsl_constructs::{Adapter as _, Gate as _, Invariant};
+use vsl_governor::{Action, Governor};
+use vsl_ledger::store::{Durability, JsonlStore};
+use vsl_policy::PolicyFile;
+
+use crate::measure::{at_most, bare_flush, medians, ratio, show, timed};
+use crate::workload::{Bench, POLICY, refund};
+
+pub(crate) fn gate(_: &Bench) {
+    const CALLS: u32 = 1_000_000;
+    let rule = |amount: &u32| Ok(*amount <= CALLS);
+    let gate = PlainAdapter::new().compile_invariant(Invariant::new("cap", "", rule).unwrap());
+    let [direct, gated] = medians(
+        21,
+        [
+            &mut || {
+                timed(|| {
+                    (0..CALLS)
+                        .for_each(|amount| assert!(black_box(rule(black_box(&amount))).unwrap()))
+                })
+            },
+            &mut || {
+                timed(|| {
+                    (0..CALLS).for_each(|amount| {
+                        gate.check(black_box(&amount))
+                            .now_or_never()
+                            .unwrap()
+                            .unwrap()
+                    })
+                })
+            },
+        ],
+    );
+    show("a million calls of a rule", direct);
+    show("the same through a plain gate", gated);
+}
+
+pub(crate) fn governor(bench: &Bench) {
+    const THREADS: u32 = 16;
+    const EACH: u32 = 1000;
+    let open = |ledger: &str, durability| {
+        bench.remove(ledger);
+        let policy = PolicyFile::parse(POLICY, bench.folder())
+            .unwrap()
+            .policy()
+            .clone();
+        let store = JsonlStore::new(bench.folder().join(ledger)).durability(durability);
+        Governor::builder(store).policy(policy).open().unwrap()
+    };
+
+    let charged = open("charged", Durability::Unflushed);
+    decide(&charged, 200_000);
+    let [few, many] = medians(
+        21,
+        [
+            &mut || {
+                let fresh = open("fresh", Durability::Unflushed);
+                timed(|| decide(&fresh, EACH)) / EACH
+            },
+            &mut || timed(|| decide(&charged, EACH)) / EACH,
+        ],
+    );
+    show("a recorded decision, not flushed", few);
+    show("the same with 200,000 charges in its window", many);
+    at_most("their ratio", ratio(many, few), 1.1);
+
+    let durable = open("durable", Durability::Flushed);
+    let [lone, bare] = medians(
+        2001,
+        [
+            &mut || timed(|| decide(&durable, 1)),
+            &mut bare_flush(bench.folder()),
+        ],
+    );
+    show("a lone durable decision", lone);
+    show("a bare append and flush", bare);
+    let together = timed(|| {
+        thread::scope(|scope| {
+            for _ in 0..THREADS {
+                scope.spawn(|| decide(&durable, EACH));
+            }
+        });
+    });
+    show(
+        "a durable decision, of those of 16 threads",
+        together / (THREADS * EACH),
+    );
+}
+
+fn decide(governor: &Governor, count: u32) {
+    let action = Action::new("support", "send_refund")
+        .with_args(refund(49))
+        .with_context(json!({ "order_total": 800 }));
+    for _ in 0..count {
+        drop(governor.decide_blocking(action.clone()).unwrap());
+    }
+}

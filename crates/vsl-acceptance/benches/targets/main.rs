@@ -1,0 +1,50 @@
+//! The benchmarks, each beside its baseline in the same run. Run them with `cargo xtask bench`.
+//!
+//! They print figures and fail only when a command does: a missed target is a result.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::cast_precision_loss
+)]
+
+mod deciding;
+mod front_ends;
+mod library;
+mod measure;
+mod reading;
+mod workload;
+
+use std::env;
+
+use crate::workload::Bench;
+
+type Group = fn(&Bench);
+
+const GROUPS: [(&str, Group); 7] = [
+    ("gate", library::gate),
+    ("governor", library::governor),
+    ("decide", deciding::stream),
+    ("million", deciding::million),
+    ("read", reading::all),
+    ("mcp", front_ends::proxy),
+    ("hook", front_ends::hook),
+];
+
+fn main() {
+    let words: Vec<String> = env::args().skip(1).collect();
+    if words.iter().any(|word| word == front_ends::SERVE) {
+        return front_ends::serve();
+    }
+    let Some(binary) = env::var_os("VSL_BIN") else {
+        return println!("run the benchmarks with `cargo xtask bench`");
+    };
+    let filter = words.iter().find(|word| !word.starts_with('-'));
+    let bench = Bench::new(binary.into());
+    for (name, group) in GROUPS {
+        if filter.is_none_or(|filter| name.contains(filter)) {
+            println!("\n{name}");
+            group(&bench);
+        }
+    }
+}
