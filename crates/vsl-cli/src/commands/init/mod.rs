@@ -77,13 +77,9 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 
 fn for_proxy(args: &Args, cx: &Context) -> Result<Plan, Failure> {
     let policy = vacant(cx.paths.policy_path())?;
-    let ledger = match given_ledger(cx)? {
-        Some(ledger) => ledger,
-        None => {
-            let digest = Digest::of(utf8(&policy)?);
-            state_folder(&format!("{digest:.12}"))?.join(DEFAULT_LEDGER)
-        }
-    };
+    let digest = Digest::of(utf8(&policy)?);
+    let own_ledger = || state_folder(&format!("{digest:.12}")).map(|it| it.join(DEFAULT_LEDGER));
+    let ledger = given_ledger(cx)?.map_or_else(own_ledger, Ok)?;
     let tools = args.server.tools()?;
     Ok(Plan {
         text: draft::policy(&args.agent, utf8(&ledger)?, tools.as_deref()),
