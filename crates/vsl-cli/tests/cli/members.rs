@@ -92,8 +92,13 @@ fn a_quorum_of_two_takes_two_signatures() {
             (&json!(false), &json!(1))
         );
         assert_eq!(kind(site.entries().last().unwrap()), "ballot");
-        site.sh(&format!("vsl {act} --by DANA --key dana"))
-            .refuses("already voted");
+        let again = site.sh(&format!("vsl {act} --by DANA --key dana"));
+        if act.starts_with("correct-clock") {
+            // It replaces her first vote, whose clock may have been wrong.
+            again.exits(0).prints("1 of 2");
+        } else {
+            again.refuses("already voted");
+        }
         site.sh(&format!("vsl {act} --by eli --key dana"))
             .refuses("not eli's");
         assert_eq!(
