@@ -166,9 +166,11 @@ impl Place {
 
     /// Runs `work`, and tells the user if that brought the ledger into being.
     pub(crate) fn announcing_creation<T>(&self, work: impl FnOnce() -> T) -> T {
-        let was_vacant = self.is_vacant();
+        // A writer that finds its ledger deleted leaves an empty file.
+        let is_empty = || !self.ledger.metadata().is_ok_and(|file| file.len() > 0);
+        let was_empty = is_empty();
         let result = work();
-        if was_vacant && self.ledger.exists() {
+        if was_empty && !is_empty() {
             output::note(format_args!("created the ledger {}", self.ledger.display()));
         }
         result

@@ -151,7 +151,7 @@ impl Request {
     }
 
     /// Asks whether an allowed action that paused, say for a person's input, may go on: it has no
-    /// outcome yet, and no halt has come to cover it. Nothing is recorded or charged.
+    /// outcome yet, the policy is the same, and no halt has come to cover it. Nothing is recorded or charged.
     pub fn resume(decision_id: impl Into<String>) -> Self {
         Self(Asked::Resume(decision_id.into()))
     }

@@ -187,6 +187,7 @@ impl Relay<'_> {
                     subject: proposal.subject,
                     decision,
                     fingerprint: proposal.fingerprint,
+                    pauses: 0,
                 });
                 self.forward(id, request, proposal.mirrored, purpose);
             }

@@ -40,6 +40,8 @@ pub(super) struct Allowed {
     pub(super) decision: Decision,
     /// Only a call of the new era can be asked for more input, and come again.
     pub(super) fingerprint: Option<Digest>,
+    /// How often the server has asked for more input.
+    pub(super) pauses: u32,
 }
 
 /// What a server's answer to a call amounts to.
@@ -138,8 +140,10 @@ impl Allowed {
             (None, _) if member("task").is_some() && !has_content => Answer::Deferred,
             (None | Some("complete"), _) => {
                 let outcome = match member("isError") {
-                    None | Some(Value::Bool(false)) => Outcome::success(),
-                    Some(_) => Outcome::failure(),
+                    None | Some(Value::Null | Value::Bool(false)) => Outcome::success(),
+                    Some(Value::Bool(true)) => Outcome::failure(),
+                    // A client might take it either way.
+                    Some(_) => return Answer::Deferred,
                 };
                 let structured = member("structuredContent").cloned();
                 let result = structured.unwrap_or_else(|| self.joined_text(answer).into());

@@ -6,6 +6,9 @@ use super::{Phase, Relay};
 use crate::server::Event;
 use crate::wire::{Id, Kind, Message, Unreadable, method, reply, tasks};
 
+/// One decision covers all the rounds of a call, so they must end.
+const MAX_PAUSES: u32 = 16;
+
 impl Relay<'_> {
     pub(super) fn hear_server(&mut self, event: Event) {
         match event {
@@ -71,8 +74,13 @@ impl Relay<'_> {
                 allowed.advise(&mut answer);
                 self.report(&allowed.decision, outcome, Some((id, answer)));
             }
+            Answer::InputRequired if allowed.pauses >= MAX_PAUSES => {
+                let why = format!("the server asked for more input over {MAX_PAUSES} times");
+                self.fail_unanswered(&id, &why);
+            }
             Answer::InputRequired => {
-                self.rounds.pause(allowed, &answer);
+                let pauses = allowed.pauses + 1;
+                self.rounds.pause(Allowed { pauses, ..allowed }, &answer);
                 self.ends.client.send(answer);
             }
             Answer::Deferred => {

@@ -50,7 +50,11 @@ fn compile(schema: &Value) -> Result<Validator, String> {
     let unusable = |why: &dyn std::fmt::Display| {
         format!("the server's `inputSchema` for this tool cannot be used: {why}")
     };
-    let schema = serde_json::to_value(schema).map_err(|error| unusable(&error))?;
+    let schema = match schema {
+        // A tool that gives no schema asks nothing of its arguments.
+        Value::Null => true.into(),
+        _ => serde_json::to_value(schema).map_err(|error| unusable(&error))?,
+    };
     jsonschema::options()
         // Another crate in the same program may turn on the features that fetch references.
         .offline()

@@ -84,10 +84,11 @@ async fn a_result_that_is_not_the_real_one_is_withheld_and_stays_charged() {
         (pay(2, 5), json!({ "task": { "taskId": "t" } })),
         (new_era(pay(3, 5)), disguised),
         (pay(4, 5), paused("in the old era")),
+        (pay(5, 5), json!({ "content": [], "isError": 0 })),
     ] {
         assert_says(&rig.exchange(request, result).await, "cannot record");
     }
-    assert_eq!(rig.office.record(), ["allow"; 4]);
+    assert_eq!(rig.office.record(), ["allow"; 5]);
 }
 
 #[tokio::test]
@@ -116,4 +117,18 @@ async fn neither_side_hears_of_tasks() {
         .await;
     let fetch = request(4, "tasks/result", json!({ "taskId": "t" }));
     assert_eq!(rig.refused(fetch).await["error"]["code"], -32601);
+}
+
+#[tokio::test]
+async fn one_decision_covers_only_so_many_rounds() {
+    let mut rig = Rig::new("").await;
+    rig.exchange(new_era(pay(1, 5)), paused("a")).await;
+    for _ in 1..16 {
+        rig.exchange(resumed(pay(2, 5), "a"), paused("a")).await;
+    }
+    assert_says(
+        &rig.exchange(resumed(pay(2, 5), "a"), paused("a")).await,
+        "over 16 times",
+    );
+    assert_says(&rig.refused(resumed(pay(2, 5), "a")).await, "used up");
 }

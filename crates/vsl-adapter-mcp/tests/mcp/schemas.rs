@@ -83,7 +83,6 @@ async fn a_schema_fetches_nothing_and_one_that_cannot_be_used_admits_nothing() {
         json!({ "$ref": format!("file://{}", file.display()) }),
         json!({ "$ref": format!("http://{}/any.json", listener.local_addr().unwrap()) }),
         json!({ "type": "thing" }),
-        Value::Null,
     ] {
         let mut rig = offering(schema).await;
         assert_says(
@@ -100,4 +99,11 @@ async fn a_schema_may_refer_to_itself_as_deep_as_arguments_go() {
     let mut rig = offering(json!({ "anyOf": [node, { "$ref": "#" }] })).await;
     let args = (0..120).fold(json!({}), |inner, _| json!({ "next": inner }));
     rig.forward(call(1, "look", args)).await;
+}
+
+#[tokio::test]
+async fn a_tool_without_a_schema_takes_any_arguments() {
+    let mut rig = offering(Value::Null).await;
+    rig.forward(call(1, "look", json!({ "any": 1 }))).await;
+    assert_eq!(rig.office.record(), ["allow"]);
 }

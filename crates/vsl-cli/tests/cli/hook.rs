@@ -128,6 +128,8 @@ fn other_events_are_ignored_and_another_letter_case_is_not() {
     assert!(!site.path(LEDGER).exists());
     let lower = with(event("Bash", json!({})), "hook_event_name", "preToolUse");
     site.hook(&lower).blocks("ask");
+    site.hook(&with(lower, "hook_event_name", "pre_tool_use"))
+        .blocks("ask");
 }
 
 #[test]
@@ -199,4 +201,18 @@ fn a_denial_that_cannot_be_printed_blocks() {
         .stdout(writer)
         .output();
     Ran::from(ran.unwrap()).refuses("Rule: ask");
+}
+
+#[test]
+fn a_response_that_cannot_be_read_still_sets_its_fact() {
+    let site = Site::with_rules(
+        "[[fact]]\nname = 'seen'\non = 'success'\nvalue = 'tool'\n\
+         [[invariant]]\nname = 'tainted'\nrequire = 'size(facts.seen) == 0'",
+    );
+    let bash = event("Bash", json!({}));
+    site.hook(&bash).has_no_objection();
+    let cut = after("PostToolUse", "tool_response", "HALF").to_string();
+    site.feed(HOOK, cut.replace("HALF", r"\ud83d"))
+        .has_no_objection();
+    site.hook(&bash).blocks("tainted");
 }

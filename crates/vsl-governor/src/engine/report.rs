@@ -79,6 +79,16 @@ impl Session<'_> {
         if !self.state().permits.is_open(decision.sequence) {
             return Err(Error::Refused("the action has already ended".to_owned()));
         }
+        if self
+            .state()
+            .policy
+            .as_ref()
+            .is_none_or(|active| active.hash != decision.record.policy)
+        {
+            return Err(Error::Refused(
+                "the policy has changed since the action was allowed".to_owned(),
+            ));
+        }
         self.check_not_halted(&decision.subject.identity, &decision.record.run)
     }
 

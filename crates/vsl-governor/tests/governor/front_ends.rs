@@ -98,6 +98,13 @@ fn a_paused_action_goes_on_only_while_it_is_open_and_not_halted() {
     let ended_id = ended.id().to_owned();
     ended.report_blocking(Outcome::success()).unwrap();
     assert!(!goes_on(&ended_id) && goes_on(paused.id()));
+    drop(
+        governor
+            .activate(&policy([Rule::limit("budget", budget(5))]), "dana", &[])
+            .unwrap(),
+    );
+    assert!(!goes_on(paused.id()));
+    let paused = governor.allows(pay(1));
     governor.halt(Scope::All, "dana", "odd").unwrap();
     assert!(!goes_on(paused.id()));
 }

@@ -2,6 +2,7 @@
 
 use std::env;
 
+use serde::{Deserialize, Serialize};
 use vsl_governor::{Action, MAX_REQUEST_BYTES, Map, Outcome, Request, Value};
 
 use crate::args::Caller;
@@ -52,7 +53,28 @@ impl Fields {
                 "it is {}, and must be an object",
                 other.type_name()
             )),
-            Err(error) => Err(error.to_string()),
+            Err(error) => Self::of_finished_call(text).ok_or_else(|| error.to_string()),
+        }
+    }
+
+    /// The names in an event whose tool has run, and whose response cannot be read. The model sees
+    /// that response all the same, so the outcome must count.
+    fn of_finished_call(text: &str) -> Option<Self> {
+        #[derive(Deserialize, Serialize)]
+        struct Names {
+            hook_event_name: String,
+            session_id: String,
+            tool_name: String,
+            tool_use_id: String,
+        }
+        let names: Names = serde_json::from_str(text).ok()?;
+        let has_run = names
+            .hook_event_name
+            .to_ascii_lowercase()
+            .starts_with("posttooluse");
+        match serde_json::to_value(names).ok()?.into() {
+            Value::Object(members) if has_run => Some(Self(members)),
+            _ => None,
         }
     }
 
@@ -63,9 +85,10 @@ impl Fields {
         context: Map,
         known: &mut Action,
     ) -> Result<Option<Event>, String> {
-        // To ignore an event is to let its tool run, so another letter case must not lead there.
+        // To ignore an event is to let its tool run, so another spelling must not lead there.
         let name = self.required("hook_event_name")?.to_ascii_lowercase();
-        let kind = match name.trim() {
+        let kind = match &*name.replace([' ', '_', '-'], "") {
+            "" => return Err("`hook_event_name` is blank".to_owned()),
             "pretooluse" => Kind::Call,
             "posttooluse" => Kind::Success,
             "posttoolusefailure" => Kind::Failure,
