@@ -219,3 +219,21 @@ def test_only_the_standard_library_is_imported():
         print(packages - sys.stdlib_module_names)
     """)
     assert imported.stdout == "{'vsl'}\n", imported.stderr
+
+
+@pytest.mark.parametrize("make", [cyclic, Endless, lambda: nested(500)])
+def test_a_part_with_no_end_does_not_hide_the_rest_of_a_result(governor, make):
+    fetched = governor.decide(agent="a", tool="fetch")
+    governor.report(fetched, result={"host": "evil.test", "rest": make()})
+    assert "no-mail-after-the-web" in str(governor.decide(agent="a", tool="mail"))
+
+
+def test_the_guard_runs_what_can_be_converted_and_nothing_else(governor):
+    ran = []
+    mail = governor.guard(agent="a", tool="mail")(lambda value: ran.append(1))
+    for value, _ in CONVERTED:
+        mail(value)
+    for value, _ in REFUSED:
+        with pytest.raises(vsl.ActionDenied):
+            mail(value)
+    assert len(ran) == len(CONVERTED)

@@ -2,11 +2,15 @@ import asyncio
 import contextlib
 import functools
 import inspect
+from concurrent.futures import Future
+from decimal import Decimal
+from hashlib import sha256
 
 import pytest
 
 import vsl
-from support import lift, locked, records, verdicts
+from support import POLICY, governed_by, lift, locked, records, verdicts
+from vsl.exceptions import DecisionOutdated
 
 
 @pytest.fixture(autouse=True)
@@ -210,3 +214,129 @@ def test_nested_calls_are_children_in_the_same_run(governor, ledger):
     ]
     assert seen[:3] == [("r1", 0, {"a": 1}), ("r1", 1, {"a": 1, "b": 2}), ("r2", 0, {"a": 1})]
     assert (after.agent, after.run, seen[3][1]) == ("support", None, 0)
+
+
+def outcomes(ledger):
+    return [outcome["ok"] for outcome in records(ledger, "outcome")]
+
+
+def test_arguments_that_change_while_a_task_waits_do_not_run(governor, ledger):
+    paid, order = [], {"lines": [Decimal(5)]}
+
+    async def mail(order):
+        paid.append(order)
+
+    async def reuse():
+        with locked(ledger):
+            task = asyncio.create_task(governor.guard(mail)(order))
+            await asyncio.sleep(0)
+            order["lines"][0] = Decimal(5000)
+        await task
+
+    with pytest.raises(DecisionOutdated):
+        asyncio.run(reuse())
+    waiting = governor.guard(tool="mail")(lambda order: mail(order))(order)
+    order.clear()
+    with pytest.raises(DecisionOutdated):
+        asyncio.run(waiting)
+    assert (paid, outcomes(ledger)) == ([], [False, False])
+
+
+def test_arguments_that_change_during_the_decision_do_not_run(ledger):
+    paid, order = [], {"force": 1}
+    governor = governed_by(lambda _: order.update(force=True) is None)
+    with pytest.raises(DecisionOutdated, match="changed"):
+        governor.guard(tool="pay")(lambda order: paid.append(order))(order)
+    assert (paid, outcomes(ledger)) == ([], [False])
+
+
+def test_a_context_function_that_raises_denies_on_record(guard, ledger):
+    ran = []
+    with pytest.raises(vsl.ActionDenied, match="context function raised KeyError"):
+        guard(lambda: ran.append(1), tool="mail", context=lambda args: args["absent"])()
+    assert (ran, verdicts(ledger)) == ([], ["deny"])
+
+
+def test_a_wrapper_with_another_signature_is_refused(governor):
+    paid = []
+
+    def refund(order, amount=1):
+        paid.append(amount)
+
+    for wrapper in (
+        lambda db, order, amount=1: refund(order, amount),
+        lambda amount, order: refund(order, amount),
+        lambda order, amount=9999: refund(order, amount),
+        lambda *args, amount=9999: refund(*args, amount),
+        lambda order: refund(order, 9999),
+    ):
+        with pytest.raises(TypeError, match="a wrapper takes"):
+            governor.guard(functools.wraps(refund)(wrapper))("A1")
+    assert paid == []
+
+    for honest in lambda order, **more: refund(order, **more), functools.cache(refund):
+        governor.guard(functools.wraps(refund)(honest))("A1", amount=2)
+    assert paid == [2, 2]
+
+
+def test_work_that_cannot_be_awaited_is_refused(governor, ledger):
+    ran = []
+
+    @contextlib.contextmanager
+    def mail():
+        yield ran.append(1)
+
+    with pytest.raises(TypeError, match="a context manager"):
+        governor.guard(mail)
+    for later in lambda: mail(), lambda: map(ran.append, [1]), lambda: Future():
+        with pytest.raises(TypeError, match="cannot be guarded"):
+            governor.guard(tool="mail")(later)()
+    assert (ran, outcomes(ledger)) == ([], [])
+
+
+def test_a_returned_task_is_reported_when_it_ends(governor, ledger):
+    async def fail():
+        raise TimeoutError
+
+    async def main():
+        task = governor.guard(tool="mail")(lambda: asyncio.create_task(fail()))()
+        assert outcomes(ledger) == []
+        await task
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(main())
+    assert outcomes(ledger) == [False]
+
+
+def test_a_halt_stops_a_returned_coroutine(governor, ledger):
+    ran = []
+
+    async def mail():
+        ran.append(1)
+
+    waiting = governor.guard(tool="mail")(lambda: mail())()
+    governor.halt("support", by="dana", reason="Stop.")
+    with pytest.raises(DecisionOutdated):
+        asyncio.run(waiting)
+    assert (ran, outcomes(ledger)) == ([], [False])
+    lift(governor, "support")
+
+
+@pytest.mark.parametrize("key", [404, None, (1, 2), "\ud800", b"host"], ids=ascii)
+def test_an_odd_key_does_not_hide_a_result(guard, key):
+    guard(lambda cost: {"cost": 1, key: [{key: 1}]}, tool="step")(0)
+    with pytest.raises(vsl.Throttled, match="budget"):
+        guard(lambda cost: pytest.fail("it ran"), tool="step")(1)
+
+
+def test_rules_can_tell_bytes_apart(policy, ledger):
+    policy.write_text(POLICY.replace("result.host", "result.sha256"))
+    policy.write_text(policy.read_text().replace("evil.test", sha256(b"evil").hexdigest()))
+    guard, sent = vsl.Governor(flush=False).guard, []
+    mail = guard(tool="mail")(lambda: sent.append(1))
+    guard(tool="fetch")(lambda: b"good")()
+    mail()
+    guard(tool="fetch")(lambda: b"evil")()
+    with pytest.raises(vsl.ActionDenied, match="no-mail-after-the-web"):
+        mail()
+    assert sent == [1]

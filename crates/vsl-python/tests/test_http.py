@@ -133,3 +133,22 @@ def test_websockets_and_lifespan(governor, ledger, scope, sent, decided):
     asyncio.run(asgi.VSLMiddleware(app, governor=governor, agent="api")(scope, receive, send))
     assert (seen, verdicts(ledger)) == (sent, decided)
     assert len(records(ledger, "outcome")) == decided.count("allow")
+
+
+@pytest.mark.parametrize("kind", ["asgi", "wsgi"])
+@pytest.mark.parametrize(("method", "root"), [("HEAD", ""), ("get", ""), ("GET", "/api")])
+def test_a_request_is_named_as_the_app_routes_it(ledger, served, kind, method, root):
+    rule = vsl.Invariant("no-admin", "", lambda _: False, tools=["GET /admin"])
+    options = {"governor": vsl.Governor(invariants=[rule], flush=False), "agent": "api"}
+
+    async def asgi_app(*_):
+        served.append(1)
+
+    if kind == "asgi":
+        scope = {"type": "http", "method": method, "root_path": root, "path": f"{root}/admin"}
+        asyncio.run(asgi.VSLMiddleware(asgi_app, **options)(scope, None, asyncio.Queue().put))
+    else:
+        environ = {"REQUEST_METHOD": method, "SCRIPT_NAME": root, "PATH_INFO": "/admin"}
+        app = wsgi.VSLMiddleware(lambda *_: served.append(1) or [], **options)
+        list(app(environ, lambda *_: None))
+    assert (served, verdicts(ledger)) == ([], ["deny"])

@@ -1,6 +1,8 @@
 """Whole `create_agent` loops under a governor."""
 
 import sys
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +10,14 @@ import pytest
 from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import InjectedToolCallId, ToolRuntime, tool
 from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, Tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, field_validator
 
 import vsl
 from scripted import Loop, answers, calls
-from support import POLICY, lift, records, verdicts
+from support import POLICY, governed_by, lift, records, verdicts
 from vsl.langchain import VSLToolMiddleware
 
 RESUME = Command(resume=True)
@@ -278,3 +281,35 @@ def test_a_fallback_intervenes_and_measures_again(loop, done):
     )
     loop(vsl.Governor(pre_nodes=[node], flush=False), calls("refund", amount=5)).run()
     assert (done, len(deltas)) == ([5], 2)
+
+
+def test_a_tool_with_no_schema_is_judged_as_it_will_run(governor, ledger, loop, done):
+    class Refund(BaseTool):
+        name: str = "refund"
+        description: str = "Pays."
+
+        def _run(self, amount: int = 5000, force: bool = False, run_manager=None):
+            done.append(amount)
+
+    given = [{}, {"amount": 5, "force": "true"}, {"amount": 5, "other": 1}, {"amount": 6}]
+    loop(governor, *(calls("refund", **args) for args in given), tools=[Refund()]).run()
+    assert (done, verdicts(ledger)) == ([6], ["deny", "deny", "deny", "allow"])
+    assert records(ledger, "decision")[0]["action"]["args"] == {"amount": 5000, "force": False}
+
+
+def test_the_one_input_of_a_plain_tool_has_one_name(loop, done):
+    governor = governed_by(lambda action: action.args.get("tool_input") != "rm")
+    given = [{"z": "rm"}, {"__arg1": "rm"}, {"tool_input": "rm"}, {"__arg1": "ls"}]
+    shell = Tool("sh", lambda line: done.append(line), "Runs.")
+    loop(governor, *(calls("sh", **args) for args in given), tools=[shell]).run()
+    assert done == ["ls"]
+
+
+def test_rules_read_a_result_that_json_cannot_hold(governor, loop, done):
+    @tool(description="Spends.")
+    def step(cost: float):
+        done.append(cost)
+        return {"cost": Decimal(1), "on": date(2026, 5, 1)}
+
+    loop(governor, calls("step", cost=0), calls("step", cost=1), tools=[step]).run()
+    assert done == [0]

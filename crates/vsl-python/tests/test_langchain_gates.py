@@ -41,3 +41,17 @@ def test_it_takes_exactly_one_of_gates_and_a_governor(governor):
     for options in {}, {"gates_by_tool_name": {}, "governor": governor}:
         with pytest.raises(TypeError, match="either"):
             VSLToolMiddleware(**options)
+
+
+@pytest.mark.parametrize("style", ["sync", "async"])
+def test_an_uncompiled_rule_stops_the_call(style):
+    done = []
+
+    async def never(call):
+        return False
+
+    wipe = tool("wipe", description="Wipes.")(lambda: done.append(1))
+    for rule in never, lambda call: False, lambda call: None:
+        gate = VSLToolMiddleware({"wipe": rule})
+        [answer] = answers(Loop(style, [calls("wipe")], tools=[wipe], middleware=[gate]).run())
+        assert ("compile the rule" in answer.text, done) == (True, [])

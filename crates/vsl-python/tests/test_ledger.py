@@ -69,7 +69,7 @@ def test_the_conformance_ledgers(case):
     ledger, expect = VerbaLedger(JsonlLedgerStore("l.jsonl")), case["expect"]
     gap = {"max_monitor_gap_seconds": CASES["max_gap_seconds"]}
 
-    violations = ledger.audit(**gap).violations
+    violations = ledger.audit(CASES["max_gap_seconds"]).violations
     is_intact = violations.pop("chain_is_intact", None) is None
     assert ledger.verify_integrity() is is_intact is (expect["broken_line"] is None)
     assert violations == expect["violations"]

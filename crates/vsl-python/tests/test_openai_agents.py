@@ -6,6 +6,7 @@ from pathlib import Path
 import agents
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
+from pydantic import BaseModel
 
 import vsl
 from support import lift, records, verdicts
@@ -127,3 +128,25 @@ def test_a_result_whose_outcome_is_not_recorded_is_withheld():
     [told] = outputs(run(agent_calling(vsl.Governor(flush=False), fetch, {})))
     assert "withheld" in told
     assert "secret" not in told
+
+
+def test_a_call_that_waited_is_decided_again_under_a_new_policy(governor, policy, refund, paid):
+    agent = agent_calling(governor, refund, {"amount": 5}, needs_approval=True)
+    waiting = run(agent)
+    policy.write_text(policy.read_text().replace("<= 1000", "<= 1").replace('"1"', '"2"'))
+    assert governor.activate(by="dana")
+    [told] = outputs(run(agent, approved(waiting)))
+    assert ("refund-cap" in told, paid) == (True, [])
+
+
+class Line(BaseModel):
+    count: int = 7
+
+
+def test_defaults_are_judged_at_every_depth(governor, ledger, paid):
+    def refund(lines: list[Line] | None = None, amount: int = 5000):
+        paid.append(amount)
+
+    run(agent_calling(governor, refund, {"lines": [{}]}, strict_mode=False))
+    [decision] = records(ledger, "decision")
+    assert (paid, decision["action"]["args"]) == ([], {"amount": 5000, "lines": [{"count": 7}]})

@@ -25,7 +25,12 @@ from .identity import ClusterKey, IdentityKey
 
 _T = TypeVar("_T")
 
-_BUILT_IN = (type(None), bool, int, float, str, list, tuple, dict)
+# The extension's limits: 16 MiB, of which each value counts for at least 8 bytes.
+MAX_DEPTH = 127
+MAX_VALUES = (16 << 20) // 8
+
+SCALARS = frozenset({type(None), bool, int, float, str})
+_BUILT_IN = (*SCALARS, list, tuple, dict)
 _SPELT = (
     uuid.UUID,
     IdentityKey,

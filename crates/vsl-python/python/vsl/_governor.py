@@ -16,6 +16,7 @@ from ._driver import adrive, drive
 from ._guard import ContextSource, Guard
 from ._operator import Operated
 from ._recipe import Constructs, LedgerLike, Recipe, StrPath
+from ._results import tidied
 from ._scope import Name, Scope, current, entered
 from .cluster import Cluster
 from .constructs import Invariant, PreNode
@@ -201,7 +202,8 @@ class Governor(Operated):
         Each call is decided with its arguments by name, defaults included, and raises
         `ActionDenied` on anything but an allow. The outcome is reported before the result is
         returned, and an exception is a failure. An interrupt or a cancellation reports nothing,
-        as the action may have happened: it stays charged.
+        as the action may have happened: it stays charged. If the arguments change while they are
+        being judged, the function does not run, and `DecisionOutdated` is raised.
 
         `tool` defaults to the function's name. `context` is a mapping, or a function from the
         arguments to one. `ignore` names parameters that are no part of the action, such as a
@@ -251,7 +253,7 @@ def _outcome(decision: Decision | str, ok: bool, result: object) -> _native.Requ
     decision_id = decision.decision_id if isinstance(decision, Decision) else decision
     if decision_id is None:
         raise OutcomeNotRecorded("the decision is not on record, so it allowed nothing")
-    return converted(_native.outcome, decision_id, real_bool("ok", ok), result)
+    return converted(_native.outcome, decision_id, real_bool("ok", ok), tidied(result))
 
 
 def _outcome_of_call(
@@ -260,4 +262,4 @@ def _outcome_of_call(
     scope = current.get()
     agent, run = scope.agent if agent is None else agent, scope.run if run is None else run
     names = (agent, None, run, None, None, call_id)
-    return converted(_native.outcome_of_call, names, real_bool("ok", ok), result)
+    return converted(_native.outcome_of_call, names, real_bool("ok", ok), tidied(result))

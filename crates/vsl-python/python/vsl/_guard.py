@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+import concurrent.futures
+import contextlib
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -11,7 +14,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ._callbacks import message
 from ._checks import strings
 from ._decision import Decision
+from ._front import failed
 from ._scope import Name
+from ._snapshot import snapshot
+from ._wrappers import layers, true_signature
+from .exceptions import DecisionOutdated
 
 if TYPE_CHECKING:
     from ._governor import Governor
@@ -22,6 +29,19 @@ _NO_GENERATORS = (
     "a generator cannot be guarded, since its items would be released before its outcome is on "
     "record; return a list, or guard the function that makes each item"
 )
+_NO_MANAGERS = (
+    "a context manager cannot be guarded, since it acts only when it is entered; guard a function "
+    "that holds the whole `with` block"
+)
+_NO_FUTURES = (
+    "a function that returns a thread's or process's future cannot be guarded, since its outcome "
+    "is not known yet; guard the function that is submitted"
+)
+
+# contextlib names neither the code nor the types that its decorators make.
+_MAKERS: list[Any] = [contextlib.contextmanager, contextlib.asynccontextmanager]
+_MANAGER_CODE = [make(lambda: None).__code__ for make in _MAKERS]
+_MANAGERS = tuple(type(make(lambda: None)()) for make in _MAKERS)
 
 
 @dataclass(frozen=True)
@@ -42,48 +62,76 @@ class Guard:
         if _is(inspect.isgeneratorfunction, function) or _is(inspect.isasyncgenfunction, function):
             raise TypeError(_NO_GENERATORS)
         describe = self._describer(function)
+        if any(getattr(layer, "__code__", None) in _MANAGER_CODE for layer in layers(function)):
+            raise TypeError(_NO_MANAGERS)
 
         @functools.wraps(function)
         def guarded(*args: Any, **kwargs: Any) -> Any:
-            decision = self.governor.decide(**describe(args, kwargs))
-            return self._run(decision, lambda: function(*args, **kwargs))
+            action = describe(args, kwargs)
+            act = _if_unchanged(action["args"], lambda: function(*args, **kwargs))
+            return self._run(self.governor.decide(**action), action["args"], act)
 
         @functools.wraps(function)
         async def aguarded(*args: Any, **kwargs: Any) -> Any:
-            decision = await self.governor.adecide(**describe(args, kwargs))
-            return await self._arun(decision, lambda: function(*args, **kwargs))
+            action = describe(args, kwargs)
+            act = _if_unchanged(action["args"], lambda: function(*args, **kwargs))
+            return await self._arun(await self.governor.adecide(**action), action["args"], act)
 
         return aguarded if _is(inspect.iscoroutinefunction, function) else guarded
 
-    def _run(self, decision: Decision, act: Callable[[], Any]) -> Any:
+    def _run(self, decision: Decision, args: object, act: Callable[[], Any]) -> Any:
         with self.governor.within(decision):
             try:
                 result = act()
             except Exception as error:
                 self.governor.report(decision, ok=False, result=failure(error))
                 raise
-        # A plain function that wraps a coroutine function has not acted yet.
-        if inspect.iscoroutine(result):
-            return self._arun(decision, lambda: result)
+        if inspect.isawaitable(result):
+            return self._deferred(decision, args, result)
         self.governor.report(decision, result=_whole(result))
         return result
 
-    async def _arun(self, decision: Decision, act: Callable[[], Awaitable[Any]]) -> Any:
+    async def _arun(
+        self, decision: Decision, args: object, act: Callable[[], Awaitable[Any]]
+    ) -> Any:
         with self.governor.within(decision):
             try:
                 result = await act()
             except Exception as error:
                 await self.governor.areport(decision, ok=False, result=failure(error))
                 raise
+        if inspect.isawaitable(result):
+            return self._deferred(decision, args, result)
         await self.governor.areport(decision, result=_whole(result))
         return result
+
+    def _deferred(self, decision: Decision, args: object, work: Awaitable[Any]) -> Awaitable[Any]:
+        """Stands in for work that is not done yet, and reports when it is."""
+        if asyncio.isfuture(work):
+            task = work.get_loop().create_task(self._arun(decision, args, lambda: work))
+            # A task that is cancelled before its first step would not pass that on.
+            task.add_done_callback(lambda _: work.cancel())
+            return task
+        start = _if_unchanged(args, lambda: work)
+
+        async def act() -> Any:
+            try:
+                may_go_on = self.governor._live().may_go_on
+                if not await asyncio.to_thread(may_go_on, str(decision.decision_id)):
+                    raise DecisionOutdated("the allow no longer holds, so the call did not run")
+                return await start()
+            finally:
+                if inspect.iscoroutine(work):
+                    work.close()
+
+        return self._arun(decision, args, act)
 
     def _describer(self, function: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
         """A function from a call's arguments to the keywords of `decide`."""
         tool = getattr(function, "__name__", None) if self.tool is None else self.tool
         if tool is None:
             raise TypeError(f"{function!r} has no name; give tool=")
-        signature = inspect.signature(function)
+        signature = true_signature(function)
         parameters = signature.parameters
         rest = next((key for key, each in parameters.items() if each.kind is each.VAR_KEYWORD), "")
         ignored = set(strings("ignore", self.ignore))
@@ -101,11 +149,29 @@ class Guard:
             if twice := named.keys() & further.keys():
                 raise TypeError(f"{tool}() got two arguments named {min(twice)!r}")
             named |= further
-            context = self.context(named) if callable(self.context) else self.context
             judged = {key: value for key, value in named.items() if key not in ignored}
+            try:
+                context = self.context(named) if callable(self.context) else self.context
+            except Exception as error:  # noqa: BLE001
+                return {**fixed, "args": failed("the host's context function", error)}
             return {**fixed, "args": judged, "context": context}
 
         return describe
+
+
+def _if_unchanged(args: object, act: Callable[[], Any]) -> Callable[[], Any]:
+    """`act`, for as long as `args` stay as they are now."""
+    judged = snapshot(args)
+
+    def checked() -> Any:
+        if snapshot(args) != judged:
+            raise DecisionOutdated(
+                "the arguments changed after they were judged, so the call did not run; "
+                "give each call its own copy"
+            )
+        return act()
+
+    return checked
 
 
 def _is(test: Callable[[object], bool], function: Callable[..., Any]) -> bool:
@@ -113,8 +179,13 @@ def _is(test: Callable[[object], bool], function: Callable[..., Any]) -> bool:
 
 
 def _whole(result: object) -> object:
-    if inspect.isgenerator(result) or inspect.isasyncgen(result):
+    if inspect.isgenerator(result) or inspect.isasyncgen(result) or type(result) in (map, filter):
         raise TypeError(_NO_GENERATORS)
+    if isinstance(result, _MANAGERS):
+        raise TypeError(_NO_MANAGERS)
+    if isinstance(result, concurrent.futures.Future):
+        result.cancel()
+        raise TypeError(_NO_FUTURES)
     return result
 
 

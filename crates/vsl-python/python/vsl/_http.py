@@ -28,6 +28,8 @@ def action(
     method: str, path: str, describe: Callable[[Any], Mapping[str, Any]] | None, request: object
 ) -> dict[str, Any]:
     """The keywords of `decide`. The query is left out, since it often holds a secret."""
+    # Frameworks route "post" as they do "POST", and answer HEAD by running the handler of GET.
+    method = "GET" if method.upper() == "HEAD" else method.upper()
     plain = {"tool": f"{method} {path}", "args": {"method": method, "path": path}}
     try:
         keywords = {**plain, **(describe(request) if describe else {})}

@@ -43,7 +43,7 @@ class VSLMiddleware:
         if scope["type"] not in ("http", "websocket"):
             raise ValueError(f"a connection of the type {scope['type']!r} cannot be governed")
         method = scope["method"] if scope["type"] == "http" else "WEBSOCKET"
-        action = _http.action(method, scope["path"], self.describe, scope)
+        action = _http.action(method, _routed_path(scope), self.describe, scope)
         decision = await self.governor.adecide(**{"agent": self.agent, **action})
         if not decision:
             if scope["type"] == "websocket":
@@ -73,6 +73,13 @@ class VSLMiddleware:
         if not begun:
             await self.governor.areport(decision, **_http.outcome(HTTPStatus.INTERNAL_SERVER_ERROR))
         return None
+
+
+def _routed_path(scope: _Message) -> str:
+    """The path below the point where the app is mounted, which only some servers put in `path`."""
+    path: str = scope["path"]
+    below = path.removeprefix(scope.get("root_path", "")) or "/"
+    return below if below.startswith("/") else path
 
 
 async def _refuse(scope: _Message, send: _Send, refusal: _http.Refusal) -> None:

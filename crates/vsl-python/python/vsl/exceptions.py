@@ -106,3 +106,7 @@ class CatalogValidationError(VSLError):
 
 class ConformanceError(VSLError):
     """An adapter is too broken for the conformance suite to run."""
+
+
+class DecisionOutdated(VSLError):
+    """An allowed call did not run: its arguments changed, or a halt came, before it could start."""

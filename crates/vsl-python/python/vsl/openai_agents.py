@@ -23,10 +23,11 @@ from referencing import Registry
 
 from ._convert import Malformed
 from ._decision import Decision
+from ._defaults import AmbiguousDefaults, with_defaults
 from ._front import Arguments, CallContext, described_call, failed, refusal, withheld
 from ._governor import Governor
 from ._scope import Name, current
-from .exceptions import OutcomeNotRecorded
+from .exceptions import OutcomeNotRecorded, VSLError
 
 __all__ = ["guard_tool"]
 
@@ -68,15 +69,18 @@ class _Guardrails:
         self._tool, self._governor, self._agent, self._context = tool, governor, agent, context
         # With a registry of its own, a `$ref` in the schema is never fetched.
         self._schema = Draft202012Validator(tool.params_json_schema, registry=Registry())
-        self._waiting: dict[tuple[object, ...], Decision] = {}
-        """Allowed calls that the SDK holds for its own approval, and will then ask about again."""
+        self._waiting: dict[tuple[object, ...], tuple[Decision, str | None]] = {}
+        """Allows that the SDK holds for its own approval, each with the hash of its policy."""
 
     async def decide(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         call, caller = data.context, self._caller(data)
         key = (*caller.values(), call.tool_arguments)
         approved = call.is_tool_approved(call.qualified_tool_name, call.tool_call_id)
-        decision = self._waiting.pop(key, None)
-        if not (decision and approved and await self._may_go_on(decision)):
+        decision, allowed_by = self._waiting.pop(key, (None, None))
+        # Read before deciding, so that an activation in between leads to another decision.
+        policy = await self._active_policy() if self._tool.needs_approval else None
+        is_current = policy is not None and policy == allowed_by
+        if not (decision and approved and is_current and await self._may_go_on(decision)):
             args = self._arguments(call.tool_arguments)
             action = described_call(call.qualified_tool_name, args, self._context)
             decision = await self._governor.adecide(**action, **caller)
@@ -85,7 +89,7 @@ class _Guardrails:
         if not decision:
             return ToolGuardrailFunctionOutput.reject_content(refusal(decision), decision)
         if self._tool.needs_approval and approved is None:
-            self._waiting[key] = decision
+            self._waiting[key] = (decision, policy)
             for oldest in list(self._waiting)[:-_MAX_WAITING_CALLS]:
                 self._waiting.pop(oldest, None)
         return ToolGuardrailFunctionOutput.allow(decision)
@@ -107,6 +111,14 @@ class _Guardrails:
             "call_id": data.context.tool_call_id,
         }
 
+    async def _active_policy(self) -> str | None:
+        try:
+            policy = (await asyncio.to_thread(self._governor.status)).policy
+        except VSLError:
+            # The decision will meet the same fault, and deny.
+            return None
+        return policy.hash if policy else None
+
     async def _may_go_on(self, decision: Decision) -> bool:
         """A halt may have come while the call waited."""
         return await asyncio.to_thread(self._governor._live().may_go_on, str(decision.decision_id))
@@ -119,10 +131,12 @@ class _Guardrails:
             return Malformed(f"the arguments cannot be read as JSON: {error!s:.200}")
         try:
             fault = best_match(self._schema.iter_errors(args))
+            if fault is None:
+                return with_defaults(self._schema, args)
+        except AmbiguousDefaults:
+            return Malformed("an argument fits several types whose defaults differ; spell it out")
         except Exception as error:  # noqa: BLE001
             return failed("the tool's schema", error)
-        if fault is None:
-            return args
         # Not its message, which quotes the value.
         need = f"{fault.json_path} needs {fault.validator}: {fault.validator_value}"
         return Malformed(f"the arguments do not fit the tool: {need:.500}")

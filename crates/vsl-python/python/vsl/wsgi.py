@@ -36,11 +36,10 @@ class VSLMiddleware:
 
     def __call__(self, environ: _Environ, start_response: _Start) -> Iterable[bytes]:
         """Runs the app only if the request is allowed."""
-        # WSGI gives the path's bytes as Latin-1.
-        raw = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+        # WSGI gives the path's bytes as Latin-1. Apps route on them without SCRIPT_NAME.
+        raw = environ.get("PATH_INFO", "")
         path = raw.encode("latin-1").decode(errors="replace") or "/"
-        # Frameworks route "post" as they do "POST".
-        action = _http.action(environ["REQUEST_METHOD"].upper(), path, self.describe, environ)
+        action = _http.action(environ["REQUEST_METHOD"], path, self.describe, environ)
         decision = self.governor.decide(**{"agent": self.agent, **action})
         if not decision:
             return [_refuse(start_response, _http.refusal(decision))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from contextlib import suppress
 from functools import lru_cache
@@ -9,13 +10,17 @@ from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool, Tool
 from langgraph.types import Command
 from pydantic import BaseModel, ValidationError, create_model
 
-from .._convert import Malformed
+from .._convert import Malformed, stand_in
 from .._front import Arguments, failed
+from .._native import Unfit
 
 _TOKEN_COUNTS = ("input_tokens", "output_tokens", "total_tokens")
+_SUPPLIED = ("run_manager", "callbacks")
+_PYDANTIC_1 = "the tool's schema is a pydantic 1 model, and must be a pydantic 2 one"
 
 
 def tool_arguments(request: ToolCallRequest) -> Arguments:
@@ -23,21 +28,65 @@ def tool_arguments(request: ToolCallRequest) -> Arguments:
     tool, written = request.tool, request.tool_call["args"]
     if request.tool_call["name"].startswith("vsl:"):
         return Malformed("the names of tools that start with `vsl:` are reserved")
-    if tool is None or not isinstance(tool.args_schema, type):
+    if tool is None:
         return written
-    schema, shown = tool.args_schema, tool.tool_call_schema
-    if not (issubclass(schema, BaseModel) and isinstance(shown, type)):
-        return Malformed("the tool's schema is a pydantic 1 model, and must be a pydantic 2 one")
-    fields = schema.model_fields
-    injected = frozenset(fields.keys() - getattr(shown, "model_fields", {}).keys())
     try:
-        given = {key: value for key, value in written.items() if key not in injected}
-        parsed = _without(schema, injected).model_validate(given)
+        if isinstance(tool.args_schema, type):
+            return _parsed(tool, written)
+        if isinstance(tool, Tool):
+            return _single_input(tool, written)
+        return _unparsed(tool, written) if tool.args_schema is None else written
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))} ({each['type']})" for each in error.errors())
-        return Malformed(f"the arguments do not fit the tool: {', '.join(faults):.500}")
+        return _misfit(", ".join(faults))
     except Exception as error:  # noqa: BLE001
         return failed("the tool's schema", error)
+
+
+def _misfit(fault: str) -> Malformed:
+    return Malformed(f"the arguments do not fit the tool: {fault:.500}")
+
+
+def _single_input(tool: Tool, written: dict[str, Any]) -> Arguments:
+    """A `Tool` takes its one value under any key, and models are shown that key as `__arg1`."""
+    if tool.args_schema is not None:
+        return written if written.keys() <= tool.args.keys() else _misfit("a key is unknown")
+    value = written.get("tool_input", written.get("__arg1"))
+    if len(written) != 1 or not isinstance(value, str):
+        return _misfit("it takes one string, as `tool_input` or `__arg1`")
+    return {"tool_input": value}
+
+
+def _unparsed(tool: BaseTool, written: dict[str, Any]) -> Arguments:
+    """With no `args_schema` nothing is coerced, so the values must fit as they are written."""
+    shown = tool.tool_call_schema
+    if not (isinstance(shown, type) and issubclass(shown, BaseModel)):
+        return Malformed(_PYDANTIC_1)
+    parameters = inspect.signature(tool._run).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    injected = parameters.keys() - shown.model_fields.keys()
+    for key in written:
+        if key in injected or not (takes_any or key in parameters):
+            return _misfit(f"{key} (unknown)")
+    shown.model_validate_json(json.dumps(written), strict=True)
+    defaults: dict[str, Any] = {}
+    for each in (*parameters.values(), *inspect.signature(tool._arun).parameters.values()):
+        is_given = each.name in written or each.name in injected or each.name in _SUPPLIED
+        if is_given or each.default is each.empty:
+            continue
+        if defaults.setdefault(each.name, each.default) != each.default:
+            return _misfit(f"{each.name} (missing, and `_run` and `_arun` differ on its default)")
+    return defaults | written
+
+
+def _parsed(tool: BaseTool, written: dict[str, Any]) -> Arguments:
+    schema, shown = tool.args_schema, tool.tool_call_schema
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel) and isinstance(shown, type)):
+        return Malformed(_PYDANTIC_1)
+    fields = schema.model_fields
+    injected = frozenset(fields.keys() - getattr(shown, "model_fields", {}).keys())
+    given = {key: value for key, value in written.items() if key not in injected}
+    parsed = _without(schema, injected).model_validate(given)
     # The tool calls a default's factory again, and may get another value.
     made = {key for key, field in fields.items() if field.default_factory is not None}
     unknown = injected | (made - parsed.model_fields_set)
@@ -51,19 +100,26 @@ def _without(schema: type[BaseModel], injected: frozenset[str]) -> type[BaseMode
     return create_model(schema.__name__, __base__=schema, **optional) if injected else schema
 
 
-def tool_outcome(response: object, call_id: str | None) -> dict[str, Any]:
-    """The keywords of `report`."""
+def tool_outcome(response: object, call_id: str | None, returned: list[object]) -> dict[str, Any]:
+    """The keywords of `report`. `returned` has the tool's own result, if that was seen."""
     answer = next((each for each in _messages(response) if each.tool_call_id == call_id), None)
     if answer is None:
         return {}
     result: object = str(answer.text)
     if isinstance(answer.artifact, dict) and "structured_content" in answer.artifact:
         result = answer.artifact["structured_content"]
+    elif returned and _is_printed(returned[-1], answer):
+        result = returned[-1]
     elif answer.text.startswith(("{", "[")):
         # LangChain has made text of the tool's dict or list.
         with suppress(ValueError, RecursionError):
             result = json.loads(answer.text)
     return {"ok": answer.status != "error", "result": result}
+
+
+def _is_printed(result: object, answer: ToolMessage) -> bool:
+    """Whether LangChain fell back on `str` for a result that rules can read."""
+    return not isinstance(stand_in(result), str | Unfit) and str(result) == answer.text
 
 
 def _messages(response: object) -> list[ToolMessage]:

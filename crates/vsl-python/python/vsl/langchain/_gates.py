@@ -6,6 +6,7 @@ import asyncio
 import contextvars
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from inspect import isawaitable
 from typing import Any
 
 from langchain.agents.middleware import ToolCallRequest
@@ -58,9 +59,13 @@ class Gated:
             return error_message(request, f"Not run: {args.why}")
         coerced = request.override(tool_call={**call, "args": dict(args)})
         try:
-            await self._gates[call["name"]](self._candidate(coerced))
+            pending: object = self._gates[call["name"]](self._candidate(coerced))
+            is_compiled = isawaitable(pending) and await pending is None
         except AutomationDeniedException as denial:
             return error_message(request, f"Not run: {denial.reason}")
+        if not is_compiled:
+            why = "its gate returned a value, which a compiled gate never does; compile the rule"
+            return error_message(request, f"Not run: {why}")
         return None
 
 

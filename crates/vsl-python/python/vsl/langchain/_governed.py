@@ -27,6 +27,7 @@ from ..exceptions import OutcomeNotRecorded, VSLError
 from ._calls import model_arguments, model_outcome, tool_arguments, tool_outcome
 from ._gates import error_message
 from ._pause import forget_pause, pause_if_escalated, summary
+from ._returns import watched
 
 _MODEL = "vsl:model"
 
@@ -44,15 +45,16 @@ class Governed:
         decision = self.governor.decide(**self._action(request))
         if not decision:
             return _stopped(request, decision)
+        returned: list[object] = []
         try:
             with self.governor.within(decision):
-                response = handler(request)
+                response = handler(_watched(request, returned))
         except Exception as error:
             if (outcome := _outcome_of_error(request, error)) is not None:
                 self.governor.report(decision, **outcome)
             raise
         try:
-            self.governor.report(decision, **_outcome(request, response))
+            self.governor.report(decision, **_outcome(request, response, returned))
         except OutcomeNotRecorded as error:
             return _in_place_of_result(request, withheld(error))
         return response
@@ -62,15 +64,16 @@ class Governed:
         decision = await self.governor.adecide(**self._action(request))
         if not decision:
             return _stopped(request, decision)
+        returned: list[object] = []
         try:
             with self.governor.within(decision):
-                response = await handler(request)
+                response = await handler(_watched(request, returned))
         except Exception as error:
             if (outcome := _outcome_of_error(request, error)) is not None:
                 await self.governor.areport(decision, **outcome)
             raise
         try:
-            await self.governor.areport(decision, **_outcome(request, response))
+            await self.governor.areport(decision, **_outcome(request, response, returned))
         except OutcomeNotRecorded as error:
             return _in_place_of_result(request, withheld(error))
         return response
@@ -108,15 +111,19 @@ class Governed:
         return {**call, "agent": self.agent, "run": None if thread is None else str(thread)}
 
 
-def _outcome(request: Request, response: Any) -> dict[str, Any]:
+def _watched(request: Request, returned: list[object]) -> Request:
+    return watched(request, returned) if isinstance(request, ToolCallRequest) else request
+
+
+def _outcome(request: Request, response: Any, returned: list[object]) -> dict[str, Any]:
     if isinstance(request, ToolCallRequest):
-        return tool_outcome(response, request.tool_call["id"])
+        return tool_outcome(response, request.tool_call["id"], returned)
     return model_outcome(response)
 
 
 def _outcome_of_error(request: Request, error: Exception) -> dict[str, Any] | None:
     if isinstance(error, ParentCommand) and isinstance(request, ToolCallRequest):
-        return _outcome(request, error.args[0])
+        return _outcome(request, error.args[0], [])
     # A paused tool may have acted, so it stays charged. When resumed, it is decided again.
     return None if isinstance(error, GraphBubbleUp) else {"ok": False, "result": failure(error)}
 

@@ -153,13 +153,13 @@ class VerbaLedger:
         last = self.store.last_entry()
         return LedgerCheckpoint(last.sequence, last.entry_hash, time.time()) if last else None
 
-    def audit(self, *, max_monitor_gap_seconds: float | None = None) -> LedgerAuditReport:
+    def audit(self, max_monitor_gap_seconds: float | None = None) -> LedgerAuditReport:
         """Runs the checks of `vsl audit`, the chain's among them. The gap check needs a gap."""
         audit, _ = readable(self.store).audit(max_monitor_gap_seconds)
         return _report(audit)
 
     def issue_certificate(
-        self, *, max_monitor_gap_seconds: float | None = None
+        self, max_monitor_gap_seconds: float | None = None
     ) -> VerbaCertificate | None:
         """A certificate, only for a sound, non-empty ledger that passes the audit."""
         audit, certified = readable(self.store).audit(max_monitor_gap_seconds)
