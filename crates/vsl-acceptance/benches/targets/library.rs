@@ -18,26 +18,20 @@ pub(crate) fn gate(_: &Bench) {
     const CALLS: u32 = 1_000_000;
     let rule = |amount: &u32| Ok(*amount <= CALLS);
     let gate = PlainAdapter::new().compile_invariant(Invariant::new("cap", "", rule).unwrap());
+    let call = |amount| assert!(black_box(rule(black_box(&amount))).unwrap());
+    let check = |amount| {
+        assert!(
+            gate.check(black_box(&amount))
+                .now_or_never()
+                .unwrap()
+                .is_ok()
+        )
+    };
     let [direct, gated] = medians(
         21,
-        [
-            &mut || {
-                timed(|| {
-                    (0..CALLS)
-                        .for_each(|amount| assert!(black_box(rule(black_box(&amount))).unwrap()))
-                })
-            },
-            &mut || {
-                timed(|| {
-                    (0..CALLS).for_each(|amount| {
-                        gate.check(black_box(&amount))
-                            .now_or_never()
-                            .unwrap()
-                            .unwrap()
-                    })
-                })
-            },
-        ],
+        [&mut || timed(|| (0..CALLS).for_each(call)), &mut || {
+            timed(|| (0..CALLS).for_each(check))
+        }],
     );
     show("a million calls of a rule", direct);
     show("the same through a plain gate", gated);
