@@ -49,7 +49,7 @@ impl Story {
         let gate = Draft::gate(&agent, "vsl", true).unwrap();
         self.world.forge([
             Draft::new(EntryType::HumanAuthorisedTransition, &agent).with_record("lift", &lift),
-            gate.decision(self.text("d"))
+            gate.decision("00000000-0000-8000-8000-000000000000")
                 .with_record("decision", &allow),
         ]);
     }

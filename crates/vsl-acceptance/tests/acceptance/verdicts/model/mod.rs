@@ -44,7 +44,8 @@ enum What {
     },
     Asked(Request),
     Reported(Id, Report),
-    Voted(Motion, Name),
+    /// With the voter's own clock.
+    Voted(Motion, Name, Minute),
     Approved(Id),
     Rejected(Id),
     /// With the agent that broke a rule, unless a person halted it.

@@ -4,7 +4,7 @@ use vsl_governor::{Scope, standing_run};
 
 use super::breaker::GUARDED;
 use super::limits::keeps_budget;
-use super::{Event, Model, Motion, What, covers};
+use super::{Event, MAX_LAG, Model, Motion, What, covers};
 use crate::verdicts::command::{Answer, DAY, Minute, Name};
 use crate::verdicts::terms::Terms;
 
@@ -109,7 +109,7 @@ impl Model {
                 _,
             ) => true,
             (What::Activated { terms, reset, .. }, _) => motion == Motion::Activate(*terms, *reset),
-            (What::ClockCorrected, _) => motion == Motion::CorrectClock,
+            (What::ClockCorrected | What::Allowed(_), _) => motion == Motion::CorrectClock,
             (What::Lifted(lifted), Motion::Lift(scope)) => lifted == scope,
             (What::Approved(answered) | What::Rejected(answered), Motion::Approve(request)) => {
                 answered == request
@@ -117,21 +117,31 @@ impl Model {
             _ => false,
         });
         let voter = |event: &Event| match event.what {
-            What::Voted(ref on, voter)
+            What::Voted(ref on, voter, clock)
                 if *on == motion && self.now() < event.at + VOTE_LIFETIME =>
             {
-                Some(voter)
+                Some((voter, clock))
             }
             _ => None,
         };
-        let voters: Vec<_> = round.iter().filter_map(voter).collect();
-        if voters.iter().any(|voter| is_same_person(voter, by)) {
+        let mut voters: Vec<(Name, Minute)> = Vec::new();
+        for (name, clock) in round.iter().filter_map(voter) {
+            voters.retain(|(earlier, _)| !is_same_person(earlier, name));
+            voters.push((name, clock));
+        }
+        if motion == Motion::CorrectClock {
+            // Only those count who voted for no later time, and anyone may vote again.
+            voters.retain(|(name, clock)| {
+                *clock <= self.clock + MAX_LAG && !is_same_person(name, by)
+            });
+        }
+        if voters.iter().any(|(voter, _)| is_same_person(voter, by)) {
             return Answer::Refused;
         }
         if voters.len() + 1 >= self.terms().quorum {
             return self.record(act);
         }
-        self.record(What::Voted(motion, by));
+        self.record(What::Voted(motion, by, self.clock));
         Answer::ShortOfQuorum
     }
 }
