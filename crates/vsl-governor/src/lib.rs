@@ -43,6 +43,7 @@ mod reader;
 mod record;
 pub mod replay;
 mod request;
+mod response;
 mod retrace;
 pub mod rules;
 mod secret;
@@ -60,7 +61,8 @@ pub use governor::{Governor, GovernorBuilder};
 pub use operator::{Activation, Change, Tally};
 pub use permit::Permit;
 pub use reader::Reader;
-pub use request::{MAX_REQUEST_BYTES, Request, Response};
+pub use request::{MAX_REQUEST_BYTES, Request};
+pub use response::Response;
 pub use secret::Secret;
 pub use signing::{Person, Signer, Verifier};
 #[doc(inline)]

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a clock, a file or the ledger, or changes the state.
 
+mod built_in;
 mod consent;
 mod finding;
 mod scene;
@@ -19,7 +20,6 @@ pub(crate) use self::scene::Scene;
 pub(crate) use self::settle::settle;
 use crate::decision::Throttle;
 use crate::observe::Seen;
-use crate::policy::kinds::DEFAULT_EXPIRY;
 use crate::policy::rule::Kind;
 use crate::policy::{Expression, Plan, Policy, Rule};
 use crate::record::{DecisionRecord, Effects, FactChange, FallbackStep, HaltRecord, RuleResult};
@@ -192,46 +192,6 @@ impl Case<'_> {
             );
         }
         Ok(judged)
-    }
-
-    fn unlisted<'p>(&self, plan: &Plan) -> Option<Finding<'p>> {
-        let sequel = if self.policy.parts().escalates_unlisted {
-            Sequel::Ask {
-                ignore: &[],
-                expires: DEFAULT_EXPIRY,
-            }
-        } else {
-            Sequel::None
-        };
-        let reason = || {
-            format!(
-                "the policy does not list the tool {:?}",
-                self.scene.action.tool
-            )
-        };
-        (!plan.listed).then(|| Finding::new(rules::UNLISTED, reason(), sequel))
-    }
-
-    fn past_deadline<'p>(&self, pending: &mut Pending) -> Option<Finding<'p>> {
-        let deadline = self.policy.parts().run_deadline?;
-        pending.effects.timed = true;
-        let is_past = self.scene.now.saturating_since(self.scene.memory?.started?) >= deadline;
-        is_past.then(|| {
-            Finding::new(
-                rules::DEADLINE,
-                format!("the run is past its deadline of {deadline:?}"),
-                Sequel::None,
-            )
-        })
-    }
-
-    fn too_deep<'p>(&self, depth: u32) -> Option<Finding<'p>> {
-        let max = self.policy.parts().run_depth.filter(|max| depth > *max)?;
-        Some(Finding::new(
-            rules::DEPTH,
-            format!("the action is {depth} levels deep, and the limit is {max}"),
-            Sequel::None,
-        ))
     }
 
     /// Nothing but a person's word is missing. People are asked only then.
