@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::thread;
+use std::time::Duration;
 
 use futures::FutureExt as _;
 use serde_json::json;
@@ -18,23 +19,22 @@ pub(crate) fn gate(_: &Bench) {
     const CALLS: u32 = 1_000_000;
     let rule = |amount: &u32| Ok(*amount <= CALLS);
     let gate = PlainAdapter::new().compile_invariant(Invariant::new("cap", "", rule).unwrap());
-    let call = |amount| assert!(black_box(rule(black_box(&amount))).unwrap());
-    let check = |amount| {
-        assert!(
-            gate.check(black_box(&amount))
-                .now_or_never()
-                .unwrap()
-                .is_ok()
-        )
-    };
+    let direct = |amount: &u32| black_box(rule(amount)).unwrap();
+    let gated = |amount: &u32| matches!(gate.check(amount).now_or_never(), Some(Ok(())));
     let [direct, gated] = medians(
         21,
-        [&mut || timed(|| (0..CALLS).for_each(call)), &mut || {
-            timed(|| (0..CALLS).for_each(check))
-        }],
+        [&mut || each(CALLS, direct), &mut || each(CALLS, gated)],
     );
     show("a million calls of a rule", direct);
     show("the same through a plain gate", gated);
+}
+
+fn each(calls: u32, allows: impl Fn(&u32) -> bool) -> Duration {
+    timed(|| {
+        for amount in 0..calls {
+            assert!(allows(black_box(&amount)));
+        }
+    })
 }
 
 pub(crate) fn governor(bench: &Bench) {
