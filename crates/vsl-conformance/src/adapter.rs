@@ -9,6 +9,7 @@
 mod cases;
 mod expectation;
 mod input;
+mod memory;
 
 use std::panic::AssertUnwindSafe;
 
@@ -44,6 +45,13 @@ pub async fn run(adapter: &impl Adapter<Input>) -> Result<(), ConformanceError> 
                 ));
             }
         }
+    }
+    // Other cases report an adapter that panics.
+    if let Ok(Err(problem)) = AssertUnwindSafe(memory::keeps_nothing(adapter))
+        .catch_unwind()
+        .await
+    {
+        failures.push(Failure::new(memory::CHECK, problem));
     }
     ConformanceError::if_any(failures)
 }

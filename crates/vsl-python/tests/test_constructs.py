@@ -169,6 +169,14 @@ def test_the_suite_catches_flawed_adapters():
         except asyncio.CancelledError:
             return
 
+    allowed = []
+
+    async def remembers_allows(gate, given):
+        if given not in allowed:
+            await gate(given)
+            allowed.append(given)
+
+    assert failed_checks(remembers_allows) == {"each_call_is_judged_afresh"}
     assert failed_checks(allows_failures) >= {"failure_is_denied", "only_a_real_bool_counts"}
     assert "satisfied_invariant_is_allowed" in failed_checks(asks_twice)
     assert failed_checks(allows_when_cancelled) == {"dropped_call_does_nothing"}

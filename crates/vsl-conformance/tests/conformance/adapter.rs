@@ -20,6 +20,7 @@ const CAUGHT: &[(Flaw, &str, &str)] = &[
     (Flaw::NamesAnotherRule, "violation_is_denied", "names \"another\""),
     (Flaw::InvertsRules, "satisfied_invariant_is_allowed", "expected an allow"),
     (Flaw::StaysDenied, "each_call_is_judged_afresh", "call 3"),
+    (Flaw::StaysAllowed, "each_call_is_judged_afresh", "an earlier allow"),
     (Flaw::ActsOnTheFirstInput, "each_call_is_judged_afresh", "another call's input"),
     (Flaw::AllowsTheBoundary, "boundary_is_denied", "got an allow"),
     (Flaw::IgnoresTheThreshold, "boundary_is_denied", "got an allow"),

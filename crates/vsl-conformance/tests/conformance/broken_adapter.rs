@@ -26,6 +26,7 @@ pub(crate) enum Flaw {
     InvertsRules,
     NamesAnotherRule,
     StaysDenied,
+    StaysAllowed,
     AllowsTheBoundary,
     IgnoresTheThreshold,
     IgnoresTheError,
@@ -150,6 +151,9 @@ impl FlawedGate {
         match self.flaw {
             Flaw::StaysDenied if self.has_denied.load(Relaxed) => {
                 return Err(Denial::failed("gate", "denied before"));
+            }
+            Flaw::StaysAllowed if self.input.lock().replace(input.clone()).is_some() => {
+                return Ok(());
             }
             Flaw::StaysBusyWhenDropped if self.busy.swap(true, Relaxed) => {
                 return Err(Denial::failed("gate", "busy"));

@@ -54,8 +54,8 @@ class Constructs:
         for construct in chain[Invariant | PreNode](*stated, loose):
             self._add(construct, None)
         for cluster in self._clusters:
-            for invariant in cluster.invariants:
-                self._add(invariant, cluster.name)
+            for judge in cluster.judges():
+                self._add(judge, cluster.name)
 
     def __bool__(self) -> bool:
         return bool(self.rules or self._specification or self._settings())

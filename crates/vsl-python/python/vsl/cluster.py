@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ._checks import not_blank
-from .constructs import Fallback, FormationLayerIntervention, Invariant
+from .constructs import Fallback, FormationLayerIntervention, Invariant, PreNode
 from .identity import ClusterKey, IdentityKey
 
 
@@ -33,19 +33,24 @@ class ClusterPreNode:
 
 @dataclass(frozen=True)
 class Cluster:
-    """A group of agents. A governor holds each member to the group's `invariants`."""
+    """A group of agents. A governor holds each member to its invariants and each `PreNode`."""
 
     name: str
     cluster_key: ClusterKey
     constituents: Sequence[IdentityKey]
     cluster_inadmissible_states: Sequence[ClusterInadmissibleState] = ()
-    cluster_pre_nodes: Sequence[ClusterPreNode] = ()
+    cluster_pre_nodes: Sequence[ClusterPreNode | PreNode] = ()
     invariants: Sequence[Invariant] = ()
 
     def __post_init__(self) -> None:
         not_blank("a cluster's name", self.name)
         for member in set(self.constituents).difference(self.cluster_key.constituent_keys):
             raise ValueError(f"the cluster's key was not derived from its member {str(member)!r}")
+
+    def judges(self) -> list[Invariant | PreNode]:
+        """Its rules, less those that only describe."""
+        real = [node for node in self.cluster_pre_nodes if not isinstance(node, ClusterPreNode)]
+        return [*self.invariants, *real]
 
     def add_constituent(self, identity_key: IdentityKey) -> Cluster:
         """A copy with one more member, and a key derived anew from the members."""

@@ -52,7 +52,23 @@ async def _run_all(adapter: VSLAdapter) -> list[str]:
                 if problem := await _run(adapter, case, style):
                     failures.append(f"{check['name']}: {case['name']} ({style}): {problem}")
                     break
+    if await _remembers(adapter):
+        failures.append(
+            "each_call_is_judged_afresh: a gate whose rule had turned false went by an earlier "
+            "allow, or by another gate's rule"
+        )
     return failures
+
+
+async def _remembers(adapter: VSLAdapter) -> bool:
+    """What a fixture cannot script: two gates at once, and one input twice."""
+    holds = True
+    first = adapter.compile_invariant(Invariant("twin", "", lambda _: holds))
+    adapter.compile_invariant(Invariant("twin", "", lambda _: True))
+    given = [_Input({"holds": True}, 0)]
+    await _call(first, given, "in_turn")
+    holds = False
+    return await _call(first, given, "in_turn") == [None]
 
 
 async def _run(adapter: VSLAdapter, case: dict[str, Any], style: str) -> str | None:
