@@ -232,11 +232,11 @@ def test_a_clusters_invariants_bind_its_members_only():
     assert lift(governor, cluster="team")
 
 
-def test_a_clusters_pre_node_binds_its_members(tmp_path):
+def test_a_clusters_pre_node_binds_its_members(ledger):
     member = vsl.IdentityKey.generate()
     key = vsl.ClusterKey.from_constituents([member])
     low = vsl.PreNode("low", "", lambda _: vsl.GammaEstimate(0.1))
     cluster = vsl.Cluster("group", key, [member], cluster_pre_nodes=[low])
-    governor = vsl.Governor(ledger=tmp_path / "ledger.jsonl", clusters=[cluster], allow=["pay"])
+    governor = vsl.Governor(ledger=ledger, clusters=[cluster], allow=["pay"])
     assert governor.decide(agent=str(member), tool="pay").rule == "low"
     assert governor.decide(agent="outsider", tool="pay")
