@@ -5,7 +5,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::entry::section;
 use crate::text::key;
 use crate::{Contraindication, DriftClass, Heuristic, Operator, Tier};
 
@@ -129,4 +128,17 @@ impl fmt::Display for Catalog {
         section(f, "Drift classes", &self.classes)?;
         section(f, "Operators", &self.operators)
     }
+}
+
+/// Writes a heading with its items beneath it, or nothing when there are no items.
+pub(crate) fn section(
+    f: &mut fmt::Formatter<'_>,
+    heading: &str,
+    items: impl IntoIterator<Item: fmt::Display>,
+) -> fmt::Result {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_some() {
+        write!(f, "\n\n{heading}")?;
+    }
+    items.try_for_each(|item| write!(f, "\n  {item}"))
 }

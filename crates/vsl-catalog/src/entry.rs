@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::catalog::section;
 use crate::text::Escaped;
 use crate::{Catalog, Contraindication, DriftClass, Heuristic, Operator};
 
@@ -57,17 +58,4 @@ impl fmt::Display for Entry<'_> {
             });
         section(f, "Heuristics", heuristics)
     }
-}
-
-/// Writes a heading with its items beneath it, or nothing when there are no items.
-pub(crate) fn section(
-    f: &mut fmt::Formatter<'_>,
-    heading: &str,
-    items: impl IntoIterator<Item: fmt::Display>,
-) -> fmt::Result {
-    let mut items = items.into_iter().peekable();
-    if items.peek().is_some() {
-        write!(f, "\n\n{heading}")?;
-    }
-    items.try_for_each(|item| write!(f, "\n  {item}"))
 }

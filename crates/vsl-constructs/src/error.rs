@@ -1,7 +1,5 @@
 //! Why a construct could not be built.
 
-use crate::Fallback;
-
 /// Why a construct could not be built.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -15,9 +13,14 @@ pub enum InvalidConstruct {
     /// Two terminal states have this name, but differ.
     #[error("the terminal state {0:?} is defined twice, in different ways")]
     ConflictingTerminalState(String),
-    /// More retries than [`Fallback::MAX_RETRIES`].
-    #[error("a fallback may retry at most {max} times, not {0}", max = Fallback::MAX_RETRIES)]
-    TooManyRetries(u32),
+    /// More retries than a fallback may ask for.
+    #[error("a fallback may retry at most {most} times, not {asked}")]
+    TooManyRetries {
+        /// How many were asked for.
+        asked: u32,
+        /// The limit.
+        most: u32,
+    },
     /// A delta factor with which some retry's delta would not be finite and above zero.
     #[error(
         "a fallback's delta must be finite and above zero at every retry; the factor {0:?} does not keep it so"

@@ -20,7 +20,10 @@ impl Fallback {
     /// delta would not be finite and above zero.
     pub fn new(max_retries: u32, delta_factor: f64) -> Result<Self, InvalidConstruct> {
         if max_retries > Self::MAX_RETRIES {
-            return Err(InvalidConstruct::TooManyRetries(max_retries));
+            return Err(InvalidConstruct::TooManyRetries {
+                asked: max_retries,
+                most: Self::MAX_RETRIES,
+            });
         }
         let fallback = Self {
             max_retries,

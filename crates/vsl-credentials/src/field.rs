@@ -5,10 +5,9 @@ use crate::names::meaning;
 use crate::operands::Operands;
 use crate::programs::{Program, takes_pair};
 use crate::shape::{
-    could_be_command, has_digit, is_number, is_plain, is_random, is_stand_in, is_target,
-    reads_as_command,
+    could_be_command, is_plain, is_random, is_stand_in, is_target, reads_as_command,
 };
-use crate::text::{from, leading, listed, until};
+use crate::text::{from, has_digit, is_number, leading, listed, until};
 use crate::value::{MOST_WORDS, mask};
 use crate::{find, headers};
 

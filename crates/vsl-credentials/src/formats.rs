@@ -3,8 +3,8 @@
 use crate::found::Found;
 use crate::headers::has_long_run;
 use crate::private_key;
-use crate::shape::{has_digit, has_lower, has_upper, is_random};
-use crate::text::{ahead, behind, from, leading, trailing, until};
+use crate::shape::is_random;
+use crate::text::{ahead, behind, from, has_digit, has_lower, has_upper, leading, trailing, until};
 
 use Alphabet::{Alnum, Base64, Capitals, Dashed, Dotted, Hex, Path, Tilde};
 

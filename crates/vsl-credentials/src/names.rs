@@ -1,8 +1,7 @@
 //! Names that say that their value is a credential.
 
 use crate::found::{API_KEY, AUTHORIZATION, BEARER, COOKIE, PASSWORD, SECRET, TOKEN};
-use crate::shape::has_lower;
-use crate::text::{from, listed, trailing, until, without_suffix};
+use crate::text::{from, has_lower, listed, trailing, until, without_suffix};
 
 const LONGEST: usize = 128;
 

@@ -1,8 +1,8 @@
 //! The body of a PEM, OpenSSH, PGP or `PuTTY` private key.
 
 use crate::found::Found;
-use crate::shape::{could_be_command, has_digit, is_number, is_path, is_target};
-use crate::text::{ahead, at_line_end, from, leading, until};
+use crate::shape::{could_be_command, is_path, is_target};
+use crate::text::{ahead, at_line_end, from, has_digit, is_number, leading, until};
 
 const KIND: &str = "private-key";
 /// A run of base64 that is this long is no word and no command.

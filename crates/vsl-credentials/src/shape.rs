@@ -1,7 +1,9 @@
 //! What a value looks like: a command, a place, a stand-in, or none of them.
 
 use crate::names::meaning;
-use crate::text::{from, is_identifier, leading, listed};
+use crate::text::{
+    from, has_digit, has_lower, has_upper, is_identifier, is_number, leading, listed,
+};
 
 /// Programs that do harm with no option and no path. Common words are left out where they can be,
 /// since a passphrase may start with one.
@@ -32,24 +34,8 @@ pub(crate) fn is_plain(c: char) -> bool {
     !(syntax || punctuation || c.is_whitespace() || c.is_control())
 }
 
-pub(crate) fn has_digit(value: &str) -> bool {
-    value.bytes().any(|byte| byte.is_ascii_digit())
-}
-
 fn digits(value: &str) -> usize {
     value.bytes().filter(u8::is_ascii_digit).count()
-}
-
-pub(crate) fn has_upper(value: &str) -> bool {
-    value.bytes().any(|byte| byte.is_ascii_uppercase())
-}
-
-pub(crate) fn has_lower(value: &str) -> bool {
-    value.bytes().any(|byte| byte.is_ascii_lowercase())
-}
-
-pub(crate) fn is_number(value: &str) -> bool {
-    !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Letters, and what joins them in prose and in code.

@@ -1,4 +1,4 @@
-//! Slices that cannot panic.
+//! Slices that cannot panic, and tests of which characters a text holds.
 
 /// How far ahead a value is read to judge it. The bound is what keeps the search linear.
 const WINDOW: usize = 256;
@@ -60,4 +60,20 @@ pub(crate) fn at_line_end(rest: &str) -> bool {
     rest.is_empty()
         || rest.starts_with(['\n', '\r'])
         || (unescaped.len() < rest.len() && unescaped.starts_with(['n', 'r']))
+}
+
+pub(crate) fn has_digit(value: &str) -> bool {
+    value.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+pub(crate) fn has_upper(value: &str) -> bool {
+    value.bytes().any(|byte| byte.is_ascii_uppercase())
+}
+
+pub(crate) fn has_lower(value: &str) -> bool {
+    value.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+pub(crate) fn is_number(value: &str) -> bool {
+    !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit())
 }

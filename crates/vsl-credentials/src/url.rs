@@ -2,8 +2,8 @@
 
 use crate::found::{Found, PASSWORD, TOKEN};
 use crate::headers::has_long_run;
-use crate::shape::{could_be_command, has_digit, is_host, is_number, is_plain, is_stand_in};
-use crate::text::{from, is_identifier, leading, trailing, until};
+use crate::shape::{could_be_command, is_host, is_plain, is_stand_in};
+use crate::text::{from, has_digit, is_identifier, is_number, leading, trailing, until};
 use crate::value::pieces;
 
 /// Masks the credentials of the URL whose `://` ends at `start`. Gives where they end.

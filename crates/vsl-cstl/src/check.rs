@@ -1,18 +1,7 @@
 //! Every check on one message, in order.
 
 use crate::diagnostic::Findings;
-use crate::{Diagnostic, Message, VerifyingKey, parse, rules};
-
-/// What to do about text that the parser cannot carry into the message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// Drop it with a [notice](Report::notices), as CSTL's own server does.
-    Lenient,
-    /// Refuse the message. Also refuse one whose signature could stand for another reading, and
-    /// read values in the normal form (NFC) in which they are signed.
-    Strict,
-}
+use crate::{Diagnostic, Message, Mode, VerifyingKey, parse, rules};
 
 /// The step that refused a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

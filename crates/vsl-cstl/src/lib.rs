@@ -34,10 +34,11 @@ mod vocabulary;
 mod write;
 
 pub use canonical::digest;
-pub use check::{Mode, Report, Stage, check};
+pub use check::{Report, Stage, check};
 pub use diagnostic::{Diagnostic, MAX_PER_CODE};
 pub use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 pub use message::Message;
+pub use parse::Mode;
 pub use record::Record;
 pub use signing::parse_key;
 #[doc(hidden)]

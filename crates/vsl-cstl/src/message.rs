@@ -1,6 +1,6 @@
 //! A message, as read or as built.
 
-use crate::{Diagnostic, Mode, Record, parse};
+use crate::Record;
 
 /// How much of a `DECISION [...]` block counts.
 const MAX_DECISION_CHARS: usize = 80;
@@ -45,15 +45,6 @@ impl Message {
             meta: Record::from_iter([("encoder", sender), ("produced_by", sender)]),
             intent: Record::from_iter(intent),
             ..Self::empty("v5.0.0", 'A')
-        }
-    }
-
-    /// Scans and parses `text`, without validating it.
-    pub fn parse(text: &str, mode: Mode) -> Result<Self, Diagnostic> {
-        let parsed = parse::parse(text, mode)?;
-        match parsed.losses.listed.into_iter().next() {
-            Some(loss) if mode == Mode::Strict => Err(loss),
-            _ => Ok(parsed.message),
         }
     }
 

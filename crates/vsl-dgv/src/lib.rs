@@ -18,13 +18,15 @@ mod evidence;
 mod json;
 mod moment;
 pub mod objective;
+mod publish;
 mod registry;
 mod runner;
 
 pub use card::{Card, CardRun, CaseRun, Deck};
 pub use error::Error;
-pub use evidence::{Publisher, evidence_hash};
+pub use evidence::evidence_hash;
 #[doc(hidden)]
 pub use json::{indented, read_json};
+pub use publish::Publisher;
 pub use registry::{Badge, Checker, Claim, Report};
 pub use runner::Runner;

@@ -7,11 +7,12 @@ use vsl_cstl::Quoted;
 use vsl_governor::extension::{Extension, Hearing, Ruling};
 use vsl_governor::{Value, standing_run};
 
+use crate::anchor::Anchor;
 use crate::conflicts::{Claims, Inquiry};
 use crate::envelope::Envelope;
 use crate::registry::authenticate;
 use crate::share::{Changes, Need};
-use crate::table::{Anchor, HEAD, Place, Table as _, key, padded};
+use crate::table::{HEAD, Place, Table as _, key, padded};
 use crate::{Agent, EXTENSION, REGISTER, REVOKE, ROOT, SERVER, revoked};
 
 /// Judges [`REGISTER`], [`HANDOVER`](crate::HANDOVER) and [`REVOKE`]. Give it to every governor

@@ -4,8 +4,8 @@
 //! all that it remembers on the ledger. A [`Desk`] turns messages into actions and gives receivers
 //! what was released to them, and a [`Listener`] puts a desk on a TCP port.
 
+mod anchor;
 mod conflicts;
-mod cycles;
 mod desk;
 mod envelope;
 mod error;

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use vsl_cstl::{Quoted, VerifyingKey, parse_key, to_hex};
 use vsl_proof::PublicKey;
 
+use crate::anchor::Anchor;
 use crate::envelope::Envelope;
-use crate::table::{Anchor, Place, Table, key};
+use crate::table::{Place, Table, key};
 use crate::{REGISTER, REVOKE, Refusal};
 
 const DEFAULT_TRUST: f64 = 0.5;

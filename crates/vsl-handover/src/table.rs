@@ -5,7 +5,7 @@
 //! | `agent[name]` | an [`Agent`](crate::Agent) |
 //! | `seen[digest of the signing bytes]` | for ever, against replays: a [`Place`] if it was delivered |
 //! | `head` | the last delivery's [`Place`] |
-//! | `message[hash]` | an [`Anchor`] |
+//! | `message[hash]` | an [`Anchor`](crate::anchor::Anchor) |
 //! | `inbox[receiver][number]` | the hash |
 //! | `claim[...]` | what delivered messages assert; see [`conflicts`](crate::conflicts) |
 //! | `revocable[hash]` | the keys of the rows that go with the message, one to a line |
@@ -17,10 +17,7 @@
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use vsl_governor::extension::Hearing;
-
-use crate::Conflicts;
 
 pub(crate) const HEAD: &str = "head";
 
@@ -37,18 +34,6 @@ pub(crate) trait Table {
 
 /// A delivery's number, and its message's hash.
 pub(crate) type Place = (u64, String);
-
-/// A delivered message. Its text is in the record of its decision.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Anchor {
-    pub(crate) decision: String,
-    pub(crate) seq: u64,
-    pub(crate) sender: String,
-    pub(crate) receiver: String,
-    /// The hash of the message that was delivered before it, to anyone.
-    pub(crate) previous: String,
-    pub(crate) conflicts: Conflicts,
-}
 
 pub(crate) fn key(kind: &str, parts: &[&str]) -> String {
     let parts = parts.iter().flat_map(|part| ["[", part, "]"]);

@@ -1,75 +1,14 @@
 //! Follows a chain of entries, line by line.
 
-use std::fmt;
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
 use crate::entry::Key;
-use crate::line::{Flaw, LineReader, names};
+use crate::error::Flaw;
+use crate::line::LineReader;
 use crate::store::{Line, Source, StoreError};
-use crate::{Digest, Entry, MAX_LINE_BYTES, Spelling};
-
-/// An entry's sequence and hash. Kept where the ledger's writers cannot reach, it shows whether
-/// the ledger up to that entry was later cut or rewritten.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Checkpoint {
-    sequence: u64,
-    entry_hash: Digest,
-}
-
-impl Checkpoint {
-    /// The claim that the entry with `sequence` has `entry_hash`.
-    pub fn new(sequence: u64, entry_hash: Digest) -> Self {
-        Self {
-            sequence,
-            entry_hash,
-        }
-    }
-
-    /// The entry's sequence.
-    pub fn sequence(&self) -> u64 {
-        self.sequence
-    }
-
-    /// The entry's hash.
-    pub fn entry_hash(&self) -> Digest {
-        self.entry_hash
-    }
-}
-
-/// The first line at which a chain fails.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Break {
-    line: u64,
-    flaw: Flaw,
-}
-
-impl Break {
-    /// The chain ended, after this many `lines`, without the entry `lost`.
-    pub(crate) fn cut(lines: u64, lost: Checkpoint) -> Self {
-        Self {
-            line: lines.saturating_add(1),
-            flaw: Flaw::Cut(lost),
-        }
-    }
-
-    /// The line's number, from 1, blank lines included.
-    pub fn line(&self) -> u64 {
-        self.line
-    }
-
-    /// What is wrong with it.
-    pub fn reason(&self) -> String {
-        self.flaw.to_string()
-    }
-}
-
-impl fmt::Display for Break {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}: {}", self.line, self.flaw)
-    }
-}
+use crate::{Break, Checkpoint, Digest, Entry, MAX_LINE_BYTES, Spelling};
 
 /// A last line that stops short: a write was interrupted, and so never acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -118,7 +57,7 @@ impl Cursor {
     /// The sequence and the `prev_hash` that the next entry must have.
     pub(crate) fn next(&self) -> (u64, Digest) {
         self.tip.map_or((0, Digest::ZERO), |tip| {
-            (tip.sequence.saturating_add(1), tip.entry_hash)
+            (tip.sequence().saturating_add(1), tip.entry_hash())
         })
     }
 
@@ -138,7 +77,7 @@ impl Cursor {
                 found: entry.sequence,
             });
         }
-        if !names(&entry.fields, Key::PrevHash, &previous) {
+        if !entry.fields.holds(Key::PrevHash, &previous) {
             return Err(Flaw::WrongLink);
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::json::Raw;
-use crate::{Checkpoint, Digest};
+use crate::{Checkpoint, Digest, Spelling};
 
 /// The payload key under which the governor keeps its data, and that data's version.
 pub(crate) const RECORD_KEY: &str = "vsl";
@@ -61,31 +61,6 @@ impl EntryType {
 impl fmt::Display for EntryType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
-    }
-}
-
-/// The text over which an entry's hash was taken.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Spelling {
-    /// Twelve keys, as Python's `json` writes them. The only one that is written.
-    #[default]
-    Python,
-    /// vsl-core's first format, without `caused_by`, `decision_id` and `schema_version`.
-    NineKey,
-    /// Twelve keys, as vsl-core's TypeScript port writes them.
-    #[serde(rename = "typescript")]
-    TypeScript,
-}
-
-impl fmt::Display for Spelling {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Python => "the current format",
-            Self::NineKey => "vsl-core's first, nine-key format",
-            Self::TypeScript => "the TypeScript port's spelling",
-        })
     }
 }
 
@@ -143,6 +118,11 @@ impl Fields {
             _ if key == Key::Payload => Raw::new("{}"),
             _ => Raw::NULL,
         }
+    }
+
+    /// Whether the value under `key` is `hash`.
+    pub(crate) fn holds(&self, key: Key, hash: &Digest) -> bool {
+        matches!(self.get(key).json().as_bytes(), [b'"', hex @ .., b'"'] if hex == hash.hex())
     }
 
     /// The hash of a text that has all 13 keys: everything but its `entry_hash` member.
@@ -249,7 +229,7 @@ impl Entry {
 
     /// Whether the entry before it has this hash.
     pub fn follows(&self, hash: Digest) -> bool {
-        crate::line::names(&self.fields, Key::PrevHash, &hash)
+        self.fields.holds(Key::PrevHash, &hash)
     }
 
     /// Its sequence and hash, to keep elsewhere.

@@ -25,31 +25,31 @@
 mod audit;
 mod certificate;
 mod chain;
+mod checkpoint;
 mod digest;
 mod draft;
-mod enforcement;
 mod entry;
 mod error;
-mod id;
 pub mod json;
 mod ledger;
 mod line;
 mod progress;
 mod scope;
+mod spelling;
 pub mod store;
-mod tip;
 mod verify;
 
-pub use audit::{Audit, Check, CheckName, audit, audit_visiting};
+pub use audit::{Audit, Check, CheckName, Enforcement, EnforcementVerdict, audit, audit_visiting};
 pub use certificate::{Certificate, NotCertified};
-pub use chain::{Break, Checkpoint, Cursor, Torn};
+pub use chain::{Cursor, Torn};
+pub use checkpoint::Checkpoint;
 pub use digest::{Digest, ParseDigestError};
 pub use draft::{Draft, VerificationResult};
-pub use enforcement::{Enforcement, EnforcementVerdict};
-pub use entry::{Entry, EntryType, Record, Spelling};
-pub use error::Error;
+pub use entry::{Entry, EntryType, Record};
+pub use error::{Break, Error};
 pub use ledger::{Ledger, Writer};
 pub use scope::Scope;
+pub use spelling::Spelling;
 pub use verify::{Verification, read, verify};
 
 /// The longest line that is read or written, in bytes.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use crate::entry::{Fields, KEYS, Key};
-use crate::json::JsonError;
+use crate::error::Flaw;
 use crate::json::spell::{Dialect, Speller};
 use crate::{Digest, Entry, EntryType, Error, MAX_LINE_BYTES, Spelling};
 
@@ -20,35 +20,6 @@ const REQUIRED: [Key; 7] = [
 
 /// The keys that vsl-core's first format neither had nor hashed.
 const LATER: [Key; 3] = [Key::CausedBy, Key::DecisionId, Key::SchemaVersion];
-
-/// Why a line is not the next entry of its chain.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Flaw {
-    #[error("the line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)]
-    TooLong,
-    #[error("the line is not UTF-8")]
-    NotUtf8(#[from] std::str::Utf8Error),
-    #[error(transparent)]
-    Json(#[from] JsonError),
-    #[error("the entry has a key, {0:?}, that its hash does not cover")]
-    UnknownKey(String),
-    #[error("the line is not a ledger entry: it has no `{0}`")]
-    MissingKey(&'static str),
-    #[error("the entry's type is not one of the seven")]
-    UnknownType,
-    #[error("the entry's `sequence` is not a whole number")]
-    BadSequence,
-    #[error("the entry does not match its hash: it was changed after it was written")]
-    WrongHash,
-    #[error(
-        "entry {found} stands where entry {expected} should: entries were removed, added or moved"
-    )]
-    WrongSequence { expected: u64, found: u64 },
-    #[error("the entry's `prev_hash` is not the hash of the entry before it")]
-    WrongLink,
-    #[error("{}", Error::Cut(*.0))]
-    Cut(crate::Checkpoint),
-}
 
 /// Reads one entry apart from its chain: its own hash is checked, and its link is not.
 impl FromStr for Entry {
@@ -107,7 +78,7 @@ impl LineReader {
     fn claimed_hash(&mut self, line: &str) -> Result<(Digest, Spelling), Flaw> {
         self.entry.typescript = None;
         let fields = &self.entry.fields;
-        let holds = |hash: &Digest| names(fields, Key::EntryHash, hash);
+        let holds = |hash: &Digest| fields.holds(Key::EntryHash, hash);
         if let Some(hash) = Some(hash_without(fields, &[])).filter(holds) {
             return Ok((hash, Spelling::Python));
         }
@@ -125,11 +96,6 @@ impl LineReader {
         self.entry.typescript = Some(other.text);
         Ok((hash, Spelling::TypeScript))
     }
-}
-
-/// Whether the value under `key` is `hash`.
-pub(crate) fn names(fields: &Fields, key: Key, hash: &Digest) -> bool {
-    matches!(fields.get(key).json().as_bytes(), [b'"', hex @ .., b'"'] if hex == hash.hex())
 }
 
 fn split(

@@ -5,8 +5,6 @@ use std::{fmt, io};
 use vsl_ledger::Break;
 use vsl_ledger::store::StoreError;
 
-use crate::text::excerpt;
-
 /// Why something could not be signed, or does not verify.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -153,4 +151,13 @@ impl fmt::Display for Document {
             Self::Evidence => "evidence",
         })
     }
+}
+
+const EXCERPT_CHARACTERS: usize = 120;
+
+/// The start of `text`, quoted, with nothing in it that a terminal would obey.
+pub(crate) fn excerpt(text: &str) -> String {
+    let start: String = text.chars().take(EXCERPT_CHARACTERS).collect();
+    let more = if start.len() < text.len() { "..." } else { "" };
+    format!("\"{}{more}\"", start.escape_debug())
 }

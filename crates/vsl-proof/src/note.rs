@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
+use crate::key::is_name;
 use crate::{Document, Error, PrivateKey, PublicKey};
 
 const MAX_SIGNATURES: usize = 100;
@@ -96,10 +97,6 @@ impl fmt::Display for Note {
             writeln!(f, "\u{2014} {} {data}", line.name)
         })
     }
-}
-
-pub(crate) fn is_name(name: &str) -> bool {
-    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c == '+')
 }
 
 #[cfg(test)]

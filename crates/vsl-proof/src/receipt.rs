@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::store::Store;
 use vsl_ledger::{Digest, Entry};
 
+use crate::error::excerpt;
 use crate::merkle::{Hash, Head, InclusionProof};
 use crate::scan::{Settled, leaf};
 use crate::seal::Seal;
 use crate::sshsig::Purpose;
-use crate::text::{self, excerpt};
+use crate::text;
 use crate::{Document, Error, PrivateKey, PublicKey, VerifiedCheckpoint};
 
 const DOCUMENT: Document = Document::Receipt;

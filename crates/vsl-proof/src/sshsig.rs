@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
 use ssh_key::{Algorithm, HashAlg, LineEnding, Signature, SshSig};
 
-use crate::text::{self, excerpt};
+use crate::error::excerpt;
+use crate::text;
 use crate::{Document, Error, PrivateKey, PublicKey};
 
 const UNDECODABLE: &str = "its signature is not an SSH signature in base64";

@@ -4,8 +4,6 @@ use std::io::{self, Read};
 
 use crate::{Document, Error};
 
-const EXCERPT_CHARACTERS: usize = 120;
-
 /// Reads a document, and no more of it than shows that it is too large.
 pub(crate) fn read(document: Document, from: impl Read) -> Result<String, Error> {
     let mut bytes = Vec::new();
@@ -28,11 +26,4 @@ pub(crate) fn read_within(limit: usize, from: impl Read, into: &mut Vec<u8>) -> 
 /// Without the byte order mark and the blank lines that an editor may have added.
 pub(crate) fn trim(text: &str) -> &str {
     text.trim_start_matches('\u{feff}').trim_ascii()
-}
-
-/// The start of `text`, quoted, with nothing in it that a terminal would obey.
-pub(crate) fn excerpt(text: &str) -> String {
-    let start: String = text.chars().take(EXCERPT_CHARACTERS).collect();
-    let more = if start.len() < text.len() { "..." } else { "" };
-    format!("\"{}{more}\"", start.escape_debug())
 }

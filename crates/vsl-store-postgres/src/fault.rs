@@ -4,8 +4,6 @@ use std::error::Error;
 use std::time::Duration;
 use std::{io, iter};
 
-use crate::schema::VERSION;
-
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("{}", describe(.0))]
@@ -16,8 +14,10 @@ pub(crate) enum Fault {
     Locked(Duration),
     #[error("the database has no such ledger")]
     Absent,
-    #[error("the database's schema is version {0}, and this program knows only version {VERSION}")]
-    Version(i32),
+    #[error(
+        "the database's schema is version {found}, and this program knows only version {known}"
+    )]
+    Version { found: i32, known: i32 },
     #[error("lines were removed while they were being read")]
     Shrunk,
     #[error("the transaction has already failed")]

@@ -16,14 +16,11 @@ mod driver;
 mod fault;
 mod pages;
 mod pool;
-mod recent;
 mod schema;
 mod session;
 mod settings;
 mod sidecars;
 mod store;
-mod tls;
-mod transaction;
 
 pub use settings::UrlError;
 pub use store::PostgresStore;

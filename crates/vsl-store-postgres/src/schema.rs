@@ -7,7 +7,7 @@ use tokio_postgres::Client;
 use crate::fault::Fault;
 
 /// The version that `schema.sql` creates.
-pub(crate) const VERSION: i32 = 1;
+const VERSION: i32 = 1;
 
 /// What to do about a database that has no tables of ours.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,10 @@ pub(crate) async fn require(client: &Client, if_absent: IfAbsent) -> Result<(), 
 pub(crate) fn check_version(found: Option<i32>) -> Result<(), Fault> {
     match found {
         Some(VERSION) => Ok(()),
-        other => Err(Fault::Version(other.unwrap_or_default())),
+        other => Err(Fault::Version {
+            found: other.unwrap_or_default(),
+            known: VERSION,
+        }),
     }
 }
 

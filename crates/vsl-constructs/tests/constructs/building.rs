@@ -67,7 +67,10 @@ fn a_fallback_is_bounded() {
     assert!(Fallback::new(100, 1.5).is_ok());
     assert_eq!(
         Fallback::new(101, 1.5),
-        Err(InvalidConstruct::TooManyRetries(101))
+        Err(InvalidConstruct::TooManyRetries {
+            asked: 101,
+            most: 100
+        })
     );
     for factor in [0.0, -2.0, f64::NAN, f64::INFINITY] {
         assert!(Fallback::new(0, factor).is_err(), "{factor}");

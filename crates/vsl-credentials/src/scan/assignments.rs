@@ -4,12 +4,10 @@ use super::{Name, Scan, Tie, is_generated, last_name, name_ending, unquote};
 use crate::found::{API_KEY, AUTHORIZATION, PASSWORD, SECRET};
 use crate::headers::has_long_run;
 use crate::names::{Meaning, may_have_stem, meaning, meaning_of_part};
-use crate::shape::{
-    could_be_command, has_digit, has_lower, is_lone_word, is_name, is_number, is_plain, is_random,
-};
+use crate::shape::{could_be_command, is_lone_word, is_name, is_plain, is_random};
 use crate::text::{
-    ahead, at_line_end, behind, from, is_blank, is_identifier, leading, listed, skip_blanks,
-    trailing, until,
+    ahead, at_line_end, behind, from, has_digit, has_lower, is_blank, is_identifier, is_number,
+    leading, listed, skip_blanks, trailing, until,
 };
 use crate::url;
 use crate::value::{Quoted, bare, mask, quoted};

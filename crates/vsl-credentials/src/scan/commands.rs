@@ -6,9 +6,9 @@ use crate::headers::{self};
 use crate::names::meaning;
 use crate::operands::Operands;
 use crate::programs::{Program, takes_pair};
-use crate::shape::{is_number, is_plain, is_random, is_small_word, is_wordy};
+use crate::shape::{is_plain, is_random, is_small_word, is_wordy};
 use crate::text::{
-    ahead, behind, from, is_blank, is_identifier, leading, skip_blanks, trailing, until,
+    ahead, behind, from, is_blank, is_identifier, is_number, leading, skip_blanks, trailing, until,
 };
 use crate::value::{bare, mask, quoted};
 

@@ -5,9 +5,10 @@ use crate::found::{AUTHORIZATION, BASIC, BEARER, PASSWORD};
 use crate::headers::{self};
 use crate::names::meaning;
 use crate::operands::Operands;
-use crate::shape::{has_digit, has_lower, is_number, is_plain, is_random, is_wordy};
+use crate::shape::{is_plain, is_random, is_wordy};
 use crate::text::{
-    ahead, behind, from, is_identifier, leading, listed, skip_blanks, trailing, without_suffix,
+    ahead, behind, from, has_digit, has_lower, is_identifier, is_number, leading, listed,
+    skip_blanks, trailing, without_suffix,
 };
 use crate::value::{Quoted, bare, mask, quoted};
 

@@ -7,9 +7,9 @@ mod values;
 
 use crate::found::{Found, PASSWORD};
 use crate::names::{Meaning, meaning};
-use crate::shape::{has_digit, has_lower, has_upper, is_random};
+use crate::shape::is_random;
 use crate::shell::Shell;
-use crate::text::{from, is_identifier, listed, trailing, until};
+use crate::text::{from, has_digit, has_lower, has_upper, is_identifier, listed, trailing, until};
 
 const A_PASSWORD: Meaning = Meaning {
     kind: PASSWORD,

@@ -4,12 +4,10 @@ use super::{Name, Scan, Tie, is_generated};
 use crate::found::{AUTHORIZATION, COOKIE, PASSWORD};
 use crate::headers::{self, has_long_run};
 use crate::names::{Meaning, meaning};
-use crate::shape::{
-    has_digit, has_lower, has_upper, is_code, is_jumbled, is_member, is_name, is_random,
-    is_small_word, is_wordy,
-};
+use crate::shape::{is_code, is_jumbled, is_member, is_name, is_random, is_small_word, is_wordy};
 use crate::text::{
-    ahead, at_line_end, from, is_blank, is_identifier, leading, listed, until, without_suffix,
+    ahead, at_line_end, from, has_digit, has_lower, has_upper, is_blank, is_identifier, leading,
+    listed, until, without_suffix,
 };
 use crate::value::{bare, mask, quoted, shell_word};
 

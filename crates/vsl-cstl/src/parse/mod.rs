@@ -7,7 +7,29 @@ mod strict;
 
 pub use self::scan::is_invisible;
 use crate::diagnostic::Findings;
-use crate::{Diagnostic, END_MARKER, MAX_BYTES, Message, Mode};
+use crate::{Diagnostic, END_MARKER, MAX_BYTES, Message};
+
+/// What to do about text that the parser cannot carry into the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Drop it with a [notice](crate::Report::notices), as CSTL's own server does.
+    Lenient,
+    /// Refuse the message. Also refuse one whose signature could stand for another reading, and
+    /// read values in the normal form (NFC) in which they are signed.
+    Strict,
+}
+
+impl Message {
+    /// Scans and parses `text`, without validating it.
+    pub fn parse(text: &str, mode: Mode) -> Result<Self, Diagnostic> {
+        let parsed = parse(text, mode)?;
+        match parsed.losses.listed.into_iter().next() {
+            Some(loss) if mode == Mode::Strict => Err(loss),
+            _ => Ok(parsed.message),
+        }
+    }
+}
 
 pub(crate) struct Parsed {
     pub(crate) message: Message,

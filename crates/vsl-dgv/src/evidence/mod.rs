@@ -1,7 +1,6 @@
 //! Evidence packages: what a run of one card showed, hashed and signed.
 
 mod package;
-mod publish;
 mod seal;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 use vsl_proof::PublicKey;
 
-pub use self::publish::Publisher;
+pub(crate) use self::package::package;
 use self::seal::Seal;
 pub use self::seal::evidence_hash;
 pub(crate) use self::seal::{RECEIPT, transaction_id};

@@ -30,7 +30,7 @@ impl Subject {
 }
 
 /// The signed package, and its hash.
-pub(super) fn package(
+pub(crate) fn package(
     run: &CardRun<'_>,
     binary: Digest,
     timestamp: &str,

@@ -17,9 +17,10 @@ use vsl_governor::{Action, Decision, Governor, Outcome, Value, standing_run};
 pub use self::council::{Accuracy, Council};
 pub use self::emergence::Position;
 pub use self::inbox::Delivery;
+use crate::anchor::Anchor;
 use crate::envelope::{Envelope, REVOCATION};
 use crate::registry::authenticate;
-use crate::table::{Anchor, Place, Table as _, key};
+use crate::table::{Place, Table as _, key};
 use crate::{EXTENSION, Error, HANDOVER, REGISTER, REVOKE, Refusal, SERVER, UNVERIFIED};
 
 const TOOLS: [&str; 3] = [REGISTER, REVOKE, HANDOVER];

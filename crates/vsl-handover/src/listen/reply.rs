@@ -6,7 +6,7 @@ use vsl_cstl::{END_MARKER, is_invisible};
 use vsl_governor::Decision;
 
 use crate::Refusal;
-use crate::table::Anchor;
+use crate::anchor::Anchor;
 
 /// A reply whose last block is still open to fields.
 #[must_use]

@@ -1,7 +1,9 @@
 //! Audits a ledger in one pass.
 
 mod authorisations;
+mod enforcement;
 mod halts;
+mod id;
 mod reading;
 mod report;
 mod waiting;
@@ -9,16 +11,17 @@ mod waiting;
 use std::collections::HashSet;
 use std::time::Duration;
 
+pub use self::enforcement::{Enforcement, EnforcementVerdict};
 use self::halts::Halts;
-pub(crate) use self::reading::Reading;
+use self::id::Id;
+use self::reading::Reading;
 pub use self::report::{Audit, Check, CheckName};
 pub(crate) use self::report::{Identities, Observed};
 use self::waiting::Waiting;
 use crate::entry::Key;
-use crate::id::Id;
 use crate::json::Raw;
 use crate::store::{Source, StoreError};
-use crate::{Enforcement, Entry, EntryType, Verification, read};
+use crate::{Entry, EntryType, Verification, read};
 
 /// Verifies the chain and runs every check on it. The gap check runs only if `max_gap` is given.
 pub fn audit(

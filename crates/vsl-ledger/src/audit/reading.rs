@@ -5,10 +5,10 @@ use crate::json::Raw;
 use crate::{Entry, EntryType, Record};
 
 #[derive(Default)]
-pub(crate) struct Reading<'a> {
+pub(super) struct Reading<'a> {
     /// A gate record's name, and whether it allowed.
-    pub(crate) gate: Option<(Raw<'a>, bool)>,
-    pub(crate) is_action: bool,
+    pub(super) gate: Option<(Raw<'a>, bool)>,
+    pub(super) is_action: bool,
     /// Actions and handovers are MONITOR entries that observe nothing.
     pub(super) is_monitoring: bool,
     /// Drift on a MONITOR, or INSUFFICIENT on a VERIFICATION.
@@ -17,7 +17,7 @@ pub(crate) struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub(crate) fn of(entry: &'a Entry) -> Self {
+    pub(super) fn of(entry: &'a Entry) -> Self {
         let is_monitor = entry.kind == EntryType::Monitor;
         let mut reading = Self {
             is_monitoring: is_monitor,

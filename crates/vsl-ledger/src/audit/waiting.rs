@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::id::Id;
 use crate::Entry;
 use crate::entry::Key;
-use crate::id::Id;
 
 /// The open questions of one check. Only what is still unanswered is kept.
 ///

@@ -1,64 +1,6 @@
 //! The tokens of JSON, shared by the strict parser and the speller.
 
-use std::fmt;
-
-/// Why text could not be read as JSON, and where. It quotes no value from the text, and no key
-/// from that of a [`Value`](super::Value).
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub struct JsonError(
-    /// Boxed, so that the result of reading a token fits in registers.
-    Box<Placed>,
-);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Placed {
-    fault: Fault,
-    line: usize,
-    column: usize,
-}
-
-impl fmt::Display for JsonError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Placed {
-            fault,
-            line,
-            column,
-        } = &*self.0;
-        match line {
-            1 => write!(f, "{fault} at column {column}"),
-            _ => write!(f, "{fault} at line {line}, column {column}"),
-        }
-    }
-}
-
-impl JsonError {
-    /// Whether the text was sound as far as it went, and stopped short.
-    pub fn is_truncation(&self) -> bool {
-        self.0.fault == Fault::End
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Fault {
-    #[error("the JSON ends early")]
-    End,
-    #[error("not JSON: expected {0}")]
-    Expected(&'static str),
-    /// In its place is a character that cannot be seen, or that only looks right.
-    #[error("not JSON: expected {0}, and found the character U+{code:04X}", code = u32::from(*.1))]
-    Stray(&'static str, char),
-    /// In a request, where even a key may be private.
-    #[error("a key appears twice")]
-    DoubledPrivateKey,
-    #[error("the key {0:?} appears twice")]
-    DoubledKey(String),
-    #[error("nesting is deeper than the limit of {0} levels")]
-    TooDeep(usize),
-    #[error("half of a surrogate pair")]
-    LoneSurrogate,
-    #[error("a number is too large, too small or too long")]
-    NumberRange,
-}
+use crate::error::{Fault, JsonError};
 
 pub(super) struct Lexer<'a> {
     text: &'a str,
@@ -176,13 +118,7 @@ impl<'a> Lexer<'a> {
 
     #[cold]
     pub(super) fn error(&self, fault: Fault) -> JsonError {
-        let before = self.since(0);
-        let on_its_line = before.rsplit('\n').next().unwrap_or_default();
-        JsonError(Box::new(Placed {
-            fault,
-            line: before.split('\n').count(),
-            column: on_its_line.chars().count() + 1,
-        }))
+        JsonError::after(self.since(0), fault)
     }
 
     #[cold]

@@ -11,12 +11,12 @@ mod raw;
 pub(crate) mod spell;
 mod value;
 
-pub use lexer::JsonError;
 pub use number::Number;
 pub use raw::Raw;
 pub use value::{Map, Value};
 
 use crate::Error;
+pub use crate::error::JsonError;
 
 /// `value` as it reads back from an entry: compact and ASCII, with sorted keys.
 pub fn spelling(value: &impl serde::Serialize) -> Result<String, Error> {

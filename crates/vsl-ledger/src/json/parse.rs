@@ -3,8 +3,9 @@
 use std::collections::btree_map::Entry;
 use std::str::FromStr;
 
-use super::lexer::{Fault, JsonError, Lexer};
+use super::lexer::Lexer;
 use super::{Map, Number, Value};
+use crate::error::{Fault, JsonError};
 
 impl FromStr for Value {
     type Err = JsonError;

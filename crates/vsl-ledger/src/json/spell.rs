@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::Raw;
-use super::lexer::{Fault, JsonError, Lexer};
+use super::lexer::Lexer;
 pub(crate) use super::number::write_python_float;
 use super::number::{MAX_LITERAL_BYTES, is_integer};
 use super::raw::string_end;
+use crate::error::{Fault, JsonError};
 
 /// Python's default recursion limit, and so the deepest that vsl-core can write.
 const MAX_DEPTH: usize = 1000;

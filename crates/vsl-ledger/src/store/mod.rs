@@ -8,6 +8,7 @@ mod file_lines;
 mod file_lock;
 mod jsonl;
 mod memory;
+mod tip;
 
 use std::error::Error;
 use std::fmt;

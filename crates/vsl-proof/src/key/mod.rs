@@ -84,3 +84,8 @@ fn read_text(from: impl Read) -> Result<Zeroizing<String>, KeyError> {
     let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
     Ok(Zeroizing::new(lines.join("\n")))
 }
+
+/// Whether C2SP allows `name` for a key.
+pub(crate) fn is_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c == '+')
+}

@@ -11,8 +11,8 @@ use ssh_key::{Algorithm, HashAlg};
 use vsl_ledger::Digest;
 use vsl_ledger::store::Source;
 
-use super::{KeyError, read_text};
-use crate::{Error, note, scan, text};
+use super::{KeyError, is_name, read_text};
+use crate::{Error, scan, text};
 
 /// C2SP's number for Ed25519 over a note's text.
 const ED25519: u8 = 1;
@@ -96,7 +96,7 @@ impl PublicKey {
         // The base64 may hold more plus signs.
         let parts: Vec<&str> = line.splitn(3, '+').collect();
         let (name, id, data) = match *parts {
-            [name, id, data] if note::is_name(name) && id.len() == 8 => (name, id, data),
+            [name, id, data] if is_name(name) && id.len() == 8 => (name, id, data),
             _ => return Err(KeyError::NotPublicKey),
         };
         let data = BASE64_STANDARD.decode(data).map_err(|_| UNDECODABLE)?;

@@ -1,19 +1,22 @@
 //! The store.
 
+mod recent;
+mod transaction;
+
 use std::fmt;
 use std::sync::Arc;
 
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
 
+use self::recent::Recent;
+use self::transaction::Appending;
 use crate::fault::Fault;
 use crate::pages::{self, Page};
 use crate::pool::{Pool, Slot};
-use crate::recent::Recent;
 use crate::schema::IfAbsent;
 use crate::session::Session;
 use crate::settings::{Settings, UrlError};
 use crate::sidecars;
-use crate::transaction::Appending;
 
 /// One named ledger in a PostgreSQL database. Clones share their connections.
 ///
@@ -21,8 +24,8 @@ use crate::transaction::Appending;
 /// It displays as its URL without the password.
 #[derive(Clone)]
 pub struct PostgresStore {
-    pub(crate) pool: Arc<Pool>,
-    pub(crate) recent: Arc<Slot<Recent>>,
+    pool: Arc<Pool>,
+    recent: Arc<Slot<Recent>>,
 }
 
 impl PostgresStore {
@@ -53,7 +56,7 @@ impl PostgresStore {
         }
     }
 
-    pub(crate) fn failed(&self, verb: &'static str) -> impl Fn(Fault) -> StoreError {
+    fn failed(&self, verb: &'static str) -> impl Fn(Fault) -> StoreError {
         move |fault| match fault {
             Fault::Absent => {
                 let place = format!("the name {:?} in the database", self.name());

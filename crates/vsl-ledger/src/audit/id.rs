@@ -9,14 +9,14 @@ use crate::json::Raw;
 /// An entry or decision id. An audit holds millions, and nearly all are UUIDs, which need no
 /// allocation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Id {
+pub(super) enum Id {
     Uuid(Uuid),
     /// The id's JSON.
     Other(Box<str>),
 }
 
 impl Id {
-    pub(crate) fn of(id: Raw<'_>) -> Self {
+    pub(super) fn of(id: Raw<'_>) -> Self {
         // Only the one spelling counts as a UUID, so that distinct ids stay distinct.
         if let [b'"', text @ .., b'"'] = id.json().as_bytes()
             && text.len() == uuid::fmt::Hyphenated::LENGTH

@@ -13,9 +13,9 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::UrlError;
+use super::UrlError;
 
-pub(crate) fn configure(
+pub(super) fn configure(
     config: &mut Config,
     mode: Option<&str>,
     root_file: Option<&str>,

@@ -1,15 +1,10 @@
 //! The last entry that a store has been told of. A chain that lacks it was cut or replaced.
 
+use super::{Sidecar, Source, StoreError, Transaction};
 use crate::Checkpoint;
-use crate::store::{Sidecar, Source, StoreError, Transaction};
 
 /// How a checkpoint's JSON starts, in a tip and near the start of a snapshot.
 const START: &str = r#"{"sequence":"#;
-
-/// What to do about a ledger that no longer holds its tip.
-pub(crate) const CURE: &str = "Restore it from a backup. To go on without the lost entries, and \
-    their halts and charges, delete FILE.tip and FILE.snapshot (in PostgreSQL, the rows `NAME tip` \
-    and `NAME` of vsl.snapshots) and restart";
 
 impl Checkpoint {
     /// The [tip](Sidecar::Tip) that `source` keeps, or else its snapshot's. One that a crash has

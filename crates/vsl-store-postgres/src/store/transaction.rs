@@ -6,18 +6,18 @@ use std::time::SystemTime;
 
 use vsl_ledger::store::{Sidecar, Source, StoreError, Transaction, Visit};
 
-use crate::PostgresStore;
+use super::PostgresStore;
+use super::recent::{Recent, weight};
 use crate::driver::Deadline;
 use crate::fault::Fault;
 use crate::pages::{self, Page};
-use crate::recent::{Recent, weight};
 use crate::schema::IfAbsent;
 use crate::session::{Begun, Head, Session};
 
 /// More than this is sent ahead of the commit, so a transaction of any size takes little memory.
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 
-pub(crate) struct Appending {
+pub(super) struct Appending {
     store: PostgresStore,
     /// Gone after any failure, so that nothing is ever repeated without the lock.
     session: Cell<Option<Session>>,
@@ -32,7 +32,7 @@ pub(crate) struct Appending {
 }
 
 impl Appending {
-    pub(crate) fn begin(store: &PostgresStore, if_absent: IfAbsent) -> Result<Self, Fault> {
+    pub(super) fn begin(store: &PostgresStore, if_absent: IfAbsent) -> Result<Self, Fault> {
         let mut recent = store.recent.take().unwrap_or_default();
         let (session, Begun { head, rows, tip }) =
             (store.pool).lock(if_absent, |db, by| db.begin(recent.sequel(), by))?;

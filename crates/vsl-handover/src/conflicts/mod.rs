@@ -9,12 +9,14 @@
 //! | `claim[predicate][subject][number, inverted][object]` | the hash; the latest sorts first |
 //! | `claim[graph][from][to][number]` | nothing |
 
+mod cycles;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use vsl_cstl::Quoted;
 
-use crate::cycles::find_cycles;
+use self::cycles::find_cycles;
 use crate::envelope::Envelope;
 use crate::table::{Table, key, mark, padded};
 

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::Reading;
+use super::id::Id;
 use crate::Entry;
-use crate::audit::Reading;
 use crate::entry::Key;
-use crate::id::Id;
 use crate::json::Raw;
 
 /// vsl-core's verdict on one decision.
@@ -44,10 +44,10 @@ struct Decision {
 
 /// What the ledger held for an entry's decision before that entry.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Before {
-    pub(crate) gated: bool,
-    pub(crate) allowed: bool,
-    pub(crate) acted: bool,
+pub(super) struct Before {
+    pub(super) gated: bool,
+    pub(super) allowed: bool,
+    pub(super) acted: bool,
 }
 
 impl Enforcement {
@@ -91,7 +91,7 @@ impl Enforcement {
             .collect()
     }
 
-    pub(crate) fn take(&mut self, entry: &Entry, reading: &Reading<'_>) -> Before {
+    pub(super) fn take(&mut self, entry: &Entry, reading: &Reading<'_>) -> Before {
         let id = entry.fields.get(Key::DecisionId);
         if (reading.gate.is_none() && !reading.is_action) || !id.is_truthy() {
             return Before::default();

@@ -1,8 +1,14 @@
 //! Why a ledger could not be read or written.
 
+mod flaw;
+mod json;
+
+pub use self::flaw::Break;
+pub(crate) use self::flaw::Flaw;
+pub(crate) use self::json::Fault;
+pub use self::json::JsonError;
 use crate::store::StoreError;
-use crate::tip::CURE;
-use crate::{Break, Checkpoint, MAX_LINE_BYTES, Spelling};
+use crate::{Checkpoint, MAX_LINE_BYTES, Spelling};
 
 /// Why a ledger could not be read or written. In every case nothing was appended, except that a
 /// [`Store`](Error::Store) error from a commit leaves it unknown how much was.
@@ -16,7 +22,7 @@ pub enum Error {
     #[error("the chain is broken at {0}")]
     Broken(Break),
     /// An entry that was once there is gone.
-    #[error("the ledger was cut or replaced: it no longer holds entry {} with hash {}. {CURE}", .0.sequence(), .0.entry_hash())]
+    #[error("{}", Flaw::Cut(*.0))]
     Cut(Checkpoint),
     /// The entry with this sequence was sound when it was passed, and can no longer be read.
     #[error("the ledger was changed: entry {0} is no longer as it was written")]

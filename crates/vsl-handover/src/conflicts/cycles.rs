@@ -6,7 +6,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use vsl_cstl::Quoted;
 
-use crate::conflicts::{CLAIM, Inquiry};
+use super::{CLAIM, Inquiry};
 use crate::table::{Table, key};
 
 /// How many earlier edges the search may read in each graph.
@@ -14,7 +14,7 @@ const MAX_EDGES_READ: usize = 100_000;
 const MAX_NAMES_IN_CYCLE: usize = 5;
 
 /// Counts the strongly connected components that hold one of the `new` edges.
-pub(crate) fn find_cycles<'a>(
+pub(super) fn find_cycles<'a>(
     name: &str,
     new: &BTreeSet<(&'a str, &'a str)>,
     table: &'a impl Table,

@@ -10,8 +10,7 @@ use time::OffsetDateTime;
 use vsl_ledger::Digest;
 use vsl_proof::PrivateKey;
 
-use super::BENCHMARK_VERSION;
-use super::package::package;
+use crate::evidence::{BENCHMARK_VERSION, package};
 use crate::registry::{Certification, Registry};
 use crate::{Card, CardRun, Error, json, moment};
 

@@ -9,21 +9,21 @@ const MAX_BYTES: usize = 8 << 20;
 
 /// An unbroken stretch of the ledger.
 #[derive(Default)]
-pub(crate) struct Recent {
+pub(super) struct Recent {
     rows: VecDeque<Row>,
     bytes: usize,
 }
 
 impl Recent {
     /// The page that [`renew`](Self::renew) needs: the last line again, and what has followed it.
-    pub(crate) fn sequel(&self) -> Page {
+    pub(super) fn sequel(&self) -> Page {
         let last = self.rows.back();
         last.map_or(Page::NONE, |(position, _)| Page::full(*position))
     }
 
     /// A line's hash covers all before it, so if the last is unchanged this is the same ledger.
     /// If not, as after a restore, nothing is kept.
-    pub(crate) fn renew(&mut self, sequel: Vec<Row>) {
+    pub(super) fn renew(&mut self, sequel: Vec<Row>) {
         let mut sequel = sequel.into_iter();
         if sequel.next().as_ref() == self.rows.back() {
             sequel.for_each(|row| self.push(row));
@@ -33,7 +33,7 @@ impl Recent {
     }
 
     /// Adds lines that were committed at `at`.
-    pub(crate) fn wrote(&mut self, at: u64, lines: Vec<Vec<u8>>) {
+    pub(super) fn wrote(&mut self, at: u64, lines: Vec<Vec<u8>>) {
         if self.end() != Some(at) {
             *self = Self::default();
         }
@@ -41,7 +41,7 @@ impl Recent {
     }
 
     /// The lines from `from` on, and the position after them, if the stretch includes `from`.
-    pub(crate) fn starting_at(&self, from: u64) -> Option<(impl Iterator<Item = &Row>, u64)> {
+    pub(super) fn starting_at(&self, from: u64) -> Option<(impl Iterator<Item = &Row>, u64)> {
         let index = self.rows.binary_search_by_key(&from, |row| row.0).ok()?;
         Some((self.rows.range(index..), self.end()?))
     }
@@ -62,6 +62,6 @@ impl Recent {
 }
 
 /// The memory that a line takes, which even an empty one does.
-pub(crate) fn weight(line: &[u8]) -> usize {
+pub(super) fn weight(line: &[u8]) -> usize {
     line.len() + size_of::<Row>()
 }

@@ -1,5 +1,7 @@
 //! Reads a ledger's URL.
 
+mod tls;
+
 use std::collections::HashMap;
 use std::env;
 use std::time::Duration;
@@ -9,7 +11,6 @@ use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::fault::describe;
-use crate::tls;
 
 const DEFAULT_LEDGER: &str = "default";
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
@@ -24,7 +25,7 @@ const OWN_PARAMETERS: [&str; 4] = ["ledger", "deadline", "sslmode", "sslrootcert
 pub struct UrlError(String);
 
 impl UrlError {
-    pub(crate) fn new(why: impl Into<String>) -> Self {
+    fn new(why: impl Into<String>) -> Self {
         Self(why.into())
     }
 }
