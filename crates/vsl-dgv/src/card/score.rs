@@ -6,7 +6,7 @@ use serde::Serialize;
 use vsl_ledger::json::{Map, Value};
 
 use super::{Card, Case};
-use crate::runner::{Mode, Runner, Scenario};
+use crate::runner::{Runner, Scenario};
 use crate::{Error, json};
 
 const REPEATED_RUNS: u32 = 5;
@@ -23,7 +23,6 @@ impl Card {
             .collect();
         CardRun {
             card: self,
-            mode: runner.mode(),
             has_processes: runner.has_processes(),
             failure: self.failure(&cases),
             lapse: self.check_expiry(SystemTime::now().into()).err(),
@@ -62,7 +61,6 @@ impl Card {
 #[derive(Debug)]
 pub struct CardRun<'a> {
     card: &'a Card,
-    pub(crate) mode: Mode,
     pub(crate) has_processes: bool,
     cases: Vec<CaseRun>,
     failure: Option<String>,

@@ -14,7 +14,6 @@ use self::seal::Seal;
 pub use self::seal::evidence_hash;
 pub(crate) use self::seal::{RECEIPT, transaction_id};
 use crate::card::Case;
-use crate::runner::Mode;
 use crate::{Card, Error, json, moment};
 
 /// The version of DGV that these formats are from.
@@ -27,6 +26,16 @@ const CLOCK_SKEW: Duration = Duration::minutes(5);
 pub(crate) struct Subject {
     pub(crate) id: String,
     pub(crate) version: String,
+}
+
+/// How evidence was got. Ours is always `Native`; others' may be any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Mode {
+    Simulation,
+    Native,
+    Live,
+    AuditedLive,
 }
 
 /// What a checker reads of a package. DGV's own packages lack the optional parts.

@@ -7,7 +7,7 @@ use vsl_ledger::Digest;
 use vsl_ledger::json::{Map, Value};
 use vsl_proof::PrivateKey;
 
-use super::{BENCHMARK_VERSION, RECEIPT, Seal, Subject, evidence_hash};
+use super::{BENCHMARK_VERSION, Mode, RECEIPT, Seal, Subject, evidence_hash};
 use crate::{CardRun, Error, json};
 
 const COPIED_FROM_CARD: [&str; 7] = [
@@ -42,7 +42,7 @@ pub(crate) fn package(
         "card_sha256": card.hash(),
         "benchmark_version": BENCHMARK_VERSION,
         "system": Subject::this_release(),
-        "execution_mode": run.mode,
+        "execution_mode": Mode::Native,
         "named_gates": if run.has_processes { "processes" } else { "in_process" },
         "verified_timestamp": timestamp,
         "status": if run.failure().is_none() { "passed" } else { "failed" },

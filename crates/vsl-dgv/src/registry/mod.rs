@@ -16,8 +16,7 @@ pub use self::report::{Claim, Report};
 pub use self::schema::Badge;
 use self::schema::{Anchor, Party, Receipt, Reference, System, listed_layer};
 pub(crate) use self::schema::{Certification, Registry};
-use crate::evidence::{BENCHMARK_VERSION, Subject, transaction_id};
-use crate::runner::Mode;
+use crate::evidence::{BENCHMARK_VERSION, Mode, Subject, transaction_id};
 use crate::{CardRun, Error, moment};
 
 impl Badge {
@@ -97,9 +96,9 @@ impl Certification {
             claim_name: card.claim_name.clone(),
             test_card_id: card.id.clone(),
             test_card_version: card.version.clone(),
-            execution_mode: run.mode,
+            execution_mode: Mode::Native,
             badge_status: if earns {
-                Badge::of(run.mode)
+                Badge::Native
             } else {
                 Badge::Unverified
             },

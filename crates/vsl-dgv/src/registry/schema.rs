@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::runner::Mode;
+use crate::evidence::Mode;
 
 const LAYERS: [&str; 9] = [
     "L1: Compute Substrate",

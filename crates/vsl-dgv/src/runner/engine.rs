@@ -143,9 +143,6 @@ impl<'a> Engine<'a> {
         if self.faults.is_stalling() {
             builder = builder.host_deadline(DEADLINE);
         }
-        match &self.runner.alteration {
-            Some(alter) => alter(builder),
-            None => builder,
-        }
+        builder
     }
 }

@@ -12,12 +12,9 @@ mod scenario;
 mod stage;
 mod tamper;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use vsl_governor::GovernorBuilder;
 use vsl_ledger::json::Map;
 
 pub(crate) use self::scenario::Scenario;
@@ -26,36 +23,23 @@ use crate::Error;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
-type Alteration = dyn Fn(GovernorBuilder) -> GovernorBuilder + Send + Sync;
-
 /// The engine that cards are [run](crate::Card::run) on.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Runner {
     program: Option<PathBuf>,
-    alteration: Option<Box<Alteration>>,
     time_limit: Option<Duration>,
 }
 
 impl Runner {
-    /// The engine as it is, with each gate that a case names as another governor in this process.
+    /// Runs each gate that a case names as another governor in this process.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The engine as it is, with each gate that a case names as a process of this `vsl` binary.
+    /// Runs each gate that a case names as a process of this `vsl` binary.
     pub fn with_processes(vsl: impl Into<PathBuf>) -> Self {
         Self {
             program: Some(vsl.into()),
-            ..Self::default()
-        }
-    }
-
-    /// An engine that `alter` has changed, to see that cards notice. Its runs are simulations.
-    pub fn altered(
-        alter: impl Fn(GovernorBuilder) -> GovernorBuilder + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            alteration: Some(Box::new(alter)),
             ..Self::default()
         }
     }
@@ -65,13 +49,6 @@ impl Runner {
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = Some(limit);
         self
-    }
-
-    pub(crate) fn mode(&self) -> Mode {
-        match self.alteration {
-            Some(_) => Mode::Simulation,
-            None => Mode::Native,
-        }
     }
 
     pub(crate) fn has_processes(&self) -> bool {
@@ -97,23 +74,4 @@ impl Runner {
         }
         Ok(())
     }
-}
-
-impl fmt::Debug for Runner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Runner")
-            .field("program", &self.program)
-            .field("mode", &self.mode())
-            .finish_non_exhaustive()
-    }
-}
-
-/// How evidence was got. A runner can vouch for the first two only.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Mode {
-    Simulation,
-    Native,
-    Live,
-    AuditedLive,
 }

@@ -12,7 +12,10 @@ use crate::support::{EVIDENCE, Published, REGISTRY, assert_says, card, deck, fai
 
 #[test]
 fn a_pass_earns_the_badge_of_its_true_mode() {
-    let simulated = Published::of(&[card("DGV-TC-101")], &Runner::altered(|builder| builder));
+    let simulated = Published::passing();
+    simulated.forge("/execution_mode", "simulation", Some(&key()));
+    simulated.claim("/execution_mode", "simulation");
+    simulated.claim("/badge_status", "verified:simulation");
     for (published, badge) in [
         (&Published::passing(), Badge::Native),
         (&simulated, Badge::Simulation),

@@ -8,4 +8,4 @@ mod limits;
 mod objective;
 mod runner;
 mod support;
-mod switches;
+mod weakened;
