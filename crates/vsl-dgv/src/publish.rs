@@ -6,13 +6,13 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use time::OffsetDateTime;
+use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 use vsl_proof::PrivateKey;
 
 use crate::evidence::{BENCHMARK_VERSION, package};
 use crate::registry::{Certification, Registry};
-use crate::{Card, CardRun, Error, json, moment};
+use crate::{Card, CardRun, Error, json};
 
 const REGISTRY_FILE: &str = "dgv_claims_registry.json";
 
@@ -36,8 +36,8 @@ impl Publisher {
     /// Writes into `folder` a package for each run, failed ones too, and the registry, whose path
     /// it returns. If any of those files exists, it writes nothing.
     pub fn publish(&self, runs: &[CardRun<'_>], folder: &Path) -> Result<PathBuf, Error> {
-        let now = OffsetDateTime::from(SystemTime::now());
-        let timestamp = moment::spell(now)?;
+        let now = Timestamp::from(SystemTime::now());
+        let timestamp = now.to_string();
         let (mut files, mut certifications) = (BTreeMap::new(), Vec::new());
         for run in runs {
             let (number, card) = (number_of(run.card())?, run.card());
@@ -49,7 +49,7 @@ impl Publisher {
             {
                 return Err(Error::invalid(format_args!("{} was run twice", card.id())));
             }
-            certifications.push(Certification::of(run, number, name, hash, now)?);
+            certifications.push(Certification::of(run, number, name, hash, now));
         }
         let registry = Registry::new(certifications, self.key.public(), timestamp)?;
         let path = folder.join(REGISTRY_FILE);

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use jiff::SignedDuration;
+use jiff::civil::datetime;
 use serde::Serialize;
-use time::OffsetDateTime;
-use time::format_description::well_known::Rfc3339;
 
 use crate::audit::{Identities, Observed};
 use crate::json::JsonError;
@@ -192,9 +192,9 @@ fn names(checks: &[CheckName]) -> String {
     reason = "whole seconds are wanted, and the cast saturates"
 )]
 fn date(seconds: f64) -> String {
-    let date = OffsetDateTime::from_unix_timestamp(seconds as i64)
-        .ok()
-        .filter(|_| seconds.is_finite());
-    date.and_then(|date| date.format(&Rfc3339).ok())
-        .unwrap_or_else(|| seconds.to_string())
+    let epoch = datetime(1970, 1, 1, 0, 0, 0, 0);
+    match epoch.checked_add(SignedDuration::from_secs(seconds as i64)) {
+        Ok(time) if time.year() >= 0 && seconds.is_finite() => format!("{time}Z"),
+        _ => seconds.to_string(),
+    }
 }

@@ -4,10 +4,10 @@ use std::fmt;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
-use time::{Date, OffsetDateTime};
 
-use crate::timestamp::whole_micros;
+use crate::timestamp::{EPOCH, whole_micros};
 use crate::{ConfigError, Timestamp};
 
 /// How long a charge counts toward a [`Total`](crate::Total).
@@ -94,10 +94,10 @@ enum Span {
 }
 
 fn days_to_next_month(day: i64) -> i64 {
-    // The calendar repeats every 400 years, which brings any day within the range of `Date`.
-    let seconds = day.rem_euclid(DAYS_IN_400_YEARS) * 86_400;
-    let date = OffsetDateTime::from_unix_timestamp(seconds).map_or(Date::MIN, OffsetDateTime::date);
-    i64::from(date.month().length(date.year()) - date.day()) + 1
+    // The calendar repeats every 400 years, which brings any day within jiff's range.
+    let hours = day.rem_euclid(DAYS_IN_400_YEARS) * 24;
+    let date = EPOCH.saturating_add(SignedDuration::from_hours(hours));
+    i64::from(date.days_in_month() - date.day()) + 1
 }
 
 const BUCKETS: u64 = 100;

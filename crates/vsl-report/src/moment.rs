@@ -1,34 +1,37 @@
 //! The times that entries state, which may be anything.
 
 use std::fmt;
+use std::time::SystemTime;
 
-use time::UtcDateTime;
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, datetime};
 use vsl_governor::Timestamp;
 use vsl_ledger::Entry;
 
-/// 1 January 2000. A clock that was never set says 1970.
-const EARLIEST_PLAUSIBLE: i64 = 946_684_800;
-const TOLERATED_LEAD: i64 = 24 * 60 * 60;
+pub(crate) const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
+/// A clock that was never set says 1970.
+const EARLIEST_PLAUSIBLE_YEAR: i16 = 2000;
+const TOLERATED_LEAD: SignedDuration = SignedDuration::from_hours(24);
 
 /// A time to the second, or a timestamp that is no date.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment(Option<UtcDateTime>);
+pub(crate) struct Moment(Option<DateTime>);
 
 impl Moment {
     pub(crate) fn now() -> Self {
-        Self(Some(UtcDateTime::now()))
+        Timestamp::from(SystemTime::now()).into()
     }
 
     /// The time, unless it is before the year 2000 or more than a day after `now`.
-    pub(crate) fn plausible(self, now: Self) -> Option<UtcDateTime> {
-        let plausible = EARLIEST_PLAUSIBLE..=now.0?.unix_timestamp() + TOLERATED_LEAD;
+    pub(crate) fn plausible(self, now: Self) -> Option<DateTime> {
+        let latest = now.0?.saturating_add(TOLERATED_LEAD);
         self.0
-            .filter(|time| plausible.contains(&time.unix_timestamp()))
+            .filter(|time| time.year() >= EARLIEST_PLAUSIBLE_YEAR && *time <= latest)
     }
 
     #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
     fn from_seconds(seconds: f64) -> Self {
-        let time = UtcDateTime::from_unix_timestamp(seconds.floor() as i64);
+        let time = EPOCH.checked_add(SignedDuration::from_secs(seconds.floor() as i64));
         Self(
             time.ok()
                 .filter(|time| !seconds.is_nan() && time.year() > 0),
@@ -38,7 +41,8 @@ impl Moment {
 
 impl From<Timestamp> for Moment {
     fn from(time: Timestamp) -> Self {
-        Self(UtcDateTime::from_unix_timestamp(time.as_micros().div_euclid(1_000_000)).ok())
+        let seconds = time.as_micros().div_euclid(1_000_000);
+        Self(EPOCH.checked_add(SignedDuration::from_secs(seconds)).ok())
     }
 }
 
@@ -47,8 +51,8 @@ impl fmt::Display for Moment {
         let Some(time) = self.0 else {
             return f.write_str("no valid time");
         };
-        let (hour, minute, second) = time.as_hms();
-        write!(f, "{} {hour:02}:{minute:02}:{second:02}", time.date())
+        let (sign, year) = (if time.year() < 0 { "-" } else { "" }, time.year().abs());
+        write!(f, "{sign}{year:04}-{}", time.strftime("%m-%d %H:%M:%S"))
     }
 }
 

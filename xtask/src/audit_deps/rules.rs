@@ -50,7 +50,7 @@ const TESTKIT: &str = "vsl-testkit";
 
 /// What a core crate may name.
 const ALLOWED: Names = Names {
-    always: "fd-lock futures parking_lot rust_decimal serde serde_json sha2 thiserror time uuid",
+    always: "fd-lock futures jiff parking_lot rust_decimal serde serde_json sha2 thiserror uuid",
     in_tests: "proptest",
 };
 
@@ -59,15 +59,15 @@ const ALLOWED: Names = Names {
 /// async runtime or network client before adding it here.
 const BENEATH_ALLOWED: Names = Names {
     always: "
-        arrayvec autocfg bitflags block-buffer cfg-if const-oid cpufeatures crypto-common deranged
-        digest equivalent errno foldhash futures-channel futures-core futures-executor futures-io
+        arrayvec autocfg bitflags block-buffer cfg-if const-oid cpufeatures crypto-common digest
+        equivalent errno foldhash futures-channel futures-core futures-executor futures-io
         futures-macro futures-sink futures-task futures-util getrandom hashbrown hybrid-array
-        indexmap itoa libc linux-raw-sys lock_api memchr num-conv num-traits parking_lot_core
-        pin-project-lite powerfmt proc-macro2 quote r-efi redox_syscall rustix scopeguard serde_core
-        serde_derive slab smallvec syn thiserror-impl time-core time-macros typenum unicode-ident
-        windows-link windows-sys windows-targets windows_aarch64_gnullvm windows_aarch64_msvc
-        windows_i686_gnu windows_i686_gnullvm windows_i686_msvc windows_x86_64_gnu
-        windows_x86_64_gnullvm windows_x86_64_msvc zmij",
+        indexmap itoa jiff-core jiff-static libc linux-raw-sys lock_api memchr num-traits
+        parking_lot_core pin-project-lite portable-atomic portable-atomic-util proc-macro2 quote
+        r-efi redox_syscall rustix scopeguard serde_core serde_derive slab smallvec syn
+        thiserror-impl typenum unicode-ident windows-link windows-sys windows-targets
+        windows_aarch64_gnullvm windows_aarch64_msvc windows_i686_gnu windows_i686_gnullvm
+        windows_i686_msvc windows_x86_64_gnu windows_x86_64_gnullvm windows_x86_64_msvc zmij",
     in_tests: "
         chacha20 core_detect rand rand_core rand_xorshift regex-syntax unarray",
 };

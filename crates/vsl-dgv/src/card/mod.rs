@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use serde::Deserialize;
-use time::OffsetDateTime;
+use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 use vsl_ledger::json::{Map, Value};
 
@@ -64,7 +64,7 @@ impl Card {
         self.hash
     }
 
-    pub(crate) fn check_expiry(&self, now: OffsetDateTime) -> Result<(), String> {
+    pub(crate) fn check_expiry(&self, now: Timestamp) -> Result<(), String> {
         let expiry = &self.form.expiry;
         if now >= moment::parse("expiry", expiry)? {
             return Err(format!("the card has expired: its `expiry` is {expiry}"));

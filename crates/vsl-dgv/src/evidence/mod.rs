@@ -3,8 +3,10 @@
 mod package;
 mod seal;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
-use time::{Duration, OffsetDateTime};
+use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 use vsl_proof::PublicKey;
@@ -19,7 +21,7 @@ use crate::{Card, Error, json, moment};
 /// The version of DGV that these formats are from.
 pub(crate) const BENCHMARK_VERSION: &str = "1.0.0";
 /// How far the clock of whoever ran the cards may be ahead of the checker's.
-const CLOCK_SKEW: Duration = Duration::minutes(5);
+const CLOCK_SKEW: Duration = Duration::from_mins(5);
 
 /// The system that evidence is about.
 #[derive(Serialize, Deserialize)]
@@ -86,16 +88,20 @@ impl Evidence {
         self.settlement_receipt.check_signature(hash, key)
     }
 
-    pub(crate) fn made_at(&self) -> Result<OffsetDateTime, String> {
+    pub(crate) fn made_at(&self) -> Result<Timestamp, String> {
         moment::parse("verified_timestamp", &self.verified_timestamp)
     }
 
     /// The signed time decides, so that no edit of a registry prolongs a badge.
-    pub(crate) fn check_age(&self, now: OffsetDateTime) -> Result<(), String> {
+    pub(crate) fn check_age(&self, now: Timestamp) -> Result<(), String> {
         let made = &self.verified_timestamp;
-        match now - self.made_at()? {
-            age if age < -CLOCK_SKEW => Err(format!("the evidence is from the future: {made}")),
-            age if age >= moment::VALIDITY => Err(format!("the evidence of {made} has expired")),
+        match self.made_at()? {
+            at if at.saturating_since(now) > CLOCK_SKEW => {
+                Err(format!("the evidence is from the future: {made}"))
+            }
+            at if now.saturating_since(at) >= moment::VALIDITY => {
+                Err(format!("the evidence of {made} has expired"))
+            }
             _ => Ok(()),
         }
     }

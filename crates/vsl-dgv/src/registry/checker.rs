@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::SystemTime;
 
-use time::OffsetDateTime;
 use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
@@ -23,7 +22,7 @@ pub struct Checker<'a> {
     pub(super) deck: &'a Deck,
     key: &'a PublicKey,
     binaries: &'a [Digest],
-    pub(super) now: OffsetDateTime,
+    pub(super) now: Timestamp,
 }
 
 impl<'a> Checker<'a> {
@@ -44,9 +43,10 @@ impl<'a> Checker<'a> {
 
     /// Judges expiry as of `now`.
     pub fn at(self, now: SystemTime) -> Self {
-        let now = Timestamp::from(now).as_micros();
-        let now = OffsetDateTime::UNIX_EPOCH.saturating_add(time::Duration::microseconds(now));
-        Self { now, ..self }
+        Self {
+            now: now.into(),
+            ..self
+        }
     }
 
     /// Checks the registry or the package in `file`. A registry's evidence is in `folder`, or else

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use time::OffsetDateTime;
+use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 
 use super::report::holds;
@@ -60,7 +60,7 @@ impl Entry<'_> {
         claim
     }
 
-    fn check_period(&self, now: OffsetDateTime) -> Result<(), String> {
+    fn check_period(&self, now: Timestamp) -> Result<(), String> {
         let entry = self.certification;
         let is_current = now < moment::parse("expires_at", &entry.expires_at)?;
         holds(is_current, "the certification has expired")

@@ -7,7 +7,7 @@ mod schema;
 
 use std::fmt;
 
-use time::OffsetDateTime;
+use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 use vsl_proof::PublicKey;
 
@@ -87,11 +87,11 @@ impl Certification {
         number: &str,
         file: String,
         hash: Digest,
-        now: OffsetDateTime,
-    ) -> Result<Self, Error> {
+        now: Timestamp,
+    ) -> Self {
         let card = &run.card().form;
         let earns = run.failure().is_none() && run.card().check_expiry(now).is_ok();
-        Ok(Self {
+        Self {
             claim_id: format!("DGV-CL-{number}"),
             claim_name: card.claim_name.clone(),
             test_card_id: card.id.clone(),
@@ -102,8 +102,8 @@ impl Certification {
             } else {
                 Badge::Unverified
             },
-            certified_at: moment::spell(now)?,
-            expires_at: moment::spell(now.saturating_add(moment::VALIDITY))?,
+            certified_at: now.to_string(),
+            expires_at: now.saturating_add(moment::VALIDITY).to_string(),
             evidence: Reference {
                 package_uri: file,
                 receipt: Receipt {
@@ -121,6 +121,6 @@ impl Certification {
             excluded_scope: card.excluded_scope.clone(),
             re_certification_policy: None,
             notes: None,
-        })
+        }
     }
 }

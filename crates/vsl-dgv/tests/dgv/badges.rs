@@ -1,9 +1,9 @@
 //! The checker: no badge is better than its evidence.
 
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use time::{Duration, OffsetDateTime};
 use vsl_dgv::{Badge, Checker, Report, Runner};
 use vsl_ledger::Digest;
 use vsl_proof::PrivateKey;
@@ -95,15 +95,16 @@ fn evidence_serves_only_for_its_own_card_and_binary() {
 #[test]
 fn no_edit_of_the_registry_prolongs_a_badge() {
     let (published, key) = (Published::passing(), key());
-    let after = |days| {
+    let (day, now) = (Duration::from_hours(24), SystemTime::now());
+    let at = |time| {
         let checker = Checker::new(&published.deck, key.public());
-        let checker = checker.at((OffsetDateTime::now_utc() + Duration::days(days)).into());
+        let checker = checker.at(time);
         checker.check(&published.path(REGISTRY), None).unwrap()
     };
-    assert_stands(&after(364), Badge::Native);
-    assert_falls(&after(-1), "from the future");
+    assert_stands(&at(now + day * 364), Badge::Native);
+    assert_falls(&at(now - day), "from the future");
     published.claim("/expires_at", "2098-01-01");
-    assert_falls(&after(365), "Z has expired");
+    assert_falls(&at(now + day * 365), "Z has expired");
 
     let stale = Published::of(
         &[with(card("DGV-TC-101"), "/expiry", "2020-01-01")],

@@ -17,8 +17,6 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use time::OffsetDateTime;
-use time::format_description::well_known::Rfc3339;
 use vsl_limits::{Amount, Timestamp};
 
 fn seeded() -> Config {
@@ -42,11 +40,7 @@ fn second(seconds: i64) -> Timestamp {
 }
 
 fn utc(text: &str) -> Timestamp {
-    second(
-        OffsetDateTime::parse(text, &Rfc3339)
-            .unwrap()
-            .unix_timestamp(),
-    )
+    second(text.parse::<jiff::Timestamp>().unwrap().as_second())
 }
 
 fn just_before(time: Timestamp) -> Timestamp {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use jiff::tz::Offset;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use time::OffsetDateTime;
 use vsl_limits::{Amount, Timestamp, Total, Window};
 
 use crate::{just_before, reloaded, seeded};
@@ -108,12 +108,15 @@ fn latest_time(charges: &[Charge], now: i64) -> i64 {
         .fold(now, i64::max)
 }
 
-fn period(window: Window, micros: i64) -> (i32, u16) {
-    let time = OffsetDateTime::from_unix_timestamp_nanos(i128::from(micros) * 1000).unwrap();
+fn period(window: Window, micros: i64) -> (i16, i16) {
+    let date = Offset::UTC
+        .to_datetime(jiff::Timestamp::from_microsecond(micros).unwrap())
+        .date();
+    let week = date.iso_week_date();
     match window {
-        Window::DAY => (time.year(), time.ordinal()),
-        Window::WEEK => (time.to_iso_week_date().0, time.iso_week().into()),
-        Window::MONTH => (time.year(), u8::from(time.month()).into()),
+        Window::DAY => (date.year(), date.day_of_year()),
+        Window::WEEK => (week.year(), week.week().into()),
+        Window::MONTH => (date.year(), date.month().into()),
         _ => (0, 0),
     }
 }

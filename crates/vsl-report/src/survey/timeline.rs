@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::{fmt, iter, mem};
 
-use time::{Date, Duration, Month, UtcDateTime};
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
 use vsl_governor::Verdict;
 
+use crate::moment::EPOCH;
 use crate::text::Count;
 
 const MAX_PERIODS: u8 = 48;
@@ -31,14 +33,14 @@ const WIDTHS: [i64; 11] = [
 /// It holds at most one count for each day since the year 2000.
 pub(crate) struct Timeline {
     width: i64,
-    counts: BTreeMap<UtcDateTime, Verdicts>,
+    counts: BTreeMap<DateTime, Verdicts>,
     pub(crate) all: Verdicts,
     /// Decisions without a plausible time. They are in `all`, and in no period.
     pub(crate) misdated: Count,
 }
 
 impl Timeline {
-    pub(super) fn count(&mut self, time: Option<UtcDateTime>, verdict: Verdict) {
+    pub(super) fn count(&mut self, time: Option<DateTime>, verdict: Verdict) {
         self.all.add_one(verdict);
         let Some(time) = time else {
             return self.misdated.add_one();
@@ -54,7 +56,7 @@ impl Timeline {
     }
 
     /// Every period from the first decision to the last, the empty ones too.
-    pub(crate) fn periods(&self) -> (Step, Vec<(UtcDateTime, Verdicts)>) {
+    pub(crate) fn periods(&self) -> (Step, Vec<(DateTime, Verdicts)>) {
         let starts = |step: Step| {
             let first = self.counts.keys().next().map(|first| step.start_of(*first));
             iter::successors(first, move |start| step.after(*start))
@@ -75,7 +77,7 @@ impl Timeline {
             .keys()
             .next()
             .zip(self.counts.keys().next_back());
-        ends.map_or(0, |(first, last)| (*last - *first).whole_seconds())
+        ends.map_or(0, |(first, last)| last.duration_since(*first).as_secs())
     }
 }
 
@@ -90,7 +92,7 @@ impl Default for Timeline {
     }
 }
 
-fn regroup(counts: BTreeMap<UtcDateTime, Verdicts>, step: Step) -> BTreeMap<UtcDateTime, Verdicts> {
+fn regroup(counts: BTreeMap<DateTime, Verdicts>, step: Step) -> BTreeMap<DateTime, Verdicts> {
     let mut merged = BTreeMap::<_, Verdicts>::new();
     for (start, verdicts) in counts {
         let sum = merged.entry(step.start_of(start)).or_default();
@@ -112,45 +114,40 @@ pub(crate) enum Step {
 
 impl Step {
     /// A period's name, in full and in the two lines of an axis label.
-    pub(crate) fn label(self, start: UtcDateTime) -> (String, [String; 2]) {
-        let (date, (hour, minute, second)) = (start.date(), start.as_hms());
-        let (year, month) = (date.year().to_string(), format!("{:.3}", date.month()));
-        let day = format!("{} {month}", date.day());
-        let clock = match self {
-            Self::Seconds(..MINUTE) => format!("{hour:02}:{minute:02}:{second:02}"),
-            Self::Seconds(..DAY) => format!("{hour:02}:{minute:02}"),
-            Self::Seconds(_) | Self::Week => return (date.to_string(), [day, year]),
-            Self::Month => return (format!("{month} {year}"), [month, year]),
-            Self::Year => return (year.clone(), [year, String::new()]),
+    pub(crate) fn label(self, start: DateTime) -> (String, [String; 2]) {
+        let (name, axis) = match self {
+            Self::Seconds(..MINUTE) => ("%F %H:%M:%S", ["%H:%M:%S", "%-d %b"]),
+            Self::Seconds(..DAY) => ("%F %H:%M", ["%H:%M", "%-d %b"]),
+            Self::Seconds(_) | Self::Week => ("%F", ["%-d %b", "%Y"]),
+            Self::Month => ("%b %Y", ["%b", "%Y"]),
+            Self::Year => ("%Y", ["%Y", ""]),
         };
-        (format!("{date} {clock}"), [clock, day])
+        let show = |format: &str| start.strftime(format).to_string();
+        (show(name), axis.map(show))
     }
 
-    fn start_of(self, time: UtcDateTime) -> UtcDateTime {
-        let date = time.date();
-        let day = match self {
-            Self::Seconds(width) => {
-                let second = time.truncate_to_second();
-                return second.saturating_sub(Duration::seconds(time.unix_timestamp() % width));
-            }
-            Self::Week => {
-                let since_monday = date.weekday().number_days_from_monday();
-                date.checked_sub(Duration::days(since_monday.into()))
-            }
-            Self::Month => date.replace_day(1).ok(),
-            Self::Year => Date::from_calendar_date(date.year(), Month::January, 1).ok(),
+    fn start_of(self, time: DateTime) -> DateTime {
+        let excess = match self {
+            Self::Seconds(width) => time.duration_since(EPOCH).as_secs() % width,
+            Self::Week => DAY * i64::from(time.weekday().to_monday_zero_offset()),
+            Self::Month => DAY * i64::from(time.day() - 1),
+            Self::Year => DAY * i64::from(time.day_of_year() - 1),
         };
-        day.unwrap_or(date).midnight().as_utc()
+        let start = time.saturating_sub(SignedDuration::from_secs(excess));
+        match self {
+            Self::Seconds(_) => start,
+            Self::Week | Self::Month | Self::Year => start.start_of_day(),
+        }
     }
 
-    fn after(self, start: UtcDateTime) -> Option<UtcDateTime> {
+    fn after(self, start: DateTime) -> Option<DateTime> {
         let at_most = match self {
             Self::Seconds(width) => width,
             Self::Week => 7 * DAY,
             Self::Month => 31 * DAY,
             Self::Year => 366 * DAY,
         };
-        Some(self.start_of(start.checked_add(Duration::seconds(at_most))?))
+        Some(self.start_of(start.checked_add(SignedDuration::from_secs(at_most)).ok()?))
     }
 }
 
