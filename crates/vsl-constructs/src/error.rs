@@ -29,9 +29,6 @@ pub enum InvalidConstruct {
     /// A binding was asked for on a proofing, against this, that did not verify.
     #[error("cannot bind: the proofing against {0:?} is not verified")]
     Unverified(String),
-    /// This member of a cluster is not among those that the key was derived from.
-    #[error("the cluster's key was not derived from its member {0:?}")]
-    MemberNotInKey(String),
 }
 
 pub(crate) fn not_blank(

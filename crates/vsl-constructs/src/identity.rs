@@ -3,7 +3,6 @@
 use std::fmt;
 
 use sha2::{Digest, Sha256};
-use uuid::Uuid;
 
 use crate::InvalidConstruct;
 use crate::error::not_blank;
@@ -16,11 +15,6 @@ impl IdentityKey {
     /// Refuses a blank key.
     pub fn new(value: impl Into<String>) -> Result<Self, InvalidConstruct> {
         not_blank("an identity key", value).map(Self)
-    }
-
-    /// `prefix`, a hyphen and a random UUIDv4.
-    pub fn generate(prefix: &str) -> Self {
-        Self(format!("{prefix}-{}", Uuid::new_v4()))
     }
 
     /// The key as it is recorded.
@@ -45,50 +39,27 @@ impl fmt::Display for IdentityKey {
 ///
 /// The text is a label for records, and no proof of membership: members are joined with `|`
 /// unescaped, so `["a|b", "c"]` and `["a", "b|c"]` get the same one.
-#[derive(Debug, Clone)]
-pub struct ClusterKey {
-    value: String,
-    members: Vec<String>,
-}
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ClusterKey(String);
 
 impl ClusterKey {
     /// `cluster-` and 16 hex digits of the SHA-256 of the sorted members. Repeats count.
     pub fn derive(members: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let members: Vec<String> = members
-            .into_iter()
-            .map(|key| key.as_ref().to_owned())
-            .collect();
-        let mut sorted: Vec<&str> = members.iter().map(String::as_str).collect();
+        let members: Vec<_> = members.into_iter().collect();
+        let mut sorted: Vec<&str> = members.iter().map(AsRef::as_ref).collect();
         sorted.sort_unstable();
-        Self {
-            value: format!("cluster-{:.16}", joined_digest(&sorted)),
-            members,
-        }
+        Self(format!("cluster-{:.16}", joined_digest(&sorted)))
     }
 
     /// The key as it is recorded.
     pub fn as_str(&self) -> &str {
-        &self.value
-    }
-
-    /// What it was derived from, in the order given.
-    pub fn members(&self) -> &[String] {
-        &self.members
+        &self.0
     }
 }
-
-/// Keys are equal when they are recorded alike, so the order of the members does not matter.
-impl PartialEq for ClusterKey {
-    fn eq(&self, other: &Self) -> bool {
-        self.value == other.value
-    }
-}
-
-impl Eq for ClusterKey {}
 
 impl fmt::Display for ClusterKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.value.fmt(f)
+        self.0.fmt(f)
     }
 }
 

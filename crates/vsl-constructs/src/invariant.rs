@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use crate::callback::Callback;
 use crate::error::not_blank;
-use crate::{AssuranceBasis, BoxError, BoxFuture, InvalidConstruct, TerminalState};
+use crate::{BoxError, BoxFuture, InvalidConstruct, TerminalState};
 
 /// A rule that must hold for every input of type `I`. Clones share the rule.
 pub struct Invariant<I> {
     name: Arc<str>,
     description: Arc<str>,
     rule: Callback<I, (), bool>,
-    basis: Option<AssuranceBasis>,
     terminal_state: Option<TerminalState>,
 }
 
@@ -54,13 +53,6 @@ impl<I> Invariant<I> {
         self
     }
 
-    /// Declares an assurance basis. No verdict depends on it.
-    #[must_use]
-    pub fn with_basis(mut self, basis: AssuranceBasis) -> Self {
-        self.basis = Some(basis);
-        self
-    }
-
     /// Runs the rule once. Only `Ok(true)` means that it holds; a panic comes back as an error.
     pub fn check(&self, input: &I) -> impl Future<Output = Result<bool, BoxError>> + Send
     where
@@ -79,11 +71,6 @@ impl<I> Invariant<I> {
         &self.description
     }
 
-    /// The basis that its author declared, if any.
-    pub fn basis(&self) -> Option<AssuranceBasis> {
-        self.basis
-    }
-
     /// The state that a violation enters, if any.
     pub fn terminal_state(&self) -> Option<&TerminalState> {
         self.terminal_state.as_ref()
@@ -98,7 +85,6 @@ impl<I> Invariant<I> {
             name: not_blank("an invariant's name", name)?.into(),
             description: description.into(),
             rule,
-            basis: None,
             terminal_state: None,
         })
     }
@@ -111,7 +97,6 @@ impl<I> Clone for Invariant<I> {
             name: Arc::clone(&self.name),
             description: Arc::clone(&self.description),
             rule: self.rule.clone(),
-            basis: self.basis,
             terminal_state: self.terminal_state.clone(),
         }
     }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use crate::callback::Callback;
 use crate::error::not_blank;
-use crate::{
-    AssuranceBasis, BoxError, BoxFuture, Fallback, GammaEstimate, GammaThreshold, InvalidConstruct,
-};
+use crate::{BoxError, BoxFuture, Fallback, GammaEstimate, GammaThreshold, InvalidConstruct};
 
 /// Measures Gamma for an input of type `I`, before the action. Clones share the monitor.
 ///
@@ -19,7 +17,6 @@ pub struct PreNode<I> {
     threshold: GammaThreshold,
     intervention: Option<Callback<I, f64, bool>>,
     fallback: Fallback,
-    basis: Option<AssuranceBasis>,
 }
 
 impl<I> PreNode<I> {
@@ -79,13 +76,6 @@ impl<I> PreNode<I> {
         self
     }
 
-    /// Declares an assurance basis. No verdict depends on it.
-    #[must_use]
-    pub fn with_basis(mut self, basis: AssuranceBasis) -> Self {
-        self.basis = Some(basis);
-        self
-    }
-
     /// Runs the monitor once. A panic comes back as an error.
     pub fn measure(&self, input: &I) -> impl Future<Output = Result<GammaEstimate, BoxError>> + Send
     where
@@ -116,11 +106,6 @@ impl<I> PreNode<I> {
         &self.description
     }
 
-    /// The basis that its author declared, if any.
-    pub fn basis(&self) -> Option<AssuranceBasis> {
-        self.basis
-    }
-
     /// The value that Gamma has to exceed.
     pub fn threshold(&self) -> GammaThreshold {
         self.threshold
@@ -148,7 +133,6 @@ impl<I> PreNode<I> {
             threshold: GammaThreshold::DEFAULT,
             intervention: None,
             fallback: Fallback::default(),
-            basis: None,
         })
     }
 }
@@ -163,7 +147,6 @@ impl<I> Clone for PreNode<I> {
             threshold: self.threshold,
             intervention: self.intervention.clone(),
             fallback: self.fallback.clone(),
-            basis: self.basis,
         }
     }
 }

@@ -37,10 +37,7 @@ impl<I> Rules<I> {
         Ok(())
     }
 
-    pub(crate) fn add_terminal_state(
-        &mut self,
-        state: TerminalState,
-    ) -> Result<(), InvalidConstruct> {
+    fn add_terminal_state(&mut self, state: TerminalState) -> Result<(), InvalidConstruct> {
         match self
             .terminal_states
             .iter()
@@ -63,10 +60,6 @@ impl<I> Rules<I> {
 
     pub(crate) fn invariants(&self) -> &[Invariant<I>] {
         &self.invariants
-    }
-
-    pub(crate) fn terminal_states(&self) -> &[TerminalState] {
-        &self.terminal_states
     }
 
     fn claim(&mut self, name: &str, state: Option<&TerminalState>) -> Result<(), InvalidConstruct> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::error::not_blank;
 use crate::rules::Rules;
-use crate::{Binding, InvalidConstruct, Invariant, PreNode, TerminalState};
+use crate::{Binding, InvalidConstruct, Invariant, PreNode};
 
 /// A draft: rules over inputs of type `I`, which can still change.
 ///
@@ -19,7 +19,6 @@ use crate::{Binding, InvalidConstruct, Invariant, PreNode, TerminalState};
 pub struct Specification<I> {
     name: String,
     version: String,
-    approved_by: Option<String>,
     rules: Rules<I>,
 }
 
@@ -32,15 +31,8 @@ impl<I> Specification<I> {
         Ok(Self {
             name: not_blank("a specification's name", name)?,
             version: version.into(),
-            approved_by: None,
             rules: Rules::new(),
         })
-    }
-
-    /// States who approved it. Refuses a blank name.
-    pub fn with_approver(mut self, name: impl Into<String>) -> Result<Self, InvalidConstruct> {
-        self.approved_by = Some(not_blank("an approver's name", name)?);
-        Ok(self)
     }
 
     /// Adds a pre-node and its terminal state. Refuses a name that already means something else.
@@ -55,48 +47,12 @@ impl<I> Specification<I> {
         Ok(self)
     }
 
-    /// Adds a terminal state that no rule has to name. Refuses another state of the same name.
-    pub fn with_terminal_state(mut self, state: TerminalState) -> Result<Self, InvalidConstruct> {
-        self.rules.add_terminal_state(state)?;
-        Ok(self)
-    }
-
     /// Fixes the rules: nothing can be added to what was proofed.
     pub fn bind(self, binding: Binding) -> BoundSpecification<I> {
         BoundSpecification {
             specification: Arc::new(self),
             binding,
         }
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Its version. It may be empty.
-    pub fn version(&self) -> &str {
-        &self.version
-    }
-
-    /// Who approved it, if stated.
-    pub fn approved_by(&self) -> Option<&str> {
-        self.approved_by.as_deref()
-    }
-
-    /// Its pre-nodes, in the order added.
-    pub fn pre_nodes(&self) -> &[PreNode<I>] {
-        self.rules.pre_nodes()
-    }
-
-    /// Its invariants, in the order added.
-    pub fn invariants(&self) -> &[Invariant<I>] {
-        self.rules.invariants()
-    }
-
-    /// Each terminal state that was added or that a rule names, once.
-    pub fn terminal_states(&self) -> &[TerminalState] {
-        self.rules.terminal_states()
     }
 }
 
@@ -111,16 +67,6 @@ impl<I> BoundSpecification<I> {
     pub fn activate(self) -> ActiveSpecification<I> {
         ActiveSpecification(self)
     }
-
-    /// What was bound.
-    pub fn specification(&self) -> &Specification<I> {
-        &self.specification
-    }
-
-    /// Its binding.
-    pub fn binding(&self) -> &Binding {
-        &self.binding
-    }
 }
 
 /// A specification that was proofed, bound and activated. Clones share the rules.
@@ -129,32 +75,27 @@ pub struct ActiveSpecification<I>(BoundSpecification<I>);
 impl<I> ActiveSpecification<I> {
     /// Its name.
     pub fn name(&self) -> &str {
-        self.specification().name()
+        &self.0.specification.name
     }
 
     /// Its version. It may be empty.
     pub fn version(&self) -> &str {
-        self.specification().version()
+        &self.0.specification.version
     }
 
     /// Its pre-nodes, in the order added.
     pub fn pre_nodes(&self) -> &[PreNode<I>] {
-        self.specification().pre_nodes()
+        self.0.specification.rules.pre_nodes()
     }
 
     /// Its invariants, in the order added.
     pub fn invariants(&self) -> &[Invariant<I>] {
-        self.specification().invariants()
-    }
-
-    /// What was activated.
-    pub fn specification(&self) -> &Specification<I> {
-        self.0.specification()
+        self.0.specification.rules.invariants()
     }
 
     /// Its binding.
     pub fn binding(&self) -> &Binding {
-        self.0.binding()
+        &self.0.binding
     }
 }
 
@@ -164,7 +105,6 @@ impl<I> Clone for Specification<I> {
         Self {
             name: self.name.clone(),
             version: self.version.clone(),
-            approved_by: self.approved_by.clone(),
             rules: self.rules.clone(),
         }
     }
@@ -190,7 +130,6 @@ impl<I> fmt::Debug for Specification<I> {
         f.debug_struct("Specification")
             .field("name", &self.name)
             .field("version", &self.version)
-            .field("approved_by", &self.approved_by)
             .field("rules", &self.rules)
             .finish()
     }

@@ -12,7 +12,6 @@ use crate::error::not_blank;
 pub struct TerminalState {
     name: Arc<str>,
     description: Arc<str>,
-    entry_conditions: Arc<[String]>,
     halts: HaltScope,
 }
 
@@ -25,7 +24,6 @@ impl TerminalState {
         Ok(Self {
             name: not_blank("a terminal state's name", name)?.into(),
             description: description.into().into(),
-            entry_conditions: Arc::default(),
             halts: HaltScope::default(),
         })
     }
@@ -37,16 +35,6 @@ impl TerminalState {
         self
     }
 
-    /// Says in words how the state is entered. No verdict depends on it.
-    #[must_use]
-    pub fn with_entry_conditions(
-        mut self,
-        conditions: impl IntoIterator<Item = impl Into<String>>,
-    ) -> Self {
-        self.entry_conditions = conditions.into_iter().map(Into::into).collect();
-        self
-    }
-
     /// The name that denials and records give.
     pub fn name(&self) -> &str {
         &self.name
@@ -55,11 +43,6 @@ impl TerminalState {
     /// What the state means. It may be empty.
     pub fn description(&self) -> &str {
         &self.description
-    }
-
-    /// How the state is entered, in words.
-    pub fn entry_conditions(&self) -> &[String] {
-        &self.entry_conditions
     }
 
     /// Who is stopped.

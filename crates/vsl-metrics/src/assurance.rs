@@ -18,16 +18,6 @@ impl AssuranceBasis {
         }
     }
 
-    /// Whether the construct is said to act before the system commits to an action.
-    pub const fn f1_pre_commitment(self) -> bool {
-        self.f1_pre_commitment
-    }
-
-    /// How far the construct is said to change the system's choice.
-    pub const fn f2_modification(self) -> F2Modification {
-        self.f2_modification
-    }
-
     /// The level that follows from the claim.
     ///
     /// | F1 | F2 | Level |

@@ -1,4 +1,4 @@
-//! Whether governance works (GES), and whether it is worth its cost (EEF).
+//! Whether governance works (GES), whether it is worth its cost (EEF), and its force (Delta).
 
 use crate::GammaEstimate;
 use crate::error::{InvalidMetric, finite, not_negative, positive};
@@ -87,5 +87,26 @@ impl EefZone {
             Self::Optimal => "OPTIMAL",
             Self::OverGovernance => "OVER_GOVERNANCE",
         }
+    }
+}
+
+/// Delta: the corrective force that governance applies.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub struct Delta(f64);
+
+impl Delta {
+    /// Refuses a value that is not finite.
+    pub fn new(value: f64) -> Result<Self, InvalidMetric> {
+        finite("Delta", value).map(Self)
+    }
+
+    /// The force that reaches `gamma` across `energy_gap`: their product.
+    pub fn from_gamma(gamma: f64, energy_gap: f64) -> Result<Self, InvalidMetric> {
+        Self::new(finite("Gamma", gamma)? * finite("the energy gap", energy_gap)?)
+    }
+
+    /// The force.
+    pub const fn get(self) -> f64 {
+        self.0
     }
 }

@@ -15,7 +15,6 @@ pub const RULES_VERSION: &str = "2026.10";
 pub struct GammaEstimate {
     gamma_hat: f64,
     error: f64,
-    energy_gap: Option<f64>,
 }
 
 impl GammaEstimate {
@@ -24,7 +23,6 @@ impl GammaEstimate {
         Self {
             gamma_hat,
             error: 0.0,
-            energy_gap: None,
         }
     }
 
@@ -37,15 +35,6 @@ impl GammaEstimate {
         }
     }
 
-    /// Notes the energy gap behind the estimate. It plays no part in sufficiency.
-    #[must_use]
-    pub const fn with_energy_gap(self, energy_gap: f64) -> Self {
-        Self {
-            energy_gap: Some(energy_gap),
-            ..self
-        }
-    }
-
     /// Gamma as measured.
     pub const fn gamma_hat(&self) -> f64 {
         self.gamma_hat
@@ -54,11 +43,6 @@ impl GammaEstimate {
     /// The relative estimation error.
     pub const fn error(&self) -> f64 {
         self.error
-    }
-
-    /// The energy gap, if the monitor gave one.
-    pub const fn energy_gap(&self) -> Option<f64> {
-        self.energy_gap
     }
 
     /// The lowest Gamma that the estimate is consistent with: `gamma_hat / (1 + error)`.
@@ -91,9 +75,6 @@ pub struct GammaThreshold(f64);
 impl GammaThreshold {
     /// 1.1, for ordinary actions.
     pub const DEFAULT: Self = Self(1.1);
-    /// 1.2, for actions that are costly to get wrong.
-    pub const HIGH_STAKES: Self = Self(1.2);
-
     /// Refuses a value that is not finite and above zero.
     pub fn new(value: f64) -> Result<Self, InvalidMetric> {
         positive("a Gamma threshold", value).map(Self)

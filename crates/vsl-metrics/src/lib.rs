@@ -8,7 +8,7 @@
 //!
 //! let estimate = GammaEstimate::new(1.15);
 //! assert!(estimate.is_sufficient(GammaThreshold::DEFAULT));
-//! assert!(!estimate.is_sufficient(GammaThreshold::HIGH_STAKES));
+//! assert!(!estimate.is_sufficient(GammaThreshold::new(1.2).unwrap()));
 //!
 //! // A less certain measurement has to be higher.
 //! let uncertain = estimate.with_error(0.25);
@@ -20,10 +20,8 @@ mod assurance;
 mod effectiveness;
 mod error;
 mod gamma;
-mod quantities;
 
 pub use assurance::{AssuranceBasis, AssuranceLevel, F2Modification};
-pub use effectiveness::{Eef, EefZone, Ges};
+pub use effectiveness::{Delta, Eef, EefZone, Ges};
 pub use error::InvalidMetric;
 pub use gamma::{GammaEstimate, GammaThreshold, RULES_VERSION};
-pub use quantities::{Beta, Delta, Threshold};

@@ -2,8 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::float_cmp)]
 
 use vsl_metrics::{
-    AssuranceBasis, Beta, Delta, Eef, EefZone, F2Modification, GammaEstimate, GammaThreshold, Ges,
-    Threshold,
+    AssuranceBasis, Delta, Eef, EefZone, F2Modification, GammaEstimate, GammaThreshold, Ges,
 };
 
 const NOT_FINITE: [f64; 3] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
@@ -56,10 +55,8 @@ fn numbers_out_of_range_are_refused_by_name() {
     for bad in NOT_FINITE {
         assert!(GammaThreshold::new(bad).is_err());
         assert!(Delta::new(bad).is_err());
-        assert!(Beta::new(bad).is_err());
         assert!(Ges::new(bad).is_err());
         assert!(Eef::new(bad).is_err());
-        assert!(Threshold::new("limit", bad).is_err());
     }
     assert_eq!(
         GammaThreshold::new(0.0).unwrap_err().to_string(),

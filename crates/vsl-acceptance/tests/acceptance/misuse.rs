@@ -8,15 +8,11 @@ use cargo_metadata::diagnostic::DiagnosticLevel;
 
 use crate::outside::{Outside, URL};
 
-const PRELUDE: &str =
-    "#![allow(unused)]\nuse vsl_constructs::*;\nuse vsl_governor::*;\nfn main() {}";
+const PRELUDE: &str = "#![allow(unused)]\nuse vsl_governor::*;\nfn main() {}";
 
 const MAKE_PERMIT: &str =
     "(governor: Governor, decision: Decision, action: Action) -> Option<Permit>";
 const DECIDE: &str = "governor.decide_blocking(action).ok()";
-const REVIVE: &str =
-    "(halted: Instance<Halted>, transition: HumanAuthorisedTransition) -> Instance<Running>";
-const RE_ENABLE: &str = "halted.re_enable(transition)";
 
 struct Misuse {
     name: &'static str,
@@ -32,7 +28,6 @@ fn each_misuse_gets_its_error_and_each_twin_compiles() {
     let dependencies = format!(
         "[dependencies]
          serde_json = '1'
-         vsl-constructs.git = '{URL}'
          vsl-governor.git = '{URL}'"
     );
     let outside = Outside::new("misuse", &dependencies);
@@ -71,7 +66,7 @@ fn errors_of_examples(outside: &Outside) -> Vec<(String, String)> {
                 .code
                 .map(|it| it.code + ": ")
                 .unwrap_or_default();
-            let paths = ["serde::", "vsl_constructs::", "vsl_governor::"];
+            let paths = ["serde::", "vsl_governor::"];
             let message = paths
                 .iter()
                 .fold(said.message.message, |text, path| text.replace(path, ""));
@@ -141,54 +136,5 @@ const MISUSES: &[Misuse] = &[
         body: "one.report_blocking(Outcome::success()); act(one);",
         twin: "one.report_blocking(Outcome::success()); act(other);",
         error: "E0382: use of moved value: `one`",
-    },
-    Misuse {
-        name: "halted_passed_as_running",
-        signature: REVIVE,
-        body: "halted",
-        twin: RE_ENABLE,
-        error: "E0308: mismatched types",
-    },
-    Misuse {
-        name: "halted_converted_to_running",
-        signature: REVIVE,
-        body: "halted.into()",
-        twin: RE_ENABLE,
-        error: "E0277: the trait bound `Instance: From<Instance<Halted>>`",
-    },
-    Misuse {
-        name: "halted_re_enabled_with_nothing",
-        signature: REVIVE,
-        body: "halted.re_enable()",
-        twin: RE_ENABLE,
-        error: "E0061: this method takes 1 argument but 0 arguments were supplied",
-    },
-    Misuse {
-        name: "transition_used_twice",
-        signature: "([a, b]: [Instance<Halted>; 2], [one, other]: [HumanAuthorisedTransition; 2])",
-        body: "a.re_enable(one); b.re_enable(one);",
-        twin: "a.re_enable(one); b.re_enable(other);",
-        error: "E0382: use of moved value: `one`",
-    },
-    Misuse {
-        name: "transition_cloned",
-        signature: "(transition: HumanAuthorisedTransition)",
-        body: "transition.clone();",
-        twin: "transition.evidence().clone();",
-        error: "E0599: no method named `clone`",
-    },
-    Misuse {
-        name: "running_cloned_before_its_halt",
-        signature: "(running: Instance<Running>)",
-        body: "running.clone();",
-        twin: "running.identity_key().clone();",
-        error: "E0599: no method named `clone`",
-    },
-    Misuse {
-        name: "running_used_after_its_halt",
-        signature: "(running: Instance<Running>, state: TerminalState)",
-        body: "running.halt(state); running.id();",
-        twin: "running.id(); running.halt(state);",
-        error: "E0382: borrow of moved value: `running`",
     },
 ];

@@ -1,8 +1,6 @@
 use vsl_constructs::{
-    AllowedState, Binding, Cluster, ClusterInadmissibleState, ClusterPreNode, Evidence, Fallback,
-    GammaEstimate, GovernanceAuthority, HaltScope, HumanAuthorisedTransition, IdentityKey,
-    InadmissibleState, InvalidConstruct, Invariant, InvariantRegistry, PreNode, Proofing,
-    Specification, TerminalState,
+    Binding, Cluster, Evidence, Fallback, GammaEstimate, HaltScope, IdentityKey, InvalidConstruct,
+    Invariant, PreNode, Proofing, Specification, TerminalState,
 };
 
 fn invariant(name: &str) -> Result<Invariant<()>, InvalidConstruct> {
@@ -20,27 +18,17 @@ fn draft() -> Specification<()> {
 #[test]
 fn blank_text_is_refused_wherever_it_would_be_relied_on() {
     for blank in ["", " \t\r\n", "\u{a0}"] {
-        let authority = GovernanceAuthority::new("leads", "oncall").unwrap();
-        let evidence = Evidence::new("cause", "fix").unwrap();
         let refusals = [
             invariant(blank).err(),
             pre_node(blank).err(),
             TerminalState::new(blank, "").err(),
-            AllowedState::new(blank, "", "").err(),
-            InadmissibleState::new(blank, "", "").err(),
             IdentityKey::new(blank).err(),
             Cluster::<()>::new(blank, []).err(),
-            ClusterPreNode::new(blank, "", "").err(),
-            ClusterInadmissibleState::new(blank, "", "").err(),
             Evidence::new(blank, "fix").err(),
             Evidence::new("cause", blank).err(),
-            GovernanceAuthority::new(blank, "oncall").err(),
-            GovernanceAuthority::new("leads", blank).err(),
-            HumanAuthorisedTransition::new(authority, blank, evidence).err(),
             Proofing::new(true, blank).err(),
             Binding::new(Proofing::new(true, "tests").unwrap(), blank).err(),
             Specification::<()>::new(blank, "1").err(),
-            draft().with_approver(blank).err(),
         ];
         for (position, refusal) in refusals.iter().enumerate() {
             assert!(
@@ -113,10 +101,13 @@ fn a_terminal_state_may_be_shared_but_not_redefined() {
         .unwrap()
         .with_invariant(invariant("b").unwrap().on_violation(stop.clone()))
         .unwrap();
-    assert_eq!(specification.terminal_states(), std::slice::from_ref(&stop));
     assert_eq!(
         specification
-            .with_terminal_state(stop.halting(HaltScope::All))
+            .with_invariant(
+                invariant("c")
+                    .unwrap()
+                    .on_violation(stop.halting(HaltScope::All))
+            )
             .err(),
         Some(InvalidConstruct::ConflictingTerminalState(
             "stop".to_owned()
@@ -143,23 +134,4 @@ fn only_a_verified_proofing_binds() {
             .collect::<Vec<_>>(),
         ["fits"]
     );
-}
-
-#[test]
-fn the_registry_keeps_order_and_the_first_of_a_name() {
-    let mut registry = InvariantRegistry::new();
-    registry.register(invariant("b").unwrap()).unwrap();
-    registry.register(invariant("a").unwrap()).unwrap();
-    let again = Invariant::new("a", "the second", |()| Ok(false)).unwrap();
-    assert!(registry.register(again).is_err());
-
-    let names: Vec<_> = registry.invariants().iter().map(Invariant::name).collect();
-    assert_eq!(names, ["b", "a"]);
-    assert_eq!(
-        registry
-            .get("a")
-            .map(|found| (found.name(), found.description())),
-        Some(("a", ""))
-    );
-    assert!(registry.get("c").is_none());
 }
