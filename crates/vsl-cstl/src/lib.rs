@@ -47,6 +47,6 @@ pub use {canonical::to_hex, diagnostic::Quoted, parse::is_invisible};
 /// The largest message, in bytes.
 pub const MAX_BYTES: usize = 1 << 20;
 /// How many brackets may be open at once.
-pub const MAX_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
 /// A message's last line.
 pub const END_MARKER: &str = "---END---";

@@ -8,6 +8,7 @@ use crate::vocabulary::{FORBIDDING, OBLIGING, OPERATORS};
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub(crate) fields: BTreeMap<String, String>,
+    /// Where it starts, from 1; 0 if it was built in code.
     pub(crate) line: usize,
 }
 
@@ -25,11 +26,6 @@ impl Record {
     /// The fields, sorted bytewise by key.
     pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
         self.fields.iter().map(|(key, value)| (&**key, &**value))
-    }
-
-    /// The line on which it starts, from 1; 0 if it was built in code.
-    pub fn line(&self) -> usize {
-        self.line
     }
 
     /// The sender's confidence: `sigma`, or else `σ`.

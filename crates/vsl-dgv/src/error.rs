@@ -32,3 +32,7 @@ impl Error {
         Self::Invalid(format!("{}: {why}", path.display()))
     }
 }
+
+pub(crate) fn holds(condition: bool, otherwise: &str) -> Result<(), String> {
+    condition.then_some(()).ok_or_else(|| otherwise.to_owned())
+}

@@ -59,7 +59,7 @@ pub(crate) fn read_bytes(path: &Path, mib: u64) -> Result<Vec<u8>, Error> {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Value, Error> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = vsl_ledger::without_bom(text);
     text.parse().map_err(|strict| {
         // The ledger's parser reads single lines, so only serde_json can say which one is wrong.
         match serde_json::from_str::<IgnoredAny>(text) {

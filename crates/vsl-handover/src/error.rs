@@ -71,7 +71,7 @@ impl Refusal {
     }
 
     /// The reason in words. It may quote the message.
-    pub fn detail(&self) -> &str {
+    pub(crate) fn detail(&self) -> &str {
         &self.detail
     }
 }

@@ -122,11 +122,6 @@ impl Certificate {
         let mut speller = Speller::default();
         speller.spell(claims, Dialect::Python).map(Digest::of)
     }
-
-    /// What it does not say.
-    pub fn caveat(&self) -> &'static str {
-        self.claims.caveat
-    }
 }
 
 impl fmt::Display for Certificate {

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::bom::BOM;
 use crate::entry::Key;
 use crate::error::Flaw;
 use crate::line::LineReader;
@@ -159,7 +160,7 @@ pub(crate) fn entry_on<'r>(
 fn content(line: Line<'_>) -> &[u8] {
     let without_bom = line
         .bytes()
-        .strip_prefix("\u{feff}".as_bytes())
+        .strip_prefix(BOM.as_bytes())
         .filter(|_| line.position() == 0);
     without_bom.unwrap_or(line.bytes()).trim_ascii()
 }

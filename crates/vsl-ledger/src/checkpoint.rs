@@ -14,7 +14,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// The claim that the entry with `sequence` has `entry_hash`.
-    pub fn new(sequence: u64, entry_hash: Digest) -> Self {
+    pub(crate) fn new(sequence: u64, entry_hash: Digest) -> Self {
         Self {
             sequence,
             entry_hash,

@@ -7,7 +7,7 @@ use serde::ser::SerializeMap as _;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 use uuid::Uuid;
-use vsl_metrics::{GammaEstimate, GammaThreshold, RULES_VERSION};
+use vsl_metrics::RULES_VERSION;
 
 use crate::entry::{KEYS, Key, RECORD_KEY};
 use crate::json::spell::{Speller, write_python_float, write_string};
@@ -72,23 +72,6 @@ impl Draft {
             .with("primitive_name", name)
             .with("allowed", &allowed)
             .with("rules_version", RULES_VERSION))
-    }
-
-    /// A pre-node's decision, which follows from its estimate.
-    pub fn gate_with_estimate(
-        identity_key: impl Into<String>,
-        name: &str,
-        estimate: &GammaEstimate,
-        threshold: GammaThreshold,
-    ) -> Result<Self, Error> {
-        Ok(
-            Self::gate(identity_key, name, estimate.is_sufficient(threshold))?
-                .with("gamma_hat", &estimate.gamma_hat())
-                .with("delta_estimation_error", &estimate.error())
-                .with("robust_gamma", &estimate.robust())
-                .with("gamma_threshold", &threshold.get())
-                .with("required_gamma_hat", &estimate.required(threshold)),
-        )
     }
 
     /// The passing of a decision's work from one identity to another.

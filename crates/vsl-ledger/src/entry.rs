@@ -45,7 +45,7 @@ impl EntryType {
     ];
 
     /// The name on record, such as `PRE_NODE`.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Monitor => "MONITOR",
             Self::PreNode => "PRE_NODE",

@@ -23,6 +23,7 @@
 //! ```
 
 mod audit;
+mod bom;
 mod certificate;
 mod chain;
 mod checkpoint;
@@ -40,6 +41,8 @@ pub mod store;
 mod verify;
 
 pub use audit::{Audit, Check, CheckName, Enforcement, EnforcementVerdict, audit, audit_visiting};
+#[doc(hidden)]
+pub use bom::without_bom;
 pub use certificate::{Certificate, NotCertified};
 pub use chain::{Cursor, Torn};
 pub use checkpoint::Checkpoint;

@@ -12,7 +12,7 @@ use crate::{Break, Checkpoint, Cursor, Entry, Spelling, Torn};
 /// [tip](crate::store::Sidecar::Tip).
 ///
 /// Whoever can cut a chain, or hash all of it anew, can remove that tip too. Only a [`Checkpoint`]
-/// kept elsewhere shows this: see [`Checkpoint::verify`].
+/// kept elsewhere shows this; `vsl-proof` signs and checks those.
 pub fn verify(store: &(impl Source + ?Sized)) -> Result<Verification, StoreError> {
     read(store, |_| {})
 }
@@ -43,15 +43,6 @@ pub fn read(
         broken,
         torn,
     })
-}
-
-impl Checkpoint {
-    /// Whether the ledger is intact and still holds this entry. It may have grown since.
-    pub fn verify(&self, store: &(impl Source + ?Sized)) -> Result<bool, StoreError> {
-        let mut held = false;
-        let chain = read(store, |entry| held |= entry.checkpoint() == *self)?;
-        Ok(held && chain.is_intact())
-    }
 }
 
 /// What verifying a ledger found.

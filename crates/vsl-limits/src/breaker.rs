@@ -84,14 +84,6 @@ impl Breaker {
         }
     }
 
-    /// Corrects a clock that ran ahead: what is dated after `now` counts as happening at `now`.
-    pub fn rewind(&mut self, now: Timestamp) {
-        self.last_failure = self.last_failure.map(|at| at.min(now));
-        if let Some(probe) = &mut self.probe {
-            probe.started = probe.started.min(now);
-        }
-    }
-
     /// Whether it equals a new breaker, and so need not be kept.
     pub fn is_clear(&self) -> bool {
         *self == Self::default()

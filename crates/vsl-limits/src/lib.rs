@@ -1,4 +1,4 @@
-//! Exact budgets, breakers, loop detection and retry budgets as pure state machines.
+//! Exact budgets, breakers and loop detection as pure state machines.
 //!
 //! ```
 //! use std::time::SystemTime;
@@ -24,7 +24,6 @@
 //! | [`Breaker`] | [`BreakerConfig`] | calls to something that keeps failing |
 //! | [`LoopDetector`] | [`LoopConfig`] | the same calls with the same results |
 //! | [`TextLoopDetector`] | [`LoopConfig`], [`Similarity`] | near-identical replies |
-//! | [`RetryBudget`] | [`RetryConfig`] | retries that multiply across layers |
 //!
 //! Nothing here reads a clock, draws a random number or takes a lock: the same calls always give
 //! the same state. Each state is bounded in size, serialisable, and free of configuration, which
@@ -34,7 +33,6 @@ mod amount;
 mod breaker;
 mod config_error;
 mod loops;
-mod retry;
 mod text_loops;
 mod timestamp;
 mod total;
@@ -45,7 +43,6 @@ pub use amount::{Amount, AmountError};
 pub use breaker::{Admission, Breaker, BreakerConfig, Report};
 pub use config_error::ConfigError;
 pub use loops::{Cycle, LoopConfig, LoopDetector};
-pub use retry::{RetryBudget, RetryConfig};
 pub use text_loops::{Similarity, TextLoopDetector};
 pub use timestamp::{ParseTimestampError, Timestamp};
 pub use total::{OverLimit, Reservation, Total};

@@ -64,12 +64,6 @@ pub struct Cycle<'a, L = ()> {
 }
 
 impl<'a, L> Cycle<'a, L> {
-    /// How many steps make a round: 1 to 8.
-    #[expect(clippy::len_without_is_empty, reason = "a cycle is never empty")]
-    pub fn len(&self) -> usize {
-        self.steps.len()
-    }
-
     /// The labels of the steps, in the order in which they ran.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &'a L> + use<'a, L> {
         self.steps.iter().map(|(_, label)| label)

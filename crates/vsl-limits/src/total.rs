@@ -106,15 +106,6 @@ impl Total {
         });
     }
 
-    /// Corrects a clock that ran ahead: charges dated after `now` count as made at `now`, and
-    /// must be settled as such. Those that lapsed under the wrong clock do not come back.
-    pub fn rewind(&mut self, window: Window, now: Timestamp) {
-        let first_ahead = self.buckets.partition_point(|bucket| bucket.latest <= now);
-        for bucket in self.buckets.split_off(first_ahead) {
-            self.charge(window, now, bucket.sum);
-        }
-    }
-
     /// The buckets that count at `now`, newest first.
     fn counting(&self, window: Window, now: Timestamp) -> impl Iterator<Item = &Bucket> {
         let now = self.no_earlier_than_latest(now);

@@ -181,7 +181,7 @@ fn interpret<T: Send>(
     if text.len() > MAX_BYTES {
         return Err(LoadError::of_file(file, too_large()));
     }
-    let clean = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let clean = vsl_ledger::without_bom(text).replace("\r\n", "\n");
     let ran = thread::scope(|scope| {
         let parser = thread::Builder::new()
             .stack_size(STACK_BYTES)

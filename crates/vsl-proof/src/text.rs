@@ -25,5 +25,5 @@ pub(crate) fn read_within(limit: usize, from: impl Read, into: &mut Vec<u8>) -> 
 
 /// Without the byte order mark and the blank lines that an editor may have added.
 pub(crate) fn trim(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}').trim_ascii()
+    vsl_ledger::without_bom(text).trim_ascii()
 }

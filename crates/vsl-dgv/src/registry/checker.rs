@@ -10,8 +10,8 @@ use vsl_ledger::json::Value;
 use vsl_proof::PublicKey;
 
 use super::claim::Entry;
-use super::report::holds;
 use super::{Badge, Claim, Registry, Report};
+use crate::error::holds;
 use crate::evidence::{Evidence, RECEIPT};
 use crate::{Deck, Error, json};
 

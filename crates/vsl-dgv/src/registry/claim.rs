@@ -6,9 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 
-use super::report::holds;
 use super::schema::{Anchor, System, listed_layer};
 use super::{Badge, Certification, Checker, Claim, Registry};
+use crate::error::holds;
 use crate::evidence::Evidence;
 use crate::{Card, Error, json, moment};
 

@@ -71,7 +71,3 @@ impl Claim {
         }
     }
 }
-
-pub(super) fn holds(condition: bool, otherwise: &str) -> Result<(), String> {
-    condition.then_some(()).ok_or_else(|| otherwise.to_owned())
-}

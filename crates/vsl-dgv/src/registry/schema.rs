@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::holds;
 use crate::evidence::Mode;
 
 const LAYERS: [&str; 9] = [
@@ -118,19 +119,18 @@ pub(super) enum ReviewPath {
 impl Registry {
     /// What the schema asks beyond keys and types.
     pub(super) fn check_patterns(&self) -> Result<(), String> {
-        let require = |holds: bool, rule: &str| holds.then_some(()).ok_or_else(|| rule.to_owned());
         let version: Vec<_> = self.registry_version.split('.').collect();
         let is_version = version.len() == 3 && version.into_iter().all(is_number);
-        require(
+        holds(
             is_version,
             "`registry_version` must be three numbers, as in 1.0.0",
         )?;
         for system in &self.systems {
-            require(
+            holds(
                 system.system_id.chars().count() >= 3,
                 "a `system_id` needs three characters",
             )?;
-            require(
+            holds(
                 !system.certifications.is_empty(),
                 "a system needs a certification",
             )?;
@@ -138,8 +138,8 @@ impl Registry {
                 let number = entry.claim_id.strip_prefix("DGV-CL-");
                 let is_numbered = number.is_some_and(|it| it.len() == 3 && is_number(it));
                 let layer = entry.svrnos_layer.as_deref();
-                require(is_numbered, "a `claim_id` must be DGV-CL- and three digits")?;
-                require(
+                holds(is_numbered, "a `claim_id` must be DGV-CL- and three digits")?;
+                holds(
                     layer.is_none_or(|it| LAYERS.contains(&it)),
                     "a `svrnos_layer` is unknown",
                 )?;

@@ -75,7 +75,7 @@ pub(crate) struct Row {
 
 impl Conflicts {
     /// Whether there is none.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.details.is_empty()
     }
 

@@ -27,7 +27,7 @@ impl Break {
     }
 
     /// What is wrong with it.
-    pub fn reason(&self) -> String {
+    pub(crate) fn reason(&self) -> String {
         self.flaw.to_string()
     }
 }

@@ -61,12 +61,12 @@ impl<'a> Raw<'a> {
     }
 
     /// The nearest float, if this is a number.
-    pub fn as_f64(self) -> Option<f64> {
+    pub(crate) fn as_f64(self) -> Option<f64> {
         self.0.parse().ok()
     }
 
     /// Whether this is an object.
-    pub fn is_object(self) -> bool {
+    pub(crate) fn is_object(self) -> bool {
         self.0.starts_with('{')
     }
 

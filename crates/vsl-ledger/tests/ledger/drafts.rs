@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use uuid::Uuid;
 use vsl_ledger::{Digest, Draft, Entry, Record};
-use vsl_metrics::{GammaEstimate, GammaThreshold};
 
 use crate::support::{Bytes, Scratch, entries, forged, note, written};
 
@@ -44,12 +43,11 @@ fn a_line_has_the_thirteen_keys_in_pythons_spelling() {
 
 #[test]
 fn typed_keys_are_vsl_cores_and_cannot_be_overridden() {
-    let estimate = GammaEstimate::new(1.0).with_error(0.25);
-    let gate = Draft::gate_with_estimate("a", "fit", &estimate, GammaThreshold::default()).unwrap();
+    let gate = Draft::gate("a", "fit", false).unwrap();
     for (draft, payload) in [
         (
             gate.with("allowed", &true),
-            r#"{"allowed":false,"delta_estimation_error":0.25,"drift_detected":true,"gamma_hat":1.0,"gamma_threshold":1.1,"primitive_name":"fit","required_gamma_hat":1.25,"robust_gamma":0.8,"rules_version":"2026.10"}"#,
+            r#"{"allowed":false,"drift_detected":true,"primitive_name":"fit","rules_version":"2026.10"}"#,
         ),
         (
             Draft::action("a", "d", "pay").unwrap(),

@@ -13,7 +13,6 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use vsl_ledger::store::JsonlStore;
 use vsl_ledger::{Draft, EntryType, Spelling, VerificationResult};
-use vsl_metrics::{GammaEstimate, GammaThreshold};
 
 use crate::support::{Bytes, Scratch, entries, note, output_of, python, shared, written_at};
 
@@ -117,12 +116,9 @@ fn the_independent_reader_accepts_what_we_write() {
     let scratch = Scratch::holding("independent-reader", r#"{"caused_by": nu"#);
     let mut ledger = scratch.ledger();
     let mut add = |draft: Draft| ledger.append(draft).unwrap().entry_id().into_owned();
-    let estimate = GammaEstimate::new(f64::NAN).with_error(0.1);
-    let mut cause =
-        add(
-            Draft::gate_with_estimate("agënt", "fit", &estimate, GammaThreshold::default())
-                .unwrap(),
-        );
+    let mut cause = add(Draft::gate("agënt", "fit", false)
+        .unwrap()
+        .with("gamma_hat", &f64::NAN));
     for draft in [
         Draft::new(EntryType::PreNode, "agënt")
             .with("text", "€ 😀 \u{2028} \u{0}")

@@ -1,7 +1,7 @@
 //! Edits to a ledger.
 
 use serde_json::json;
-use vsl_ledger::{Checkpoint, Digest, read, verify};
+use vsl_ledger::{read, verify};
 
 use crate::support::{Bytes, break_in, entries, forged, note, notes, written};
 
@@ -136,24 +136,9 @@ fn a_right_hash_does_not_make_a_line_an_entry() {
 fn only_a_checkpoint_shows_a_cut_tail_or_a_chain_hashed_anew() {
     let text = notes(11);
     let checkpoint = entries(&Bytes(&text))[9].checkpoint();
-    assert!(checkpoint.verify(&Bytes(&text)).unwrap());
     for intact in [text.split_inclusive('\n').take(6).collect(), notes(11)] {
         assert!(verify(&Bytes(&intact)).unwrap().is_intact());
-        assert!(!checkpoint.verify(&Bytes(intact)).unwrap());
+        let held = entries(&Bytes(intact));
+        assert!(held.iter().all(|entry| entry.checkpoint() != checkpoint));
     }
-    assert!(
-        !checkpoint
-            .verify(&Bytes(format!("{text}nonsense\n")))
-            .unwrap()
-    );
-    assert!(
-        !Checkpoint::new(8, checkpoint.entry_hash())
-            .verify(&Bytes(&text))
-            .unwrap()
-    );
-    assert!(
-        !Checkpoint::new(9, Digest::ZERO)
-            .verify(&Bytes(&text))
-            .unwrap()
-    );
 }

@@ -114,14 +114,6 @@ fn a_clock_that_goes_back_does_not_shorten_the_cooldown() {
 }
 
 #[test]
-fn rewinding_restarts_the_wait_from_the_corrected_time() {
-    for (mut breaker, wait) in [(opened(), 10), (probing(), 60)] {
-        breaker.rewind(second(-1000));
-        assert_eq!(breaker.admit(config(), second(-1000)), open_for(wait));
-    }
-}
-
-#[test]
 fn a_closed_breaker_has_no_probe() {
     let mut breaker = Breaker::default();
     breaker.start_probe(PROBE, second(0));

@@ -77,7 +77,7 @@ proptest! {
                     let round = &history[history.len() - len..];
                     round[0].0 == next && history.ends_with(&round.repeat(repeats))
                 });
-                prop_assert_eq!(detector.check(config, next).map(|cycle| cycle.len()), expected);
+                prop_assert_eq!(detector.check(config, next).map(|cycle| cycle.labels().len()), expected);
             }
         }
     }

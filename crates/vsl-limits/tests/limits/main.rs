@@ -4,7 +4,6 @@
 mod amount;
 mod breaker;
 mod loops;
-mod retry;
 mod text;
 mod timestamp;
 mod total;

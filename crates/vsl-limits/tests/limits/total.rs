@@ -141,16 +141,6 @@ fn a_clock_that_goes_back_frees_nothing() {
 }
 
 #[test]
-fn rewinding_unfreezes_a_window_and_keeps_its_charges() {
-    let mut total = Total::default();
-    total.charge(minute(), second(1_000_000), Amount::ONE);
-    total.charge(minute(), second(1_000_030), Amount::ONE);
-    total.rewind(minute(), second(0));
-    assert_eq!(total.used(minute(), second(59)), 2.into());
-    assert_eq!(total.used(minute(), second(60)), Amount::ZERO);
-}
-
-#[test]
 fn a_free_reservation_can_be_settled_after_its_empty_total_was_dropped() {
     let mut total = Total::default();
     total.settle(minute(), second(0), Amount::ZERO, Amount::ONE);

@@ -161,12 +161,11 @@ proptest! {
             prop::sample::select(vec![Window::DAY, Window::WEEK, Window::MONTH, Window::FOREVER]),
             (1..=u64::MAX).prop_map(|micros| Window::rolling(Duration::from_micros(micros)).unwrap()),
         ],
-        [reserved_at, rewound_to, now] in any::<[i64; 3]>().prop_map(|all| all.map(Timestamp::from_micros)),
+        [reserved_at, now] in any::<[i64; 2]>().prop_map(|all| all.map(Timestamp::from_micros)),
     ) {
         let buckets: Vec<_> = times.iter().map(|time| (time, "9000000000000000")).collect();
         let mut total: Total = serde_json::from_value(serde_json::to_value(buckets)?)?;
         total.settle(window, reserved_at, Amount::ONE, Amount::ZERO);
-        total.rewind(window, rewound_to);
         total.charge(window, now, Amount::ONE);
         prop_assert!(reloaded(&total).used(window, now) >= Amount::ONE);
     }

@@ -201,16 +201,6 @@ impl DeadRule {
                 .map(str::to_owned),
         })
     }
-
-    /// The rule's name.
-    pub fn rule(&self) -> &str {
-        &self.rule
-    }
-
-    /// An allowed tool whose name is close to one that the rule gives.
-    pub fn nearest_tool(&self) -> Option<&str> {
-        self.nearest_tool.as_deref()
-    }
 }
 
 impl fmt::Display for DeadRule {

@@ -176,30 +176,26 @@ fn action(item: Item<'_>) -> Result<Action, Fault> {
         "args",
         "context",
     ])?;
-    let action = Action::new(
+    let mut action = Action::new(
         table.require("agent")?.text()?,
         table.require("tool")?.text()?,
     );
-    let action = table
-        .read("run", Item::text)?
-        .into_iter()
-        .fold(action, Action::in_run);
-    let action = table
-        .read("server", Item::text)?
-        .into_iter()
-        .fold(action, Action::on_server);
-    let action = table
-        .read("definition", Item::digest)?
-        .into_iter()
-        .fold(action, Action::with_definition);
-    let action = table
-        .read("args", json)?
-        .into_iter()
-        .fold(action, Action::with_args);
-    Ok(table
-        .read("context", json)?
-        .into_iter()
-        .fold(action, Action::with_context))
+    if let Some(run) = table.read("run", Item::text)? {
+        action = action.in_run(run);
+    }
+    if let Some(server) = table.read("server", Item::text)? {
+        action = action.on_server(server);
+    }
+    if let Some(definition) = table.read("definition", Item::digest)? {
+        action = action.with_definition(definition);
+    }
+    if let Some(args) = table.read("args", json)? {
+        action = action.with_args(args);
+    }
+    if let Some(context) = table.read("context", json)? {
+        action = action.with_context(context);
+    }
+    Ok(action)
 }
 
 fn outcome(item: Item<'_>) -> Result<Outcome, Fault> {

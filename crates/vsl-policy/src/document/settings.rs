@@ -78,14 +78,11 @@ impl<'a> Settings<'a> {
             builder = builder.observe();
         }
         let private = table.read("private", |item| item.list(Item::field))?;
+        for field in private.unwrap_or_default() {
+            builder = builder.private(field);
+        }
         Ok(Self {
-            builder: vetted(
-                private
-                    .into_iter()
-                    .flatten()
-                    .fold(builder, PolicyBuilder::private),
-                &table,
-            )?,
+            builder: vetted(builder, &table)?,
             ledger: table.read("ledger", ledger::read_for_record)?,
             runnable: (!escalates).then_some(allow),
             names: Names::default(),
@@ -128,20 +125,17 @@ fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fa
     vetted(builder, &table)
 }
 
-fn run(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
+fn run(mut builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
     let table = item.table()?.only(&["deadline", "max_depth", "idle"])?;
-    let builder = table
-        .read("deadline", Item::duration)?
-        .into_iter()
-        .fold(builder, PolicyBuilder::run_deadline);
-    let builder = table
-        .read("max_depth", Item::count)?
-        .into_iter()
-        .fold(builder, PolicyBuilder::run_depth);
-    let builder = table
-        .read("idle", Item::duration)?
-        .into_iter()
-        .fold(builder, PolicyBuilder::run_idle);
+    if let Some(deadline) = table.read("deadline", Item::duration)? {
+        builder = builder.run_deadline(deadline);
+    }
+    if let Some(depth) = table.read("max_depth", Item::count)? {
+        builder = builder.run_depth(depth);
+    }
+    if let Some(idle) = table.read("idle", Item::duration)? {
+        builder = builder.run_idle(idle);
+    }
     vetted(builder, &table)
 }
 

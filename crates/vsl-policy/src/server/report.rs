@@ -82,28 +82,8 @@ impl ServerFinding {
     }
 
     /// Whether this fails the check. If not, it may well be meant for another server.
-    pub fn is_failure(&self) -> bool {
+    fn is_failure(&self) -> bool {
         self.severity == Severity::Failure
-    }
-
-    /// The line of the policy, counted from 1.
-    pub fn line(&self) -> usize {
-        self.line
-    }
-
-    /// The rule, unless the line is in `[specification]`.
-    pub fn rule(&self) -> Option<&str> {
-        self.rule.as_deref()
-    }
-
-    /// What is wrong, on one line and safe to print.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// A name of the server's that is close to the one written.
-    pub fn nearest(&self) -> Option<&str> {
-        self.nearest.as_deref()
     }
 }
 

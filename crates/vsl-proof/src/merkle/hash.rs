@@ -6,7 +6,7 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sha2::{Digest as _, Sha256};
+use vsl_ledger::Digest;
 
 /// The hash of a leaf or a subtree. As text it is base64, as in a checkpoint.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,11 +32,7 @@ impl Hash {
     }
 
     fn of(parts: &[&[u8]]) -> Self {
-        let mut hasher = Sha256::new();
-        for part in parts {
-            hasher.update(part);
-        }
-        Self(hasher.finalize().into())
+        Self(*Digest::of_parts(parts.iter().copied()).as_bytes())
     }
 }
 
