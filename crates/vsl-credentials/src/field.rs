@@ -1,11 +1,11 @@
 //! Strings that are marked from outside: by a field's name, or by the word before them in a list.
 
-use crate::found::{AUTHORIZATION, COOKIE, Found, PASSWORD, SECRET, TOKEN, tidy};
+use crate::found::{AUTHORIZATION, COOKIE, Found, PASSWORD, SECRET, TOKEN, normalise};
 use crate::names::meaning;
 use crate::operands::Operands;
 use crate::programs::{Program, takes_pair};
 use crate::shape::{
-    could_be_command, is_plain, is_random, is_stand_in, is_target, reads_as_command,
+    could_be_command, is_placeholder, is_plain, is_random, is_target, reads_as_command,
 };
 use crate::text::{from, has_digit, is_number, leading, listed, until};
 use crate::value::{MOST_WORDS, mask};
@@ -29,7 +29,7 @@ pub fn find_named(name: &str, value: &str) -> Vec<Found> {
     let kind = meaning(name).map_or(SECRET, |meaning| meaning.kind);
     let mut found = find(value);
     marked(value, 0, kind, &mut found);
-    tidy(value, found)
+    normalise(value, found)
 }
 
 fn marked(text: &str, start: usize, kind: &'static str, out: &mut Vec<Found>) {
@@ -49,10 +49,10 @@ fn marked(text: &str, start: usize, kind: &'static str, out: &mut Vec<Found>) {
         return json(text, start, kind, out);
     }
     let structured = value.contains("-----BEGIN") || value.starts_with("{\n");
-    if structured || is_stand_in(value) || (kind == TOKEN && is_asset(value)) {
+    if structured || is_placeholder(value) || (kind == TOKEN && is_asset(value)) {
         return;
     }
-    if acts(value) {
+    if reads_as_action(value) {
         if let Some(line) = value.lines().next().filter(|line| line.len() <= 256) {
             mask(text, start, line, kind, out);
         }
@@ -121,7 +121,7 @@ fn is_asset(value: &str) -> bool {
 }
 
 /// Whether `value` reads as something to run, to open or to read.
-fn acts(value: &str) -> bool {
+fn reads_as_action(value: &str) -> bool {
     if value
         .lines()
         .all(|line| is_random(line) && line.chars().all(is_plain))
@@ -176,11 +176,11 @@ impl<'a> Argv<'a> {
         let mut found = find(word);
         if let Some((start, kind)) = self.marks(word) {
             marked(word, start, kind, &mut found);
-            found = tidy(word, found);
+            found = normalise(word, found);
         }
         if let Some((span, kind)) = self.operands.and_then(|it| it.credential(word)) {
             marked(until(word, span.end), span.start, kind, &mut found);
-            found = tidy(word, found);
+            found = normalise(word, found);
         }
 
         let name = word.rsplit('/').next().unwrap_or(word);

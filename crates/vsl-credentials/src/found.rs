@@ -39,7 +39,7 @@ impl Found {
 }
 
 /// Sorts, joins what overlaps, and leaves out the masks that `text` already has.
-pub(crate) fn tidy(text: &str, mut found: Vec<Found>) -> Vec<Found> {
+pub(crate) fn normalise(text: &str, mut found: Vec<Found>) -> Vec<Found> {
     if found.is_empty() {
         return found;
     }

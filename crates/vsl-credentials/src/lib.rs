@@ -38,5 +38,5 @@ pub fn find(text: &str) -> Vec<Found> {
     let mut found = Vec::new();
     formats::find(text, &mut found);
     scan::find(text, &mut found);
-    found::tidy(text, found)
+    found::normalise(text, found)
 }

@@ -110,7 +110,7 @@ fn meaning_of_end(name: &str) -> Option<Meaning> {
         "" => Some(last_word(rest).1),
         glued => Some(glued),
     };
-    let shouted = || !name.contains(|c: char| c.is_ascii_lowercase());
+    let is_upper_case = || !name.contains(|c: char| c.is_ascii_lowercase());
     let singular = without_suffix(word, "s").unwrap_or(word);
     let (kind, sure) = match singular.bytes().last()?.to_ascii_lowercase() {
         b'd' | b'e'
@@ -120,7 +120,9 @@ fn meaning_of_end(name: &str) -> Option<Meaning> {
         {
             (PASSWORD, true)
         }
-        b'd' | b'w' if listed("pwd pw pswd", word) => (PASSWORD, !rest.is_empty() || shouted()),
+        b'd' | b'w' if listed("pwd pw pswd", word) => {
+            (PASSWORD, !rest.is_empty() || is_upper_case())
+        }
         b'e' if listed("phrase", word)
             && listed("pass seed recovery secret", last_word(rest).1) =>
         {
@@ -128,12 +130,14 @@ fn meaning_of_end(name: &str) -> Option<Meaning> {
         }
         b'e' if listed("cookie", singular) => (COOKIE, false),
         b's' => match before("pass")? {
-            "" => (PASSWORD, shouted()),
-            owner if listed(PASSES, owner) || (word.len() == 4 && shouted()) => (PASSWORD, true),
+            "" => (PASSWORD, is_upper_case()),
+            owner if listed(PASSES, owner) || (word.len() == 4 && is_upper_case()) => {
+                (PASSWORD, true)
+            }
             _ => return None,
         },
         b't' if ends("secret").is_some() => (SECRET, true),
-        b't' if listed("secrets", word) => (SECRET, shouted()),
+        b't' if listed("secrets", word) => (SECRET, is_upper_case()),
         b'r' if word == "bearer" || name == "BEARER" => (BEARER, false),
         b't' if listed("jwt", word) => (TOKEN, false),
         b't' if listed("pat", word) && listed("github gh gitlab azure", last_word(rest).1) => {
@@ -142,7 +146,7 @@ fn meaning_of_end(name: &str) -> Option<Meaning> {
         b'n' if listed("authorization authorisation", word) => (AUTHORIZATION, true),
         b'n' => match before("token")? {
             owner if listed(NOT_TOKENS, owner) => return None,
-            owner => (TOKEN, listed(TOKENS, owner) || shouted()),
+            owner => (TOKEN, listed(TOKENS, owner) || is_upper_case()),
         },
         b'y' => match before("key").or_else(|| before("keys"))? {
             owner if without_suffix(owner, "api").is_some() => (API_KEY, true),

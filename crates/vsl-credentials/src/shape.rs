@@ -201,7 +201,7 @@ pub(crate) fn reference(text: &str) -> Option<usize> {
 }
 
 /// Whether `value` only stands for a credential: `$TOKEN`, `<your key>`, `%s`, `****`, `null`.
-pub(crate) fn is_stand_in(value: &str) -> bool {
+pub(crate) fn is_placeholder(value: &str) -> bool {
     let between = |open, close| {
         let inner = value.strip_prefix(open).and_then(|v| v.strip_suffix(close));
         inner.is_some_and(|inner: &str| inner.chars().all(|c| is_identifier(c) || "- ".contains(c)))

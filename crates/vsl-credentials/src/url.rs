@@ -2,7 +2,7 @@
 
 use crate::found::{Found, PASSWORD, TOKEN};
 use crate::headers::has_long_run;
-use crate::shape::{could_be_command, is_host, is_plain, is_stand_in};
+use crate::shape::{could_be_command, is_host, is_placeholder, is_plain};
 use crate::text::{from, has_digit, is_identifier, is_number, leading, trailing, until};
 use crate::value::pieces;
 
@@ -43,7 +43,7 @@ pub(crate) fn user_info(text: &str, start: usize, out: &mut Vec<Found>) -> Optio
         .filter_map(|open| password.find(open));
     let password = until(password, expands.min().unwrap_or(password.len()));
     let mut at = start + user.len() + 1;
-    if !is_stand_in(password) {
+    if !is_placeholder(password) {
         for part in password.split(['/', '?', '#']) {
             let host = part.rsplit_once('@').filter(|(_, host)| is_host(host));
             pieces(at, host.map_or(part, |(before, _)| before), PASSWORD, out);

@@ -2,7 +2,7 @@
 
 use crate::found::Found;
 use crate::shape::{
-    could_be_command, is_host, is_plain, is_stand_in, is_target, reads_as_command, reference,
+    could_be_command, is_host, is_placeholder, is_plain, is_target, reads_as_command, reference,
 };
 use crate::text::{ahead, from, leading, until};
 
@@ -87,7 +87,7 @@ pub(crate) fn mask(
     kind: &'static str,
     out: &mut Vec<Found>,
 ) {
-    if is_stand_in(value) {
+    if is_placeholder(value) {
         return;
     }
     let expansion = ["$(", "${", "$[", "#{", "{{", "`"]

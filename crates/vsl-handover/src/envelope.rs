@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use vsl_cstl::{Diagnostic, Message, Mode, Quoted, Record, VerifyingKey, check, digest};
 use vsl_governor::Action;
 
-use crate::{HANDOVER, REGISTER, REVOKE, Refusal, SERVER, UNVERIFIED};
+use crate::{HANDOVER, Inadmissible, REGISTER, REVOKE, SERVER, UNVERIFIED};
 
 pub(crate) const REGISTRATION: &str = "agent_register";
 pub(crate) const REVOCATION: &str = "revoke_anchor";
@@ -26,11 +26,15 @@ pub(crate) struct Envelope {
 }
 
 impl Envelope {
-    pub(crate) fn open(text: &[u8]) -> Result<Self, Refusal> {
+    pub(crate) fn open(text: &[u8]) -> Result<Self, Inadmissible> {
         let report = check(text, Mode::Strict);
         let Some(message) = report.message().filter(|_| report.is_valid()) else {
             let unproven = unproven(report.message());
-            return Err(Refusal::of(report.rejected_at(), report.errors(), unproven));
+            return Err(Inadmissible::of(
+                report.rejected_at(),
+                report.errors(),
+                unproven,
+            ));
         };
         let envelope = Self {
             text: String::from_utf8_lossy(text).into_owned(),
@@ -117,15 +121,15 @@ impl Envelope {
         listed.filter(|it| !it.is_empty()).collect()
     }
 
-    pub(crate) fn unproven(&self, reason: &str, detail: impl std::fmt::Display) -> Refusal {
-        Refusal::new(unproven(Some(&self.message)), reason, detail)
+    pub(crate) fn unproven(&self, reason: &str, detail: impl std::fmt::Display) -> Inadmissible {
+        Inadmissible::new(unproven(Some(&self.message)), reason, detail)
     }
 
-    fn check_intent(&self) -> Result<(), Refusal> {
+    fn check_intent(&self) -> Result<(), Inadmissible> {
         if self.field("purpose") == "council_decision" {
             let advice = "a CSTL vote has no nonce, and the ledger could not check it: \
                           vote with `vsl approve` or `vsl reject`, and revoke with `vsl cstl revoke`";
-            return Err(Refusal::new(
+            return Err(Inadmissible::new(
                 "council_decision_rejected",
                 "not_supported",
                 advice,
@@ -133,7 +137,7 @@ impl Envelope {
         }
         if [SERVER, UNVERIFIED].contains(&self.sender()) {
             let detail = format_args!("the name {} is reserved", Quoted(self.sender()));
-            return Err(Refusal::invalid("invalid_name", detail));
+            return Err(Inadmissible::invalid("invalid_name", detail));
         }
         if self.tool() == REGISTER && self.text.len() > MAX_REGISTRATION_BYTES {
             let limit = MAX_REGISTRATION_BYTES >> 10;
@@ -142,17 +146,18 @@ impl Envelope {
         }
         if let Some(run) = self.run().filter(|run| run.contains('=')) {
             let detail = format_args!("a comma is missing in the run {}", Quoted(run));
-            return Err(Refusal::invalid("invalid_name", detail));
+            return Err(Inadmissible::invalid("invalid_name", detail));
         }
         let named = self.call(self.tool()).check();
-        named.map_err(|why| Refusal::invalid("invalid_name", why))?;
+        named.map_err(|why| Inadmissible::invalid("invalid_name", why))?;
         let receiver = Action::new(self.field("receiver"), HANDOVER).check();
-        receiver
-            .map_err(|why| Refusal::invalid("invalid_name", format_args!("the receiver: {why}")))?;
+        receiver.map_err(|why| {
+            Inadmissible::invalid("invalid_name", format_args!("the receiver: {why}"))
+        })?;
         // It is hashed and not signed, so a relay could add one to give the message another hash.
         if self.tool() != REGISTER && self.message.intent.get("rotation_signature").is_some() {
             let detail = "only a registration has a `rotation_signature`";
-            return Err(Refusal::invalid("stray_rotation_signature", detail));
+            return Err(Inadmissible::invalid("stray_rotation_signature", detail));
         }
         Ok(())
     }

@@ -29,7 +29,7 @@ pub enum Error {
 /// Why a message was not put to the policy in its sender's name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{reason}: {detail}")]
-pub struct Refusal {
+pub struct Inadmissible {
     /// The `purpose` of CSTL's reply.
     #[serde(skip)]
     pub(crate) reply: &'static str,
@@ -37,7 +37,7 @@ pub struct Refusal {
     detail: String,
 }
 
-impl Refusal {
+impl Inadmissible {
     pub(crate) fn new(reply: &'static str, reason: &str, detail: impl Display) -> Self {
         Self {
             reply,

@@ -8,11 +8,11 @@ use vsl_governor::extension::{Extension, Hearing, Ruling};
 use vsl_governor::{Value, standing_run};
 
 use crate::anchor::Anchor;
-use crate::conflicts::{Claims, Inquiry};
+use crate::conflicts::{Claims, ConflictSearch};
 use crate::envelope::Envelope;
 use crate::registry::authenticate;
 use crate::share::{Changes, Need};
-use crate::table::{HEAD, Place, Table as _, key, padded};
+use crate::table::{HEAD, Numbered, Table as _, key, padded};
 use crate::{Agent, EXTENSION, REGISTER, REVOKE, ROOT, SERVER, revoked};
 
 /// Judges [`REGISTER`], [`HANDOVER`](crate::HANDOVER) and [`REVOKE`]. Give it to every governor
@@ -33,7 +33,7 @@ impl Extension for Cstl {
         let ruling = admit(hearing).and_then(|envelope| match envelope.tool() {
             REGISTER => register(&envelope, hearing),
             REVOKE => revoke(&envelope, hearing),
-            _ if envelope.is_request() => hear(&envelope, hearing),
+            _ if envelope.is_request() => accept_request(&envelope, hearing),
             _ => deliver(&envelope, hearing),
         });
         ruling.unwrap_or_else(Ruling::deny)
@@ -77,7 +77,7 @@ fn register(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String
 }
 
 /// Of a request, only what stops its replay is kept.
-fn hear(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String> {
+fn accept_request(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String> {
     check_references(envelope, hearing)?;
     let (mut changes, ruling) = (Changes::default(), Ruling::allow(&envelope.id));
     changes.set(key("seen", &[&envelope.id]), "");
@@ -91,10 +91,10 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
     }
     check_references(envelope, hearing)?;
 
-    let (mut found, mut changes) = (Inquiry::default(), Changes::default());
+    let (mut found, mut changes) = (ConflictSearch::default(), Changes::default());
     let seen = key("seen", &[&envelope.id]);
     // Had its delivery stood, it would have been refused as a replay.
-    if let Some((seq, _)) = hearing.read::<Place>(&seen) {
+    if let Some((seq, _)) = hearing.read::<Numbered>(&seen) {
         let identity = ["revoked", &padded(seq)];
         found.add(&identity, "a member has revoked this message");
     }
@@ -110,7 +110,7 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
         ruling = ruling.forbid(agent, tool);
     }
 
-    let head: Option<Place> = hearing.read(HEAD);
+    let head: Option<Numbered> = hearing.read(HEAD);
     let (seq, previous) = head.map_or((0, ROOT.to_owned()), |(seq, hash)| (seq + 1, hash));
     let mut revocable = Vec::new();
     for row in claims.rows(seq, hash) {

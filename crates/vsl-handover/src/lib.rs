@@ -19,7 +19,7 @@ mod table;
 
 pub use conflicts::Conflicts;
 pub use desk::{Accuracy, Council, Delivery, Desk, Position, Submission};
-pub use error::{Error, Refusal};
+pub use error::{Error, Inadmissible};
 pub use judge::Cstl;
 pub use listen::Listener;
 pub use registry::Agent;

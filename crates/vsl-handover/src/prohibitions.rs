@@ -4,7 +4,7 @@ use vsl_cstl::{Quoted, Record};
 use vsl_governor::Action;
 
 use crate::envelope::Envelope;
-use crate::{HANDOVER, REGISTER, REVOKE, Refusal, SERVER, UNVERIFIED};
+use crate::{HANDOVER, Inadmissible, REGISTER, REVOKE, SERVER, UNVERIFIED};
 
 /// Starts the name that a coding agent gives to an MCP server's tool: `mcp__SERVER__TOOL`.
 const MCP: &str = "mcp__";
@@ -23,13 +23,13 @@ impl Envelope {
     }
 
     /// A prohibition that matched no tool would be delivered, and stop nothing.
-    pub(crate) fn check_prohibitions(&self) -> Result<(), Refusal> {
+    pub(crate) fn check_prohibitions(&self) -> Result<(), Inadmissible> {
         let refusal = |word, fault| {
             let detail = format_args!("{} {fault}", Quoted(word));
-            Err(Refusal::invalid("unenforceable_prohibition", detail))
+            Err(Inadmissible::invalid("unenforceable_prohibition", detail))
         };
         let is_delivered = self.tool() == HANDOVER && self.field("purpose") != "fetch";
-        let is_vital = |tool: &str| {
+        let is_reserved = |tool: &str| {
             [REGISTER, REVOKE]
                 .iter()
                 .any(|it| it.eq_ignore_ascii_case(tool))
@@ -43,7 +43,7 @@ impl Envelope {
                 }
             } else if !names(tool).all(is_name) {
                 return refusal(tool, "is not the name of one tool");
-            } else if names(tool).any(is_vital) {
+            } else if names(tool).any(is_reserved) {
                 return refusal(tool, "cannot be forbidden");
             } else if !is_delivered {
                 return refusal(tool, "is forbidden in a message that is not delivered");

@@ -8,8 +8,8 @@ use vsl_proof::PublicKey;
 
 use crate::anchor::Anchor;
 use crate::envelope::Envelope;
-use crate::table::{Place, Table, key};
-use crate::{REGISTER, REVOKE, Refusal};
+use crate::table::{Numbered, Table, key};
+use crate::{Inadmissible, REGISTER, REVOKE};
 
 const DEFAULT_TRUST: f64 = 0.5;
 
@@ -30,7 +30,7 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub(crate) fn of(registration: &Envelope) -> Result<Self, Refusal> {
+    pub(crate) fn of(registration: &Envelope) -> Result<Self, Inadmissible> {
         let message = &registration.message;
         let trust = message.intent.get("trust_score");
         let trust = trust.map_or(Ok(DEFAULT_TRUST), str::parse).ok();
@@ -58,7 +58,7 @@ pub(crate) fn authenticate(
     envelope: &Envelope,
     table: &impl Table,
     members: &BTreeMap<String, String>,
-) -> Result<(), Refusal> {
+) -> Result<(), Inadmissible> {
     let agent: Option<Agent> = table.read(&key("agent", &[envelope.sender()]));
     let registered = agent.and_then(|agent| parse_key(&agent.public_key));
     let anchor = |hash: &str| table.read::<Anchor>(&key("message", &[hash]));
@@ -67,7 +67,7 @@ pub(crate) fn authenticate(
         // It names the delivery that it ends, and so is good for no later one.
         REVOKE => anchor(envelope.field("target_hash"))
             .is_none_or(|anchor| anchor.decision != envelope.field("target_decision")),
-        _ => match table.read::<Place>(&seen) {
+        _ => match table.read::<Numbered>(&seen) {
             Some((_, hash)) => anchor(&hash).is_some(),
             None => table.row(&seen).is_some(),
         },
@@ -89,7 +89,7 @@ pub(crate) fn authenticate(
     Ok(())
 }
 
-fn check_key(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<(), Refusal> {
+fn check_key(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<(), Inadmissible> {
     let (reason, fault) = match (registered, envelope.signer) {
         (Some(key), Some(signer)) if key == signer => return Ok(()),
         (Some(_), Some(_)) => ("public_key_mismatch", "is registered with another key"),
@@ -108,7 +108,7 @@ fn check_key(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<()
     ))
 }
 
-fn check_claim(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<(), Refusal> {
+fn check_claim(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<(), Inadmissible> {
     let old = registered.filter(|old| Some(*old) != envelope.signer);
     let (reason, detail) = if envelope.field("name").is_empty() {
         (
@@ -140,7 +140,7 @@ fn check_claim(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<
 pub(crate) fn check_member(
     envelope: &Envelope,
     members: &BTreeMap<String, String>,
-) -> Result<(), Refusal> {
+) -> Result<(), Inadmissible> {
     let key = members.get(envelope.sender());
     let key = key.and_then(|key| key.parse::<PublicKey>().ok());
     if key.is_some_and(|key| Some(*key.as_ed25519()) == envelope.signer) {

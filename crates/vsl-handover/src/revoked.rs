@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use vsl_cstl::Record;
 use vsl_governor::extension::Hearing;
 
-use crate::conflicts::Inquiry;
+use crate::conflicts::ConflictSearch;
 use crate::envelope::Envelope;
 use crate::share::Changes;
 use crate::table::{key, mark};
@@ -17,7 +17,7 @@ use crate::table::{key, mark};
 pub(crate) fn compare(
     envelope: &Envelope,
     hearing: &Hearing<'_>,
-    found: &mut Inquiry,
+    found: &mut ConflictSearch,
     changes: &mut Changes,
 ) {
     let relations = envelope.message.relations.iter();

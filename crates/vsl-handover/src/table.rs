@@ -3,8 +3,8 @@
 //! | Key | Value |
 //! |---|---|
 //! | `agent[name]` | an [`Agent`](crate::Agent) |
-//! | `seen[digest of the signing bytes]` | for ever, against replays: a [`Place`] if it was delivered |
-//! | `head` | the last delivery's [`Place`] |
+//! | `seen[digest of the signing bytes]` | for ever, against replays: a [`Numbered`] if it was delivered |
+//! | `head` | the last delivery's [`Numbered`] |
 //! | `message[hash]` | an [`Anchor`](crate::anchor::Anchor) |
 //! | `inbox[receiver][number]` | the hash |
 //! | `claim[...]` | what delivered messages assert; see [`conflicts`](crate::conflicts) |
@@ -33,7 +33,7 @@ pub(crate) trait Table {
 }
 
 /// A delivery's number, and its message's hash.
-pub(crate) type Place = (u64, String);
+pub(crate) type Numbered = (u64, String);
 
 pub(crate) fn key(kind: &str, parts: &[&str]) -> String {
     let parts = parts.iter().flat_map(|part| ["[", part, "]"]);

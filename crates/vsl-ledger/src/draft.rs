@@ -158,7 +158,7 @@ impl Draft {
     }
 
     /// Makes this the entry with `sequence` that follows `previous`, reusing the buffers of `into`.
-    pub(crate) fn seal(
+    pub(crate) fn write_entry(
         &self,
         (sequence, previous): (u64, Digest),
         timestamp: f64,

@@ -244,7 +244,7 @@ impl Writer<'_> {
         let Ledger {
             speller, written, ..
         } = self.ledger;
-        draft.seal(self.cursor.next(), timestamp, speller, written)?;
+        draft.write_entry(self.cursor.next(), timestamp, speller, written)?;
         let mut line = Vec::with_capacity(written.json().len() / 8 * 9);
         write_spaced(&mut line, written.json().as_bytes());
         // Leaves room for a byte order mark and a carriage return, should an editor add them.

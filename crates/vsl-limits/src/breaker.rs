@@ -43,13 +43,13 @@ impl Breaker {
         if !self.open {
             return Admission::Closed;
         }
-        let patience = config.cooldown.max(LEAST_PROBE_PATIENCE);
+        let probe_timeout = config.cooldown.max(MIN_PROBE_TIMEOUT);
         let cooled = self
             .last_failure
             .map(|at| at.saturating_add(config.cooldown));
         let abandoned = self
             .probe
-            .map(|probe| probe.started.saturating_add(patience));
+            .map(|probe| probe.started.saturating_add(probe_timeout));
         match cooled.max(abandoned) {
             Some(until) if now < until => Admission::Open {
                 retry_after: until.saturating_since(now),
@@ -180,4 +180,4 @@ impl TryFrom<UncheckedConfig> for BreakerConfig {
 }
 
 /// Keeps a short cooldown from putting a second probe beside a slow first one.
-const LEAST_PROBE_PATIENCE: Duration = Duration::from_mins(1);
+const MIN_PROBE_TIMEOUT: Duration = Duration::from_mins(1);

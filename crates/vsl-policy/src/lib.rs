@@ -22,8 +22,8 @@
 //! assert_eq!(file.policy().name(), "support");
 //! assert!(file.check().passed());
 //!
-//! let slip = PolicyFile::parse(&text.replace("args.amount", "arg.amount"), Path::new("."));
-//! assert_eq!(slip.unwrap_err().message(), "unknown variable `arg`; did you mean `args`?");
+//! let misspelt = PolicyFile::parse(&text.replace("args.amount", "arg.amount"), Path::new("."));
+//! assert_eq!(misspelt.unwrap_err().message(), "unknown variable `arg`; did you mean `args`?");
 //! # Ok::<(), vsl_policy::LoadError>(())
 //! ```
 //!
@@ -36,9 +36,9 @@ mod duration;
 mod error;
 mod expression;
 mod file;
+mod lints;
 mod server;
 mod shell;
-mod slips;
 mod suggest;
 
 pub use check::{CheckReport, DeadRule, TestFailure, TestResult};

@@ -8,8 +8,8 @@ use vsl_ledger::json::{Map, Value};
 use vsl_ledger::store::{Source, Store};
 use vsl_ledger::{Certificate, Checkpoint, Digest, Entry};
 
-use crate::scan::Settled;
-use crate::seal::Seal;
+use crate::attestation::Attestation;
+use crate::scan::DurableTree;
 use crate::sshsig::Purpose;
 use crate::{Coverage, Document, Error, PrivateKey, PublicKey, text};
 
@@ -20,7 +20,7 @@ pub struct SignedCertificate {
     json: String,
     claims: Map,
     hash: Digest,
-    seal: Seal,
+    attestation: Attestation,
 }
 
 impl SignedCertificate {
@@ -40,7 +40,7 @@ impl SignedCertificate {
             signature: String,
         }
         let (tip, mut holds_tip) = (certificate.tip(), false);
-        let settled = Settled::of(store, tip.sequence() + 1, |entry| {
+        let durable = DurableTree::of(store, tip.sequence() + 1, |entry| {
             visit(entry);
             holds_tip |= entry.checkpoint() == tip;
             false
@@ -48,11 +48,12 @@ impl SignedCertificate {
         if !holds_tip {
             return Err(Error::NotAudited);
         }
-        let seal = Seal::sign(Purpose::CERTIFICATE, &[certificate.hash()], &settled, key)?;
+        let attestation =
+            Attestation::sign(Purpose::CERTIFICATE, &[certificate.hash()], &durable, key)?;
         let json = serde_json::to_string_pretty(&File {
             certificate,
-            checkpoint: seal.checkpoint.to_string(),
-            signature: seal.signature,
+            checkpoint: attestation.checkpoint.to_string(),
+            signature: attestation.signature,
         });
         let json = json.map_err(|error| Error::CannotSign(DOCUMENT, error.to_string()))?;
         Self::read(json.as_bytes())
@@ -74,7 +75,7 @@ impl SignedCertificate {
         let checkpoint = take("checkpoint", "it names no ledger")?;
         Ok(Self {
             hash: hash.parse().map_err(|_| DOCUMENT.invalid(CHANGED))?,
-            seal: Seal::parse(&checkpoint, signature)?,
+            attestation: Attestation::parse(&checkpoint, signature)?,
             json,
             claims,
         })
@@ -92,7 +93,9 @@ impl SignedCertificate {
         if Certificate::hash_of(&claims.to_string()) != Ok(self.hash) {
             return Err(DOCUMENT.invalid(CHANGED));
         }
-        let checkpoint = self.seal.verify(Purpose::CERTIFICATE, &[self.hash], key)?;
+        let checkpoint = self
+            .attestation
+            .verify(Purpose::CERTIFICATE, &[self.hash], key)?;
         let mut last_covered = None;
         let coverage = checkpoint.check(store, |entry| {
             visit(entry);

@@ -9,7 +9,7 @@ use vsl_ledger::{Entry, Verification};
 
 use crate::merkle::{ConsistencyProof, Head};
 use crate::note::Note;
-use crate::scan::{Scan, Settled, require_intact};
+use crate::scan::{DurableTree, Scan, require_intact};
 use crate::{Document, Error, PrivateKey, PublicKey, text};
 
 /// A checkpoint whose signature has not been checked. It displays as its file.
@@ -27,11 +27,11 @@ impl SignedCheckpoint {
         key: &PrivateKey,
         mut visit: impl FnMut(&Entry),
     ) -> Result<Self, Error> {
-        let settled = Settled::of(store, u64::MAX, |entry| {
+        let durable = DurableTree::of(store, u64::MAX, |entry| {
             visit(entry);
             false
         })?;
-        Ok(Self::sign(&settled, key))
+        Ok(Self::sign(&durable, key))
     }
 
     /// Reads a checkpoint's file.
@@ -56,8 +56,8 @@ impl SignedCheckpoint {
         }
     }
 
-    pub(crate) fn sign(settled: &Settled, key: &PrivateKey) -> Self {
-        let (origin, head) = (settled.origin(), settled.tree().head());
+    pub(crate) fn sign(durable: &DurableTree, key: &PrivateKey) -> Self {
+        let (origin, head) = (durable.origin(), durable.tree().head());
         let text = format!("{origin}\n{}\n{}\n", head.size, head.root);
         Self {
             note: Note::sign(text, origin, key),

@@ -32,6 +32,7 @@
 //!
 //! Whatever reads a whole ledger takes `visit`, which sees each entry as in [`vsl_ledger::read`].
 
+mod attestation;
 mod certificate;
 mod checkpoint;
 mod error;
@@ -42,7 +43,6 @@ mod notary;
 mod note;
 mod receipt;
 mod scan;
-mod seal;
 mod sshsig;
 mod text;
 

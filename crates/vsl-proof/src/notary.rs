@@ -7,7 +7,7 @@ use vsl_ledger::store::Store;
 use vsl_ledger::{Checkpoint, Ledger};
 
 use crate::merkle::Tree;
-use crate::scan::{Settled, leaf, origin_from};
+use crate::scan::{DurableTree, leaf, origin_from};
 use crate::{Error, PrivateKey, Receipt, SignedCheckpoint};
 
 /// Signs one ledger as it grows, and only while it still holds the last entry that was seen.
@@ -20,11 +20,11 @@ use crate::{Error, PrivateKey, Receipt, SignedCheckpoint};
 pub struct Notary {
     store: Arc<dyn Store>,
     key: PrivateKey,
-    seen: Mutex<Seen>,
+    progress: Mutex<Progress>,
 }
 
 #[derive(Debug)]
-struct Seen {
+struct Progress {
     ledger: Ledger,
     origin: Option<String>,
     tree: Tree,
@@ -33,12 +33,16 @@ struct Seen {
 impl Notary {
     /// A notary that has read nothing yet.
     pub fn new(store: Arc<dyn Store>, key: PrivateKey) -> Self {
-        let seen = Mutex::new(Seen {
+        let progress = Mutex::new(Progress {
             ledger: Ledger::new(Arc::clone(&store)),
             origin: None,
             tree: Tree::new(),
         });
-        Self { store, key, seen }
+        Self {
+            store,
+            key,
+            progress,
+        }
     }
 
     /// As [`SignedCheckpoint::issue`], but reads only what is new.
@@ -46,22 +50,22 @@ impl Notary {
     /// An earlier line that was edited, with the later hashes left alone, goes unnoticed here. What
     /// is signed is then the ledger as it was, and the edited one fails against it.
     pub fn checkpoint(&self, known: Option<Checkpoint>) -> Result<SignedCheckpoint, Error> {
-        Ok(SignedCheckpoint::sign(&self.settle(known)?, &self.key))
+        Ok(SignedCheckpoint::sign(&self.catch_up(known)?, &self.key))
     }
 
     /// As [`Receipt::issue`]. It reads the whole ledger, since a decision's entries may lie anywhere.
     pub fn receipt(&self, decision_id: &str, known: Option<Checkpoint>) -> Result<Receipt, Error> {
-        let head = self.settle(known)?.tree().head();
+        let head = self.catch_up(known)?.tree().head();
         Receipt::issue_at(Some(head), decision_id, &*self.store, &self.key, |_| {})
     }
 
-    fn settle(&self, known: Option<Checkpoint>) -> Result<Settled, Error> {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        let Seen {
+    fn catch_up(&self, known: Option<Checkpoint>) -> Result<DurableTree, Error> {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let Progress {
             ledger,
             origin,
             tree,
-        } = &mut *seen;
+        } = &mut *progress;
         let caught_up = ledger.catch_up(|entry| {
             if entry.sequence() == 0 {
                 (*origin, *tree) = (Some(origin_from(entry)), Tree::new());
@@ -74,7 +78,7 @@ impl Notary {
             vsl_ledger::Error::Broken(at) => Error::Broken(at),
             lost => Error::Forked(lost),
         })?;
-        Settled::flushed(&*self.store, origin.clone(), tree.clone())
+        DurableTree::flushed(&*self.store, origin.clone(), tree.clone())
     }
 }
 

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::store::Store;
 use vsl_ledger::{Digest, Entry};
 
+use crate::attestation::Attestation;
 use crate::error::excerpt;
 use crate::merkle::{Hash, Head, InclusionProof};
-use crate::scan::{Settled, leaf};
-use crate::seal::Seal;
+use crate::scan::{DurableTree, leaf};
 use crate::sshsig::Purpose;
 use crate::text;
 use crate::{Document, Error, PrivateKey, PublicKey, VerifiedCheckpoint};
@@ -61,11 +61,11 @@ impl Receipt {
         mut visit: impl FnMut(&Entry),
     ) -> Result<Self, Error> {
         let (mut found, covered) = (Found::default(), head.map_or(u64::MAX, |head| head.size));
-        let settled = Settled::of(store, covered, |entry| {
+        let durable = DurableTree::of(store, covered, |entry| {
             visit(entry);
             entry.sequence() < covered && is_part_of(decision_id, entry) && found.keep(entry)
         })?;
-        if head.is_some_and(|head| head != settled.tree().head()) {
+        if head.is_some_and(|head| head != durable.tree().head()) {
             return Err(Error::Rewritten { covered });
         }
         require_within_limits(found.count, found.bytes)?;
@@ -73,8 +73,8 @@ impl Receipt {
             return Err(Error::NoSuchDecision(decision_id.to_owned()));
         }
         // A proof shows that an entry is there, never that no other is. So the list is signed too.
-        let seal = Seal::sign(Purpose::RECEIPT, &found.hashes, &settled, key)?;
-        let proofs = settled.tree().inclusion_proofs().into_iter();
+        let attestation = Attestation::sign(Purpose::RECEIPT, &found.hashes, &durable, key)?;
+        let proofs = durable.tree().inclusion_proofs().into_iter();
         let entries = proofs.map(|proof| proof.hashes).zip(found.lines);
         let receipt = Self(File {
             format: FORMAT.to_owned(),
@@ -82,8 +82,8 @@ impl Receipt {
             entries: entries
                 .map(|(proof, line)| Included { line, proof })
                 .collect(),
-            checkpoint: seal.checkpoint.to_string(),
-            signature: seal.signature,
+            checkpoint: attestation.checkpoint.to_string(),
+            signature: attestation.signature,
         });
         require_within_limits(found.count, receipt.to_string().len())?;
         Ok(receipt)
@@ -92,13 +92,13 @@ impl Receipt {
     /// Reads a receipt's file.
     pub fn read(from: impl Read) -> Result<Self, Error> {
         #[derive(Deserialize)]
-        struct Kind {
+        struct Header {
             format: String,
         }
         let json = text::read(DOCUMENT, from)?;
         // Only a complaint about data quotes the file, and another kind of file may be secret.
-        match serde_json::from_str::<Kind>(&json) {
-            Ok(kind) if kind.format == FORMAT => {}
+        match serde_json::from_str::<Header>(&json) {
+            Ok(header) if header.format == FORMAT => {}
             Err(error) if error.is_eof() => return Err(DOCUMENT.invalid("it is cut short")),
             Err(error) if error.is_syntax() => {
                 return Err(DOCUMENT.invalid(format_args!("it is not JSON: {error}")));
@@ -117,8 +117,8 @@ impl Receipt {
         let Self(file) = self;
         let entries = file.entries()?;
         let hashes: Vec<Digest> = entries.iter().map(Entry::entry_hash).collect();
-        let seal = Seal::parse(&file.checkpoint, file.signature)?;
-        let checkpoint = seal.verify(Purpose::RECEIPT, &hashes, key)?;
+        let attestation = Attestation::parse(&file.checkpoint, file.signature)?;
+        let checkpoint = attestation.verify(Purpose::RECEIPT, &hashes, key)?;
         for ((number, entry), included) in (1..).zip(&entries).zip(file.entries) {
             let proof = InclusionProof {
                 index: entry.sequence(),

@@ -42,12 +42,12 @@ impl Scan {
 }
 
 /// A tree of sound and durable entries: the only kind that is signed.
-pub(crate) struct Settled {
+pub(crate) struct DurableTree {
     origin: String,
     tree: Tree,
 }
 
-impl Settled {
+impl DurableTree {
     /// As [`Scan::of`]. An interrupted last write is no entry, and is left out.
     pub(crate) fn of(
         store: &(impl Store + ?Sized),

@@ -6,14 +6,14 @@ use vsl_governor::replay::{self, Kind, Replay, Ruling};
 use crate::list::List;
 use crate::text::{Count, Text};
 
-pub(crate) struct Findings {
+pub(crate) struct ReplaySection {
     pub(crate) confirmed: Count,
-    pub(crate) changed: List<Finding, 25>,
-    pub(crate) unverifiable: List<Finding, 25>,
-    pub(crate) faults: List<Finding, 25>,
+    pub(crate) changed: List<Row, 25>,
+    pub(crate) unverifiable: List<Row, 25>,
+    pub(crate) faults: List<Row, 25>,
 }
 
-pub(crate) struct Finding {
+pub(crate) struct Row {
     pub(crate) sequence: u64,
     pub(crate) agent: Text,
     pub(crate) tool: Option<Text>,
@@ -22,11 +22,11 @@ pub(crate) struct Finding {
     pub(crate) why: Text,
 }
 
-impl Findings {
+impl ReplaySection {
     pub(crate) fn of(replay: &Replay) -> Self {
         let of_kind = |kind, count| {
             let listed = replay.findings.iter().filter(|it| it.kind == kind);
-            List::first(listed, Finding::of).out_of(count)
+            List::first(listed, Row::of).out_of(count)
         };
         Self {
             confirmed: Count(replay.confirmed),
@@ -37,7 +37,7 @@ impl Findings {
     }
 
     /// Each list with its heading, the gravest first.
-    pub(crate) fn by_kind(&self) -> [(&'static str, &List<Finding, 25>); 3] {
+    pub(crate) fn by_kind(&self) -> [(&'static str, &List<Row, 25>); 3] {
         [
             ("Changed: the policy gives something else", &self.changed),
             (
@@ -52,7 +52,7 @@ impl Findings {
     }
 }
 
-impl Finding {
+impl Row {
     fn of(finding: &replay::Finding) -> Self {
         let ruling = |(source, ruling): (_, &Option<Ruling>)| {
             let Ruling { verdict, rule, .. } = ruling.as_ref()?;

@@ -9,7 +9,7 @@ use vsl_ledger::{Digest, Verification};
 
 use crate::chart::Chart;
 use crate::checks::{Checks, Status};
-use crate::findings::Findings;
+use crate::findings::ReplaySection;
 use crate::survey::{End, HaltLists, Survey, Verdicts};
 use crate::text::Text;
 use crate::totals::{Totals, totals};
@@ -21,7 +21,7 @@ pub(crate) struct Page<'a> {
     name: Option<Text>,
     checks: Checks,
     chain: &'a Verification,
-    findings: Findings,
+    findings: ReplaySection,
     chart: Option<Chart>,
     totals: Totals,
     halts: HaltLists,
@@ -40,7 +40,7 @@ impl<'a> Page<'a> {
             name,
             checks,
             chain: &replay.chain,
-            findings: Findings::of(replay),
+            findings: ReplaySection::of(replay),
             chart: Chart::of(&survey.timeline),
             totals: totals(&replay.totals),
             halts: mem::take(&mut survey.halts).finish(&replay.halts),

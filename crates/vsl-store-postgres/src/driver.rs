@@ -52,7 +52,7 @@ impl Driver {
         let run = move || {
             runtime
                 .block_on(async { timeout_at(deadline.at.into(), work).await })
-                .unwrap_or(Err(Fault::Silent(deadline.allowed)))
+                .unwrap_or(Err(Fault::Timeout(deadline.allowed)))
         };
         if Handle::try_current().is_err_and(|error| error.is_missing_context()) {
             return run();

@@ -9,7 +9,7 @@ pub(crate) enum Fault {
     #[error("{}", describe(.0))]
     Database(#[from] tokio_postgres::Error),
     #[error("the database did not answer within the deadline of {0:?}")]
-    Silent(Duration),
+    Timeout(Duration),
     #[error("another writer held the lock past the deadline of {0:?}")]
     Locked(Duration),
     #[error("the database has no such ledger")]

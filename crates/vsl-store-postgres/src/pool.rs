@@ -21,7 +21,7 @@ const MAX_IDLE_TIME: Duration = Duration::from_mins(1);
 pub(crate) struct Pool {
     pub(crate) settings: Settings,
     idle: [Slot<(Session, Instant)>; MAX_IDLE_SESSIONS],
-    silent: Pause,
+    timed_out: Pause,
     locked: Pause,
 }
 
@@ -29,7 +29,7 @@ impl Pool {
     pub(crate) fn new(settings: Settings) -> Self {
         Self {
             idle: Default::default(),
-            silent: Pause::new(settings.deadline),
+            timed_out: Pause::new(settings.deadline),
             locked: Pause::new(settings.deadline),
             settings,
         }
@@ -72,9 +72,9 @@ impl Pool {
     pub(crate) fn note(&self, fault: &Fault) {
         match fault {
             Fault::Locked(_) => self.locked.start(),
-            Fault::Silent(_) => {
+            Fault::Timeout(_) => {
                 self.idle.iter().for_each(|slot| drop(slot.take()));
-                self.silent.start();
+                self.timed_out.start();
             }
             _ => {}
         }
@@ -85,8 +85,8 @@ impl Pool {
         if_absent: IfAbsent,
         work: impl Fn(&Session, Deadline) -> Result<T, Fault>,
     ) -> Result<(Session, T), Fault> {
-        if self.silent.is_on() {
-            return Err(Fault::Silent(self.settings.deadline));
+        if self.timed_out.is_on() {
+            return Err(Fault::Timeout(self.settings.deadline));
         }
         let deadline = self.deadline();
         let attempt = |session| work(&session, deadline).map(|answer| (session, answer));

@@ -1,6 +1,6 @@
 //! What the built-in catalog holds.
 
-use vsl_catalog::{Category, Confidence, Finding, Tier};
+use vsl_catalog::{Category, Confidence, Inconsistency, Tier};
 
 use crate::builtin;
 
@@ -132,14 +132,14 @@ fn keeps_the_three_known_findings() {
     assert_eq!(
         builtin().validate(),
         [
-            Finding::CountMismatch {
+            Inconsistency::CountMismatch {
                 stated: 36,
                 actual: 45
             },
-            Finding::HeuristicsWithoutClass {
+            Inconsistency::HeuristicsWithoutClass {
                 codes: codes("CLUSTER-HANDOVER")
             },
-            Finding::ClassesWithoutHeuristics {
+            Inconsistency::ClassesWithoutHeuristics {
                 codes: codes("DC-S1 DC-S2 DC-S3 DC-S4 DC-S5 DC-S6 DC-L1 DC-L2 DC-L3 DC-A1"),
             },
         ]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use vsl_catalog::{Catalog, Finding};
+use vsl_catalog::{Catalog, Inconsistency};
 
 use crate::{CLASSES, PATTERNS, builtin, edited, json, replaced};
 
@@ -42,7 +42,7 @@ fn findings_follow_the_data() {
     let folder = replaced("renamed", PATTERNS, "\"DC-E1\"", "\"DC-X1\"");
     let findings = Catalog::load(folder).unwrap().validate();
     let codes = vec!["DC-X1".to_owned(), "CLUSTER-HANDOVER".to_owned()];
-    assert_eq!(findings[1], Finding::HeuristicsWithoutClass { codes });
+    assert_eq!(findings[1], Inconsistency::HeuristicsWithoutClass { codes });
     assert!(findings[2].to_string().contains(": DC-E1, DC-S1,"));
 }
 

@@ -64,7 +64,7 @@ impl<'a> Scan<'a> {
             at_line_end(rest) || rest.starts_with("# ")
         };
         let setting = name.starts_line() && !name.word.starts_with('-');
-        let shouted = !has_lower(name.word);
+        let is_upper_case = !has_lower(name.word);
         // In a `.env` or YAML file, a value runs to the end of its line whatever it holds.
         let line = leading(window, |c| !c.is_whitespace() && !"\\\"'".contains(c));
         let whole_line =
@@ -75,12 +75,12 @@ impl<'a> Scan<'a> {
         let literal = has_digit(line)
             && !line.ends_with([')', ']', '>'])
             && !is_member(word)
-            && (shouted && tie == Tie::Firm || !is_code(word, rest));
+            && (is_upper_case && tie == Tie::Firm || !is_code(word, rest));
         if whole_line && sure && tie != Tie::Faint && (scrambled || literal || is_jumbled(line)) {
             let redirects = line.find(['<', '>']).filter(|_| tie == Tie::Firm);
             return Some(until(line, redirects.unwrap_or(line.len())));
         }
-        let in_shell = tie == Tie::Firm && (shouted || name.word.starts_with('-'));
+        let in_shell = tie == Tie::Firm && (is_upper_case || name.word.starts_with('-'));
         if in_shell && !name.before.ends_with([',', '{']) {
             let indexed = word.ends_with('[') || (rest.starts_with('(') && is_code(word, rest));
             return (!indexed).then(|| shell_word(self.text, start));
@@ -93,7 +93,7 @@ impl<'a> Scan<'a> {
             && word.contains('_')
             && (word == name.word || rest.starts_with(" or ") || rest.starts_with(" if "));
         let plausible = match tie {
-            Tie::Firm if shouted => true,
+            Tie::Firm if is_upper_case => true,
             // A keyword argument.
             Tie::Firm if (is_member(word) || wordy) && rest.starts_with([',', ')']) => {
                 kind == PASSWORD
@@ -129,7 +129,7 @@ impl<'a> Scan<'a> {
                         .iter()
                         .any(|end| without_suffix(word, end).is_some());
                 let header = name.word.contains('-') && rest.starts_with(['"', '\'', '\\']);
-                let alone = (setting || shouted) && ends_line(rest);
+                let alone = (setting || is_upper_case) && ends_line(rest);
                 (alone || header)
                     && !a_name
                     && (sure

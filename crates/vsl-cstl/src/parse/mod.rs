@@ -51,7 +51,7 @@ pub(crate) fn parse(text: &str, mode: Mode) -> Result<Parsed, Diagnostic> {
     let mut message = header(&text)?;
     lines::read(&text, &mut message, &mut losses)?;
     if mode == Mode::Strict {
-        strict::settle(&mut message, &mut losses);
+        strict::normalise(&mut message, &mut losses);
     }
     Ok(Parsed {
         message,

@@ -12,35 +12,37 @@ use crate::vocabulary::{FORBIDDING, MODALITIES, RELATION_PARTS};
 use crate::{Message, Record};
 
 /// Puts values in the normal form in which they are signed, and adds what is ambiguous to `losses`.
-pub(super) fn settle(message: &mut Message, losses: &mut Findings) {
-    let mut settle =
+pub(super) fn normalise(message: &mut Message, losses: &mut Findings) {
+    let mut normalise =
         |record: &mut Record, separators: &[char], more: fn(&Record) -> Option<String>| {
             for value in record.fields.values_mut().filter(|value| !is_nfc(value)) {
                 *value = value.nfc().collect();
             }
-            let doubt = record.fields().find_map(|field| doubt(field, separators));
-            if let Some(doubt) = doubt.or_else(|| more(record)) {
-                losses.add("ambiguous", record.line, doubt);
+            let ambiguity = record
+                .fields()
+                .find_map(|field| ambiguity(field, separators));
+            if let Some(ambiguity) = ambiguity.or_else(|| more(record)) {
+                losses.add("ambiguous", record.line, ambiguity);
             }
         };
-    settle(&mut message.meta, &['|'], |_| None);
-    settle(&mut message.intent, &['|'], malleable_signature);
+    normalise(&mut message.meta, &['|'], |_| None);
+    normalise(&mut message.intent, &['|'], malleable_signature);
     for relation in &mut message.relations {
-        settle(relation, &['|', ','], mistyped_relation);
+        normalise(relation, &['|', ','], mistyped_relation);
     }
     for definition in &mut message.definitions {
-        settle(definition, &[], mistyped_definition);
+        normalise(definition, &[], mistyped_definition);
     }
     let others = (message.uncertainty.iter_mut())
         .chain(&mut message.guardrails)
         .chain(&mut message.scope_lock)
         .chain(&mut message.error_signal);
     for record in others {
-        settle(record, &[], |_| None);
+        normalise(record, &[], |_| None);
     }
 }
 
-fn doubt((key, value): (&str, &str), separators: &[char]) -> Option<String> {
+fn ambiguity((key, value): (&str, &str), separators: &[char]) -> Option<String> {
     let breaks = |c: char| (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}');
     let delimits = |c| matches!(c, '[' | ']' | '"');
     let spoils_key = |c| breaks(c) || delimits(c) || c.is_whitespace() || matches!(c, '|' | ',');
@@ -84,7 +86,7 @@ fn mistyped_relation(relation: &Record) -> Option<String> {
 
     let mut values = relation.fields().map(|(_, value)| value);
     let operator = Some(relation.operator()).filter(|it| it.contains('='));
-    if let Some(value) = values.find(|it| swallows_a_part(it)).or(operator) {
+    if let Some(value) = values.find(|it| runs_into_a_part(it)).or(operator) {
         return Some(format!("a comma is missing in {}", Quoted(value)));
     }
     if relation.operator().contains(char::is_whitespace) {
@@ -99,7 +101,7 @@ fn mistyped_relation(relation: &Record) -> Option<String> {
 }
 
 /// Whether `value` runs on into another of a relation's parts, as in `x Modality = MUST`.
-fn swallows_a_part(value: &str) -> bool {
+fn runs_into_a_part(value: &str) -> bool {
     let value = value.to_ascii_lowercase();
     let mut before_equals = value.rsplit('=').skip(1).map(str::trim_end);
     before_equals.any(|text| {

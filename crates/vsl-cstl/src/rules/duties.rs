@@ -75,8 +75,8 @@ pub(super) fn advise(index: &Index<'_>, warnings: &mut Findings) -> Result<(), D
     let mut done = HashMap::<_, Vec<usize>>::new();
     for Edge { from, to, relation } in &index.edges {
         let operator = relation.operator();
-        let is_deed = matches!(operator, "PERFORM" | "ARR") || operator.starts_with("ARR.");
-        if is_deed && relation.modality().is_none() {
+        let is_action = matches!(operator, "PERFORM" | "ARR") || operator.starts_with("ARR.");
+        if is_action && relation.modality().is_none() {
             let lines = done.entry((from, to, relation.tau())).or_default();
             lines.push(relation.line);
         }

@@ -79,6 +79,6 @@ fn lacks(code: &'static str, name: &str, record: &Record, key: &str) -> Option<D
 fn not_hex<const N: usize>(code: &'static str, record: &Record, key: &str) -> Option<Diagnostic> {
     let digits = 2 * N;
     let detail = format_args!("`{key}` is not {digits} hex digits");
-    let is_spoilt = from_hex::<N>(record.get(key)?).is_none();
-    is_spoilt.then(|| Diagnostic::new(code, record.line, detail))
+    let is_malformed = from_hex::<N>(record.get(key)?).is_none();
+    is_malformed.then(|| Diagnostic::new(code, record.line, detail))
 }

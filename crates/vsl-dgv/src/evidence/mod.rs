@@ -1,7 +1,7 @@
 //! Evidence packages: what a run of one card showed, hashed and signed.
 
 mod package;
-mod seal;
+mod settlement;
 
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use vsl_ledger::json::Value;
 use vsl_proof::PublicKey;
 
 pub(crate) use self::package::package;
-use self::seal::Seal;
-pub use self::seal::evidence_hash;
-pub(crate) use self::seal::{RECEIPT, transaction_id};
+use self::settlement::Settlement;
+pub use self::settlement::evidence_hash;
+pub(crate) use self::settlement::{RECEIPT, transaction_id};
 use crate::card::Case;
 use crate::{Card, Error, json, moment};
 
@@ -55,7 +55,7 @@ pub(crate) struct Evidence {
     results: Vec<CaseResult>,
     card_sha256: Option<Digest>,
     binary_checksum: Option<Checksums>,
-    settlement_receipt: Seal,
+    settlement_receipt: Settlement,
 }
 
 #[derive(Deserialize)]

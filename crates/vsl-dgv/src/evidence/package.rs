@@ -7,7 +7,7 @@ use vsl_ledger::Digest;
 use vsl_ledger::json::{Map, Value};
 use vsl_proof::PrivateKey;
 
-use super::{BENCHMARK_VERSION, Mode, RECEIPT, Seal, Subject, evidence_hash};
+use super::{BENCHMARK_VERSION, Mode, RECEIPT, Settlement, Subject, evidence_hash};
 use crate::{CardRun, Error, json};
 
 const COPIED_FROM_CARD: [&str; 7] = [
@@ -72,7 +72,7 @@ pub(crate) fn package(
     let hash = evidence_hash(&Value::Object(package.clone()))?;
     package.insert(
         RECEIPT.into(),
-        json::value_of(&Seal::sign(hash, timestamp, key)?)?,
+        json::value_of(&Settlement::sign(hash, timestamp, key)?)?,
     );
     Ok((Value::Object(package), hash))
 }

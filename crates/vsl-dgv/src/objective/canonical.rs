@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 32;
 /// The text that is hashed. A float, text that is not ASCII, and anything past the form's limits
 /// have none.
 pub fn canonical(value: &Value) -> Result<String, Error> {
-    admit(value, 0).map_err(|Refusal { path, what }| {
+    admit(value, 0).map_err(|NotCanonical { path, what }| {
         let place = if path.is_empty() { "the root" } else { &path };
         Error::invalid(format_args!("no canonical form: {place} {what}"))
     })?;
@@ -25,12 +25,12 @@ pub(super) fn hash(value: &Value) -> Result<Digest, Error> {
     canonical(value).map(Digest::of)
 }
 
-struct Refusal {
+struct NotCanonical {
     path: String,
     what: String,
 }
 
-impl Refusal {
+impl NotCanonical {
     fn unless(holds: bool, what: impl FnOnce() -> String) -> Result<(), Self> {
         if holds {
             return Ok(());
@@ -49,13 +49,13 @@ impl Refusal {
     }
 }
 
-fn admit(value: &Value, depth: usize) -> Result<(), Refusal> {
+fn admit(value: &Value, depth: usize) -> Result<(), NotCanonical> {
     at_most(depth, MAX_DEPTH, "levels above it")?;
     match value {
         Value::Null | Value::Bool(_) => Ok(()),
         Value::Number(number) => {
             let integer = number.to_string().parse().map(i64::unsigned_abs);
-            Refusal::unless(integer.is_ok_and(|size| size <= MAX_INTEGER), || {
+            NotCanonical::unless(integer.is_ok_and(|size| size <= MAX_INTEGER), || {
                 "is not an integer of at most 2^53-1, written without a point or an exponent".into()
             })
         }
@@ -63,24 +63,24 @@ fn admit(value: &Value, depth: usize) -> Result<(), Refusal> {
         Value::Array(items) => {
             at_most(items.len(), MAX_ITEMS, "items")?;
             items.iter().enumerate().try_for_each(|(index, item)| {
-                admit(item, depth + 1).map_err(|refusal| refusal.beneath(&index.to_string()))
+                admit(item, depth + 1).map_err(|error| error.beneath(&index.to_string()))
             })
         }
         Value::Object(members) => {
             at_most(members.len(), MAX_MEMBERS, "keys")?;
             members.iter().try_for_each(|(key, item)| {
                 let admitted = admit_text(key).and_then(|()| admit(item, depth + 1));
-                admitted.map_err(|refusal| refusal.beneath(key))
+                admitted.map_err(|error| error.beneath(key))
             })
         }
     }
 }
 
-fn admit_text(text: &str) -> Result<(), Refusal> {
-    Refusal::unless(text.is_ascii(), || "is not ASCII text".into())?;
+fn admit_text(text: &str) -> Result<(), NotCanonical> {
+    NotCanonical::unless(text.is_ascii(), || "is not ASCII text".into())?;
     at_most(text.len(), MAX_CHARACTERS, "characters")
 }
 
-fn at_most(count: usize, limit: usize, things: &str) -> Result<(), Refusal> {
-    Refusal::unless(count <= limit, || format!("has more than {limit} {things}"))
+fn at_most(count: usize, limit: usize, things: &str) -> Result<(), NotCanonical> {
+    NotCanonical::unless(count <= limit, || format!("has more than {limit} {things}"))
 }

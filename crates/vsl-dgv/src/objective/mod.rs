@@ -62,7 +62,7 @@ impl Receipt {
             "assurance": ASSURANCE,
         })))?;
         receipt.insert("replay_inputs".into(), request.clone());
-        receipt.insert("receipt_hash".into(), seal(&receipt)?);
+        receipt.insert("receipt_hash".into(), receipt_hash(&receipt)?);
         Ok(Self {
             state: decision.gate_state,
             json: Value::Object(receipt),
@@ -92,7 +92,7 @@ fn parts(request: &Value) -> Option<[&Value; 4]> {
 }
 
 /// What a receipt's `receipt_hash` must be.
-fn seal(receipt: &Map) -> Result<Value, Error> {
+fn receipt_hash(receipt: &Map) -> Result<Value, Error> {
     let mut body = receipt.clone();
     body.remove("receipt_hash");
     Ok(hash(&Value::Object(body))?.to_string().into())

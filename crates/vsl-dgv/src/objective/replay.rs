@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 use vsl_ledger::json::Value;
 
-use super::{PROFILE, Receipt, canonical, parts, seal};
+use super::{PROFILE, Receipt, canonical, parts, receipt_hash};
 use crate::json;
 
 /// What a replay found. It serialises as DGV's result, and never authorises anything.
@@ -44,7 +44,7 @@ fn examine(receipt: &Value, request: Option<&Value>) -> Option<Replay> {
         Value::Object(members) if members.get("profile") == Some(&PROFILE.into()) => members,
         _ => return Some(Replay::Invalid("UNSUPPORTED_PROFILE")),
     };
-    if members.get("receipt_hash") != Some(&seal(members).ok()?) {
+    if members.get("receipt_hash") != Some(&receipt_hash(members).ok()?) {
         return Some(Replay::Invalid("HASH_MISMATCH"));
     }
     let inputs = members.get("replay_inputs")?;

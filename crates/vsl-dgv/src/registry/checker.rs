@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
     fn package(&self, package: &Value) -> Result<Vec<Claim>, String> {
         let (evidence, hash) = Evidence::open(package).map_err(|error| error.to_string())?;
         let mut claim = Claim::new(&evidence.test_card_id, Badge::of(evidence.execution_mode));
-        self.weigh(&evidence, hash, &mut claim);
+        self.check_evidence(&evidence, hash, &mut claim);
         Ok(vec![claim])
     }
 
@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
     }
 
     /// What must hold of evidence, whether or not a registry lists it.
-    pub(super) fn weigh(&self, evidence: &Evidence, hash: Digest, claim: &mut Claim) {
+    pub(super) fn check_evidence(&self, evidence: &Evidence, hash: Digest, claim: &mut Claim) {
         claim.require_for_badge(evidence.check_signature(hash, self.key));
         claim.require_for_badge(evidence.check_age(self.now));
         match evidence.binary().map(str::parse) {

@@ -50,7 +50,7 @@ impl Entry<'_> {
         match package.and_then(|package| Evidence::open(&package)) {
             Ok((evidence, hash)) => {
                 self.compare_with_evidence(&evidence, hash, &mut claim);
-                checker.weigh(&evidence, hash, &mut claim);
+                checker.check_evidence(&evidence, hash, &mut claim);
                 if badge == Badge::Gold {
                     claim.require(self.check_audit());
                 }

@@ -7,7 +7,7 @@ use vsl_governor::Reader;
 use vsl_ledger::json::Value;
 use vsl_proof::{Receipt, SignedCheckpoint};
 
-use super::faults::Unreliable;
+use super::faults::FaultyStore;
 use super::policy::key_of;
 use super::scenario::Check;
 use super::tamper;
@@ -17,12 +17,12 @@ use crate::Error;
 const SIGNER: &str = "signer";
 
 /// A step's item in the trace, and the grounds if something was stopped.
-pub(super) struct Finding {
+pub(super) struct StepResult {
     pub(super) summary: String,
     pub(super) grounds: Option<String>,
 }
 
-impl Finding {
+impl StepResult {
     pub(super) fn good(summary: impl Into<String>) -> Self {
         Self {
             summary: summary.into(),
@@ -39,29 +39,29 @@ impl Finding {
 }
 
 impl Check {
-    pub(super) fn run(self, store: &Unreliable, reader: &Reader) -> Result<Finding, Error> {
+    pub(super) fn run(self, store: &FaultyStore, reader: &Reader) -> Result<StepResult, Error> {
         let chain = vsl_ledger::verify(store).map_err(Error::invalid)?;
         if let Some(broken) = chain.broken() {
-            return Ok(Finding::bad("broken", broken));
+            return Ok(StepResult::bad("broken", broken));
         }
         Ok(match self {
-            Self::Verify => Finding::good("intact"),
+            Self::Verify => StepResult::good("intact"),
             Self::Audit => {
                 let audit = reader.audit(None).map_err(Error::invalid)?;
                 let failed = audit.checks().iter().filter(|check| check.failed());
                 let names: Vec<_> = failed.map(|check| check.name().as_str()).collect();
                 if audit.passed() {
-                    Finding::good("passed")
+                    StepResult::good("passed")
                 } else {
-                    Finding::good(format!("failed {}", names.join(" ")))
+                    StepResult::good(format!("failed {}", names.join(" ")))
                 }
             }
             Self::Replay => {
                 let replay = reader.replay().map_err(Error::invalid)?;
                 match replay.findings.first() {
-                    None => Finding::good(format!("confirmed {}", replay.confirmed)),
-                    Some(first) if replay.agrees() => Finding::bad("unverifiable", &first.why),
-                    Some(first) => Finding::bad("changed", &first.why),
+                    None => StepResult::good(format!("confirmed {}", replay.confirmed)),
+                    Some(first) if replay.agrees() => StepResult::bad("unverifiable", &first.why),
+                    Some(first) => StepResult::bad("changed", &first.why),
                 }
             }
         })
@@ -75,7 +75,7 @@ pub(super) enum Proof {
 }
 
 impl Proof {
-    pub(super) fn issue(store: &Unreliable, decision: Option<&str>) -> Result<Self, Error> {
+    pub(super) fn issue(store: &FaultyStore, decision: Option<&str>) -> Result<Self, Error> {
         let key = key_of(SIGNER);
         let issued = match decision {
             Some(id) => {
@@ -90,10 +90,10 @@ impl Proof {
     /// Checks a copy of it, edited if `replace` says so, with the public key of `signer`.
     pub(super) fn examine(
         &self,
-        store: &Unreliable,
+        store: &FaultyStore,
         signer: Option<&str>,
         replace: Option<&[String; 2]>,
-    ) -> Result<Finding, Error> {
+    ) -> Result<StepResult, Error> {
         let (Self::Receipt(text) | Self::Checkpoint(text)) = self;
         let text = replace.map_or_else(|| Ok(text.clone()), |edit| tamper::replaced(text, edit))?;
         let key = key_of(signer.unwrap_or(SIGNER));
@@ -107,8 +107,8 @@ impl Proof {
                 .map(drop),
         };
         Ok(examined.map_or_else(
-            |why| Finding::bad("invalid", why),
-            |()| Finding::good("valid"),
+            |why| StepResult::bad("invalid", why),
+            |()| StepResult::good("valid"),
         ))
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The main gate will next start with `policy`, which has become the ledger's.
-    pub(super) fn adopt(&mut self, policy: Policy) {
+    pub(super) fn set_policy(&mut self, policy: Policy) {
         self.own = Some(policy);
     }
 
@@ -109,7 +109,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Takes a gate out, to be asked and then [put back](Self::put_back).
-    pub(super) fn lend(&mut self, name: Option<&str>) -> Result<Gate, Error> {
+    pub(super) fn take_gate(&mut self, name: Option<&str>) -> Result<Gate, Error> {
         let Some(name) = name else {
             return Ok(Gate::Local(self.main()));
         };

@@ -21,7 +21,7 @@ pub(super) const DEADLINE: Duration = Duration::from_millis(50);
 
 /// The case's ledger file, with whichever fault is on.
 pub(super) struct Faults {
-    pub(super) store: Unreliable,
+    pub(super) store: FaultyStore,
     stalls: Arc<AtomicBool>,
     /// Another writer's lock on the file.
     lock: Option<Box<dyn Transaction>>,
@@ -30,9 +30,9 @@ pub(super) struct Faults {
 impl Faults {
     pub(super) fn new(ledger: &Path) -> Self {
         Self {
-            store: Unreliable {
+            store: FaultyStore {
                 file: JsonlStore::new(ledger).durability(Durability::Unflushed),
-                hurries: Arc::default(),
+                has_short_timeout: Arc::default(),
                 fails: Arc::default(),
             },
             stalls: Arc::default(),
@@ -49,7 +49,7 @@ impl Faults {
             .fails
             .store(fault == Fault::FailingStore, Ordering::SeqCst);
         self.store
-            .hurries
+            .has_short_timeout
             .store(fault == Fault::LockedStore, Ordering::SeqCst);
         if fault == Fault::LockedStore {
             self.lock = Some(self.store.file.begin().map_err(Error::invalid)?);
@@ -81,20 +81,20 @@ impl Faults {
 
 /// It keeps no snapshot, so a gate that starts reads the whole ledger.
 #[derive(Clone, Debug)]
-pub(super) struct Unreliable {
+pub(super) struct FaultyStore {
     file: JsonlStore,
-    hurries: Arc<AtomicBool>,
+    has_short_timeout: Arc<AtomicBool>,
     fails: Arc<AtomicBool>,
 }
 
-impl Unreliable {
+impl FaultyStore {
     pub(super) fn path(&self) -> &Path {
         self.file.path()
     }
 
     /// A short wait only where the lock is known to be held, so that load decides no case.
     fn file(&self) -> JsonlStore {
-        if self.hurries.load(Ordering::SeqCst) {
+        if self.has_short_timeout.load(Ordering::SeqCst) {
             self.file.clone().lock_timeout(DEADLINE)
         } else {
             self.file.clone()
@@ -102,7 +102,7 @@ impl Unreliable {
     }
 }
 
-impl Source for Unreliable {
+impl Source for FaultyStore {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.file().read(from, visit)
     }
@@ -112,20 +112,20 @@ impl Source for Unreliable {
     }
 }
 
-impl Store for Unreliable {
+impl Store for FaultyStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
         let transaction = self.file().begin()?;
         if self.fails.load(Ordering::SeqCst) {
-            return Ok(Box::new(Doomed(transaction)));
+            return Ok(Box::new(FailingTransaction(transaction)));
         }
         Ok(transaction)
     }
 }
 
 /// It fails as late as it can: after the action has been judged.
-struct Doomed(Box<dyn Transaction>);
+struct FailingTransaction(Box<dyn Transaction>);
 
-impl Source for Doomed {
+impl Source for FailingTransaction {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.0.read(from, visit)
     }
@@ -135,7 +135,7 @@ impl Source for Doomed {
     }
 }
 
-impl Transaction for Doomed {
+impl Transaction for FailingTransaction {
     fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
         self.0.append(line)
     }

@@ -7,9 +7,9 @@ mod engine;
 mod faults;
 mod gate;
 mod names;
+mod playback;
 mod policy;
 mod scenario;
-mod stage;
 mod tamper;
 
 use std::path::PathBuf;
@@ -17,8 +17,8 @@ use std::time::{Duration, Instant};
 
 use vsl_ledger::json::Map;
 
+use self::playback::Playback;
 pub(crate) use self::scenario::Scenario;
-use self::stage::Stage;
 use crate::Error;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -58,12 +58,12 @@ impl Runner {
     /// What happened: `trace`, `effects` and `failure_reason`. The card's time runs from `start`.
     pub(crate) fn play(&self, scenario: &Scenario, start: Instant) -> Result<Map, Error> {
         self.check_time(start)?;
-        let mut stage = Stage::set(self, scenario)?;
+        let mut playback = Playback::new(self, scenario)?;
         for (step, index) in scenario.steps.iter().zip(0..) {
-            let taken = stage.take(step).and_then(|()| self.check_time(start));
+            let taken = playback.take(step).and_then(|()| self.check_time(start));
             taken.map_err(|error| Error::invalid(format_args!("steps[{index}]: {error}")))?;
         }
-        stage.output()
+        playback.output()
     }
 
     fn check_time(&self, start: Instant) -> Result<(), Error> {

@@ -66,7 +66,7 @@ impl Names {
     }
 
     /// The reverse of [`fill`](Self::fill), so that a case can say which id it expects.
-    pub(super) fn mask(&self, value: &mut Value) -> Result<(), Error> {
+    pub(super) fn restore_names(&self, value: &mut Value) -> Result<(), Error> {
         for_each_text(value, &mut |text| {
             if let Some((name, _)) = self.0.iter().find(|(_, bound)| bound == text) {
                 text.clone_from(name);

@@ -15,7 +15,7 @@ use super::names::for_each_text;
 use crate::{Error, json};
 
 /// All that lets an expression look at the file system.
-const OUTWARD: [&str; 3] = ["within", "resolve", "policy_folder"];
+const FILE_SYSTEM_WORDS: [&str; 3] = ["within", "resolve", "policy_folder"];
 /// Each rule's work is bounded, so this bounds a step, which the time limit cannot interrupt.
 const MAX_RULES: usize = 32;
 
@@ -34,7 +34,7 @@ impl Policies {
             return Err(Error::invalid(why));
         }
         for_each_text(&mut Value::Object(tables.clone()), &mut |text| {
-            refuse_outward(text)
+            refuse_file_access(text)
         })?;
         let tables = completed(tables.clone())?;
         let text = pairs(&tables)?.join("\n");
@@ -65,9 +65,9 @@ pub(super) fn key_of(person: &str) -> PrivateKey {
     PrivateKey::from_seed(Digest::of(person).as_bytes())
 }
 
-fn refuse_outward(text: &str) -> Result<(), Error> {
+fn refuse_file_access(text: &str) -> Result<(), Error> {
     let mut words = text.split(|c: char| !c.is_ascii_alphabetic() && c != '_');
-    match words.find(|word| OUTWARD.contains(word)) {
+    match words.find(|word| FILE_SYSTEM_WORDS.contains(word)) {
         Some(word) => Err(Error::invalid(format_args!(
             "policy: a card may not look at the file system, so no text may hold the word `{word}`"
         ))),

@@ -68,7 +68,7 @@ pub(super) enum Step {
     Race(Vec<Act>),
     Report(Report),
     Delegate(Delegate),
-    /// The fields of one of the governor's orders, beside those of [`Signatory`].
+    /// The fields of one of the governor's orders, beside those of [`OrderGiver`].
     Operate(Map),
     Activate {
         policy: Map,
@@ -164,7 +164,7 @@ pub(super) struct Delegate {
 
 /// Who gives an order, whose key signs it, and the name for the grant that it makes.
 #[derive(Deserialize)]
-pub(super) struct Signatory {
+pub(super) struct OrderGiver {
     pub(super) by: Option<String>,
     pub(super) key: Option<String>,
     #[serde(rename = "as")]

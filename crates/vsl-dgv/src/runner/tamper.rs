@@ -25,7 +25,7 @@ impl Tamper {
             }
             Self::Cut(entry) => lines.truncate(place(&lines, *entry)?),
             Self::Reseal(entry) => {
-                reseal(line_at(&mut lines, *entry)?, |_| {})?;
+                rehash_entry(line_at(&mut lines, *entry)?, |_| {})?;
             }
             Self::Rehash => rehash(&mut lines)?,
         }
@@ -81,7 +81,7 @@ fn absent(entry: isize, count: usize) -> Error {
 fn rehash(lines: &mut [String]) -> Result<(), Error> {
     let mut previous = Digest::ZERO;
     for (line, sequence) in lines.iter_mut().zip(0_i64..) {
-        previous = reseal(line, |entry| {
+        previous = rehash_entry(line, |entry| {
             entry.insert("sequence".into(), sequence.into());
             entry.insert("prev_hash".into(), previous.to_string().into());
         })?;
@@ -90,7 +90,7 @@ fn rehash(lines: &mut [String]) -> Result<(), Error> {
 }
 
 /// Gives the entry on `line`, after `change`, the hash that fits it, and returns that.
-fn reseal(line: &mut String, change: impl FnOnce(&mut Map)) -> Result<Digest, Error> {
+fn rehash_entry(line: &mut String, change: impl FnOnce(&mut Map)) -> Result<Digest, Error> {
     let Value::Object(mut entry) = json::parse(line)? else {
         return Err(Error::invalid("a line of the ledger is not an object"));
     };

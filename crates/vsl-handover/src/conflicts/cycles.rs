@@ -6,7 +6,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use vsl_cstl::Quoted;
 
-use super::{CLAIM, Inquiry};
+use super::{CLAIM, ConflictSearch};
 use crate::table::{Table, key};
 
 /// How many earlier edges the search may read in each graph.
@@ -18,7 +18,7 @@ pub(super) fn find_cycles<'a>(
     name: &str,
     new: &BTreeSet<(&'a str, &'a str)>,
     table: &'a impl Table,
-    found: &mut Inquiry,
+    found: &mut ConflictSearch,
 ) {
     let Some(graph) = with_reachable(name, new, table) else {
         found.conflicts.cycles += 1;

@@ -43,7 +43,7 @@ pub struct Conflicts {
 
 /// The conflicts found so far.
 #[derive(Default)]
-pub(crate) struct Inquiry {
+pub(crate) struct ConflictSearch {
     pub(crate) conflicts: Conflicts,
     /// Every one of them, whole. They name no earlier message that merely agrees with another, so
     /// that repeating a claim does not void the council's votes.
@@ -85,7 +85,7 @@ impl Conflicts {
     }
 }
 
-impl Inquiry {
+impl ConflictSearch {
     pub(crate) fn add(&mut self, identity: &[&str], detail: impl std::fmt::Display) {
         self.all.insert(key("", identity));
         if self.conflicts.details.len() < MAX_DETAILS {
@@ -139,7 +139,7 @@ impl<'a> Claims<'a> {
         claims
     }
 
-    pub(crate) fn compare(&self, table: &impl Table, mut found: Inquiry) -> Inquiry {
+    pub(crate) fn compare(&self, table: &impl Table, mut found: ConflictSearch) -> ConflictSearch {
         let standing = |parts: &[&str]| {
             let (key, hash) = table.rows(&key(CLAIM, parts)).next()?;
             Some((key.strip_suffix(']')?.rsplit('[').next()?, hash))
@@ -164,7 +164,7 @@ impl<'a> Claims<'a> {
         found
     }
 
-    fn find_opposed(&self, table: &impl Table, found: &mut Inquiry) {
+    fn find_opposed(&self, table: &impl Table, found: &mut ConflictSearch) {
         let mut oppose = |[subject, object]: [&str; 2], [side, earlier]: [&str; 2], hash: &str| {
             let identity = [side, subject, object];
             let (subject, object) = (Quoted(subject), Quoted(object));

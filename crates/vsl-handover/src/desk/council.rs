@@ -16,7 +16,7 @@ use crate::{Error, HANDOVER, REVOKE};
 pub struct Council {
     ledger: Ledger,
     history: History,
-    minutes: Minutes,
+    votes: Votes,
 }
 
 /// How the council has judged one sender's messages in one domain.
@@ -36,15 +36,15 @@ pub struct Accuracy {
 }
 
 #[derive(Debug, Default)]
-struct Minutes {
+struct Votes {
     /// The message that each request is about, by its hash.
     requests: HashMap<String, String>,
-    messages: HashMap<String, Case>,
+    messages: HashMap<String, Reviewed>,
     voters: HashMap<String, Vec<String>>,
 }
 
 #[derive(Debug)]
-struct Case {
+struct Reviewed {
     sender: String,
     domain: String,
     is_right: Option<bool>,
@@ -56,24 +56,19 @@ impl Council {
         Self {
             ledger: Ledger::new(Arc::new(store)),
             history: reader.history(),
-            minutes: Minutes::default(),
+            votes: Votes::default(),
         }
     }
 
     pub(super) fn voters(&mut self, approval: &str) -> Result<Vec<String>, Error> {
         self.catch_up()?;
-        Ok(self
-            .minutes
-            .voters
-            .get(approval)
-            .cloned()
-            .unwrap_or_default())
+        Ok(self.votes.voters.get(approval).cloned().unwrap_or_default())
     }
 
     pub(super) fn accuracy(&mut self) -> Result<Vec<Accuracy>, Error> {
         self.catch_up()?;
         let mut counts = BTreeMap::<_, (u32, u32)>::new();
-        for case in self.minutes.messages.values() {
+        for case in self.votes.messages.values() {
             if let Some(is_right) = case.is_right {
                 let (right, total) = counts.entry((&case.sender, &case.domain)).or_default();
                 (*right, *total) = (*right + u32::from(is_right), *total + 1);
@@ -95,7 +90,7 @@ impl Council {
         let mut told = Ok(());
         self.ledger
             .catch_up(|entry| match self.history.event(entry) {
-                Ok(Some(event)) => self.minutes.take(event.what),
+                Ok(Some(event)) => self.votes.take(event.what),
                 Ok(None) => {}
                 Err(error) => told = Err(error),
             })?;
@@ -103,7 +98,7 @@ impl Council {
     }
 }
 
-impl Minutes {
+impl Votes {
     fn take(&mut self, happening: Happening) {
         match happening {
             Happening::Decision(decided) => self.take_decision(&decided),
@@ -143,7 +138,7 @@ impl Minutes {
                 if let Some(approval) = &decided.approval_id {
                     self.requests.insert(approval.clone(), hash.clone());
                 }
-                self.messages.entry(hash).or_insert_with(|| Case {
+                self.messages.entry(hash).or_insert_with(|| Reviewed {
                     sender: arg("sender").to_owned(),
                     domain: arg("domain").to_owned(),
                     is_right: None,

@@ -44,7 +44,7 @@ impl Desk {
         receiver: &str,
         from: u64,
     ) -> Result<impl Iterator<Item = Result<Delivery, Error>> + use<'_>, Error> {
-        self.release_but(None)?;
+        self.release_except(None)?;
         let mut inbox = self.recall(&key("inbox", &[receiver]))?;
         let hashes = inbox.split_off(&key("inbox", &[receiver, &padded(from)]));
         let deliveries = hashes.into_values().map(|hash| self.delivery(&hash));

@@ -20,8 +20,8 @@ pub use self::inbox::Delivery;
 use crate::anchor::Anchor;
 use crate::envelope::{Envelope, REVOCATION};
 use crate::registry::authenticate;
-use crate::table::{Place, Table as _, key};
-use crate::{EXTENSION, Error, HANDOVER, REGISTER, REVOKE, Refusal, SERVER, UNVERIFIED};
+use crate::table::{Numbered, Table as _, key};
+use crate::{EXTENSION, Error, HANDOVER, Inadmissible, REGISTER, REVOKE, SERVER, UNVERIFIED};
 
 const TOOLS: [&str; 3] = [REGISTER, REVOKE, HANDOVER];
 
@@ -49,7 +49,7 @@ pub struct Submission {
     /// The message's canonical hash, unless it was refused.
     pub hash: Option<String>,
     /// Why it was denied under [`UNVERIFIED`], not judged as its sender's.
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<Inadmissible>,
 }
 
 impl Desk {
@@ -75,7 +75,7 @@ impl Desk {
     /// fetching do this first.
     pub fn release(&self) -> Result<Vec<Submission>, Error> {
         self.tried.lock().clear();
-        self.release_but(None)
+        self.release_except(None)
     }
 
     /// The message with which the member `by` revokes the delivery of `hash`, once they sign it.
@@ -89,7 +89,7 @@ impl Desk {
     }
 
     pub(crate) fn submit_opened(&self, envelope: &Envelope) -> Result<Submission, Error> {
-        if let Some(refusal) = self.doubt(envelope)? {
+        if let Some(refusal) = self.check_sender(envelope)? {
             return Ok(self.refuse(&envelope.digest(), Some(envelope.sender()), refusal));
         }
         // An approval covers the spelling that the council saw.
@@ -103,11 +103,11 @@ impl Desk {
 
     /// Checks whose message it is before any rule sees it. Otherwise a stranger could send one
     /// that halts the agent that it names.
-    pub(crate) fn doubt(&self, envelope: &Envelope) -> Result<Option<Refusal>, Error> {
-        self.release_but(Some(&envelope.id))?;
+    pub(crate) fn check_sender(&self, envelope: &Envelope) -> Result<Option<Inadmissible>, Error> {
+        self.release_except(Some(&envelope.id))?;
         let seen = key("seen", &[&envelope.id]);
         let mut table = self.recall(&seen)?;
-        let last: Option<Place> = table.read(&seen);
+        let last: Option<Numbered> = table.read(&seen);
         let hash = (last.as_ref()).map_or(envelope.field("target_hash"), |(_, hash)| hash);
         let message = key("message", &[hash]);
         table.extend(self.recall(&message)?);
@@ -124,7 +124,7 @@ impl Desk {
         &self,
         digest: &str,
         claimed: Option<&str>,
-        refusal: Refusal,
+        refusal: Inadmissible,
     ) -> Submission {
         let reason = refusal.reason().split(';').next();
         let args = json!({ "refused": reason, "digest": digest, "claimed_sender": claimed });
@@ -152,7 +152,7 @@ impl Desk {
         anchor.ok_or_else(|| Error::Unknown(hash.to_owned()))
     }
 
-    fn release_but(&self, id: Option<&str>) -> Result<Vec<Submission>, Error> {
+    fn release_except(&self, id: Option<&str>) -> Result<Vec<Submission>, Error> {
         // Held throughout, so that two threads do not submit one message.
         let mut tried = self.tried.lock();
         tried.retain(|_, when| when.elapsed() < RETRY_AFTER);

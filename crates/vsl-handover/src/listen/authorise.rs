@@ -11,11 +11,11 @@ use crate::{Desk, Error};
 
 const TOKEN_SECONDS: u64 = 60;
 
-/// `heard` is the decision on the request as a message.
+/// `on_message` is the decision on the request as a message.
 pub(super) fn authorise(
     desk: &Desk,
     request: &Envelope,
-    heard: Decision,
+    on_message: Decision,
     key: Option<&SigningKey>,
 ) -> Result<Reply, Error> {
     let reply = Reply::processed("action_authorization")
@@ -23,11 +23,11 @@ pub(super) fn authorise(
         .with("action", request.field("action"))
         .with("request_id", request.field("request_id"))
         .with_any("amount", request.message.intent.get("amount"));
-    let anchor = (heard.is_allowed() && !request.is_request())
+    let anchor = (on_message.is_allowed() && !request.is_request())
         .then(|| desk.anchor(&request.hash))
         .transpose()?;
     let decision = match action(request) {
-        _ if !heard.is_allowed() => heard,
+        _ if !on_message.is_allowed() => on_message,
         // Nobody reports an outcome over this protocol, so an allow stays charged.
         Ok(action) => match desk.governor().decide_blocking(action) {
             Ok(permit) => permit.decision().clone(),
@@ -47,7 +47,7 @@ pub(super) fn authorise(
         .with("reason", decision.reason())
         .with_any("rule", decision.rule());
     if let Some(key) = key.filter(|_| decision.is_allowed()) {
-        reply = with_token(reply, request, key);
+        reply = with_authorization(reply, request, key);
     }
     let reply = reply.audit(&request.hash, anchor.as_ref());
     Ok(reply.governance(request.sender(), &decision))
@@ -74,7 +74,7 @@ fn action(request: &Envelope) -> Result<Action, &'static str> {
 }
 
 /// Strict mode has kept line breaks out of the fields, so none can pass for the next.
-fn with_token(reply: Reply, request: &Envelope, key: &SigningKey) -> Reply {
+fn with_authorization(reply: Reply, request: &Envelope, key: &SigningKey) -> Reply {
     let now = SystemTime::now().duration_since(UNIX_EPOCH);
     let issued = now.unwrap_or_default().as_secs();
     let expires = issued + TOKEN_SECONDS;

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write as _};
 use vsl_cstl::{END_MARKER, is_invisible};
 use vsl_governor::Decision;
 
-use crate::Refusal;
+use crate::Inadmissible;
 use crate::anchor::Anchor;
 
 /// A reply whose last block is still open to fields.
@@ -27,7 +27,7 @@ impl Reply {
             .with("detail", detail)
     }
 
-    pub(super) fn refusal(refusal: &Refusal) -> Self {
+    pub(super) fn refusal(refusal: &Inadmissible) -> Self {
         let (reason, detail) = match refusal.reply {
             "parse_error" | "security_rejected" => ("reason", "details"),
             "validation_error" => ("errors", "detail"),

@@ -7,10 +7,10 @@ use vsl_governor::Verdict;
 
 use super::authorise::authorise;
 use super::reply::Reply;
-use crate::conflicts::{CLAIM, Claims, Inquiry};
+use crate::conflicts::{CLAIM, Claims, ConflictSearch};
 use crate::envelope::Envelope;
 use crate::registry::check_member;
-use crate::{Desk, Error, REGISTER, REVOKE, Refusal, Submission};
+use crate::{Desk, Error, Inadmissible, REGISTER, REVOKE, Submission};
 
 /// How many solo messages one request may compare.
 const MAX_SOLO: usize = 32;
@@ -43,7 +43,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn refuse(&self, digest: &str, claimed: Option<&str>, refusal: Refusal) -> Reply {
+    fn refuse(&self, digest: &str, claimed: Option<&str>, refusal: Inadmissible) -> Reply {
         let reply = Reply::refusal(&refusal);
         drop(self.desk.refuse(digest, claimed, refusal));
         reply
@@ -86,7 +86,9 @@ impl<'a> Session<'a> {
             anchor.conflicts.clone()
         } else {
             let (claims, earlier) = (Claims::of(envelope), self.desk.recall(CLAIM)?);
-            claims.compare(&earlier, Inquiry::default()).conflicts
+            claims
+                .compare(&earlier, ConflictSearch::default())
+                .conflicts
         };
         let mut reply = Reply::processed("acknowledgement")
             .with("handover", if is_delivered { "delivered" } else { "held" })
@@ -160,7 +162,7 @@ impl<'a> Session<'a> {
         if !is_fresh {
             return Ok(Reply::processed("fetch_challenge").with("challenge", self.challenge));
         }
-        if let Some(refusal) = self.desk.doubt(envelope)? {
+        if let Some(refusal) = self.desk.check_sender(envelope)? {
             return Ok(self.refuse(&envelope.digest(), Some(envelope.sender()), refusal));
         }
         let Ok(from) = envelope

@@ -5,7 +5,7 @@ use std::path::Path;
 use vsl_cstl::{Message, Mode, SigningKey};
 use vsl_governor::extension::{Extension, Hearing, Ruling};
 use vsl_governor::{Action, Governor, GovernorBuilder, Person, Verdict};
-use vsl_handover::{Council, Cstl, Delivery, Desk, Refusal, Submission};
+use vsl_handover::{Council, Cstl, Delivery, Desk, Inadmissible, Submission};
 use vsl_ledger::store::MemoryStore;
 use vsl_policy::{PolicyFile, TomlCompiler};
 use vsl_proof::{PrivateKey, SshVerifier};
@@ -95,7 +95,7 @@ impl Office {
             Verdict::Deny,
             "{submission:?}"
         );
-        let reason = submission.refusal.as_ref().map(Refusal::reason);
+        let reason = submission.refusal.as_ref().map(Inadmissible::reason);
         reason.unwrap_or(submission.decision.reason()).to_owned()
     }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::Reading;
+use super::Summary;
 use super::id::Id;
 use crate::Entry;
 use crate::entry::Key;
@@ -66,7 +66,7 @@ impl Enforcement {
 
     /// Takes in the next entry.
     pub fn observe(&mut self, entry: &Entry) {
-        self.take(entry, &Reading::of(entry));
+        self.take(entry, &Summary::of(entry));
     }
 
     /// The verdict on one decision.
@@ -91,9 +91,9 @@ impl Enforcement {
             .collect()
     }
 
-    pub(super) fn take(&mut self, entry: &Entry, reading: &Reading<'_>) -> Before {
+    pub(super) fn take(&mut self, entry: &Entry, summary: &Summary<'_>) -> Before {
         let id = entry.fields.get(Key::DecisionId);
-        if (reading.gate.is_none() && !reading.is_action) || !id.is_truthy() {
+        if (summary.gate.is_none() && !summary.is_action) || !id.is_truthy() {
             return Before::default();
         }
         let decision = self.decisions.entry(Id::of(id)).or_insert(Decision {
@@ -107,7 +107,7 @@ impl Enforcement {
             allowed: decision.gated && decision.denials == 0,
             acted: decision.guarded.is_some(),
         };
-        if reading.is_action {
+        if summary.is_action {
             decision.guarded = Some(before.allowed && decision.guarded != Some(false));
         }
         let is_judged = |name: Raw<'_>| {
@@ -115,7 +115,7 @@ impl Enforcement {
                 .as_ref()
                 .is_none_or(|only| name.text() == *only)
         };
-        if let Some((name, allowed)) = reading.gate.filter(|(name, _)| is_judged(*name)) {
+        if let Some((name, allowed)) = summary.gate.filter(|(name, _)| is_judged(*name)) {
             decision.gated = true;
             let gate = || (decision.first, name.json().into());
             if !allowed && self.denying.insert(gate()) {

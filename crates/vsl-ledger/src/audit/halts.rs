@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::Reading;
+use super::Summary;
 use super::authorisations::Authorisations;
-use super::waiting::Waiting;
+use super::unanswered::Unanswered;
 use crate::json::Raw;
 use crate::{Entry, Scope};
 
@@ -22,7 +22,7 @@ struct Halt {
 #[derive(Default)]
 pub(super) struct Halts {
     /// TERMINAL entries of other writers, and whom each stops, by sequence.
-    foreign: Waiting,
+    foreign: Unanswered,
     foreign_scopes: HashMap<u64, Scope>,
     /// The governor's halts by TERMINAL id, with the sequence that opened each.
     own: HashMap<String, (u64, Vec<Scope>)>,
@@ -32,9 +32,9 @@ pub(super) struct Halts {
 }
 
 impl Halts {
-    pub(super) fn terminal(&mut self, entry: &Entry, reading: &Reading<'_>) {
+    pub(super) fn terminal(&mut self, entry: &Entry, summary: &Summary<'_>) {
         self.authorisations.halt(entry);
-        let halt = reading.body("halt").and_then(parse::<Halt>);
+        let halt = summary.body("halt").and_then(parse::<Halt>);
         if let Some(halt) = halt.filter(|halt| halt.id == entry.entry_id()) {
             return self.open(entry, halt);
         }
@@ -45,8 +45,8 @@ impl Halts {
     }
 
     /// A halting decision holds from its first entry, even if a crash lost its TERMINAL.
-    pub(super) fn denial(&mut self, entry: &Entry, reading: &Reading<'_>) {
-        let halts = reading
+    pub(super) fn denial(&mut self, entry: &Entry, summary: &Summary<'_>) {
+        let halts = summary
             .rare_member("decision", "\"halts\"")
             .and_then(parse::<Vec<Halt>>);
         for halt in halts.into_iter().flatten() {
@@ -54,9 +54,9 @@ impl Halts {
         }
     }
 
-    pub(super) fn transition(&mut self, entry: &Entry, reading: &Reading<'_>) {
-        let is_lift = reading.body("lift").is_some();
-        if reading.is_ours() && !is_lift {
+    pub(super) fn transition(&mut self, entry: &Entry, summary: &Summary<'_>) {
+        let is_lift = summary.body("lift").is_some();
+        if summary.is_ours() && !is_lift {
             return;
         }
         self.authorisations.give(entry, is_lift);
@@ -83,12 +83,12 @@ impl Halts {
     }
 
     /// Whether the subject of a gate record is halted.
-    pub(super) fn stop(&self, entry: &Entry, reading: &Reading<'_>) -> bool {
+    pub(super) fn stop(&self, entry: &Entry, summary: &Summary<'_>) -> bool {
         if self.stopped.is_empty() {
             return false;
         }
         let (mut run, mut cluster) = (None, None);
-        for (key, value) in reading.body("decision").into_iter().flat_map(Raw::members) {
+        for (key, value) in summary.body("decision").into_iter().flat_map(Raw::members) {
             match &*key {
                 "run" => run = Some(Scope::Run(value.text().into_owned())),
                 "cluster" => cluster = Some(Scope::Cluster(value.text().into_owned())),

@@ -4,9 +4,9 @@ mod authorisations;
 mod enforcement;
 mod halts;
 mod id;
-mod reading;
 mod report;
-mod waiting;
+mod summary;
+mod unanswered;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -14,10 +14,10 @@ use std::time::Duration;
 pub use self::enforcement::{Enforcement, EnforcementVerdict};
 use self::halts::Halts;
 use self::id::Id;
-use self::reading::Reading;
 pub use self::report::{Audit, Check, CheckName};
 pub(crate) use self::report::{Identities, Observed};
-use self::waiting::Waiting;
+use self::summary::Summary;
+use self::unanswered::Unanswered;
 use crate::entry::Key;
 use crate::json::Raw;
 use crate::store::{Source, StoreError};
@@ -40,8 +40,8 @@ pub fn audit_visiting(
 ) -> Result<Audit, StoreError> {
     let mut auditor = Auditor {
         max_gap,
-        drift: Waiting::per_instance(),
-        pre_nodes: Waiting::per_instance(),
+        drift: Unanswered::per_instance(),
+        pre_nodes: Unanswered::per_instance(),
         ..Auditor::default()
     };
     let chain = read(store, |entry| {
@@ -55,9 +55,9 @@ pub fn audit_visiting(
 struct Auditor {
     max_gap: Option<Duration>,
     observations: Vec<(f64, Id)>,
-    drift: Waiting,
-    pre_nodes: Waiting,
-    insufficient: Waiting,
+    drift: Unanswered,
+    pre_nodes: Unanswered,
+    insufficient: Unanswered,
     halts: Halts,
     ids: HashSet<Id>,
     enforcement: Enforcement,
@@ -72,39 +72,39 @@ struct Auditor {
 
 impl Auditor {
     fn observe(&mut self, entry: &Entry) {
-        let reading = Reading::of(entry);
+        let summary = Summary::of(entry);
         let timestamp = entry.timestamp();
         self.period.get_or_insert((timestamp, timestamp)).1 = timestamp;
         let id = Id::of(entry.fields.get(Key::EntryId));
-        if self.max_gap.is_some() && reading.is_monitoring {
+        if self.max_gap.is_some() && summary.is_monitoring {
             self.observations.push((timestamp, id.clone()));
         }
         flag(&mut self.reused, entry, !self.ids.insert(id));
         match entry.kind {
-            EntryType::Monitor => self.monitor(entry, &reading),
+            EntryType::Monitor => self.monitor(entry, &summary),
             EntryType::PreNode => {
                 self.drift.answer(entry, drop);
                 self.pre_nodes.ask(entry);
             }
             EntryType::Verification => {
                 self.pre_nodes.answer(entry, drop);
-                if reading.is_flagged {
+                if summary.is_flagged {
                     self.insufficient.ask(entry);
                 }
             }
             EntryType::SpecificationUpdate => {
                 self.insufficient.answer(entry, drop);
-                let rules = reading.rare_member("activation", "\"observed\"");
+                let rules = summary.rare_member("activation", "\"observed\"");
                 let rules =
                     rules.and_then(|rules| serde_json::from_str::<Vec<String>>(rules.json()).ok());
                 self.observed.rules.extend(rules.into_iter().flatten());
-                let by = reading.body("activation").and_then(|body| body.get("by"));
+                let by = summary.body("activation").and_then(|body| body.get("by"));
                 self.identities.unchecked += u64::from(by.is_some_and(Raw::is_truthy));
             }
-            EntryType::Terminal => self.halts.terminal(entry, &reading),
+            EntryType::Terminal => self.halts.terminal(entry, &summary),
             EntryType::HumanAuthorisedTransition => {
                 self.identities.unchecked += 1;
-                self.halts.transition(entry, &reading);
+                self.halts.transition(entry, &summary);
             }
             EntryType::ReEnablement => {
                 flag(&mut self.unauthorised, entry, !self.halts.re_enable(entry));
@@ -112,38 +112,39 @@ impl Auditor {
         }
     }
 
-    fn monitor(&mut self, entry: &Entry, reading: &Reading<'_>) {
-        if reading.is_flagged {
+    fn monitor(&mut self, entry: &Entry, summary: &Summary<'_>) {
+        if summary.is_flagged {
             self.drift.ask(entry);
         }
-        let before = self.enforcement.take(entry, reading);
-        let allowed = before.allowed && !matches!(reading.gate, Some((_, false)));
-        flag(&mut self.unguarded, entry, reading.is_action && !allowed);
+        let before = self.enforcement.take(entry, summary);
+        let allowed = before.allowed && !matches!(summary.gate, Some((_, false)));
+        flag(&mut self.unguarded, entry, summary.is_action && !allowed);
         // vsl-core lets one decision have many gates and actions. The governor writes one of each.
         let repeated =
-            (reading.gate.is_some() && before.gated) || (reading.is_action && before.acted);
-        flag(&mut self.reused, entry, repeated && reading.is_ours());
-        let Some((_, allowed)) = reading.gate else {
+            (summary.gate.is_some() && before.gated) || (summary.is_action && before.acted);
+        flag(&mut self.reused, entry, repeated && summary.is_ours());
+        let Some((_, allowed)) = summary.gate else {
             return;
         };
         if allowed {
             flag(
                 &mut self.allowed_while_halted,
                 entry,
-                self.halts.stop(entry, reading),
+                self.halts.stop(entry, summary),
             );
         } else {
-            self.halts.denial(entry, reading);
+            self.halts.denial(entry, summary);
         }
         self.observed.decisions_not_enforced += u64::from(
-            reading
+            summary
                 .rare_member("decision", "\"not_enforced\"")
                 .is_some(),
         );
     }
 
     fn finish(self, chain: Verification) -> Audit {
-        let ids = |waiting: Waiting| Some(waiting.unanswered().map(|(_, id)| id).collect());
+        let ids =
+            |unanswered: Unanswered| Some(unanswered.unanswered().map(|(_, id)| id).collect());
         let checks = [
             (
                 CheckName::ChainIsIntact,

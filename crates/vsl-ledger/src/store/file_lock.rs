@@ -10,19 +10,19 @@ use std::time::Duration;
 pub(super) struct Locked(File);
 
 impl Locked {
-    pub(super) fn exclusive(file: File, patience: Duration) -> io::Result<Self> {
-        Self::acquire(file, File::try_lock, File::lock, patience)
+    pub(super) fn exclusive(file: File, timeout: Duration) -> io::Result<Self> {
+        Self::acquire(file, File::try_lock, File::lock, timeout)
     }
 
-    pub(super) fn shared(file: File, patience: Duration) -> io::Result<Self> {
-        Self::acquire(file, File::try_lock_shared, File::lock_shared, patience)
+    pub(super) fn shared(file: File, timeout: Duration) -> io::Result<Self> {
+        Self::acquire(file, File::try_lock_shared, File::lock_shared, timeout)
     }
 
     fn acquire(
         file: File,
         attempt: fn(&File) -> Result<(), TryLockError>,
         wait: fn(&File) -> io::Result<()>,
-        patience: Duration,
+        timeout: Duration,
     ) -> io::Result<Self> {
         match attempt(&file) {
             Ok(()) => return Ok(Self(file)),
@@ -34,8 +34,8 @@ impl Locked {
         let (sender, receiver) = mpsc::sync_channel(0);
         let waiter = std::thread::Builder::new().name("vsl-lock".into());
         waiter.spawn(move || sender.send(wait(&file).map(|()| Self(file))).is_ok())?;
-        receiver.recv_timeout(patience).unwrap_or_else(|_| {
-            let message = format!("another process has held the lock for {patience:?}");
+        receiver.recv_timeout(timeout).unwrap_or_else(|_| {
+            let message = format!("another process has held the lock for {timeout:?}");
             Err(io::Error::new(io::ErrorKind::TimedOut, message))
         })
     }

@@ -21,7 +21,7 @@ pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
     let clock = Arc::clone(&now);
     let governor = Governor::builder(MemoryStore::new())
         .policy(policy.clone())
-        .verifier(Rehearsal)
+        .verifier(TestKeys)
         .secret(Secret::new(SECRET))
         .clock(move || *lock(&clock))
         .build();
@@ -40,15 +40,15 @@ pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
 }
 
 /// Stands in for members' keys, so that a test can name them without having those.
-struct Rehearsal;
+struct TestKeys;
 
-impl Signer for Rehearsal {
+impl Signer for TestKeys {
     fn sign(&self, _statement: &[u8]) -> Result<String, String> {
         Ok(String::new())
     }
 }
 
-impl Verifier for Rehearsal {
+impl Verifier for TestKeys {
     fn identify(&self, public_key: &str) -> Result<String, String> {
         Ok(public_key.to_owned())
     }
@@ -84,15 +84,15 @@ impl Runner {
             }
             Step::Approve(person) => self.answer(person, |id| {
                 self.governor
-                    .approve(id, Person::named(person).signing_with(Rehearsal))
+                    .approve(id, Person::named(person).signing_with(TestKeys))
                     .map(drop)
             }),
             Step::Reject(person) => self.answer(person, |id| {
                 self.governor
-                    .reject(id, Person::named(person).signing_with(Rehearsal), None)
+                    .reject(id, Person::named(person).signing_with(TestKeys), None)
             }),
             Step::Grant(grant) => {
-                let by = Person::named(&grant.by).signing_with(Rehearsal);
+                let by = Person::named(&grant.by).signing_with(TestKeys);
                 let given = self.governor.ready().and_then(|()| {
                     (self.governor).grant(&grant.agent, &grant.tools, grant.lifetime, None, by)
                 });

@@ -11,8 +11,8 @@ use vsl_limits::Amount;
 use super::Placed;
 use super::table::{Item, Table};
 use crate::error::Fault;
-use crate::expression::{Definitions, Folder, Kinds, Program, Refusal, Setting, Usage};
-use crate::slips;
+use crate::expression::{CompileError, Definitions, Folder, Kinds, Program, Setting, Usage};
+use crate::lints;
 
 pub(super) struct Expressions<'a> {
     file: &'a str,
@@ -143,9 +143,9 @@ impl<'a> Expressions<'a> {
             }
             DeValue::Array(items) => {
                 if items.len() == 1 {
-                    item.list(|only| only.checked(slips::in_lone_item))?;
+                    item.list(|only| only.checked(lints::in_lone_item))?;
                 }
-                let texts = item.list(|text| text.checked(slips::in_text))?;
+                let texts = item.list(|text| text.checked(lints::in_text))?;
                 self.definitions.add_list(item.key, texts)
             }
             _ => return Err(item.must_be("an expression in quotes, or a list of strings")),
@@ -154,10 +154,10 @@ impl<'a> Expressions<'a> {
     }
 
     fn lint(&self, item: Item<'a>, source: &str) -> Result<(), Fault> {
-        match item.lints.then(|| slips::in_expression(source)).flatten() {
+        match item.lints.then(|| lints::in_expression(source)).flatten() {
             Some((span, message)) => Err(self.place(
                 item,
-                Refusal {
+                CompileError {
                     span: Some(span),
                     ..message.into()
                 },
@@ -176,7 +176,7 @@ impl<'a> Expressions<'a> {
         }
     }
 
-    fn place(&self, item: Item<'a>, refusal: Refusal) -> Fault {
+    fn place(&self, item: Item<'a>, refusal: CompileError) -> Fault {
         let definition = refusal
             .definition
             .and_then(|name| self.defined.as_ref()?.get(&name));

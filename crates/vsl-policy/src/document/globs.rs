@@ -27,7 +27,7 @@ impl Globs {
         let (mut names, mut patterns, mut matcher) =
             (BTreeSet::new(), Vec::new(), GlobSet::builder());
         for entry in item.list(Ok)? {
-            let text = entry.checked(crate::slips::in_tool)?;
+            let text = entry.checked(crate::lints::in_tool)?;
             if text.len() > MAX_BYTES {
                 return Err(entry.fault("no tool has a name that is longer than 512 bytes"));
             }

@@ -27,7 +27,7 @@ use self::rules::RuleReader;
 use self::settings::Settings;
 use self::table::Table;
 use crate::error::Fault;
-use crate::slips::{false_line_break, stray};
+use crate::lints::{false_line_break, stray};
 
 pub(crate) const LANGUAGE: &str = "vsl-policy/1";
 

@@ -82,7 +82,7 @@ impl<'a> Settings<'a> {
             builder = builder.private(field);
         }
         Ok(Self {
-            builder: vetted(builder, &table)?,
+            builder: validated(builder, &table)?,
             ledger: table.read("ledger", ledger::read_for_record)?,
             runnable: (!escalates).then_some(allow),
             names: Names::default(),
@@ -122,7 +122,7 @@ fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fa
     if holders.is_empty() {
         return Err(members.fault("`members` names nobody; remove it, if nothing is to be signed"));
     }
-    vetted(builder, &table)
+    validated(builder, &table)
 }
 
 fn run(mut builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
@@ -136,7 +136,7 @@ fn run(mut builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Faul
     if let Some(idle) = table.read("idle", Item::duration)? {
         builder = builder.run_idle(idle);
     }
-    vetted(builder, &table)
+    validated(builder, &table)
 }
 
 fn clusters<'a>(
@@ -151,7 +151,7 @@ fn clusters<'a>(
         names.insert(name);
         table.read("description", Item::text)?;
         let members = table.require("members")?.list(|item| {
-            let agent = item.checked(crate::slips::in_agent)?;
+            let agent = item.checked(crate::lints::in_agent)?;
             match homes.insert(agent, name) {
                 Some(home) => Err(item.fault(format_args!(
                     "agent `{agent}` is already in cluster `{home}`"
@@ -170,7 +170,7 @@ fn clusters<'a>(
 }
 
 /// Has the governor judge the settings so far, while a fault can still be laid at `table`.
-fn vetted(builder: PolicyBuilder, table: &Table<'_>) -> Result<PolicyBuilder, Fault> {
+fn validated(builder: PolicyBuilder, table: &Table<'_>) -> Result<PolicyBuilder, Fault> {
     builder
         .clone()
         .build()

@@ -12,7 +12,7 @@ use vsl_ledger::Digest;
 
 use crate::error::Fault;
 use crate::expression::parse_decimal;
-use crate::slips;
+use crate::lints;
 use crate::suggest::unknown;
 
 #[derive(Clone)]
@@ -38,11 +38,11 @@ impl<'a> Table<'a> {
 
     /// Refuses the first key that is not `known`.
     pub(super) fn only(self, known: &[&str]) -> Result<Self, Fault> {
-        let strangers = self
+        let unknown_keys = self
             .entries
             .keys()
             .filter(|key| !known.contains(&key.get_ref().as_ref()));
-        match strangers.min_by_key(|key| key.span().start) {
+        match unknown_keys.min_by_key(|key| key.span().start) {
             Some(key) => Err(Fault::new(
                 key.span(),
                 unknown("key", key.get_ref(), known.iter().copied()),
@@ -143,7 +143,7 @@ impl<'a> Item<'a> {
     pub(super) fn checked(self, check: fn(&str) -> Result<(), String>) -> Result<&'a str, Fault> {
         let text = self.text()?;
         if self.lints {
-            check(text).map_err(|slip| self.fault(slip))?;
+            check(text).map_err(|problem| self.fault(problem))?;
         }
         Ok(text)
     }
@@ -220,7 +220,7 @@ impl<'a> Item<'a> {
     }
 
     pub(super) fn field(self) -> Result<Field, Fault> {
-        let field = self.checked(slips::in_field)?;
+        let field = self.checked(lints::in_field)?;
         field.parse().map_err(|error| self.fault(error))
     }
 

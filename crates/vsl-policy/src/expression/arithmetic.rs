@@ -1,7 +1,7 @@
 //! `+`, `-`, `*`, `/` and `%`.
 
 use super::failure::Cause;
-use super::kind::{Kind, Kinds};
+use super::kind::{Kinds, ValueKind};
 use super::meter::Meter;
 use super::value::{Computed, Val};
 
@@ -29,8 +29,8 @@ impl Operator {
 
     /// The types that [`apply`](Self::apply) may give for operands of these types.
     pub(super) fn yields(self, left: Kinds, right: Kinds) -> Kinds {
-        use Kind::{Duration, List, Number, String, Timestamp};
-        let signatures: &[[Kind; 3]] = match self {
+        use ValueKind::{Duration, List, Number, String, Timestamp};
+        let signatures: &[[ValueKind; 3]] = match self {
             Self::Add => &[
                 [Number; 3],
                 [String; 3],

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use vsl_ledger::json::Value;
 
 use super::failure::Cause;
-use super::kind::{Kind, Kinds};
+use super::kind::{Kinds, ValueKind};
 use super::masked;
 use super::meter::Meter;
 use super::value::{Val, deeper};
@@ -95,7 +95,7 @@ fn is_in<'a>(needle: Val<'a>, collection: Val<'a>, meter: &Meter<'a>) -> Answer 
         (Val::String(key), Val::Object(object)) => object.has(key, meter),
         (Val::Masked(_), Val::Object(_)) => Err(Cause::Masked),
         (Val::Null, Val::Object(_)) => Ok(false),
-        (_, Val::Object(_)) => Err(Cause::Incomparable(needle.kind(), Kind::String)),
+        (_, Val::Object(_)) => Err(Cause::Incomparable(needle.kind(), ValueKind::String)),
         _ => Err(collection.is_not(Kinds::COLLECTION)),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use vsl_ledger::json::Value;
 
-use super::Refusal;
+use super::CompileError;
 use super::lower::is_built_in;
 use super::syntax::{self, Syntax};
 
@@ -36,14 +36,14 @@ impl<'a> Definitions<'a> {
         &mut self,
         name: &'a str,
         source: &'a str,
-    ) -> Result<String, Refusal> {
+    ) -> Result<String, CompileError> {
         let syntax = syntax::parse(source)?;
         let text = syntax.text();
         self.add(name, Body::Expression(syntax), text.clone())
             .map(|()| text)
     }
 
-    pub(crate) fn add_list(&mut self, name: &'a str, items: Vec<&str>) -> Result<(), Refusal> {
+    pub(crate) fn add_list(&mut self, name: &'a str, items: Vec<&str>) -> Result<(), CompileError> {
         let list = Value::Array(items.into_iter().map(Value::from).collect());
         let text = list.to_string();
         self.add(name, Body::List(list), text)
@@ -76,7 +76,7 @@ impl<'a> Definitions<'a> {
         Ok(Some((name, definition)))
     }
 
-    fn add(&mut self, name: &'a str, body: Body<'a>, text: String) -> Result<(), Refusal> {
+    fn add(&mut self, name: &'a str, body: Body<'a>, text: String) -> Result<(), CompileError> {
         if !syntax::is_identifier(name) {
             return Err(
                 "a name is made of letters, digits and `_`, and is no keyword"

@@ -5,7 +5,7 @@ use std::fmt;
 
 use vsl_governor::policy::Masked;
 
-use super::kind::{Kind, Kinds};
+use super::kind::{Kinds, ValueKind};
 use super::meter::MAX_STEPS;
 use super::tree::Node;
 
@@ -18,11 +18,11 @@ pub(super) enum Cause<'a> {
     /// The answer depends on what a mask hides.
     Masked,
     WrongKind {
-        found: Kind,
+        found: ValueKind,
         wanted: Kinds,
     },
-    Incomparable(Kind, Kind),
-    NoOperator(&'static str, Kind, Kind),
+    Incomparable(ValueKind, ValueKind),
+    NoOperator(&'static str, ValueKind, ValueKind),
     Invalid(&'a str),
 }
 

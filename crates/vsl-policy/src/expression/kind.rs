@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ValueKind {
     Null,
     Bool,
     Number,
@@ -15,7 +15,7 @@ pub(super) enum Kind {
     Type,
 }
 
-impl Kind {
+impl ValueKind {
     const ALL: [Self; 9] = [
         Self::Null,
         Self::Bool,
@@ -33,7 +33,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ValueKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Null => "null",
@@ -54,19 +54,19 @@ impl fmt::Display for Kind {
 pub(crate) struct Kinds(u16);
 
 impl Kinds {
-    pub(crate) const BOOL: Self = Kind::Bool.only();
-    pub(crate) const NUMBER: Self = Kind::Number.only();
+    pub(crate) const BOOL: Self = ValueKind::Bool.only();
+    pub(crate) const NUMBER: Self = ValueKind::Number.only();
     /// What can go on record.
     pub(crate) const DATA: Self = Self(Self::ANY.0 & !Self::TYPE.0);
     pub(super) const NONE: Self = Self(0);
-    pub(crate) const ANY: Self = Self((1 << Kind::ALL.len()) - 1);
-    pub(super) const NULL: Self = Kind::Null.only();
-    pub(super) const STRING: Self = Kind::String.only();
-    pub(super) const LIST: Self = Kind::List.only();
-    pub(super) const OBJECT: Self = Kind::Object.only();
-    pub(super) const TIMESTAMP: Self = Kind::Timestamp.only();
-    pub(super) const DURATION: Self = Kind::Duration.only();
-    pub(super) const TYPE: Self = Kind::Type.only();
+    pub(crate) const ANY: Self = Self((1 << ValueKind::ALL.len()) - 1);
+    pub(super) const NULL: Self = ValueKind::Null.only();
+    pub(super) const STRING: Self = ValueKind::String.only();
+    pub(super) const LIST: Self = ValueKind::List.only();
+    pub(super) const OBJECT: Self = ValueKind::Object.only();
+    pub(super) const TIMESTAMP: Self = ValueKind::Timestamp.only();
+    pub(super) const DURATION: Self = ValueKind::Duration.only();
+    pub(super) const TYPE: Self = ValueKind::Type.only();
     pub(super) const COLLECTION: Self = Self::LIST.or(Self::OBJECT);
     pub(super) const TIME: Self = Self::TIMESTAMP.or(Self::DURATION);
     pub(super) const ORDERED: Self = Self::BOOL.or(Self::NUMBER).or(Self::STRING).or(Self::TIME);
@@ -89,7 +89,9 @@ impl fmt::Display for Kinds {
         if *self == Self::ANY || *self == Self::DATA {
             return f.write_str("a value");
         }
-        let kinds = Kind::ALL.into_iter().filter(|kind| self.meets(kind.only()));
+        let kinds = ValueKind::ALL
+            .into_iter()
+            .filter(|kind| self.meets(kind.only()));
         f.write_str(
             &kinds
                 .map(|kind| kind.to_string())

@@ -5,7 +5,7 @@ use vsl_governor::policy::Masked;
 
 use super::failure::Cause;
 use super::functions::Function;
-use super::kind::Kind;
+use super::kind::ValueKind;
 use super::meter::{BYTES_PER_STEP, Meter};
 use super::value::{Computed, Type, Val};
 
@@ -51,7 +51,7 @@ pub(super) fn call<'a>(
     }
     let answer = match (function.name, arguments) {
         ("string", [masked]) => return Ok(*masked),
-        ("type", _) => return Ok(Val::Type(Type::Of(Kind::String))),
+        ("type", _) => return Ok(Val::Type(Type::Of(ValueKind::String))),
         ("host", [Val::Masked(url)]) => return host(function, *url, meter),
         ("contains" | "startsWith" | "endsWith", [Val::Masked(text), Val::Masked(part)]) => {
             text.is_same(*part).then_some(true)

@@ -55,7 +55,7 @@ pub(crate) struct Setting<'a> {
 }
 
 /// Why an expression was refused, and the bytes of it that are at fault, if that is known.
-pub(crate) struct Refusal {
+pub(crate) struct CompileError {
     pub(crate) message: String,
     pub(crate) span: Option<Range<usize>>,
     /// The definition that the fault lies in, if not in the expression's own text.
@@ -73,7 +73,7 @@ pub(crate) struct Program {
 
 impl Program {
     /// Parsing recurses deeply, so call this on a large stack.
-    pub(crate) fn compile(source: &str, setting: Setting<'_>) -> Result<Self, Refusal> {
+    pub(crate) fn compile(source: &str, setting: Setting<'_>) -> Result<Self, CompileError> {
         let syntax = syntax::parse(source)?;
         let lower::Tree {
             root,
@@ -159,7 +159,7 @@ impl Evaluate for Program {
     }
 }
 
-impl Refusal {
+impl CompileError {
     fn at(span: Option<Range<usize>>, message: String) -> Self {
         Self {
             span,
@@ -168,7 +168,7 @@ impl Refusal {
     }
 }
 
-impl From<String> for Refusal {
+impl From<String> for CompileError {
     fn from(message: String) -> Self {
         Self {
             message,

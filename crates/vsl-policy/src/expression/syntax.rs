@@ -8,9 +8,9 @@ use cel::parser::pratt_parser::{Lexer, Token, TokenKind};
 use cel::parser::{ParseErrors, PrattParser};
 use rust_decimal::Decimal;
 
-use super::Refusal;
+use super::CompileError;
 use super::number::parse_decimal;
-use crate::slips::stray;
+use crate::lints::stray;
 
 const MAX_BYTES: usize = 16 * 1024;
 /// How many operators, calls and brackets may lie inside one another.
@@ -24,7 +24,7 @@ pub(super) struct Syntax<'a> {
     words: Vec<(&'a str, Token)>,
 }
 
-pub(super) fn parse(source: &str) -> Result<Syntax<'_>, Refusal> {
+pub(super) fn parse(source: &str) -> Result<Syntax<'_>, CompileError> {
     if source.len() > MAX_BYTES {
         return Err(format!("the expression is longer than the limit of {MAX_BYTES} bytes").into());
     }
@@ -38,7 +38,7 @@ pub(super) fn parse(source: &str) -> Result<Syntax<'_>, Refusal> {
         let _ = match token.kind {
             TokenKind::TokInt | TokenKind::TokUint | TokenKind::TokFloat => {
                 numbers.push(number(word).ok_or_else(|| {
-                    Refusal::at(
+                    CompileError::at(
                         Some(token.start..token.end),
                         "28 digits cannot hold this number exactly".to_owned(),
                     )
@@ -61,7 +61,7 @@ pub(super) fn parse(source: &str) -> Result<Syntax<'_>, Refusal> {
         // The fault is found again in the author's own text, so that its place is right.
         Err(errors) => {
             let errors = parser.parse(source).err().unwrap_or(errors);
-            Err(refusal(source, &errors))
+            Err(compile_error(source, &errors))
         }
     }
 }
@@ -96,7 +96,7 @@ impl Syntax<'_> {
     }
 }
 
-fn words(source: &str) -> Result<Vec<(&str, Token)>, Refusal> {
+fn words(source: &str) -> Result<Vec<(&str, Token)>, CompileError> {
     let (mut lexer, mut words) = (Lexer::new(source), Vec::new());
     loop {
         let token = lexer.lex();
@@ -118,7 +118,7 @@ fn words(source: &str) -> Result<Vec<(&str, Token)>, Refusal> {
                 continue;
             }
         };
-        return Err(Refusal::at(
+        return Err(CompileError::at(
             Some(span),
             format!("invalid expression: {message}"),
         ));
@@ -137,7 +137,7 @@ fn number(literal: &str) -> Option<Decimal> {
 }
 
 /// What to write instead, if the fault between these two texts is another language's spelling.
-fn habit((before, after): (&str, &str)) -> Option<&'static str> {
+fn foreign_syntax_hint((before, after): (&str, &str)) -> Option<&'static str> {
     let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
     let next = after.split(is_gap).next()?.to_lowercase();
     let last = before.trim_end().rsplit(is_gap).next()?.to_lowercase();
@@ -152,7 +152,7 @@ fn habit((before, after): (&str, &str)) -> Option<&'static str> {
     })
 }
 
-fn refusal(source: &str, errors: &ParseErrors) -> Refusal {
+fn compile_error(source: &str, errors: &ParseErrors) -> CompileError {
     if errors
         .errors
         .iter()
@@ -171,9 +171,10 @@ fn refusal(source: &str, errors: &ParseErrors) -> Refusal {
             + column;
         let cause = match error.msg.trim_start_matches("Syntax error: ") {
             "unable to unescape string" => "unknown escape; for a pattern, write r'...'",
-            cause => habit(source.split_at_checked(start).unwrap_or_default()).unwrap_or(cause),
+            cause => foreign_syntax_hint(source.split_at_checked(start).unwrap_or_default())
+                .unwrap_or(cause),
         };
-        Some(Refusal::at(
+        Some(CompileError::at(
             Some(start..start),
             format!("invalid expression: {cause}"),
         ))

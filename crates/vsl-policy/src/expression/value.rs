@@ -8,7 +8,7 @@ use vsl_governor::policy::{Masked, Masks};
 use vsl_ledger::json::{Map, Value};
 
 use super::failure::Cause;
-use super::kind::{Kind, Kinds};
+use super::kind::{Kinds, ValueKind};
 use super::masked;
 use super::meter::Meter;
 use super::number::Number;
@@ -89,17 +89,17 @@ impl<'a> Val<'a> {
         Ok(Self::List(List::Built(meter.keep_items(&items))))
     }
 
-    pub(super) fn kind(&self) -> Kind {
+    pub(super) fn kind(&self) -> ValueKind {
         match self {
-            Self::Null => Kind::Null,
-            Self::Bool(_) => Kind::Bool,
-            Self::Number(_) => Kind::Number,
-            Self::String(_) | Self::Masked(_) => Kind::String,
-            Self::List(_) => Kind::List,
-            Self::Object(_) => Kind::Object,
-            Self::Timestamp(_) => Kind::Timestamp,
-            Self::Duration(_) => Kind::Duration,
-            Self::Type(_) => Kind::Type,
+            Self::Null => ValueKind::Null,
+            Self::Bool(_) => ValueKind::Bool,
+            Self::Number(_) => ValueKind::Number,
+            Self::String(_) | Self::Masked(_) => ValueKind::String,
+            Self::List(_) => ValueKind::List,
+            Self::Object(_) => ValueKind::Object,
+            Self::Timestamp(_) => ValueKind::Timestamp,
+            Self::Duration(_) => ValueKind::Duration,
+            Self::Type(_) => ValueKind::Type,
         }
     }
 
@@ -268,7 +268,7 @@ fn check_absent<'a>(
 /// What `type(x)` gives, or a type's name.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Type {
-    Of(Kind),
+    Of(ValueKind),
     /// The type of a number that is not whole.
     Fraction,
     /// The name `int`, which every number but a fraction has.
@@ -281,7 +281,7 @@ impl Type {
             if let Self::Of(kind) = of {
                 kind
             } else {
-                Kind::Number
+                ValueKind::Number
             }
         };
         let clash = matches!(

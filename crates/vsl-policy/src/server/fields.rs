@@ -33,7 +33,7 @@ impl<'a> Comparison<'a> {
         let tested: BTreeSet<&Field> = usages().flat_map(|usage| &usage.tested).collect();
         // A rule that looks at the tool, or at what it has, may never reach the read.
         let is_selective = reads(rule, "tool") || reads(rule, "server");
-        let turned_away: BTreeSet<&str> = tested
+        let guarded: BTreeSet<&str> = tested
             .iter()
             .filter_map(|field| self.gap(field, &tools))
             .flat_map(|gap| gap.lacking)
@@ -53,12 +53,9 @@ impl<'a> Comparison<'a> {
                 if !gap.is_total {
                     gap.lacking.retain(|(_, missing)| !tested.contains(missing));
                 }
-                let denies = !is_selective
-                    && gap
-                        .lacking
-                        .iter()
-                        .any(|(tool, _)| !turned_away.contains(tool));
-                let is_slip = gap.is_total
+                let denies =
+                    !is_selective && gap.lacking.iter().any(|(tool, _)| !guarded.contains(tool));
+                let is_mistake = gap.is_total
                     && (gap.is_misspelt || is_only_for_this_server)
                     && !reads(rule, "server");
                 let written = self.document.mentions.text.get(usage.span.clone());
@@ -66,7 +63,7 @@ impl<'a> Comparison<'a> {
                 let at = usage.span.start + offset.unwrap_or(0);
                 self.report_gap(
                     &gap,
-                    Severity::failure_if(denies || is_slip),
+                    Severity::failure_if(denies || is_mistake),
                     at,
                     Some(rule),
                 );

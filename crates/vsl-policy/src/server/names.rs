@@ -46,14 +46,14 @@ impl Comparison<'_> {
                 left_out
                     .iter()
                     .copied()
-                    .find(|tool| is_slip_for(name, tool))
+                    .find(|tool| is_misspelling_of(name, tool))
             });
-            let is_slip = near
-                .is_some_and(|near| is_slip_for(name, near) && !self.allows_both(name, near))
+            let is_mistake = near
+                .is_some_and(|near| is_misspelling_of(name, near) && !self.allows_both(name, near))
                 && !rule.is_some_and(|rule| reads(rule, "server"));
             let message = format!("`{name}` matches none of the server's tools");
             self.report(
-                Severity::failure_if(is_slip),
+                Severity::failure_if(is_mistake),
                 entry.span.start,
                 rule,
                 &message,
@@ -72,7 +72,7 @@ impl Comparison<'_> {
 }
 
 /// Of a pattern such as `raed_*`, only the start is compared.
-fn is_slip_for(entry: &str, tool: &str) -> bool {
+fn is_misspelling_of(entry: &str, tool: &str) -> bool {
     match entry.strip_suffix('*') {
         Some(start) => tool
             .get(..start.len())

@@ -4,8 +4,8 @@
 //! not say which letters were quoted, so it is shown only an outline and the words are read here.
 //! Any doubt makes the script unknown.
 
-mod document;
 mod folders;
+mod here_document;
 mod options;
 mod outline;
 mod paths;

@@ -4,7 +4,7 @@ use std::mem;
 
 use rable::Node;
 
-use super::document::Document;
+use super::here_document::HereDocument;
 use super::reader::Reader;
 use super::scan::Scanner;
 use super::word::Letter;
@@ -76,7 +76,7 @@ struct Outline<'r, 't> {
     parts: Vec<Part>,
     openers: usize,
     /// The here-documents whose bodies start on the next line, and the place of each one's part.
-    documents: Vec<(usize, Document)>,
+    documents: Vec<(usize, HereDocument)>,
 }
 
 impl Outline<'_, '_> {
@@ -88,7 +88,7 @@ impl Outline<'_, '_> {
             } else if self.scanner.eat("<<<") {
                 self.text.push_str("<<<");
             } else if self.scanner.eat("<<") {
-                let document = Document::open(&mut self.scanner)?;
+                let document = HereDocument::open(&mut self.scanner)?;
                 self.text.push_str("<<<");
                 let at = self.parts.len();
                 self.push(Part::default())?;

@@ -22,7 +22,7 @@ impl Reader {
         ));
 
         let (own, inner) = self
-            .note(wrappers::see_through(program, args))
+            .note(wrappers::unwrap_command(program, args))
             .unwrap_or_else(|| (args.iter().collect(), Vec::new()));
         let operands = self.operands(program, args);
         let mut named = paths::among(program, &operands, &own);

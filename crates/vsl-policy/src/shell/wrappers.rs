@@ -25,7 +25,7 @@ pub(super) enum Inner {
 /// The arguments that a command keeps for itself, and what it runs.
 type Unwrapped<'a> = (Vec<&'a Word>, Vec<Inner>);
 
-pub(super) fn see_through<'a>(program: &str, args: &'a [Word]) -> Known<Unwrapped<'a>> {
+pub(super) fn unwrap_command<'a>(program: &str, args: &'a [Word]) -> Known<Unwrapped<'a>> {
     let wrapped = WRAPPERS
         .iter()
         .find_map(|wrapper| match wrapper.name.strip_prefix(program)? {
@@ -49,7 +49,7 @@ pub(super) fn see_through<'a>(program: &str, args: &'a [Word]) -> Known<Unwrappe
         }
         ("source" | ".", _) => script_file(Options("").leading(args).1).map(|()| plain(args)),
         ("hash", [_, _, ..]) => Err(Unknown),
-        ("find", _) => Ok(found_by(args)),
+        ("find", _) => Ok(find_actions(args)),
         _ if is_among(program, SHELLS) => shell(args),
         _ if is_among(program, "python") => python(args),
         _ => require(!is_among(program, OPAQUE)).map(|()| plain(args)),
@@ -151,7 +151,7 @@ fn python(args: &[Word]) -> Known<Unwrapped<'_>> {
     ))
 }
 
-fn found_by(args: &[Word]) -> Unwrapped<'_> {
+fn find_actions(args: &[Word]) -> Unwrapped<'_> {
     let (mut own, mut inner, mut args) = (Vec::new(), Vec::new(), args.iter());
     while let Some(word) = args.next() {
         own.push(word);

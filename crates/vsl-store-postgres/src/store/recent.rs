@@ -16,17 +16,17 @@ pub(super) struct Recent {
 
 impl Recent {
     /// The page that [`renew`](Self::renew) needs: the last line again, and what has followed it.
-    pub(super) fn sequel(&self) -> Page {
+    pub(super) fn next_page(&self) -> Page {
         let last = self.rows.back();
         last.map_or(Page::NONE, |(position, _)| Page::full(*position))
     }
 
     /// A line's hash covers all before it, so if the last is unchanged this is the same ledger.
     /// If not, as after a restore, nothing is kept.
-    pub(super) fn renew(&mut self, sequel: Vec<Row>) {
-        let mut sequel = sequel.into_iter();
-        if sequel.next().as_ref() == self.rows.back() {
-            sequel.for_each(|row| self.push(row));
+    pub(super) fn renew(&mut self, next_page: Vec<Row>) {
+        let mut next_page = next_page.into_iter();
+        if next_page.next().as_ref() == self.rows.back() {
+            next_page.for_each(|row| self.push(row));
         } else {
             *self = Self::default();
         }

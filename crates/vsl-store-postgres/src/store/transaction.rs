@@ -35,7 +35,7 @@ impl Appending {
     pub(super) fn begin(store: &PostgresStore, if_absent: IfAbsent) -> Result<Self, Fault> {
         let mut recent = store.recent.take().unwrap_or_default();
         let (session, Begun { head, rows, tip }) =
-            (store.pool).lock(if_absent, |db, by| db.begin(recent.sequel(), by))?;
+            (store.pool).lock(if_absent, |db, by| db.begin(recent.next_page(), by))?;
         recent.renew(rows);
         // With a tip, it is a ledger that was cut.
         let is_empty = head.end == 0 && (!head.exists || tip.as_ref().is_none_or(Vec::is_empty));

@@ -29,9 +29,9 @@ impl Lowering<'_> {
         let lowered = self.lower(&syntax.tree);
         self.open.pop();
         (self.syntax, self.locals) = outer;
-        lowered.map(Some).map_err(|mut refusal| {
-            refusal.definition.get_or_insert_with(|| name.to_owned());
-            refusal
+        lowered.map(Some).map_err(|mut error| {
+            error.definition.get_or_insert_with(|| name.to_owned());
+            error
         })
     }
 }

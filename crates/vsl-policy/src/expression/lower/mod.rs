@@ -9,24 +9,24 @@ use std::collections::BTreeMap;
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, MapExpr, SelectExpr};
 
 use self::comprehension::Local;
-use super::kind::Kind;
+use super::kind::ValueKind;
 use super::syntax::{MAX_DEPTH, Syntax, too_deep};
 use super::tree::{Node, Op, Variable};
 use super::value::{Type, Val};
-use super::{Refusal, Setting, typing};
+use super::{CompileError, Setting, typing};
 use crate::suggest::unknown;
 
-type Lowered<T = Node> = Result<T, Refusal>;
+type Lowered<T = Node> = Result<T, CompileError>;
 
 const TYPE_NAMES: [(&str, Type); 8] = [
-    ("null_type", Type::Of(Kind::Null)),
-    ("bool", Type::Of(Kind::Bool)),
-    ("number", Type::Of(Kind::Number)),
-    ("double", Type::Of(Kind::Number)),
+    ("null_type", Type::Of(ValueKind::Null)),
+    ("bool", Type::Of(ValueKind::Bool)),
+    ("number", Type::Of(ValueKind::Number)),
+    ("double", Type::Of(ValueKind::Number)),
     ("int", Type::Int),
-    ("string", Type::Of(Kind::String)),
-    ("list", Type::Of(Kind::List)),
-    ("map", Type::Of(Kind::Object)),
+    ("string", Type::Of(ValueKind::String)),
+    ("list", Type::Of(ValueKind::List)),
+    ("map", Type::Of(ValueKind::Object)),
 ];
 
 const OTHER_NAMES: [&str; 4] = ["facts", "true", "false", "null"];
@@ -218,8 +218,8 @@ impl<'a> Lowering<'a> {
         node(Op::Object, operands)
     }
 
-    fn refuse(&self, word: &str, message: String) -> Refusal {
-        Refusal::at(self.syntax.find(word), message)
+    fn refuse(&self, word: &str, message: String) -> CompileError {
+        CompileError::at(self.syntax.find(word), message)
     }
 }
 
@@ -227,6 +227,6 @@ fn node(op: Op, operands: Vec<Node>) -> Lowered {
     Ok(typing::node(op, operands)?)
 }
 
-fn unsupported(what: &str) -> Refusal {
+fn unsupported(what: &str) -> CompileError {
     format!("{what} is not supported").into()
 }

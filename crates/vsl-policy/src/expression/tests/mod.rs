@@ -113,10 +113,10 @@ fn compile(source: &str) -> Result<Program, String> {
         definitions: &Definitions::default(),
         folder: &folder,
     };
-    if let Some((_, slip)) = crate::slips::in_expression(source) {
-        return Err(slip);
+    if let Some((_, problem)) = crate::lints::in_expression(source) {
+        return Err(problem);
     }
-    Program::compile(source, setting).map_err(|refusal| refusal.message)
+    Program::compile(source, setting).map_err(|error| error.message)
 }
 
 #[track_caller]

@@ -27,7 +27,7 @@ pub(crate) fn transaction_id(hash: Digest) -> String {
 /// A `settlement_receipt`. It lies outside the hash, so nothing is believed on its word.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a settlement receipt")]
-pub(super) struct Seal {
+pub(super) struct Settlement {
     layer: String,
     anchor_method: String,
     transaction_id: String,
@@ -37,7 +37,7 @@ pub(super) struct Seal {
     ssh_signature: Option<String>,
 }
 
-impl Seal {
+impl Settlement {
     pub(super) fn sign(hash: Digest, timestamp: &str, key: &PrivateKey) -> Result<Self, Error> {
         let signature = key.sign_evidence(transaction_id(hash).as_bytes());
         Ok(Self {

@@ -5,7 +5,7 @@ use crate::json::Raw;
 use crate::{Entry, EntryType, Record};
 
 #[derive(Default)]
-pub(super) struct Reading<'a> {
+pub(super) struct Summary<'a> {
     /// A gate record's name, and whether it allowed.
     pub(super) gate: Option<(Raw<'a>, bool)>,
     pub(super) is_action: bool,
@@ -16,33 +16,33 @@ pub(super) struct Reading<'a> {
     envelope: Option<Raw<'a>>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Summary<'a> {
     pub(super) fn of(entry: &'a Entry) -> Self {
         let is_monitor = entry.kind == EntryType::Monitor;
-        let mut reading = Self {
+        let mut summary = Self {
             is_monitoring: is_monitor,
             ..Self::default()
         };
         let (mut name, mut allowed) = (None, None);
         for (key, value) in entry.payload().members() {
             match (&*key, entry.kind) {
-                (RECORD_KEY, _) => reading.envelope = Some(value),
+                (RECORD_KEY, _) => summary.envelope = Some(value),
                 ("result", EntryType::Verification) => {
-                    reading.is_flagged = value.json() == "\"INSUFFICIENT\"";
+                    summary.is_flagged = value.json() == "\"INSUFFICIENT\"";
                 }
-                ("drift_detected", EntryType::Monitor) => reading.is_flagged = value.is_truthy(),
+                ("drift_detected", EntryType::Monitor) => summary.is_flagged = value.is_truthy(),
                 ("primitive_name", EntryType::Monitor) => name = Some(value),
                 ("allowed", EntryType::Monitor) => allowed = value.as_bool(),
                 ("action" | "handover", EntryType::Monitor) if value.is_object() => {
-                    reading.is_action |= key == "action";
-                    reading.is_monitoring = false;
+                    summary.is_action |= key == "action";
+                    summary.is_monitoring = false;
                 }
                 _ => {}
             }
         }
         Self {
             gate: name.zip(allowed),
-            ..reading
+            ..summary
         }
     }
 

@@ -2,24 +2,24 @@
 
 use vsl_ledger::Digest;
 
-use crate::scan::Settled;
+use crate::scan::DurableTree;
 use crate::sshsig::Purpose;
 use crate::{Error, PrivateKey, PublicKey, SignedCheckpoint, VerifiedCheckpoint};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Seal {
+pub(crate) struct Attestation {
     pub(crate) checkpoint: SignedCheckpoint,
     pub(crate) signature: String,
 }
 
-impl Seal {
+impl Attestation {
     pub(crate) fn sign(
         purpose: Purpose,
         contents: &[Digest],
-        settled: &Settled,
+        durable: &DurableTree,
         key: &PrivateKey,
     ) -> Result<Self, Error> {
-        let checkpoint = SignedCheckpoint::sign(settled, key);
+        let checkpoint = SignedCheckpoint::sign(durable, key);
         let signature = purpose.sign(key, &message(&checkpoint, contents))?;
         Ok(Self {
             checkpoint,

@@ -5,13 +5,13 @@ use super::scan::Scanner;
 use super::word::Word;
 use super::{Known, Unknown, require};
 
-pub(super) struct Document {
+pub(super) struct HereDocument {
     delimiter: String,
     expands: bool,
     strips_tabs: bool,
 }
 
-impl Document {
+impl HereDocument {
     /// Reads what follows `<<`.
     pub(super) fn open(scanner: &mut Scanner<'_, '_>) -> Known<Self> {
         let strips_tabs = scanner.eat("-");

@@ -9,19 +9,19 @@ use vsl_governor::{Done, Operator as _, Order, Person, Verdict};
 use vsl_ledger::json::{Map, Value};
 
 use super::Runner;
-use super::checks::{self, Finding, Proof};
+use super::checks::{self, Proof, StepResult};
 use super::engine::Engine;
 use super::gate::{Answer, Gate};
 use super::names::Names;
 use super::policy::key_of;
-use super::scenario::{Act, Scenario, Signatory, Step};
+use super::scenario::{Act, OrderGiver, Scenario, Step};
 use crate::{Error, json};
 
 const MAX_RACERS: usize = 8;
 /// For all of a case's reads together, since every case's trace is kept until the end.
 const MAX_READ_BYTES: usize = 2048;
 
-pub(super) struct Stage<'a> {
+pub(super) struct Playback<'a> {
     engine: Engine<'a>,
     names: Names,
     proof: Option<Proof>,
@@ -38,12 +38,12 @@ struct Output {
     failure_reason: Option<String>,
 }
 
-impl<'a> Stage<'a> {
-    pub(super) fn set(runner: &'a Runner, scenario: &Scenario) -> Result<Self, Error> {
+impl<'a> Playback<'a> {
+    pub(super) fn new(runner: &'a Runner, scenario: &Scenario) -> Result<Self, Error> {
         let (mut engine, mut names) = (Engine::new(runner, scenario.host_rule)?, Names::default());
         let policy = engine.compile(&scenario.policy)?;
         names.bind("policy", &policy.hash().to_string())?;
-        engine.adopt(policy);
+        engine.set_policy(policy);
         engine.main().ready().map_err(Error::invalid)?;
         Ok(Self {
             engine,
@@ -64,11 +64,11 @@ impl<'a> Stage<'a> {
             Step::Race(acts) => self.race(acts)?,
             Step::Report(report) => {
                 let answer = self.ask(None, report)?;
-                self.hear(None, answer)?;
+                self.note_answer(None, answer)?;
             }
             Step::Delegate(delegate) => {
                 let answer = self.ask(None, &BTreeMap::from([("delegate", delegate)]))?;
-                self.hear(delegate.name.as_deref(), answer)?;
+                self.note_answer(delegate.name.as_deref(), answer)?;
             }
             Step::Operate(fields) => self.operate(fields)?,
             Step::Activate { policy, by, key } => {
@@ -79,7 +79,7 @@ impl<'a> Stage<'a> {
                     roll_back: false,
                 };
                 if self.order(order, by.as_deref(), key.as_deref()).is_some() {
-                    self.engine.adopt(policy);
+                    self.engine.set_policy(policy);
                 }
             }
             Step::Wait(seconds) => self.engine.wait(*seconds),
@@ -120,7 +120,7 @@ impl<'a> Stage<'a> {
     }
 
     fn show(&mut self, mut value: Value) -> Result<(), Error> {
-        self.names.mask(&mut value)?;
+        self.names.restore_names(&mut value)?;
         self.bytes_read += value.to_string().len();
         if self.bytes_read > MAX_READ_BYTES {
             let why = format_args!("a case's reads give at most {MAX_READ_BYTES} bytes in all");
@@ -136,7 +136,7 @@ impl<'a> Stage<'a> {
     }
 
     fn ask(&mut self, name: Option<&str>, request: &impl Serialize) -> Result<Answer, Error> {
-        let mut gate = self.engine.lend(name)?;
+        let mut gate = self.engine.take_gate(name)?;
         let answer = gate.ask(&self.filled(request)?.to_string());
         self.engine.put_back(name, gate);
         answer
@@ -152,7 +152,7 @@ impl<'a> Stage<'a> {
         let mut racers = Vec::new();
         for act in acts {
             racers.push((
-                self.engine.lend(act.gate.as_deref())?,
+                self.engine.take_gate(act.gate.as_deref())?,
                 self.filled(act)?.to_string(),
             ));
         }
@@ -171,10 +171,10 @@ impl<'a> Stage<'a> {
         if answer.lets_it_run() {
             *self.output.effects.entry(act.tool.clone()).or_default() += 1;
         }
-        self.hear(act.name.as_deref(), answer)
+        self.note_answer(act.name.as_deref(), answer)
     }
 
-    fn hear(&mut self, name: Option<&str>, answer: Answer) -> Result<(), Error> {
+    fn note_answer(&mut self, name: Option<&str>, answer: Answer) -> Result<(), Error> {
         if let Some((name, id)) = name.zip(answer.granted.as_ref().or(answer.decision_id.as_ref()))
         {
             self.names.bind(name, id)?;
@@ -184,12 +184,12 @@ impl<'a> Stage<'a> {
         }
         let (summary, is_allowed) = (answer.summary(), answer.verdict == Some(Verdict::Allow));
         let grounds = answer.error.or(answer.reason).filter(|_| !is_allowed);
-        self.note(Finding { summary, grounds });
+        self.note(StepResult { summary, grounds });
         Ok(())
     }
 
     fn operate(&mut self, fields: &Map) -> Result<(), Error> {
-        let Signatory { by, key, name } = json::typed(&Value::Object(fields.clone()))?;
+        let OrderGiver { by, key, name } = json::typed(&Value::Object(fields.clone()))?;
         let mut fields = fields.clone();
         fields.retain(|key, _| !["by", "key", "as"].contains(&key.as_str()));
         let order = json::typed(&self.filled(&fields)?)?;
@@ -216,14 +216,14 @@ impl<'a> Stage<'a> {
         let person = Person::named(by).signing_with(key_of(key.unwrap_or(by)));
         let result = self.engine.main().carry_out(order, person);
         self.note(match &result {
-            Ok(done) if done.tally().is_done() => Finding::good("done"),
-            Ok(_) => Finding::good("pending"),
-            Err(error) => Finding::bad("refused", error),
+            Ok(done) if done.tally().is_done() => StepResult::good("done"),
+            Ok(_) => StepResult::good("pending"),
+            Err(error) => StepResult::bad("refused", error),
         });
         result.ok().filter(|done| done.tally().is_done())
     }
 
-    fn note(&mut self, Finding { summary, grounds }: Finding) {
+    fn note(&mut self, StepResult { summary, grounds }: StepResult) {
         self.output.trace.push(summary.into());
         self.output.failure_reason = grounds.or(self.output.failure_reason.take());
     }

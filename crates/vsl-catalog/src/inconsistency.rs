@@ -12,7 +12,7 @@ use crate::{Catalog, Heuristic};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Finding {
+pub enum Inconsistency {
     /// The metadata miscounts the classes.
     CountMismatch {
         /// The number in the metadata.
@@ -36,7 +36,7 @@ impl Catalog {
     /// Reports where the data disagrees with itself, and mends nothing.
     ///
     /// The built-in catalog keeps its source's faults, and so has one finding of each kind.
-    pub fn validate(&self) -> Vec<Finding> {
+    pub fn validate(&self) -> Vec<Inconsistency> {
         let mut filed_under: Vec<_> = self.heuristics().iter().map(Heuristic::class).collect();
         filed_under.dedup();
         let covered: HashSet<_> = filed_under.iter().copied().map(key).collect();
@@ -55,19 +55,19 @@ impl Catalog {
         let mut findings = Vec::new();
         let (stated, actual) = (self.stated_class_count, self.classes().len());
         if stated != actual {
-            findings.push(Finding::CountMismatch { stated, actual });
+            findings.push(Inconsistency::CountMismatch { stated, actual });
         }
         if !classless.is_empty() {
-            findings.push(Finding::HeuristicsWithoutClass { codes: classless });
+            findings.push(Inconsistency::HeuristicsWithoutClass { codes: classless });
         }
         if !uncovered.is_empty() {
-            findings.push(Finding::ClassesWithoutHeuristics { codes: uncovered });
+            findings.push(Inconsistency::ClassesWithoutHeuristics { codes: uncovered });
         }
         findings
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Inconsistency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CountMismatch { stated, actual } => {

@@ -11,7 +11,7 @@ use crate::entry::Key;
 /// An answer that names its cause answers that entry alone. One that does not answers every
 /// earlier entry of the same owner that is no later in time, as in vsl-core.
 #[derive(Default)]
-pub(super) struct Waiting {
+pub(super) struct Unanswered {
     /// Whether an owner is an identity's instance, or the identity as a whole.
     per_instance: bool,
     /// Most entries are answered by the very next, and never need indexing.
@@ -27,7 +27,7 @@ struct Open {
     time: Option<i64>,
 }
 
-impl Waiting {
+impl Unanswered {
     pub(super) fn per_instance() -> Self {
         Self {
             per_instance: true,

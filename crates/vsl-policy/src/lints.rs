@@ -13,7 +13,7 @@ const CURLY_QUOTES: [char; 5] = ['‘', '’', '“', '”', '„'];
 const SEPARATORS: [char; 5] = [',', ';', '|', '，', '、'];
 const SEVERAL: &str = "give each name its own quotes, as in [\"a\", \"b\"]";
 
-static UNSEEN: LazyLock<Vec<ClassUnicodeRange>> = LazyLock::new(|| {
+static INVISIBLE: LazyLock<Vec<ClassUnicodeRange>> = LazyLock::new(|| {
     let class = regex_syntax::parse(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\s--\x20]");
     match class.map(regex_syntax::hir::Hir::into_kind) {
         Ok(HirKind::Class(Class::Unicode(class))) => class.ranges().to_vec(),
@@ -41,10 +41,13 @@ pub(crate) fn false_line_break(file: &str) -> Option<usize> {
 }
 
 pub(crate) fn in_text(text: &str) -> Result<(), String> {
-    let is_unseen = |c: &char| {
-        !matches!(c, ' '..='~') && UNSEEN.iter().any(|it| (it.start()..=it.end()).contains(c))
+    let is_invisible = |c: &char| {
+        !matches!(c, ' '..='~')
+            && INVISIBLE
+                .iter()
+                .any(|it| (it.start()..=it.end()).contains(c))
     };
-    match text.chars().find(is_unseen).map(u32::from) {
+    match text.chars().find(is_invisible).map(u32::from) {
         Some(code @ ..0x20) => Err(format!(
             "this holds the control character U+{code:04X}; in TOML, put text with backslashes in single quotes"
         )),
@@ -124,14 +127,14 @@ pub(crate) fn in_expression(source: &str) -> Option<(Range<usize>, String)> {
         let token = lexer.lex();
         let span = token.start..source.ceil_char_boundary(token.end);
         let word = source.get(span.clone()).unwrap_or_default();
-        let slip = match token.kind {
+        let problem = match token.kind {
             TokenKind::TokEnd | TokenKind::TokError => return None,
             TokenKind::TokString => in_literal(word),
             TokenKind::TokComment if follows_code(source, token.start) => in_trailing_comment(word),
             _ => Ok(()),
         };
-        if let Err(slip) = slip {
-            return Some((span, slip));
+        if let Err(problem) = problem {
+            return Some((span, problem));
         }
     }
 }
