@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use cargo_metadata::{Message, camino::Utf8PathBuf};
 use xshell::{Shell, cmd};
 
-/// A workspace of its own, so that ours depends on no peer.
+/// The benchmarks of other tools. They are a separate workspace, so that ours need not depend on
+/// them.
 pub(crate) const PEERS: &str = "crates/vsl-acceptance/peers";
 const AGENTDOJO: &str = "crates/vsl-acceptance/agentdojo";
 
@@ -34,7 +35,7 @@ fn rust(sh: &Shell, filter: Option<&str>) -> Result<()> {
 }
 
 fn peers(sh: &Shell, target: &Path) -> Result<()> {
-    // What the peers share with us keeps the version that we test.
+    // Dependencies that the other tools share with us keep the versions that we test.
     sh.copy_file("Cargo.lock", PEERS)?;
     cmd!(sh, "cargo run --release --manifest-path {PEERS}/Cargo.toml")
         .env("CARGO_TARGET_DIR", target)

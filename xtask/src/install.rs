@@ -34,7 +34,7 @@ pub(crate) fn python_module(sh: &Shell, module: &str, package: &str) -> Result<(
 
 /// Puts `program`, which Debian ships in `package`, on the `PATH`.
 pub(crate) fn program(sh: &Shell, program: &str, package: &str) -> Result<()> {
-    // It is not run, because `ssh-keygen` has no option that only succeeds.
+    // Look for the program without running it: `ssh-keygen` has no harmless option that succeeds.
     let path = sh.var_os("PATH").unwrap_or_default();
     if env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
         return Ok(());

@@ -25,7 +25,7 @@ pub(crate) fn check(sh: &Shell, workspace: &Metadata) -> Result<()> {
     )
     .run()?;
 
-    // Each is built from its own archive, so a file that the archive lacks shows.
+    // Each crate is built from its own archive, so that a file missing from it fails the build.
     let published = workspace.workspace_packages().into_iter();
     let published = published.filter(|package| package.publish.is_none());
     let published = published.map(|package| format!("--package={}", package.name));
@@ -40,8 +40,8 @@ pub(crate) fn doc(sh: &Shell) -> Result<()> {
         .run()?)
 }
 
-/// Installs the last commit as a stranger would, and uses it far from the checkout. Optimising it
-/// would take longer, and show no more.
+/// Installs the last commit from git, and runs it outside the checkout. It is not optimised, which
+/// would take longer and test nothing more.
 fn install_from_git(sh: &Shell, workspace: &Metadata) -> Result<()> {
     let (url, target) = (
         format!("file://{}", workspace.workspace_root),

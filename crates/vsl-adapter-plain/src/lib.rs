@@ -85,7 +85,7 @@ impl<I: Send + Sync> Gate<I> for PlainGate<I> {
     }
 }
 
-// Deriving these would demand them of `I` too.
+// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
 impl<I> Clone for PlainGate<I> {
     fn clone(&self) -> Self {
         Self(match &self.0 {

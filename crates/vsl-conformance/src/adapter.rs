@@ -104,7 +104,7 @@ async fn run_one_way(
         }
     }
 
-    // The counters are read last, to catch an action that was only put off.
+    // Read the counters last, to catch an action that runs late.
     drop(gate);
     for (number, ((call, input), outcome)) in
         (1..).zip(case.calls.iter().zip(&inputs).zip(outcomes))

@@ -64,7 +64,7 @@ impl<I> Cluster<I> {
     }
 }
 
-// Deriving these would demand them of `I` too.
+// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
 impl<I> Clone for Cluster<I> {
     fn clone(&self) -> Self {
         Self {

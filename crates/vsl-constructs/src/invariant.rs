@@ -90,7 +90,7 @@ impl<I> Invariant<I> {
     }
 }
 
-// Deriving these would demand them of `I` too.
+// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
 impl<I> Clone for Invariant<I> {
     fn clone(&self) -> Self {
         Self {

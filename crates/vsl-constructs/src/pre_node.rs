@@ -137,7 +137,7 @@ impl<I> PreNode<I> {
     }
 }
 
-// Deriving these would demand them of `I` too.
+// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
 impl<I> Clone for PreNode<I> {
     fn clone(&self) -> Self {
         Self {

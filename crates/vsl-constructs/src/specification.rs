@@ -99,7 +99,7 @@ impl<I> ActiveSpecification<I> {
     }
 }
 
-// Deriving these would demand them of `I` too.
+// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
 impl<I> Clone for Specification<I> {
     fn clone(&self) -> Self {
         Self {

@@ -67,7 +67,7 @@ fn marked(text: &str, start: usize, kind: &'static str, out: &mut Vec<Found>) {
 fn between_operators(start: usize, value: &str, kind: &'static str, out: &mut Vec<Found>) {
     let mut at = 0;
     for part in value.split(OPERATORS) {
-        // One `&` is more often a passphrase's "and".
+        // A single `&` is more often the "and" of a passphrase than an operator.
         let before = until(value, at);
         let chained = before.ends_with([';', '|']) || before.ends_with("&&");
         if !(chained && part.split_whitespace().next().is_some_and(could_be_command)) {
@@ -120,7 +120,7 @@ fn is_asset(value: &str) -> bool {
         || (value.len() <= 5 && value.chars().all(|c| c.is_ascii_uppercase()))
 }
 
-/// Whether `value` reads as something to run, to open or to read.
+/// Whether `value` looks like a command, a path or prose, which an approver must see.
 fn reads_as_action(value: &str) -> bool {
     if value
         .lines()
@@ -150,7 +150,7 @@ fn reads_as_action(value: &str) -> bool {
         .any(|(open, close)| encloses(open, close))
         || value.contains("$IFS")
         || commands.any(|(index, command)| {
-            // A generated password has short runs between its marks, and some spell `cp` or `/`.
+            // A generated password may contain `cp` or `/` by chance, so ignore short runs.
             (index == 0 || spaced || command.len() > 2 || value.ends_with("|sh"))
                 && reads_as_command(command)
         })

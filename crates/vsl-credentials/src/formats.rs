@@ -49,7 +49,7 @@ enum Form {
     Common,
     /// The mark has up to this many characters of the credential before it.
     Inside(usize),
-    /// The mark is an address, and stays in sight.
+    /// The mark is an address. It is not masked; only what follows it is.
     Address,
     Jwt,
     PrivateKey,
@@ -170,7 +170,7 @@ const fn slot(a: u8, b: u8, c: u8) -> usize {
     (u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> 19) as usize
 }
 
-/// Whether some mark may start with the three bytes of a slot. It passes over nearly all text.
+/// For each slot, whether some mark may start with its three bytes. This skips nearly all text.
 #[expect(clippy::indexing_slicing, reason = "evaluated by the compiler")]
 static MAY_START: [bool; SLOTS] = {
     let mut slots = [false; SLOTS];
@@ -196,7 +196,7 @@ pub(crate) fn find(text: &str, out: &mut Vec<Found>) {
     if text.len() < SHORTEST {
         return;
     }
-    // What is before these has been read: as any credential, as a JWT, and as a private key.
+    // How far the text has been searched: for any credential, for a JWT and for a private key.
     let (mut taken, mut no_jwt, mut no_key) = (0, 0, 0);
     for (at, &[a, b, c]) in text.as_bytes().array_windows().enumerate() {
         if MAY_START.get(slot(a, b, c)) != Some(&true) || at < taken {
@@ -247,10 +247,10 @@ impl Format {
             alphabet.has(c)
         });
         let sample = until(sample, sample.find("..").unwrap_or(sample.len()));
-        // A name may start like a key, but it is made of short words.
+        // An identifier may start like a key, but is made of short words.
         let named =
             !(has_long_run(sample) || is_random(sample) || has_digit(sample) && has_upper(sample));
-        // No word goes on from a provider's own mark with capitals and digits.
+        // Capitals and digits after a provider's prefix are a key, even if it was cut short.
         let cut_short = matches!(form, Form::Prefix)
             && sample.len() >= 8
             && alphabet != Hex

@@ -22,7 +22,7 @@ const PASSES: &str = "db database user admin root smtp mail email ftp ssh proxy 
 const OWNERS: &str = "admin root master superuser ro rw readonly replica primary secondary backup \
     ci local qa stage sandbox db github gh gitlab slack npm pypi hf openai anthropic claude gemini \
     google aws azure gcp stripe twilio sendgrid discord telegram docker postgres mysql redis smtp";
-/// A later word that makes the name one of something about a credential.
+/// A later word which shows that the value is about a credential, as in `TOKEN_FILE`.
 const ABOUT: &str = "file path dir url uri endpoint host port name id arn ref env var field param \
     type kind format prefix suffix pattern regex count len length size limit min max budget usage \
     ttl timeout age expiry expires expiration lifetime at seconds days policy mode method provider \
@@ -66,7 +66,7 @@ pub(crate) fn meaning(name: &str) -> Option<Meaning> {
     })
 }
 
-/// What a name may mean whose last words are unknown, such as `DB_PASSWORD_BILLING`.
+/// The meaning of a name that ends in unknown words, such as `DB_PASSWORD_BILLING`.
 pub(crate) fn meaning_of_part(name: &str) -> Option<Meaning> {
     let mut stem = Some(name).filter(|name| name.len() <= LONGEST && may_have_stem(name))?;
     let meaning = (0..3).find_map(|_| {
@@ -84,7 +84,7 @@ pub(crate) fn meaning_of_part(name: &str) -> Option<Meaning> {
     Some(meaning)
 }
 
-/// Spares most names a second look.
+/// A quick filter: false if `name` cannot contain a word such as `password` or `token`.
 pub(crate) fn may_have_stem(name: &str) -> bool {
     name.as_bytes().array_windows::<3>().any(|bytes| {
         matches!(
@@ -94,7 +94,7 @@ pub(crate) fn may_have_stem(name: &str) -> bool {
     })
 }
 
-/// `auth_` and `cookie_` start the names of too many settings.
+/// Leaves out `auth_` and `cookie_`, which start the names of many harmless settings.
 fn meaning_of_stem(stem: &str) -> Option<Meaning> {
     meaning_of_end(stem).filter(|it| !matches!(it.kind, AUTHORIZATION | COOKIE | BEARER))
 }

@@ -6,7 +6,7 @@ use crate::found::{PASSWORD, TOKEN};
 use crate::shape::is_small_word;
 use crate::text::is_identifier;
 
-/// How far the words of such a command have got.
+/// Which word of such a command comes next.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Operands {
     /// `cargo` or `vault`, before `login`.
@@ -53,7 +53,7 @@ impl Operands {
         }
     }
 
-    /// Where `word` leads, if a credential can still follow.
+    /// The state after `word`, or `None` if no credential can follow.
     pub(crate) fn after(self, word: &str) -> Option<Self> {
         let is_option = word.starts_with('-');
         match self {

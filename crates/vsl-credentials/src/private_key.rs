@@ -39,7 +39,8 @@ pub(crate) fn body(text: &str, mut at: usize, out: &mut Vec<Found>) -> usize {
             .contains(char::is_alphabetic);
         if !follows_word && is_key(run, after, adjoins) {
             match out.last_mut() {
-                // A break stays in sight if more follows on the next line, as that could be run.
+                // Leave a line break unmasked if more text follows on the next line: it could be a
+                // command.
                 Some(last)
                     if follows_key
                         && is_break(gap)

@@ -13,7 +13,7 @@ pub(crate) enum Program {
 }
 
 impl Program {
-    /// Whose options follow `word`, in a command that was `current`'s so far.
+    /// The program whose options follow `word`, given the `current` one before it.
     pub(crate) fn after(current: Option<Self>, word: &str) -> Option<Self> {
         if current == Some(Self::Gh) {
             return match word {

@@ -1,4 +1,4 @@
-//! What a value looks like: a command, a place, a stand-in, or none of them.
+//! What a value looks like: a command, a path or host, a placeholder, or none of them.
 
 use crate::names::meaning;
 use crate::text::{
@@ -84,7 +84,7 @@ pub(crate) fn is_name(value: &str) -> bool {
         && !value.chars().all(|c| c.is_ascii_hexdigit())
 }
 
-/// Base64 has slashes too, but fewer small letters.
+/// Whether `value` is a path. Base64 has slashes too, but fewer lower-case letters.
 pub(crate) fn is_path(value: &str) -> bool {
     let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
     let rooted = value.starts_with(['/', '~', '.']);
@@ -99,8 +99,8 @@ pub(crate) fn is_path(value: &str) -> bool {
                 && count(u8::is_ascii_lowercase) * 10 >= count(u8::is_ascii_alphabetic) * 7))
 }
 
-/// Whether the first folder of `value`, were it a path, has a generated name. Only that one counts,
-/// or an odd name further down would hide a real place.
+/// Whether the first folder of `value` has a generated name, so that it is no real path. Later
+/// folders do not count, or an odd name there would get a real path masked.
 fn starts_in_no_folder(value: &str) -> bool {
     let mut parts = value.split('/').filter(|part| part.len() > 2);
     let (first, is_alone) = (parts.next().unwrap_or(""), parts.next().is_none());
@@ -200,7 +200,7 @@ pub(crate) fn reference(text: &str) -> Option<usize> {
     (name.starts_with("IFS") || (name.len() > 1 && capitals)).then_some(1 + name.len())
 }
 
-/// Whether `value` only stands for a credential: `$TOKEN`, `<your key>`, `%s`, `****`, `null`.
+/// Whether `value` is a placeholder: `$TOKEN`, `<your key>`, `%s`, `****`, `null`.
 pub(crate) fn is_placeholder(value: &str) -> bool {
     let between = |open, close| {
         let inner = value.strip_prefix(open).and_then(|v| v.strip_suffix(close));

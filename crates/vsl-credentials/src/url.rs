@@ -20,7 +20,7 @@ pub(crate) fn user_info(text: &str, start: usize, out: &mut Vec<Found>) -> Optio
     if user.len() > authority.len() || !user.chars().all(|c| is_plain(c) || "{}".contains(c)) {
         return None;
     }
-    // A client may take what is before such a mark for the host and port.
+    // A client may read what comes before `/`, `?` or `#` as the host and port, which must show.
     let first = leading(password, |c| is_plain(c) && !"/?#,".contains(c));
     let overruns = info.len() > authority.len();
     // No server is sent what follows `#`, so a mask there hides no address.

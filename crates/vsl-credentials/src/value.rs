@@ -79,7 +79,7 @@ fn is_escaped_mark(text: &str) -> bool {
         .is_some_and(|rest| rest.starts_with(['$', '!', '#', '*', '?', '@']))
 }
 
-/// Masks `value`, which is at `start` in `text`, but for whatever could run or say where to.
+/// Masks `value`, which is at `start` in `text`, except for any command, path or host in it.
 pub(crate) fn mask(
     text: &str,
     start: usize,
@@ -104,7 +104,7 @@ pub(crate) fn mask(
     };
     let before = out.len();
     pieces(start, literal, kind, out);
-    // A value that fills the window goes on beyond it.
+    // A value that reaches the end of the window may be longer, so mask the rest too.
     let window_end = start + ahead(text, start).len();
     if let Some(last) = out.get_mut(before..).and_then(<[Found]>::last_mut)
         && last.span.end == window_end

@@ -60,7 +60,7 @@ pub(crate) fn from_hex<const N: usize>(hex: &str) -> Option<[u8; N]> {
 }
 
 fn fields(record: &Record, left_out: &[&str]) -> Vec<String> {
-    // Normalised apart, since `=` composes with a combining stroke.
+    // Normalise key and value separately, since `=` would compose with a combining stroke.
     let field = |(key, value): (&str, &str)| key.nfc().chain(['=']).chain(value.nfc()).collect();
     let kept = record.fields().filter(|(key, _)| !left_out.contains(key));
     kept.map(field).collect()

@@ -11,14 +11,14 @@ use crate::{HANDOVER, Inadmissible, REGISTER, REVOKE, SERVER, UNVERIFIED};
 pub(crate) const REGISTRATION: &str = "agent_register";
 pub(crate) const REVOCATION: &str = "revoke_anchor";
 
-/// Anyone can have a registration held, and so stored whole.
+/// Kept small, because anyone can get a registration held for approval, which stores it whole.
 const MAX_REGISTRATION_BYTES: usize = 4 << 10;
 
 pub(crate) struct Envelope {
     text: String,
     pub(crate) message: Message,
     pub(crate) warnings: Vec<Diagnostic>,
-    /// Whose key this is has not been checked.
+    /// The key that signed it. Whether that is the sender's has not been checked.
     pub(crate) signer: Option<VerifyingKey>,
     pub(crate) hash: String,
     /// The digest of the signing bytes, which no relay can change.
@@ -154,7 +154,8 @@ impl Envelope {
         receiver.map_err(|why| {
             Inadmissible::invalid("invalid_name", format_args!("the receiver: {why}"))
         })?;
-        // It is hashed and not signed, so a relay could add one to give the message another hash.
+        // This field is hashed but not signed, so a relay could add it to change the message's
+        // hash.
         if self.tool() != REGISTER && self.message.intent.get("rotation_signature").is_some() {
             let detail = "only a registration has a `rotation_signature`";
             return Err(Inadmissible::invalid("stray_rotation_signature", detail));

@@ -40,7 +40,7 @@ impl Extension for Cstl {
     }
 }
 
-/// Anyone can submit these tools, so all but the text is derived again.
+/// Anyone can submit these tools, so every argument is derived again from the signed text.
 fn admit(hearing: &Hearing<'_>) -> Result<Envelope, String> {
     let action = hearing.action();
     let text = action.args().get("text").and_then(Value::as_str);
@@ -76,7 +76,7 @@ fn register(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String
     changes.charge(&agent.name, need, hearing, Ruling::allow(&envelope.id))
 }
 
-/// Of a request, only what stops its replay is kept.
+/// Accepts a request to the server. Only its id is kept, so that it cannot be replayed.
 fn accept_request(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String> {
     check_references(envelope, hearing)?;
     let (mut changes, ruling) = (Changes::default(), Ruling::allow(&envelope.id));
@@ -93,7 +93,7 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
 
     let (mut found, mut changes) = (ConflictSearch::default(), Changes::default());
     let seen = key("seen", &[&envelope.id]);
-    // Had its delivery stood, it would have been refused as a replay.
+    // It was delivered before and revoked. Otherwise it would have been refused as a replay.
     if let Some((seq, _)) = hearing.read::<Numbered>(&seen) {
         let identity = ["revoked", &padded(seq)];
         found.add(&identity, "a member has revoked this message");

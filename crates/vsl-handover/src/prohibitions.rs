@@ -16,13 +16,14 @@ impl Envelope {
         bans.flat_map(|ban| names(ban.object()).map(|tool| (self.bound_by(ban), tool)))
     }
 
-    /// The receiver, whatever the subject or condition; in a message to the server, the subject.
+    /// The agent that `relation` binds: the receiver or, in a message to the server, the subject.
     pub(crate) fn bound_by<'a>(&'a self, relation: &'a Record) -> &'a str {
         let receiver = Some(self.field("receiver")).filter(|name| *name != SERVER);
         receiver.unwrap_or(relation.subject())
     }
 
-    /// A prohibition that matched no tool would be delivered, and stop nothing.
+    /// Refuses a prohibition that could match no tool, since it would be delivered and stop
+    /// nothing.
     pub(crate) fn check_prohibitions(&self) -> Result<(), Inadmissible> {
         let refusal = |word, fault| {
             let detail = format_args!("{} {fault}", Quoted(word));

@@ -64,7 +64,7 @@ pub(crate) fn authenticate(
     let anchor = |hash: &str| table.read::<Anchor>(&key("message", &[hash]));
     let seen = key("seen", &[&envelope.id]);
     let is_spent = match envelope.tool() {
-        // It names the delivery that it ends, and so is good for no later one.
+        // A revocation names one delivery, so it cannot be replayed against a later one.
         REVOKE => anchor(envelope.field("target_hash"))
             .is_none_or(|anchor| anchor.decision != envelope.field("target_decision")),
         _ => match table.read::<Numbered>(&seen) {
@@ -136,7 +136,7 @@ fn check_claim(envelope: &Envelope, registered: Option<VerifyingKey>) -> Result<
     Err(envelope.unproven(reason, detail))
 }
 
-/// Anyone can register a member's name, so the key must be the member's too.
+/// Checks that a member signed it. Anyone can register a member's name, so the key must match.
 pub(crate) fn check_member(
     envelope: &Envelope,
     members: &BTreeMap<String, String>,

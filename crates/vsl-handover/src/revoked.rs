@@ -1,4 +1,4 @@
-//! Remembers what members have revoked, so that its sender cannot say it again unasked.
+//! Remembers what members have revoked, so that its sender cannot repeat it without approval.
 //!
 //! `said[hash]` holds a mark for each relation of a delivered message. A revocation moves that row
 //! to `revoked[sender][hash]`, and a mark leaves it when the council releases the relation again.
@@ -56,8 +56,8 @@ pub(crate) fn remember(hash: &str, sender: &str, hearing: &Hearing<'_>, changes:
     }
 }
 
-/// Attributes and synonyms make no difference. A prohibition is a new one for another agent or run,
-/// where it must not have to wait.
+/// Identifies a relation, ignoring attributes and synonyms. A prohibition for another agent or run
+/// counts as new, so that it takes effect without waiting for the council.
 fn mark_of(relation: &Record, envelope: &Envelope) -> String {
     let (subject, object) = (relation.subject(), relation.object());
     let claim = match relation.operator() {

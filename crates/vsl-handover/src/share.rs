@@ -12,7 +12,7 @@ use crate::table::{HEAD, Table as _, key};
 const SHARE: Size = Size(100_000, 16 << 20);
 /// How far past its share an agent may go to rotate its key.
 const ROTATION_MARGIN: Size = Size(1_000, 128 << 10);
-/// The last of the table, which only rotations may take.
+/// The room that is kept free in the table for rotations.
 const RESERVE: Size = Size(100_000, 16 << 20);
 
 /// Rows, and the bytes of their keys and values.

@@ -40,7 +40,7 @@ pub(crate) fn key(kind: &str, parts: &[&str]) -> String {
     [kind].into_iter().chain(parts).collect()
 }
 
-/// A short stand-in for `parts`, where a chance match would do no harm.
+/// A short digest of `parts`, for uses where a chance collision does no harm.
 pub(crate) fn mark(parts: &[&str]) -> String {
     let digest = vsl_cstl::digest(key("", parts));
     digest.chars().rev().take(16).collect()

@@ -11,7 +11,7 @@ use crate::line::LineReader;
 use crate::store::{Line, Source, StoreError};
 use crate::{Break, Checkpoint, Digest, Entry, MAX_LINE_BYTES, Spelling};
 
-/// A last line that stops short: a write was interrupted, and so never acknowledged.
+/// An incomplete last line. Its write was interrupted, and so was never acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Torn {
     line: u64,
@@ -40,7 +40,7 @@ pub struct Cursor {
     /// Where the tip's line starts, and how many lines come before it.
     pub(crate) position: u64,
     pub(crate) lines_before: u64,
-    /// Other than the current one if any entry is.
+    /// An older spelling if any entry so far has one, and otherwise the current one.
     pub(crate) spelling: Spelling,
 }
 

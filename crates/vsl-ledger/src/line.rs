@@ -82,7 +82,7 @@ impl LineReader {
         if let Some(hash) = Some(hash_without(fields, &[])).filter(holds) {
             return Ok((hash, Spelling::Python));
         }
-        // A later key on a nine-key entry would lie outside its hash.
+        // A nine-key entry may not have the later keys, since its hash would not cover them.
         if LATER.iter().all(|key| fields.range(*key).is_empty())
             && let Some(hash) = Some(hash_without(fields, &LATER)).filter(holds)
         {

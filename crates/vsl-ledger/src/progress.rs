@@ -38,7 +38,7 @@ impl Progress {
         self.cursor
     }
 
-    /// As far along as this is, with none of its obligations.
+    /// A copy of the cursor and the recent positions, without the `required` entries.
     pub(crate) fn fork(&self) -> Self {
         Self {
             cursor: self.cursor,
@@ -48,7 +48,8 @@ impl Progress {
     }
 
     pub(crate) fn seek(&mut self, cursor: Cursor) {
-        // While an entry is missing, the tip either leads up to it or is on another chain.
+        // Require the old tip, unless an entry is already required: then the tip either comes
+        // before that entry or is on another chain.
         if self.required.is_empty() {
             self.required.extend(self.cursor.tip);
         }

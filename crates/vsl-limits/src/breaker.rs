@@ -179,5 +179,5 @@ impl TryFrom<UncheckedConfig> for BreakerConfig {
     }
 }
 
-/// Keeps a short cooldown from putting a second probe beside a slow first one.
+/// The least time to wait for a probe, so that a short cooldown does not start a second one.
 const MIN_PROBE_TIMEOUT: Duration = Duration::from_mins(1);

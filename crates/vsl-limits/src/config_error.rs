@@ -13,7 +13,7 @@ pub enum ConfigError {
     /// A breaker would be open before any failure.
     #[error("`failures` must be at least 1")]
     ZeroFailures,
-    /// A breaker would never rest.
+    /// A breaker would have no cooldown.
     #[error("`cooldown` must be longer than zero")]
     ZeroCooldown,
     /// The number of rounds that make a loop is out of range.

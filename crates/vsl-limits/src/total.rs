@@ -219,7 +219,7 @@ impl From<Bucket> for (Timestamp, Amount) {
     }
 }
 
-/// A lapsed bucket out of order would hide those before it.
+/// Refuses buckets that are out of order, because a lapsed one would hide those before it.
 fn ordered_buckets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Bucket>, D::Error> {
     let buckets = Vec::<Bucket>::deserialize(deserializer)?;
     if !buckets.is_sorted_by_key(|bucket| bucket.latest) {

@@ -52,7 +52,7 @@ impl WordSet {
     /// If either text has more than 256 distinct words this is an estimate, with a standard error
     /// of about 0.03 at worst and 0.02 near 0.9.
     pub fn similarity(&self, other: &Self) -> f64 {
-        // Above a sample's highest hash, nobody knows which words it had.
+        // A sample says nothing about hashes above its highest, so compare only up to there.
         let known = self.known_up_to().min(other.known_up_to());
         let mut ours = self
             .hashes

@@ -1,4 +1,4 @@
-//! The ways in: a file, its text, or its text on record.
+//! Loads a policy from a file, from its text, or from its text on record.
 
 use std::fs::File;
 use std::io::Read as _;
@@ -23,7 +23,7 @@ const UNNAMED: &str = "policy";
 #[derive(Debug)]
 pub struct PolicyFile {
     document: Document,
-    /// Unlike the document's, which runs the tests, it takes effect only if they pass.
+    /// The document's policy, but activated only if its tests pass.
     policy: Policy,
     ledger: Option<PathBuf>,
 }
@@ -100,8 +100,8 @@ pub fn ledger_of(path: impl AsRef<Path>) -> Result<Option<PathBuf>, LoadError> {
     Ok(ledger.map(|ledger| locate(&ledger, folder_of(path))))
 }
 
-/// Compiles a policy file's text from the ledger, with no look at the file system. It refuses no
-/// slip and runs no test, unless the policy is to take effect anew.
+/// Compiles a policy file's text from the ledger, without reading the file system. Lints and tests
+/// run only if the policy is to be activated again.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TomlCompiler;
 
@@ -123,7 +123,7 @@ fn compile_recorded(source: &Source, lints: bool) -> Result<Document, PolicyErro
     })
 }
 
-/// All that `vsl check` asks of a file.
+/// Runs every check of `vsl check` on a policy's text.
 fn vet(source: &Source) -> Result<(), PolicyError> {
     let report = CheckReport::of(&compile_recorded(source, true)?);
     report.summary().map_or(Ok(()), |faults| {

@@ -1,5 +1,5 @@
-//! Text that would load, and mean something other than its author sees. Each of these slips could
-//! leave a rule without force, so it is refused. The errors say what to write.
+//! Lints: checks for text that would load, but mean something other than its author sees. Such text
+//! could leave a rule without force, so it is refused. The errors say what to write.
 //!
 //! A policy on record is never linted, so a check added here cannot stop a ledger from opening.
 
@@ -35,7 +35,7 @@ pub(crate) fn stray(text: &str) -> Option<String> {
     ))
 }
 
-/// An editor shows these as line breaks, and a comment runs on past them.
+/// Finds a character that an editor shows as a line break, but that does not end a comment.
 pub(crate) fn false_line_break(file: &str) -> Option<usize> {
     file.find(['\u{85}', '\u{2028}', '\u{2029}'])
 }
@@ -56,7 +56,7 @@ pub(crate) fn in_text(text: &str) -> Result<(), String> {
     }
 }
 
-/// Outside names may hold a `|` or, as in `CN=a,OU=b`, a comma.
+/// An agent's name may come from another system, and hold a `|` or, as in `CN=a,OU=b`, a comma.
 pub(crate) fn in_agent(name: &str) -> Result<(), String> {
     if name.contains('*') {
         return Err("a member is an agent's whole name, and no pattern".to_owned());
@@ -80,7 +80,7 @@ pub(crate) fn in_field(field: &str) -> Result<(), String> {
     in_name(field)
 }
 
-/// What follows a backslash is meant.
+/// A character after a backslash is taken as intended, and passes.
 pub(crate) fn in_tool(pattern: &str) -> Result<(), String> {
     if pattern.is_empty() || pattern.trim() != pattern {
         return Err("no tool has a name that is blank, or has a space at an end".to_owned());
@@ -120,7 +120,7 @@ pub(crate) fn in_lone_item(item: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// The first slip in an expression, and its bytes. What cannot be read is left to the parser.
+/// The first problem in an expression, and its bytes. Syntax errors are left to the parser.
 pub(crate) fn in_expression(source: &str) -> Option<(Range<usize>, String)> {
     let mut lexer = Lexer::new(source);
     loop {
@@ -152,7 +152,8 @@ fn in_literal(literal: &str) -> Result<(), String> {
     if literal.starts_with(['r', 'R']) {
         return Ok(());
     }
-    // A word boundary in a pattern, or a folder in a path of Windows, far more often than a bell.
+    // `\b` or `\a` far more often means a word boundary or a Windows folder than a control
+    // character.
     let is_path = literal.trim_start_matches(['\'', '"']).get(1..3) == Some(":\\");
     let is_odd = |c| matches!(c, 'a' | 'b' | 'f' | 'v') || (is_path && c != '\\');
     match unescaped(literal).find(|(c, is_escaped)| *is_escaped && is_odd(*c)) {

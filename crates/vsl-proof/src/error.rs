@@ -91,8 +91,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the answer is no, as opposed to there being no answer because reading, flushing or
-    /// signing failed.
+    /// Whether a check failed, as opposed to reading, flushing or signing.
     pub fn is_refusal(&self) -> bool {
         !matches!(
             self,

@@ -34,7 +34,7 @@ impl Note {
         Self { text, signatures }
     }
 
-    /// A note never holds a carriage return, so one before a line feed was added in saving.
+    /// Accepts CRLF: a note never holds a carriage return, so an editor must have added it.
     pub(crate) fn parse(note: &str) -> Result<Self, &'static str> {
         let note = note.replace("\r\n", "\n");
         if note.bytes().any(|byte| byte < b' ' && byte != b'\n') {
@@ -59,7 +59,7 @@ impl Note {
         &self.text
     }
 
-    /// Other keys' signatures are ignored. An OpenSSH key has no name, and answers to any.
+    /// Other keys' signatures are ignored. An OpenSSH key has no name, so it matches any name.
     pub(crate) fn verify(&self, key: &PublicKey) -> Result<(), Error> {
         let lines = self.signatures.iter();
         let mut known = lines

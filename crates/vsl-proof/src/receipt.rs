@@ -72,7 +72,7 @@ impl Receipt {
         if found.lines.is_empty() {
             return Err(Error::NoSuchDecision(decision_id.to_owned()));
         }
-        // A proof shows that an entry is there, never that no other is. So the list is signed too.
+        // A proof cannot show that the decision has no other entries, so the list is signed too.
         let attestation = Attestation::sign(Purpose::RECEIPT, &found.hashes, &durable, key)?;
         let proofs = durable.tree().inclusion_proofs().into_iter();
         let entries = proofs.map(|proof| proof.hashes).zip(found.lines);
@@ -96,7 +96,8 @@ impl Receipt {
             format: String,
         }
         let json = text::read(DOCUMENT, from)?;
-        // Only a complaint about data quotes the file, and another kind of file may be secret.
+        // Check the format first. Serde's errors about data quote the file, and a wrong file may be
+        // secret.
         match serde_json::from_str::<Header>(&json) {
             Ok(header) if header.format == FORMAT => {}
             Err(error) if error.is_eof() => return Err(DOCUMENT.invalid("it is cut short")),

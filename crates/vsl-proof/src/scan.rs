@@ -41,7 +41,7 @@ impl Scan {
     }
 }
 
-/// A tree of sound and durable entries: the only kind that is signed.
+/// A tree of entries that are verified and flushed. Nothing else is ever signed.
 pub(crate) struct DurableTree {
     origin: String,
     tree: Tree,
@@ -66,7 +66,7 @@ impl DurableTree {
         tree: Tree,
     ) -> Result<Self, Error> {
         let origin = origin.ok_or(Error::Empty)?;
-        // Only after the reading: an earlier flush would miss what was appended meanwhile.
+        // Flush after reading, because an earlier flush would miss lines appended meanwhile.
         store.flush()?;
         Ok(Self { origin, tree })
     }

@@ -47,8 +47,9 @@ pub fn unarmour(armoured: &str) -> Result<String, Error> {
     line.map_err(|_| Document::Statement.invalid(UNDECODABLE))
 }
 
-/// What a signature is for. The namespace is signed too, so none serves for another purpose. Nor
-/// can one pass for a checkpoint's: what SSHSIG signs holds zero bytes, and a note cannot.
+/// What a signature is for. The namespace is signed too, so a signature cannot be reused for
+/// another purpose. Nor can it pass for a checkpoint's: SSHSIG signs zero bytes, which a note
+/// cannot hold.
 #[derive(Clone, Copy)]
 pub(crate) struct Purpose {
     document: Document,
@@ -91,8 +92,8 @@ impl Purpose {
                 self.namespace
             )));
         }
-        // The version, the reserved field and trailing bytes lie outside what is signed. With one
-        // spelling for them, nobody can make a second signature out of a first.
+        // The version, the reserved field and trailing bytes are not signed. Accept one encoding
+        // only, so that nobody can make a second valid signature from the first.
         let (hash, signature) = (given.hash_alg(), given.signature_bytes());
         if self.wrap(key, hash, signature).as_deref() != Ok(line) {
             return Err(self.document.invalid(UNDECODABLE));

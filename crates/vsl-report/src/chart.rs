@@ -13,7 +13,7 @@ const MAX_LABELS: usize = 8;
 const MAX_GRID_LINES: u64 = 4;
 /// Fewer periods than this do not get wider bars.
 const MIN_SLOTS: usize = 6;
-/// So that one halt among a million decisions can be seen.
+/// The least height of a bar, so that one halt among a million decisions can be seen.
 const MIN_HEIGHT: f64 = 1.5;
 const BAR_SHARE: f64 = 0.76;
 
@@ -71,7 +71,7 @@ impl Chart {
             panels: Vec::new(),
             bar_width: Percent(percent(1, slots) * BAR_SHARE),
         };
-        // Allows outnumber the rest, which one scale for all would flatten.
+        // Allows get a scale of their own, since they would dwarf the other verdicts.
         let stopped = [Verdict::Escalate, Verdict::Deny, Verdict::Halt];
         let panels = [
             chart.panel("Allowed", &[Verdict::Allow]),

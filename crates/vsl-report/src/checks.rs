@@ -35,7 +35,7 @@ pub(crate) enum Completeness {
 pub(crate) struct Checks {
     pub(crate) conclusion: Conclusion,
     pub(crate) rows: Vec<Check>,
-    /// What even a pass leaves open. They stand beside the result.
+    /// What even a pass does not prove. They are shown beside the result.
     pub(crate) caveats: Vec<String>,
 }
 

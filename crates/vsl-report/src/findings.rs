@@ -17,7 +17,7 @@ pub(crate) struct Row {
     pub(crate) sequence: u64,
     pub(crate) agent: Text,
     pub(crate) tool: Option<Text>,
-    /// Whose each is, its verdict and its rule.
+    /// The recorded and the recomputed result: a label, the verdict and the rule.
     pub(crate) rulings: Vec<(&'static str, Verdict, Option<Text>)>,
     pub(crate) why: Text,
 }

@@ -19,7 +19,7 @@ impl<T, const CAP: usize> List<T, CAP> {
         Self { items, total }
     }
 
-    /// For a list that was made from one already cut.
+    /// Sets the true total, for a list that was made from one that had already been cut.
     pub(crate) fn out_of(self, total: u64) -> Self {
         Self {
             total: self.total.max(Count(total)),

@@ -13,7 +13,8 @@ use crate::Error;
 pub(crate) struct Pinned {
     store: Arc<dyn Store>,
     last: Option<LastLine>,
-    /// These two are as they were before the last line was found, and so never beyond that.
+    /// The tip and the snapshot. They are read before the last line is found, so neither is past
+    /// it.
     tip: Option<Vec<u8>>,
     snapshot: Option<Vec<u8>>,
 }
@@ -27,7 +28,7 @@ struct LastLine {
 
 impl Pinned {
     pub(crate) fn new(store: Box<dyn Store>) -> Result<Self, StoreError> {
-        // A pipe refuses this. It could serve only one pass, and the next might wait for ever.
+        // A pipe fails this read. It could serve only one pass, and the next might wait for ever.
         store.read(1, &mut |_| ControlFlow::Break(()))?;
         let (tip, snapshot) = (store.load(Sidecar::Tip)?, store.load(Sidecar::Snapshot)?);
         let mut last = None;

@@ -116,7 +116,7 @@ impl ReportBuilder {
     }
 }
 
-/// Gathers what the page tells of, and checks the checkpoint in the same pass.
+/// Gathers the page's contents, and checks the checkpoint in the same pass.
 fn survey(
     ledger: &Pinned,
     reader: &Reader,

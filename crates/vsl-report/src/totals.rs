@@ -15,7 +15,7 @@ pub(crate) struct Total {
     pub(crate) window: Text,
     pub(crate) used: Amount,
     pub(crate) max: Amount,
-    /// Rounded down and at most 100, so that only a limit that is reached looks it.
+    /// Rounded down and at most 100, so that only a limit that has been reached shows 100.
     pub(crate) percent: u32,
 }
 

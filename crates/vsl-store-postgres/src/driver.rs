@@ -68,7 +68,8 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         match self.runtime.take() {
-            // Shutting it down would take the parent's socket off the poller that they share.
+            // After a fork, a shutdown would remove the parent's socket from the poller that they
+            // share.
             Some(runtime) if self.is_inherited() => mem::forget(runtime),
             // A plain drop waits for name lookups, and panics inside another runtime.
             Some(runtime) => runtime.shutdown_background(),

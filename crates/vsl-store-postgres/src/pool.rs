@@ -68,7 +68,7 @@ impl Pool {
         }
     }
 
-    /// Learns from a fault that cost a whole deadline.
+    /// After a timeout, makes the next calls fail at once for a while.
     pub(crate) fn note(&self, fault: &Fault) {
         match fault {
             Fault::Locked(_) => self.locked.start(),
@@ -95,7 +95,7 @@ impl Pool {
             (!session.is_inherited() && since.elapsed() < MAX_IDLE_TIME).then_some(session)
         });
         let result = match reusable.map(attempt) {
-            // The server may have closed an idle connection, and be well.
+            // The server may only have closed the idle connection, so try a new one.
             None | Some(Err(Fault::Database(_))) => {
                 Session::open(&self.settings, if_absent, deadline).and_then(attempt)
             }
@@ -105,8 +105,8 @@ impl Pool {
     }
 }
 
-/// A place for something that is only worth having. While it is in use, it seems empty to those
-/// who take and full to those who fill.
+/// Holds a cached value, and never blocks. While another thread uses it, `take` finds nothing and
+/// `fill` finds no room.
 pub(crate) struct Slot<T>(Mutex<Option<T>>);
 
 impl<T> Slot<T> {

@@ -19,7 +19,7 @@ pub(crate) enum IfAbsent {
 /// Overrides whatever the server, the database or the role would have set.
 pub(crate) async fn configure(client: &Client, deadline: Duration) -> Result<(), Fault> {
     let statement = deadline.as_millis();
-    // A little early, so that the cause is heard before the client gives up.
+    // Slightly shorter, so that the server reports the lock before the client gives up.
     let lock = statement * 9 / 10;
     // After this much silence, the server ends a session and so frees its lock.
     let silence = statement * 2;
@@ -67,7 +67,7 @@ pub(crate) fn check_version(found: Option<i32>) -> Result<(), Fault> {
 }
 
 async fn create(client: &Client) -> Result<(), Fault> {
-    // No ledger can have this name.
+    // No ledger can have this name, so the lock is never a ledger's.
     let lock = "BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('vsl schema', 0))";
     client.batch_execute(lock).await?;
     if !is_present(client).await? {

@@ -1,4 +1,4 @@
-//! One connection, and all that is said over it.
+//! One connection, and every statement that is sent over it.
 //!
 //! Statements that are joined are sent together and run in order, so they cost one round trip.
 
@@ -49,7 +49,7 @@ const SAVE_ROW: &str = "
     INSERT INTO vsl.snapshots (ledger, snapshot) VALUES ($1, $2)
     ON CONFLICT (ledger) DO UPDATE SET snapshot = excluded.snapshot";
 
-/// After an error it may be in any state, and must be dropped.
+/// One connection. After an error it may be in any state, and must be dropped.
 pub(crate) struct Session {
     client: Client,
     ledger: String,

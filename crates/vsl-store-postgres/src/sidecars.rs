@@ -31,7 +31,7 @@ pub(crate) async fn load(
     Ok(row.map(|row| row.try_get(0)).transpose()?)
 }
 
-/// A role that may read only the entries can still verify those.
+/// Treats a forbidden row as absent, so that a role that may read only the entries can verify them.
 pub(crate) fn if_permitted(
     loaded: Result<Option<Vec<u8>>, Fault>,
 ) -> Result<Option<Vec<u8>>, Fault> {

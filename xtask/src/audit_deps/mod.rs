@@ -69,7 +69,7 @@ fn audit(
         for edge in edges.get(&package.id).into_iter().flatten() {
             let path = format!("{path} -> {edge}");
             if let Some(offence) = rules::forbidden(graph, layer, build, edge) {
-                // What a forbidden crate brings with it is noise.
+                // Do not also report the dependencies of a forbidden crate.
                 offences.add(offence, path);
                 continue;
             }

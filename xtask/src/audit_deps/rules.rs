@@ -112,7 +112,7 @@ pub(super) fn forbidden(
         return None;
     }
 
-    // By name, so that a copy of an upper crate from elsewhere is no way round.
+    // Compare by name, so that a copy of a higher crate from elsewhere is caught too.
     let reason = if Layer::of(to).is_some_and(|reached| reached > layer) {
         "it is in a higher layer"
     } else if layer != Layer::Core {

@@ -13,7 +13,7 @@ pub(super) enum Outcome {
     Dropped,
 }
 
-/// Names the gravest difference, if there is one.
+/// Reports the most serious difference, if there is one.
 pub(super) fn compare(
     construct: &Construct,
     expected: &Expected,

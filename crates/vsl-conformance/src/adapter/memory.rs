@@ -20,7 +20,7 @@ pub(super) async fn keeps_nothing(adapter: &impl Adapter<Input>) -> Result<(), S
     let first = compile(Arc::clone(&holds))?;
     let _second = compile(Arc::new(AtomicBool::new(true)))?;
     let input = Input::new(Answer::Holds(true), 0);
-    // Other cases say whether this allows.
+    // The result is ignored: other cases test it.
     let _ = first.check(&input).await;
     holds.store(false, SeqCst);
     match first.check(&input).await {

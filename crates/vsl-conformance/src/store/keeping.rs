@@ -74,7 +74,7 @@ pub(super) fn looking_creates_nothing(ledgers: &mut Ledgers<'_>) -> Checked {
     let store = ledgers.unwritten()?;
     let is_absent = || match store.begin_existing() {
         Err(error) if !error.is_absent() => Err(error),
-        // A store need not tell.
+        // A store need not report that a ledger is absent.
         begun => Ok(begun.is_err()),
     };
     require(

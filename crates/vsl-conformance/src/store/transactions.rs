@@ -8,7 +8,7 @@ use vsl_ledger::store::Store;
 
 use super::harness::{Checked, Ledgers, commit, equal, holds, join, read, require};
 
-/// How long another thread is given to do what it must not. A sound store passes at any speed.
+/// How long to wait for a thread that should be blocked. A correct store passes at any speed.
 const OPPORTUNITY: Duration = Duration::from_millis(200);
 
 pub(super) fn queued_lines_are_unseen(ledgers: &mut Ledgers<'_>) -> Checked {
@@ -109,7 +109,7 @@ pub(super) fn commits_are_whole(ledgers: &mut Ledgers<'_>) -> Checked {
     holds("after the race", &*store, &numbers.collect::<Vec<_>>())
 }
 
-/// Starts `work` on another thread, gives it its opportunity, and says whether it finished.
+/// Starts `work` on another thread, waits briefly, and says whether it finished.
 fn meanwhile<'scope>(
     scope: &'scope Scope<'scope, '_>,
     work: impl FnOnce() -> Checked + Send + 'scope,

@@ -187,7 +187,8 @@ impl Scan<'_> {
         (has_long_run(value) && has_digit(value)).then_some(Meaning { kind, sure: true })
     }
 
-    /// A name with a credential's inside it counts if its value is no setting, word or number.
+    /// A name that only contains a credential's name counts unless its value is a setting, a word
+    /// or a number.
     fn meaning_by_value(&self, word: &str, at: usize) -> Option<Meaning> {
         if !may_have_stem(word) {
             return None;

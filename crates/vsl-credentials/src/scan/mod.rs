@@ -78,7 +78,7 @@ pub(crate) fn find(text: &str, out: &mut Vec<Found>) {
     }
 }
 
-/// Spares most words of prose a closer look.
+/// A quick filter: whether a word with these last two letters can name a credential or a program.
 fn may_end_name(last: [u8; 2]) -> bool {
     matches!(
         &last.map(|byte| byte | 0x20),

@@ -41,7 +41,7 @@ impl<'a> Scan<'a> {
                 Some(inner) if !sure && (inner.len() < 6 || inner.starts_with('#')) => return None,
                 Some(inner) if inner.contains(' ') && (!sure || announced) => return None,
                 Some(inner) => inner,
-                // The quote may end a string, so that what follows is code.
+                // The quote may close an earlier string, and then what follows is code.
                 None => Some(bare(text, start))
                     .filter(|word| word.starts_with(char::is_alphanumeric) || is_random(word))?,
             },

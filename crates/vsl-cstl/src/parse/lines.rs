@@ -86,7 +86,7 @@ pub(super) fn read(
 
 impl Lines<'_> {
     fn next(&mut self, line: &str, number: usize) -> Result<State, Diagnostic> {
-        // A listener would cut the message there.
+        // A listener would take the marker for the end of the message.
         if line != END_MARKER && line.contains(END_MARKER) {
             let detail = format_args!("`{END_MARKER}` is not alone on its line");
             self.losses.add("ambiguous", number, detail);
@@ -139,7 +139,7 @@ impl Lines<'_> {
         }
     }
 
-    /// A line that opens nothing that we know, and stands in nothing.
+    /// Reads a line that is outside every block, and opens no known one.
     fn loose(&mut self, line: &str, number: usize) -> Result<State, Diagnostic> {
         let name = line.split_once('[').map_or("", |(name, _)| name.trim_end());
         let is_block = name.starts_with(|c: char| c.is_ascii_uppercase())

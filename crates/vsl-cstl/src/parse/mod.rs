@@ -33,7 +33,7 @@ impl Message {
 
 pub(crate) struct Parsed {
     pub(crate) message: Message,
-    /// Where the message says less than the text, or could be read otherwise.
+    /// Text that was dropped from the message, or that could be read in another way.
     pub(crate) losses: Findings,
     pub(crate) notices: Findings,
 }

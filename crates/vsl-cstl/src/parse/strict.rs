@@ -1,4 +1,4 @@
-//! Leaves each canonical form with one reading.
+//! Strict mode: makes sure that a canonical form can be read in only one way.
 //!
 //! The canonical form joins fields with `|` and `,` and escapes nothing, so whoever relays a signed
 //! message could fold a prohibition into another field's value and keep the signature. Here a key
@@ -61,7 +61,7 @@ fn ambiguity((key, value): (&str, &str), separators: &[char]) -> Option<String> 
     Some(format!("{} {fault}", Quoted(key)))
 }
 
-/// The hash covers a signature's spelling, and the signature cannot.
+/// Refuses upper-case hex: a relay could change the case, and so the hash, and keep the signature.
 fn malleable_signature(intent: &Record) -> Option<String> {
     let is_upper = |hex: &str| hex.contains(|c: char| c.is_ascii_uppercase());
     let keys = ["signature", "rotation_signature"];
@@ -71,7 +71,7 @@ fn malleable_signature(intent: &Record) -> Option<String> {
     Some(format!("`{key}` must be in lower case"))
 }
 
-/// Slips that would turn a prohibition into something that forbids nothing.
+/// Finds typing mistakes that would turn a prohibition into something that forbids nothing.
 fn mistyped_relation(relation: &Record) -> Option<String> {
     let is_miscased = |key: &&str| {
         let mut parts = RELATION_PARTS.iter();

@@ -23,7 +23,7 @@ pub(super) fn opposed(index: &Index<'_>, errors: &mut Findings) -> Result<(), Di
     let subjects: BTreeSet<Name> = forbidden.pairs().map(|ban| ban.from).collect();
     for subject in subjects {
         let duties: Vec<_> = obliged.leaving(subject).copied().collect();
-        // One search from all of a subject's duties clears it, unless the message is at fault.
+        // Search from all of a subject's duties at once. In a valid message that finds nothing.
         if entailed_bans(index, &duties, &forbidden)?.is_empty() {
             continue;
         }

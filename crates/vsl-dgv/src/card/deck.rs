@@ -43,7 +43,7 @@ impl Deck {
         files.sort();
         let (mut total, mut marks) = (0, 0);
         Self::of(files.iter().map(|file| {
-            // Opening a pipe that nobody named would wait for a writer.
+            // Opening a pipe would wait for a writer.
             if !file.is_file() {
                 return Err(Error::in_file(file, "it is not a regular file"));
             }

@@ -168,7 +168,7 @@ impl Case {
     }
 }
 
-/// All that the runner learns of a case is its `input`.
+/// Runs a case. The runner is given only its `input`, never what it expects.
 fn observe(runner: &Runner, input: &Map, is_repeated: bool, start: Instant) -> Result<Map, Error> {
     let scenario = Scenario::new(input)?;
     let mut first = runner.play(&scenario, start)?;

@@ -92,7 +92,7 @@ impl Evidence {
         moment::parse("verified_timestamp", &self.verified_timestamp)
     }
 
-    /// The signed time decides, so that no edit of a registry prolongs a badge.
+    /// Goes by the signed time, so that editing a registry cannot prolong a badge.
     pub(crate) fn check_age(&self, now: Timestamp) -> Result<(), String> {
         let made = &self.verified_timestamp;
         match self.made_at()? {
@@ -119,7 +119,7 @@ impl Evidence {
             && self.negative_test.unwrap_or_default() == is_negative
     }
 
-    /// Scores the recorded outputs again: a `status` alone is only a word.
+    /// Scores the recorded outputs again, and does not rely on `status` alone.
     pub(crate) fn check_pass(&self, card: &Card) -> Result<(), String> {
         if self.card_sha256 != Some(card.hash()) {
             return Err("the evidence is not of this card: `card_sha256` differs".to_owned());

@@ -48,7 +48,7 @@ pub(crate) fn package(
         "status": if run.failure().is_none() { "passed" } else { "failed" },
         // One binary is both the verifier and the gate.
         "binary_checksum": { "dgv_verifier_sha256": binary, "only_gate_sha256": binary },
-        // A binary knows no more than this of how it was built.
+        // The binary has no other record of how it was built.
         "build_provenance": {
             "build_doc": null,
             "checksums_file": null,

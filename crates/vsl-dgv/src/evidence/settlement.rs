@@ -24,7 +24,7 @@ pub(crate) fn transaction_id(hash: Digest) -> String {
     format!("dgv-sha256:{hash}")
 }
 
-/// A `settlement_receipt`. It lies outside the hash, so nothing is believed on its word.
+/// A `settlement_receipt`. The evidence's hash does not cover it, so it is checked, not trusted.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a settlement receipt")]
 pub(super) struct Settlement {
@@ -50,7 +50,7 @@ impl Settlement {
         })
     }
 
-    /// DGV's own check, which anyone can satisfy by hashing again.
+    /// DGV's own check. It proves no authorship, since anyone can compute the hash again.
     pub(super) fn check_hash(&self, hash: Digest) -> Result<(), String> {
         if self.anchor_method != ANCHOR {
             return Err(format!("the evidence's `anchor_method` is not {ANCHOR}"));

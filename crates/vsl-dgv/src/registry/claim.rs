@@ -66,7 +66,7 @@ impl Entry<'_> {
         holds(is_current, "the certification has expired")
     }
 
-    /// An entry may end sooner than its evidence does, and no later.
+    /// An entry may expire before its evidence does, but not after.
     fn check_dates(&self, evidence: &Evidence) -> Result<(), String> {
         let (entry, made) = (self.certification, evidence.made_at()?);
         holds(
@@ -92,7 +92,7 @@ impl Entry<'_> {
         )
     }
 
-    /// Nobody signs a registry, so it may say no more than the card does.
+    /// A registry is not signed, so its entry must agree with the card.
     fn compare_with_card(&self, card: &Card, claim: &mut Claim) {
         let (entry, card) = (self.certification, &card.form);
         claim.require(holds(

@@ -32,7 +32,7 @@ pub(super) struct Engine<'a> {
     pub(super) faults: Faults,
     start: SystemTime,
     waited_seconds: Arc<AtomicU64>,
-    /// Last, so that it is removed after all that uses it has stopped.
+    /// The last field, so that the folder is removed after everything that uses it has stopped.
     _folder: TempDir,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Engine<'a> {
                 "only a case with `host_rule` has a rule to stall",
             ));
         }
-        // A governor's deadline is fixed when it starts.
+        // Restart the main gate, since a governor's deadline is fixed when it starts.
         if fault == Fault::StalledRule || self.faults.is_stalling() {
             self.main = None;
         }
@@ -113,7 +113,8 @@ impl<'a> Engine<'a> {
         let Some(name) = name else {
             return Ok(Gate::Local(self.main()));
         };
-        // A process shares none of these, and would compile whatever policy it found on record.
+        // Another process has neither the case's clock nor its faults or host rule. After
+        // tampering, it would also compile any policy that was forged into the ledger.
         let has_waited = self.waited_seconds.load(Ordering::SeqCst) > 0;
         if self.is_tampered || self.has_host_rule || self.faults.is_any_on() || has_waited {
             return Err(Error::invalid(

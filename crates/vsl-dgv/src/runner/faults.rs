@@ -79,7 +79,7 @@ impl Faults {
     }
 }
 
-/// It keeps no snapshot, so a gate that starts reads the whole ledger.
+/// A file store that fails on demand. It keeps no snapshot, so a new gate reads the whole ledger.
 #[derive(Clone, Debug)]
 pub(super) struct FaultyStore {
     file: JsonlStore,
@@ -92,7 +92,8 @@ impl FaultyStore {
         self.file.path()
     }
 
-    /// A short wait only where the lock is known to be held, so that load decides no case.
+    /// Uses a short timeout only while the lock is known to be held, so that a busy machine cannot
+    /// change a case's result.
     fn file(&self) -> JsonlStore {
         if self.has_short_timeout.load(Ordering::SeqCst) {
             self.file.clone().lock_timeout(DEADLINE)
@@ -122,7 +123,7 @@ impl Store for FaultyStore {
     }
 }
 
-/// It fails as late as it can: after the action has been judged.
+/// A transaction that fails at its commit, after the action has been judged.
 struct FailingTransaction(Box<dyn Transaction>);
 
 impl Source for FailingTransaction {

@@ -1,4 +1,4 @@
-//! Takes one case's steps, and keeps what came of them.
+//! Runs one case's steps, and collects their results.
 
 use std::collections::BTreeMap;
 use std::sync::RwLock;
@@ -18,7 +18,7 @@ use super::scenario::{Act, OrderGiver, Scenario, Step};
 use crate::{Error, json};
 
 const MAX_RACERS: usize = 8;
-/// For all of a case's reads together, since every case's trace is kept until the end.
+/// The limit for all of a case's reads together, since every trace is kept until the run ends.
 const MAX_READ_BYTES: usize = 2048;
 
 pub(super) struct Playback<'a> {
@@ -198,7 +198,7 @@ impl<'a> Playback<'a> {
                 "a policy takes effect through the step `activate`",
             ));
         }
-        // Serde lets an order that has no fields come with any.
+        // Serde ignores unknown fields on an order that has none, so check for them here.
         let known = json::value_of(&order)?;
         if let Some(unknown) = fields.keys().find(|key| known.get(key).is_none()) {
             return Err(Error::invalid(format_args!("unknown field `{unknown}`")));
@@ -230,7 +230,7 @@ impl<'a> Playback<'a> {
 }
 
 fn ask_at_once(racers: &mut [(Gate, String)]) -> Result<Vec<Answer>, Error> {
-    // Unlike a barrier, this opens even if some thread could not be started.
+    // The threads wait on this lock. Unlike a barrier, it opens even if one fails to start.
     let start = RwLock::new(());
     thread::scope(|scope| {
         let closed = start.write();

@@ -14,12 +14,12 @@ use vsl_proof::PrivateKey;
 use super::names::for_each_text;
 use crate::{Error, json};
 
-/// All that lets an expression look at the file system.
+/// The names with which an expression can look at the file system.
 const FILE_SYSTEM_WORDS: [&str; 3] = ["within", "resolve", "policy_folder"];
-/// Each rule's work is bounded, so this bounds a step, which the time limit cannot interrupt.
+/// The time limit cannot interrupt a step. Each rule's work is bounded, so this bounds a step's.
 const MAX_RULES: usize = 32;
 
-/// Compiles only the policies that the case gave openly, and none that it forged into the ledger.
+/// Compiles only the policies that the case declares, and none that it forged into the ledger.
 #[derive(Clone, Default)]
 pub(super) struct Policies(Arc<Mutex<BTreeSet<String>>>);
 
@@ -60,7 +60,7 @@ impl Compiler for Policies {
     }
 }
 
-/// A made-up person's key. It guards nothing: the ledger is gone when the case ends.
+/// A made-up person's key. It need not be secret: the ledger is gone when the case ends.
 pub(super) fn key_of(person: &str) -> PrivateKey {
     PrivateKey::from_seed(Digest::of(person).as_bytes())
 }

@@ -29,7 +29,7 @@ impl Tamper {
             }
             Self::Rehash => rehash(&mut lines)?,
         }
-        // They would give the change away, and are as easily reached.
+        // The tip and the snapshot would reveal the change, and a forger could delete them too.
         for beside in ["tip", "snapshot"] {
             let _ = fs::remove_file(ledger.with_added_extension(beside));
         }

@@ -26,7 +26,7 @@ pub(super) fn find_cycles<'a>(
             "a cycle in {name} cannot be ruled out within the limit of {MAX_EDGES_READ} earlier edges"
         ));
     };
-    // Unlike Tarjan's, this one does not recurse.
+    // Kosaraju's algorithm, because the library's version of Tarjan's recurses.
     for mut component in kosaraju_scc(&graph) {
         component.sort_unstable();
         let is_inside = |(_, to): &(&str, &str)| component.binary_search(to).is_ok();

@@ -45,7 +45,7 @@ pub struct Conflicts {
 #[derive(Default)]
 pub(crate) struct ConflictSearch {
     pub(crate) conflicts: Conflicts,
-    /// Every one of them, whole. They name no earlier message that merely agrees with another, so
+    /// Every conflict, in full. None names an earlier message that only agrees with another, so
     /// that repeating a claim does not void the council's votes.
     all: BTreeSet<String>,
 }
@@ -93,7 +93,7 @@ impl ConflictSearch {
         }
     }
 
-    /// All that the council would be accepting.
+    /// The conflicts that the council accepts if it approves, one to a line.
     pub(crate) fn question(&self) -> String {
         self.all.iter().flat_map(|it| [it.as_str(), "\n"]).collect()
     }
@@ -182,7 +182,8 @@ impl<'a> Claims<'a> {
         }
         for (&[subject, object], bound) in &self.prohibitions {
             let prefix = key(CLAIM, &[OBLIGED, subject, object, &self.run]);
-            // Or an agent could keep a prohibition waiting by obliging itself first.
+            // Ignore the bound agent's own obligations, or it could delay a prohibition by obliging
+            // itself first.
             let own = key(&prefix, &[&mark(&[bound])]);
             if let Some((_, hash)) = table.rows(&prefix).find(|(row, _)| !row.starts_with(&own)) {
                 oppose([subject, object], [FORBIDDEN, OBLIGED], hash);

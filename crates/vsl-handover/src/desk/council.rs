@@ -123,7 +123,7 @@ impl Votes {
         }
     }
 
-    /// The extension has vouched for the arguments of what it did not deny.
+    /// The arguments can be trusted: the extension denies any that differ from the signed message.
     fn take_decision(&mut self, decided: &Decided) {
         let arg = |name| {
             decided

@@ -48,7 +48,7 @@ impl Desk {
         let mut inbox = self.recall(&key("inbox", &[receiver]))?;
         let hashes = inbox.split_off(&key("inbox", &[receiver, &padded(from)]));
         let deliveries = hashes.into_values().map(|hash| self.delivery(&hash));
-        // One may be revoked meanwhile.
+        // Skip a message that is revoked while the iterator runs.
         Ok(deliveries.filter(|delivery| !matches!(delivery, Err(Error::Unknown(_)))))
     }
 

@@ -25,7 +25,7 @@ use crate::{EXTENSION, Error, HANDOVER, Inadmissible, REGISTER, REVOKE, SERVER, 
 
 const TOOLS: [&str; 3] = [REGISTER, REVOKE, HANDOVER];
 
-/// How long an approved message that was denied all the same waits for its next try.
+/// How long to wait before submitting again a message that was approved and then denied.
 const RETRY_AFTER: Duration = Duration::from_mins(1);
 
 /// Where agents hand messages in and fetch them. It decides nothing: the governor does, which
@@ -92,7 +92,8 @@ impl Desk {
         if let Some(refusal) = self.check_sender(envelope)? {
             return Ok(self.refuse(&envelope.digest(), Some(envelope.sender()), refusal));
         }
-        // An approval covers the spelling that the council saw.
+        // If it was approved, submit the exact text that the council saw: the approval covers only
+        // that.
         let approved = self.governor.approved(envelope.tool())?;
         let action = match approved.iter().find(|it| id_of(it) == Some(&envelope.id)) {
             Some(request) => action_of(request),

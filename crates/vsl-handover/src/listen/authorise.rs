@@ -28,7 +28,7 @@ pub(super) fn authorise(
         .transpose()?;
     let decision = match action(request) {
         _ if !on_message.is_allowed() => on_message,
-        // Nobody reports an outcome over this protocol, so an allow stays charged.
+        // This protocol has no way to report an outcome, so an allow stays charged.
         Ok(action) => match desk.governor().decide_blocking(action) {
             Ok(permit) => permit.decision().clone(),
             Err(decision) => decision,
@@ -73,7 +73,8 @@ fn action(request: &Envelope) -> Result<Action, &'static str> {
     Ok(request.call(tool).with_args(Value::Object(args)))
 }
 
-/// Strict mode has kept line breaks out of the fields, so none can pass for the next.
+/// Adds CSTL's signed authorisation. Strict mode allows no line break in a field, so no field can
+/// pose as the next line.
 fn with_authorization(reply: Reply, request: &Envelope, key: &SigningKey) -> Reply {
     let now = SystemTime::now().duration_since(UNIX_EPOCH);
     let issued = now.unwrap_or_default().as_secs();

@@ -17,7 +17,7 @@ pub(super) enum Frame {
     Closed,
 }
 
-/// Its deadlines are for whole messages, so a byte now and then holds no connection.
+/// Deadlines are for whole messages, so a client cannot hold a connection by trickling bytes.
 pub(super) struct Connection {
     stream: TcpStream,
     idle: Duration,

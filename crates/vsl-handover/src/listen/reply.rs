@@ -72,7 +72,7 @@ impl Reply {
         }
     }
 
-    /// Adds the governor's word on what `sender` asked.
+    /// Adds the governor's decision on what `sender` asked.
     pub(super) fn governance(self, sender: &str, decision: &Decision) -> Self {
         self.block("GOVERNANCE")
             .with("sender", sender)

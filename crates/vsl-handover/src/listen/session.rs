@@ -130,7 +130,7 @@ impl<'a> Session<'a> {
             return Ok(Reply::failure("too_many_hashes", detail));
         }
         let is_member = check_member(envelope, &self.desk.governor().members()?).is_ok();
-        // Others' messages are answered for as if they did not exist.
+        // Treat other agents' messages as unknown, so as not to reveal that they exist.
         let may_read = |hash: &str| match self.desk.anchor(hash) {
             Ok(it) => Ok(is_member || [&*it.sender, &*it.receiver].contains(&envelope.sender())),
             Err(Error::Unknown(_)) => Ok(false),

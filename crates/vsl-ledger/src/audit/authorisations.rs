@@ -7,11 +7,12 @@ use crate::Entry;
 /// Each transition is known by its sequence, and authorises one re-enablement.
 #[derive(Default)]
 pub(super) struct Authorisations {
-    /// Those of other writers, whose re-enablements need not name a cause.
+    /// Other writers' transitions. Their re-enablements need not name a cause.
     foreign: BTreeSet<u64>,
-    /// The governor's, which may outnumber its re-enablements and so count only when named.
+    /// The governor's transitions. They may outnumber its re-enablements, so one counts only when a
+    /// re-enablement names it.
     own: BTreeSet<u64>,
-    /// Each under its own id and that of the entry it answers: a re-enablement may name either.
+    /// Each transition, under its own id and its cause's: a re-enablement may name either.
     by_id: HashMap<String, Vec<u64>>,
     /// The sequence of each identity's latest TERMINAL.
     halted_at: HashMap<String, u64>,
@@ -40,8 +41,9 @@ impl Authorisations {
         }
     }
 
-    /// vsl-core gives a re-enabled instance a new identity, so without a cause a transition of any
-    /// identity will do. Another writer's must come after the halt that it is to end.
+    /// Uses up the transition that authorises `re_enablement`, if there is one. vsl-core gives a
+    /// re-enabled instance a new identity, so if no cause is named, any identity's will do. Another
+    /// writer's must come after the halt that it ends.
     pub(super) fn take(&mut self, re_enablement: &Entry) -> bool {
         let halted_at = self.halted_at.get(&*re_enablement.identity_key()).copied();
         let Some(cause) = re_enablement.caused_by() else {

@@ -60,7 +60,7 @@ impl Halts {
             return;
         }
         self.authorisations.give(entry, is_lift);
-        // The governor's halts yield only to its own re-enablement, as they do when it decides.
+        // Only the governor's own record lifts one of its halts. It decides by the same rule.
         let own = entry
             .caused_by()
             .filter(|_| is_lift)

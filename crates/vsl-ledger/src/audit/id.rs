@@ -17,7 +17,8 @@ pub(super) enum Id {
 
 impl Id {
     pub(super) fn of(id: Raw<'_>) -> Self {
-        // Only the one spelling counts as a UUID, so that distinct ids stay distinct.
+        // Only the lower-case form with hyphens counts as a UUID, so that distinct ids stay
+        // distinct.
         if let [b'"', text @ .., b'"'] = id.json().as_bytes()
             && text.len() == uuid::fmt::Hyphenated::LENGTH
             && !text

@@ -196,7 +196,7 @@ fn flag(violations: &mut Vec<String>, entry: &Entry, at_fault: bool) {
     }
 }
 
-/// A time that is no number leaves a gap of unknown length, which counts as too long.
+/// A timestamp that is not a number leaves a gap of unknown length, which counts as too long.
 fn gaps(mut observations: Vec<(f64, Id)>, max_gap: Duration) -> Vec<String> {
     observations.sort_by(|(left, _), (right, _)| left.total_cmp(right));
     let is_gap = |seconds: f64| seconds.is_nan() || seconds > max_gap.as_secs_f64();

@@ -128,7 +128,8 @@ pub struct Audit {
     pub(crate) identities: Identities,
 }
 
-/// People's acts, by how their names were checked. An act counts as its least checked voter does.
+/// Counts people's acts by how their names were checked. An act with several voters counts under
+/// the weakest check.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Identities {
     pub(crate) signed: u64,

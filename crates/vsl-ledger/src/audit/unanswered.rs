@@ -6,7 +6,7 @@ use super::id::Id;
 use crate::Entry;
 use crate::entry::Key;
 
-/// The open questions of one check. Only what is still unanswered is kept.
+/// The entries that one check still needs an answer to.
 ///
 /// An answer that names its cause answers that entry alone. One that does not answers every
 /// earlier entry of the same owner that is no later in time, as in vsl-core.
@@ -126,7 +126,7 @@ impl Unanswered {
     }
 }
 
-/// The timestamp as an integer with the same order. NaN is in no order with anything.
+/// The timestamp as an integer that sorts the same way, or `None` for NaN.
 fn time(entry: &Entry) -> Option<i64> {
     let timestamp = entry.timestamp();
     let magnitude = timestamp.abs().to_bits().cast_signed();

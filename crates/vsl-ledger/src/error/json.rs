@@ -54,10 +54,10 @@ pub(crate) enum Fault {
     End,
     #[error("not JSON: expected {0}")]
     Expected(&'static str),
-    /// In its place is a character that cannot be seen, or that only looks right.
+    /// The character found instead is invisible, or looks like the expected one.
     #[error("not JSON: expected {0}, and found the character U+{code:04X}", code = u32::from(*.1))]
     Stray(&'static str, char),
-    /// In a request, where even a key may be private.
+    /// A doubled key in a request. It is not quoted, since even a key may be private.
     #[error("a key appears twice")]
     DoubledPrivateKey,
     #[error("the key {0:?} appears twice")]

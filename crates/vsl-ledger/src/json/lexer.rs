@@ -126,7 +126,8 @@ impl<'a> Lexer<'a> {
         let rest = self.text.get(self.at..).unwrap_or_default();
         self.error(match rest.chars().next() {
             None if self.rest().is_empty() => Fault::End,
-            // Any other character may be part of a private value.
+            // Only these are named in the error. Any other character may be part of a private
+            // value.
             Some(found @ ('\0'..' ' | '\u{a0}' | '\u{feff}' | '‘' | '’' | '“' | '”')) => {
                 Fault::Stray(what, found)
             }
@@ -243,8 +244,8 @@ pub(super) fn plain_prefix(bytes: &[u8]) -> usize {
     8 * words.len() + first_special(padded).unwrap_or(0)
 }
 
-/// Each term sets the top bit of the bytes that it is after. A carry may set later bytes' too,
-/// but never an earlier one's.
+/// The index of the first byte that is not plain. Each term sets the top bit of the bytes that it
+/// looks for. A carry may also set it in later bytes, but never in an earlier one.
 #[inline]
 fn first_special(bytes: [u8; 8]) -> Option<usize> {
     let each = |byte| u64::from_le_bytes([byte; 8]);

@@ -13,7 +13,7 @@ use crate::error::{Fault, JsonError};
 /// Python's default recursion limit, and so the deepest that vsl-core can write.
 const MAX_DEPTH: usize = 1000;
 
-/// For a new payload. Python reads it from inside its own calls, which count toward its limit.
+/// The limit for a new payload. It is lower because Python's own calls count toward its limit.
 const MAX_NEW_DEPTH: usize = 500;
 
 /// Whose `json` wrote the hashed text.
@@ -63,7 +63,7 @@ impl Speller {
         self.document(json)
     }
 
-    /// Spells a payload that is about to be written, and refuses one that some reader would.
+    /// Spells a payload that is about to be written. Refuses one that some reader could not read.
     pub(crate) fn spell_new(&mut self, json: &str) -> Result<&str, JsonError> {
         (self.dialect, self.is_new) = (Dialect::Python, true);
         self.document(json)
@@ -235,7 +235,8 @@ impl Speller {
     #[inline(always)]
     fn compare(&self, left: Member, right: Member) -> Ordering {
         if left.plain_key && right.plain_key {
-            // Neighbouring keys differ within a byte or two, sooner than `memcmp` pays off.
+            // Neighbouring keys differ within a byte or two, so a plain loop is faster than
+            // `memcmp`.
             let bytes = |member: Member| self.out.get(member.key()).unwrap_or_default().iter();
             return bytes(left).cmp(bytes(right));
         }

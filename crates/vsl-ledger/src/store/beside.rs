@@ -29,7 +29,7 @@ pub(super) fn open(
     ledger: &Path,
     audience: Audience,
 ) -> io::Result<File> {
-    // Asking to create a file locks its folder even if it is there, as it nearly always is.
+    // Try a plain open first: asking to create a file locks its folder even if the file exists.
     match options.open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         opened => return opened,
@@ -40,7 +40,7 @@ pub(super) fn open(
     }
 }
 
-/// Replaces `path` in one step, once `finish` has had the new file.
+/// Writes a temporary file, calls `finish` on it, and renames it to `path`.
 pub(super) fn replace(
     path: &Path,
     bytes: &[u8],
@@ -58,7 +58,7 @@ pub(super) fn replace(
     save().inspect_err(|_| drop(fs::remove_file(&partial)))
 }
 
-/// Makes a new file's name as durable as its contents, wherever a link has put it.
+/// Flushes the folder that holds `path`, following links, so that a new file survives a crash.
 pub(super) fn flush_name(path: &Path) -> io::Result<()> {
     match fs::canonicalize(path)?.parent() {
         Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
@@ -66,14 +66,14 @@ pub(super) fn flush_name(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Where a step fails, the file stays closed to more people than it need be.
+/// Gives `file` the ledger's owner and permissions. If a step fails, it stays more private.
 #[cfg(unix)]
 fn share(file: &File, ledger: &Path, audience: Audience) {
     use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _, fchown};
     let Ok(ledger) = fs::metadata(ledger) else {
         return;
     };
-    // Only root may give a file away. If it did not, one `sudo vsl` would shut the service out.
+    // Only root can change the owner. Without this, one `sudo vsl` would lock the service out.
     let _ = fchown(file, Some(ledger.uid()), None);
     let writers = ledger.mode() & 0o022;
     let readers = match audience {

@@ -8,7 +8,7 @@ use crate::MAX_LINE_BYTES;
 
 const READ_BUFFER_BYTES: usize = 32 << 10;
 
-/// Enough of a line to show that it is too long.
+/// Reading this many bytes of a line shows that it is too long.
 const OVERLONG: u64 = MAX_LINE_BYTES as u64 + 1;
 
 /// Visits the lines that start at `from` or later, in the first `length` bytes of `file` followed

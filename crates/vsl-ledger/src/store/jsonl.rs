@@ -20,7 +20,7 @@ const TIP_BYTES: usize = 128;
 /// No sidecar is longer, and a snapshot names its last entry within this many bytes.
 const MAX_SIDECAR_BYTES: u64 = 512;
 
-/// A longer file is taken to hold a line, which spares each transaction a read.
+/// A file longer than this is assumed to hold a line, which saves each transaction a read.
 const SHORT_FILE_BYTES: u64 = 512;
 
 /// When a commit returns.
@@ -109,7 +109,7 @@ impl JsonlStore {
         file_lines::of_file(&file, length - tail.len() as u64, &tail, from, visit)
     }
 
-    /// The same for every link that leads to the ledger.
+    /// A path beside the ledger's real file, so that every link to the ledger gives the same one.
     fn beside_target(&self, extension: &str) -> io::Result<PathBuf> {
         Ok(fs::canonicalize(&self.path)?.with_added_extension(extension))
     }
@@ -175,7 +175,8 @@ impl JsonlStore {
     }
 
     fn read_key(&self) -> io::Result<Option<Vec<u8>>> {
-        // It stays beside a link that has since taken the ledger's place.
+        // If the ledger was moved and a link put in its place, the key may still be beside the
+        // link.
         let key =
             if_found(self.beside_target("key"))?.map_or(Ok(None), |path| read_start(&path))?;
         key.map_or_else(|| read_start(&self.beside("key")), |key| Ok(Some(key)))
@@ -304,7 +305,7 @@ impl Appending {
         Ok(tip)
     }
 
-    /// In the order that each [`Sidecar`] asks for.
+    /// Writes the key, then the lines, then the tip: the order that [`Sidecar`] requires.
     fn write(mut self) -> io::Result<()> {
         if let Some(key) = &self.key {
             let (path, ledger) = (self.store.beside_target("key")?, &self.store.path);
@@ -322,7 +323,8 @@ impl Appending {
             )
         };
         let mut file = match self.tip_file.take().map_or_else(create, Ok) {
-            // Whoever may write the ledger and not its folder must still be able to halt.
+            // Skip the tip, so that someone who may write the ledger but not its folder can still
+            // halt.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 return self.write_lines();
             }
@@ -438,7 +440,7 @@ fn read_start(path: &Path) -> io::Result<Option<Vec<u8>>> {
     if_found(File::open(path).and_then(|it| start_of(&it))).map_err(naming(path))
 }
 
-/// Whoever may read only the ledger's own file can still verify that.
+/// Treats a forbidden file as absent, so that someone who may read only the ledger can verify it.
 fn if_permitted<T>(result: io::Result<Option<T>>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(None),

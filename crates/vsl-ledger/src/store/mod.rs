@@ -51,8 +51,8 @@ pub enum Sidecar {
     Snapshot,
 }
 
-/// A ledger's home. Its [`read`](Source::read) sees whole transactions only, and may wait for an
-/// open one to end. It creates nothing, so it may fail until the first transaction is committed.
+/// Where a ledger is kept. Its [`read`](Source::read) sees whole transactions only, and may wait
+/// for an open one to end. Reading creates nothing, so it may fail until the first commit.
 pub trait Store: Source + Send + Sync + fmt::Debug {
     /// Waits until no other transaction is open, in any thread or process, and opens one.
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError>;
@@ -64,8 +64,9 @@ pub trait Store: Source + Send + Sync + fmt::Debug {
         self.begin()
     }
 
-    /// Returns once every line that has been read is durable. Only a store whose readers can see
-    /// lines that are not needs this: were those signed and then lost, an honest ledger would look cut.
+    /// Returns once every line that has been read is durable. A store needs this only if readers
+    /// can see lines before that: if such lines were signed and then lost, the ledger would look
+    /// cut.
     fn flush(&self) -> Result<(), StoreError> {
         Ok(())
     }
@@ -205,7 +206,7 @@ impl StoreError {
         self.cause.is::<Absent>()
     }
 
-    /// The message, less what an agent should not learn.
+    /// The message without hosts or accounts, which an agent should not learn.
     pub fn summary(&self) -> String {
         self.summary.clone().unwrap_or_else(|| self.to_string())
     }

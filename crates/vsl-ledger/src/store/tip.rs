@@ -8,7 +8,7 @@ const START: &str = r#"{"sequence":"#;
 
 impl Checkpoint {
     /// The [tip](Sidecar::Tip) that `source` keeps, or else its snapshot's. One that a crash has
-    /// damaged says nothing.
+    /// damaged is ignored.
     pub fn kept_by(source: &(impl Source + ?Sized)) -> Result<Option<Self>, StoreError> {
         match Self::named_in(source, Sidecar::Tip)? {
             None => Self::named_in(source, Sidecar::Snapshot),
@@ -16,7 +16,7 @@ impl Checkpoint {
         }
     }
 
-    /// The further of the two: a copy may have brought an old tip back, and left the snapshot.
+    /// The later of the tip and the snapshot's tip. A restore may have replaced only one of them.
     pub(crate) fn furthest_kept_by(
         source: &(impl Source + ?Sized),
     ) -> Result<Option<Self>, StoreError> {

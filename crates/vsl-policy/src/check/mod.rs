@@ -26,7 +26,7 @@ impl CheckReport {
     pub(crate) fn of(document: &Document) -> Self {
         let run = |case| TestResult::new(case, run::run(&document.policy, case).err());
         let refusal = (document.policy.vet().err()).map(|fault| printable(&fault.to_string()));
-        // No governor would take the policy, so none can run its tests.
+        // A governor refuses such a policy, so its tests cannot run.
         let cases = document.cases.iter().filter(|_| refusal.is_none());
         let tests: Vec<_> = cases.map(run).collect();
         let dead_rules: Vec<_> = document

@@ -10,7 +10,7 @@ use vsl_ledger::store::MemoryStore;
 use super::TestFailure;
 use crate::document::cases::{Attempt, Case, Step};
 
-/// It guards nothing: the ledger is gone when the test ends.
+/// It need not be secret: the ledger is gone when the test ends.
 const SECRET: &[u8] = b"the secret of a test's ledger";
 
 /// What was expected, and what happened instead.
@@ -39,7 +39,7 @@ pub(super) fn run(policy: &Policy, case: &Case) -> Result<(), TestFailure> {
     })
 }
 
-/// Stands in for members' keys, so that a test can name them without having those.
+/// Accepts every signature, so that a test can name members without having their keys.
 struct TestKeys;
 
 impl Signer for TestKeys {

@@ -1,12 +1,12 @@
-//! `specification.ledger`, which must be readable when nothing else is.
+//! Reads `specification.ledger`, even from a file that is otherwise invalid.
 
 use toml::de::DeTable;
 
 use super::table::{Item, Table};
 use crate::error::Fault;
 
-/// Reads the key from a file that may be wrong elsewhere. To halt on the wrong ledger is worse
-/// than to fail, so a line that seems to name one and could not be read is an error.
+/// Reads the key, and ignores errors elsewhere in the file. Halting on the wrong ledger is worse
+/// than failing, so an unreadable line that seems to name a ledger is an error.
 pub(crate) fn find(text: &str) -> Result<Option<String>, Fault> {
     let (tree, errors) = DeTable::parse_recoverable(text);
     let specification = Table::root(tree.get_ref()).get("specification");
@@ -41,7 +41,7 @@ pub(super) fn read_for_record(item: Item<'_>) -> Result<String, Fault> {
         return item.text().map(str::to_owned);
     }
     if seems_to_hold_password(&item.text()?.to_ascii_lowercase()) {
-        // With a place, the line would be quoted.
+        // The fault has no span, because the error would quote the line and its password.
         return Err(Fault::new(
             None,
             "`ledger` seems to hold a password, and a policy's whole text goes on record; \
@@ -65,7 +65,7 @@ fn read(item: Item<'_>) -> Result<String, Fault> {
     }
 }
 
-/// It is given what no parser takes, such as a URL with a bare `/` in its password.
+/// A guess from the text, because a URL parser refuses some, such as one with `/` in its password.
 fn seems_to_hold_password(ledger: &str) -> bool {
     let has_credentials = match ledger.split_once(':') {
         None => false,

@@ -169,7 +169,7 @@ fn clusters<'a>(
     Ok(builder)
 }
 
-/// Has the governor judge the settings so far, while a fault can still be laid at `table`.
+/// Validates the settings so far, so that an error can point at `table`.
 fn validated(builder: PolicyBuilder, table: &Table<'_>) -> Result<PolicyBuilder, Fault> {
     builder
         .clone()

@@ -31,7 +31,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Whether to refuse slips, here and in all beneath.
+    /// Sets whether lints run on this table and everything in it.
     pub(super) fn linting(self, lints: bool) -> Self {
         Self { lints, ..self }
     }
@@ -97,7 +97,7 @@ impl<'a> Table<'a> {
         Fault::new(self.span.clone(), message)
     }
 
-    /// Places a message of the governor's, which starts with the key at fault if there is one.
+    /// Points a governor's error at the key that it starts with, or else at this table.
     pub(super) fn blame(&self, message: &str) -> Fault {
         let key = message
             .strip_prefix('`')
@@ -112,7 +112,7 @@ impl<'a> Table<'a> {
 pub(super) struct Item<'a> {
     pub(super) key: &'a str,
     value: &'a Spanned<DeValue<'a>>,
-    /// False for a policy on record, which was accepted once and must load for ever.
+    /// Whether lints run. They do not for a policy on record, which must always load.
     pub(super) lints: bool,
 }
 
@@ -139,7 +139,7 @@ impl<'a> Item<'a> {
             .ok_or_else(|| self.must_be("a string, in quotes"))
     }
 
-    /// A string in which `check` finds no slip.
+    /// A string that passes the lint `check`, if lints are on.
     pub(super) fn checked(self, check: fn(&str) -> Result<(), String>) -> Result<&'a str, Fault> {
         let text = self.text()?;
         if self.lints {

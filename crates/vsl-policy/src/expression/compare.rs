@@ -50,7 +50,7 @@ pub(super) fn order(
     })
 }
 
-// No loop here stops at its first answer: a clash of types must fail wherever it stands.
+// No loop here stops early, so that a clash of types fails wherever it is.
 
 fn equal<'a>(left: Val<'a>, right: Val<'a>, meter: &Meter<'a>, levels: usize) -> Answer {
     match (left, right) {

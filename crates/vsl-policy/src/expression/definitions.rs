@@ -60,7 +60,7 @@ impl<'a> Definitions<'a> {
         self.by_name.keys().copied()
     }
 
-    /// Counts one use of `name`, if it is defined.
+    /// Looks `name` up, and counts its text toward the limit on expansion.
     pub(super) fn expand(&self, name: &str) -> Result<Option<(&'a str, &Definition<'a>)>, String> {
         let Some((name, definition)) = self.by_name.get_key_value(name) else {
             return Ok(None);

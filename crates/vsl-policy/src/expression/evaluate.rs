@@ -112,7 +112,7 @@ impl<'a> Evaluator<'a> {
         self.environment.ok_or(ILL_FORMED)
     }
 
-    /// A reason that the governor gave.
+    /// Turns an error message from the governor into a cause.
     pub(super) fn relay(&self, reason: &str) -> Cause<'a> {
         self.meter
             .keep_text(reason)
@@ -166,7 +166,8 @@ impl<'a> Evaluator<'a> {
         })))
     }
 
-    // In the next three, the outer failure is an operand's and the inner one the node's own.
+    // In the next three functions, the outer error comes from an operand and the inner one from the
+    // node itself.
 
     fn index(
         &self,
@@ -284,7 +285,7 @@ fn decide<'a>(decisive: bool, terms: impl Iterator<Item = Evaluated<'a, bool>>) 
             Ok(truth) if truth == decisive => return Ok(Val::Bool(decisive)),
             Ok(_) => {}
             Err(failure) if failure.is_spent() => return Err(failure),
-            // The true value might have settled it.
+            // A masked failure comes first, because the hidden value might have decided the answer.
             Err(failure) if failure.is_masked() => first_failure = Some(failure),
             Err(failure) => first_failure = first_failure.or(Some(failure)),
         }

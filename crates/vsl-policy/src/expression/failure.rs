@@ -26,7 +26,7 @@ pub(super) enum Cause<'a> {
     Invalid(&'a str),
 }
 
-/// Stands where the checks at load, or those before a call, leave no other case.
+/// For cases that the type checks, at load or before a call, have already ruled out.
 pub(super) const ILL_FORMED: Cause<'_> = Cause::Invalid("the operands do not fit the operation");
 
 impl<'a> Cause<'a> {
@@ -35,7 +35,7 @@ impl<'a> Cause<'a> {
     }
 }
 
-/// It is put into words only at the end, because most are absorbed.
+/// A cause and its node. It is formatted only at the end, because `&&` and `||` discard most.
 #[derive(Clone, Copy)]
 pub(super) struct Failure<'a> {
     cause: Cause<'a>,

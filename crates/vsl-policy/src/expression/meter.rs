@@ -12,7 +12,7 @@ use crate::shell::Reading;
 /// What one evaluation may spend: enough to read a 16 MiB string three times.
 pub(super) const MAX_STEPS: usize = 1_000_000;
 pub(super) const BYTES_PER_STEP: usize = 64;
-/// Each shell command is read on a thread of its own.
+/// The cost of starting the thread on which a shell command is parsed.
 const STEPS_PER_READING: usize = 2000;
 
 /// Holds what an evaluation builds, so that values can be plain references. It allocates nothing

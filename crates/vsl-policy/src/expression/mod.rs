@@ -144,7 +144,7 @@ impl Evaluate for Program {
                     .map_err(|why| why.at(&self.root))
             })
             .map_err(|failure| match environment.masks() {
-                // Masks cost steps that the true values did not.
+                // Masks cost extra steps, so the true values might have stayed within the budget.
                 Some(_) if failure.is_spent() => Masked::UNKNOWN.to_owned(),
                 _ => failure.to_string(),
             })

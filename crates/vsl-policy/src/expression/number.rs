@@ -13,7 +13,7 @@ const MAX_TEXT_BYTES: usize = 128;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Number {
     pub(super) value: Decimal,
-    /// It comes from a quotient, so arithmetic on it rounds to the nearest instead of failing.
+    /// Whether it comes from a division. Arithmetic on it then rounds instead of failing.
     pub(super) divided: bool,
 }
 
@@ -102,7 +102,7 @@ pub(crate) fn parse_decimal(text: &str) -> Option<Decimal> {
     if !is_plain {
         return None;
     }
-    // JSON's spelling has a zero in front only where no other digit stands there.
+    // JSON allows a leading zero only as the sole digit before the point.
     let digits = unsigned.trim_start_matches('0');
     let zero = if digits.starts_with(is_digit) {
         ""

@@ -28,7 +28,7 @@ const CACHE_BYTES_PER_STEP: usize = 8;
 
 pub(super) struct Pattern {
     regex: Regex,
-    /// Kept between short searches. It changes their speed, but neither answer nor charge.
+    /// A cache for short searches. It changes neither answer nor charge.
     warm: Mutex<Option<dfa::Cache>>,
 }
 
@@ -76,12 +76,12 @@ impl Pattern {
             .saturating_mul(automaton.get_nfa().states().len());
         if work <= MAX_SHORT_WORK {
             meter.charge(work / WORK_PER_STEP)?;
-            // Never waited for: in a forked child, the thread that holds it may be gone.
+            // Do not wait for the lock: in a forked child, the thread that holds it may be gone.
             let Ok(mut warm) = self.warm.try_lock() else {
                 return search(&mut automaton.create_cache());
             };
             let cache = warm.get_or_insert_with(|| automaton.create_cache());
-            // Earlier searches may have filled it.
+            // Earlier searches may have filled the cache, so try once more with an empty one.
             return search(cache).or_else(|_| {
                 *cache = automaton.create_cache();
                 search(cache)

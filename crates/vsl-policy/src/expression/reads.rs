@@ -75,7 +75,8 @@ impl Reader {
         field
     }
 
-    /// The field that `node` hands on unread, if any. All else that it uses is noted as read.
+    /// The field whose value `node` yields unchanged, if any. Any other that it uses is noted as
+    /// read.
     fn follow(&mut self, node: &Node) -> Option<Field> {
         match (&node.op, node.operands.as_slice()) {
             (Op::Variable(variable), _) => Some(Field::variable(variable.name())),

@@ -136,7 +136,7 @@ fn number(literal: &str) -> Option<Decimal> {
     }
 }
 
-/// What to write instead, if the fault between these two texts is another language's spelling.
+/// Advice, if the error between these two texts comes from another language's syntax.
 fn foreign_syntax_hint((before, after): (&str, &str)) -> Option<&'static str> {
     let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
     let next = after.split(is_gap).next()?.to_lowercase();

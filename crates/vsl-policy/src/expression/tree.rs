@@ -25,7 +25,8 @@ pub(super) enum Op {
     Json(Value),
     Variable(Variable),
     Fact(String),
-    /// The variable of the comprehension that lies `up` others outside the nearest.
+    /// A comprehension's variable. `up` is 0 for the nearest comprehension, 1 for the next, and so
+    /// on.
     Local {
         up: usize,
         field: Option<String>,

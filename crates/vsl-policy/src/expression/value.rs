@@ -14,7 +14,7 @@ use super::meter::Meter;
 use super::number::Number;
 
 const DIGITS_PER_STEP: usize = 4;
-/// Even a small object takes a whole node of a B-tree.
+/// Copying even a small object allocates a whole B-tree node.
 const STEPS_PER_COPIED_OBJECT: usize = 10;
 
 pub(super) type Computed<'a> = Result<Val<'a>, Cause<'static>>;
@@ -40,7 +40,7 @@ impl<'a> Val<'a> {
             Value::Null => Self::Null,
             Value::Bool(truth) => Self::Bool(*truth),
             Value::Number(number) => {
-                // A number may be written with thousands of zeros.
+                // Charge by length, since a number may be written with thousands of zeros.
                 let mut length = Length(0);
                 let _ = write!(length, "{number}");
                 meter.charge(length.0 / DIGITS_PER_STEP)?;
@@ -247,7 +247,7 @@ impl<'a> Object<'a> {
     }
 }
 
-/// Fails if `key` may be among the `members` with a mask.
+/// Fails if `key` equals a masked key among the `members`, or may do so.
 fn check_absent<'a>(
     key: &str,
     members: &'a Map,
@@ -292,7 +292,7 @@ impl Type {
     }
 }
 
-/// Takes one of the levels that a walk through a value may still descend.
+/// Counts one level of nesting, and fails when none is left.
 pub(super) fn deeper(levels: usize) -> Result<usize, Cause<'static>> {
     levels
         .checked_sub(1)

@@ -180,8 +180,8 @@ pub(super) fn check(path: &str) -> Result<(), &'static str> {
     }
 }
 
-/// A process's own streams, and the entries of `/proc` that are no way to a file. The governor
-/// resolves neither, since they differ between processes.
+/// Whether `path` is a process's own stream, or an entry of `/proc` that leads to no file. The
+/// governor resolves neither, since they differ between processes.
 fn stands_for_itself(path: &str) -> bool {
     let is_way_out = |name| ["..", "cwd", "exe", "fd", "map_files", "root"].contains(&name);
     ["/dev/stdin", "/dev/stdout", "/dev/stderr"].contains(&path)

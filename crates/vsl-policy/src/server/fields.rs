@@ -31,7 +31,8 @@ impl<'a> Comparison<'a> {
 
         let usages = || rule.expressions.iter().map(|usage| &usage.value);
         let tested: BTreeSet<&Field> = usages().flat_map(|usage| &usage.tested).collect();
-        // A rule that looks at the tool, or at what it has, may never reach the read.
+        // A rule that tests the tool, the server or whether a field is there may never read the
+        // field.
         let is_selective = reads(rule, "tool") || reads(rule, "server");
         let guarded: BTreeSet<&str> = tested
             .iter()

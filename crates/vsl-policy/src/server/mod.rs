@@ -1,7 +1,7 @@
 //! Compares a policy with the tools that a server offers.
 //!
 //! One policy may cover several servers, so what this server lacks is only a note, unless it looks
-//! like a slip or would deny calls that the policy means to allow.
+//! like a misspelling or would deny calls that the policy means to allow.
 
 mod fields;
 mod names;
@@ -19,9 +19,9 @@ use crate::document::{Document, RuleMentions};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FieldLookup {
-    /// It has.
+    /// The field is there.
     Present,
-    /// It has not. These are the keys that it has beside the missing one.
+    /// The field is missing. These are the keys beside it.
     Absent(Vec<String>),
     /// The schema leaves it open.
     Unknown,

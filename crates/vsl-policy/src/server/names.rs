@@ -30,7 +30,7 @@ impl Comparison<'_> {
             .iter()
             .map(|entry| (entry, Globs::entry(&entry.value)))
             .collect();
-        // What the list already covers is not what one of its entries was meant to be.
+        // Suggest only tools that the list does not already cover.
         let left_out: Vec<&str> = tools()
             .filter(|tool| !entries.iter().any(|(_, matches)| matches(tool)))
             .collect();
@@ -62,7 +62,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// An author who spells out both names knows them for two tools.
+    /// If `allow` lists both names, they are two tools and neither is a misspelling.
     fn allows_both(&self, one: &str, other: &str) -> bool {
         let allow = &self.document.mentions.allow;
         [one, other]

@@ -6,12 +6,12 @@ use super::{Known, require};
 
 const MAX_FOLDERS: usize = 32;
 
-/// Each is written from where the script starts, which is the empty string.
+/// Each folder is relative to where the script starts, which is the empty string.
 #[derive(Clone)]
 pub(super) struct Folders {
-    /// If every `cd` of the current `&&` chain succeeded.
+    /// The folders if every `cd` of the current `&&` chain succeeded.
     current: BTreeSet<String>,
-    /// If one failed.
+    /// The folders if one of them failed.
     left: BTreeSet<String>,
 }
 
@@ -45,7 +45,7 @@ impl Folders {
         Ok(())
     }
 
-    /// What follows runs whether or not the commands before it succeeded.
+    /// Ends an `&&` chain: what follows runs whether or not its `cd` commands succeeded.
     pub(super) fn end_chain(&mut self) {
         self.current.append(&mut self.left);
     }

@@ -26,8 +26,7 @@ use vsl_ledger::json::Value;
 use self::reader::Reader;
 
 const MAX_BYTES: usize = 64 << 10;
-/// The parser recurses further than a caller can be asked to have room for. Only the pages that
-/// are touched are used.
+/// The parser needs more stack than a caller may have. Only the pages that it touches are used.
 const STACK_BYTES: usize = 64 << 20;
 
 /// The value of `shell(text)`, and what it cost.
@@ -99,7 +98,7 @@ struct Unknown;
 
 type Known<T = ()> = Result<T, Unknown>;
 
-/// Goes on only if `holds`.
+/// Fails with [`Unknown`] unless `holds`.
 fn require(holds: bool) -> Known {
     holds.then_some(()).ok_or(Unknown)
 }

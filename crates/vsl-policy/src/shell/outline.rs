@@ -38,7 +38,7 @@ pub(super) struct Part {
 pub(super) enum Role {
     #[default]
     Word,
-    /// It is one only before the name of a command.
+    /// `NAME=value`, which assigns only if it comes before the command's name.
     Assignment,
     /// The whole of `[[ ... ]]` or `(( ... ))`.
     Test,
@@ -192,7 +192,7 @@ impl Outline<'_, '_> {
         }
     }
 
-    /// The parser then sees to it that this stands where a compound command may.
+    /// Wraps `part` in braces, so that the parser accepts it only where a compound command may be.
     fn push_compound(&mut self, part: Part) -> Known {
         self.opener("{")?;
         self.push(part)?;

@@ -2,21 +2,21 @@
 
 use super::options::Options;
 
-/// They read the grammar that is parsed here, or near enough.
+/// Shells whose grammar is the one parsed here, or close to it.
 pub(super) const SHELLS: &str = "sh bash dash ash ksh mksh zsh rbash";
 pub(super) const SHELL_OPTIONS: Options = Options(
     "-a -c -e -f -l -n -u -v -x -C -E -o= -O= --login --norc --noprofile --posix --help --version",
 );
 
-/// They run commands in ways that are not followed.
+/// Programs that run commands in ways that are not followed here.
 pub(super) const OPAQUE: &str = "alias bwrap chroot cmd csh enable fakeroot fc fish flock nsenter nu \
      parallel pkexec powershell pwsh runuser screen script sg su systemd-run tcsh tmux unshare wsl";
 
-/// Their arguments may be code, in which a string may be a path.
+/// Programs whose arguments may be code, in which a string may be a path.
 pub(super) const INTERPRETERS: &str = "awk bun deno gawk node perl php python ruby";
 pub(super) const PYTHON_OPTIONS: Options = Options("-c= -m= -W= -X=");
 
-/// Their first operand is a pattern or a script, unless an option gives that.
+/// Programs whose first operand is a pattern or a script, unless an option gives that.
 pub(super) const SEARCHERS: &str = "ag awk egrep fgrep gawk grep jq rg sed";
 
 /// A program that runs the rest of its words.

@@ -12,7 +12,7 @@ const BYTES_PER_STEP: usize = 4;
 pub(super) struct Reader {
     pub(super) script: Script,
     pub(super) folders: Folders,
-    /// The text only reads `HOME`, so it holds a folder and nothing else.
+    /// Whether the text never sets `HOME`, which then holds one folder.
     pub(super) trusts_home: bool,
     depth: usize,
 }
@@ -37,7 +37,8 @@ impl Reader {
         Walk::over(self, script)
     }
 
-    /// Keeps a doubt, and goes on: what the rest of the text does may be reason enough to deny.
+    /// Marks the script unknown on an error. Reading goes on, since a later command may be reason
+    /// enough to deny.
     pub(super) fn note<T>(&mut self, outcome: Known<T>) -> Option<T> {
         self.script.is_unknown |= outcome.is_err();
         outcome.ok()

@@ -73,7 +73,7 @@ impl Reader {
         Ok(())
     }
 
-    /// A subcommand in doubt is noted, as a program's name would be.
+    /// Marks the script unknown if its subcommand is uncertain, as for an uncertain program.
     fn operands<'a>(&mut self, program: &str, args: &'a [Word]) -> Vec<&'a Word> {
         let Some(options) = options_before_subcommand(program) else {
             return Options("").operands(args);

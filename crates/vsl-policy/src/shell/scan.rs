@@ -97,7 +97,7 @@ impl<'r, 't> Scanner<'r, 't> {
         self.reader.leave(outcome)
     }
 
-    /// In loose text, whether quotes protect and `#` starts a comment depends on place and shell.
+    /// Inside arithmetic or `${`, shells differ on whether quotes protect and `#` starts a comment.
     fn is_ambiguous(&self, c: char, close: char) -> bool {
         match c {
             '\'' => {

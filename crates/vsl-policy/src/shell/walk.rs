@@ -67,7 +67,7 @@ impl<'a> Walk<'a> {
                 ..
             } => {
                 self.inside([&**condition, then_body])?;
-                // A chain of `elif` is no nesting to its author.
+                // An `elif` does not count toward the limit on nesting.
                 match else_body.as_deref() {
                     Some(
                         next @ Node {

@@ -77,7 +77,7 @@ fn wrapped_by<'a>(wrapper: &Wrapper, args: &'a [Word], rest: &'a [Word]) -> Know
     };
     let (assignments, words) = rest.split_at(rest.iter().take_while(is_assignment).count());
     let own = before(args, rest);
-    // One more word or one less, and another would be the program.
+    // If these could expand to more or fewer words, another word would be the program.
     require(
         own.iter()
             .chain(assignments)
@@ -119,7 +119,7 @@ fn shell(args: &[Word]) -> Known<Unwrapped<'_>> {
     }
 }
 
-/// A script in a file is a program like any other. One from a stream is not known.
+/// A script in a file counts as any other program. One that is read from a stream is unknown.
 fn script_file(operands: &[Word]) -> Known {
     let file = operands.first().ok_or(Unknown)?;
     let is_stream = ["stdin", "stdout", "stderr", "tty"].contains(&file.base_name())

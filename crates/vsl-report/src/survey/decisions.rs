@@ -43,7 +43,7 @@ pub(crate) struct Call {
     pub(crate) server: Option<Text>,
     /// `None` if the request named none that could be read.
     pub(crate) tool: Option<Text>,
-    /// Each is cut by itself, so that a long one cannot push the next out of sight.
+    /// Each argument is shortened separately, so that a long one cannot hide the next.
     pub(crate) args: List<(Text, Text), 8>,
 }
 

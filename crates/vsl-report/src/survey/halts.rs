@@ -16,7 +16,8 @@ use crate::text::Text;
 
 #[derive(Default)]
 pub(crate) struct Halts {
-    /// By the id of the TERMINAL entry. The governor's own state holds as many.
+    /// Halts not yet lifted, by the id of their TERMINAL entry. It is no larger than the governor's
+    /// state.
     waiting: HashMap<String, Waiting>,
     lifted: List<Halt, 40>,
 }
@@ -123,7 +124,7 @@ impl Halts {
         }
     }
 
-    /// The governor's state, in `open`, has the last word on which halts are in force.
+    /// Makes the page's lists. `open`, from the governor's state, decides which halts are in force.
     pub(crate) fn finish(mut self, open: &[status::Halt]) -> HaltLists {
         let in_force: HashMap<_, _> = open.iter().map(|halt| (&halt.scope, halt)).collect();
         let mut waiting: Vec<_> = self.waiting.into_values().collect();

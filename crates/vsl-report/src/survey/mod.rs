@@ -1,4 +1,4 @@
-//! What the page tells of, gathered in one pass. No list here grows with the ledger.
+//! The page's contents, gathered in one pass. No list here grows with the ledger.
 
 mod answers;
 mod decisions;
@@ -102,7 +102,8 @@ impl Survey {
     }
 
     fn note(&mut self, entry: &Entry, summary: &str, detail: Option<&Detail>) {
-        // A signature on the entry proves nothing: it is checked only while there are members.
+        // Signatures are checked only while there are members, so one on the entry proves nothing
+        // by itself.
         let is_signed = self.policies.has_members_in_force;
         let is_act = entry.entry_type() == EntryType::HumanAuthorisedTransition
             || matches!(detail, Some(Detail::Activation { by, .. }) if !by.is_empty());

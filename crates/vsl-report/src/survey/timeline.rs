@@ -151,7 +151,7 @@ impl Step {
     }
 }
 
-/// It completes "decisions per".
+/// The words that follow "decisions per".
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

@@ -74,7 +74,8 @@ impl<'a> Parts<'a> {
         let (credentials, rest) = rest
             .split_once('@')
             .map_or((None, rest), |(before, after)| (Some(before), after));
-        // Otherwise part of a password could be taken for something that is shown.
+        // Refuse these, or part of a password could be parsed as a host or a parameter, and be
+        // shown.
         if rest.contains('@') || credentials.is_some_and(|text| text.contains(['/', '?'])) {
             return Err(UrlError::new(
                 "in a name or a password, write @ as %40, / as %2F and ? as %3F",

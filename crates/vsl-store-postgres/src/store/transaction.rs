@@ -24,7 +24,7 @@ pub(super) struct Appending {
     head: Head,
     tip: Option<Vec<u8>>,
     kept: Vec<(Sidecar, Vec<u8>)>,
-    /// Handed on only by a commit, so that what led to a failure is read afresh.
+    /// Passed to the next transaction only after a commit, so that a failure leads to a fresh read.
     recent: Recent,
     queued: Vec<Vec<u8>>,
     queued_at: u64,
@@ -37,7 +37,7 @@ impl Appending {
         let (session, Begun { head, rows, tip }) =
             (store.pool).lock(if_absent, |db, by| db.begin(recent.next_page(), by))?;
         recent.renew(rows);
-        // With a tip, it is a ledger that was cut.
+        // An empty ledger that has a tip was cut, and does not count as absent.
         let is_empty = head.end == 0 && (!head.exists || tip.as_ref().is_none_or(Vec::is_empty));
         let transaction = Self {
             store: store.clone(),

@@ -9,9 +9,9 @@ use crate::expression::meter::Meter;
 use crate::expression::value::{Computed, Object, Val};
 use crate::shell::{self, Reading};
 
-/// Several rules read the same command, each before the ledger is locked and again after. This
-/// changes their speed, but neither answer nor charge, so it is never waited for: in a forked
-/// child, the thread that holds it may be gone.
+/// The last command parsed. Several rules read the same one, before and after the ledger is locked.
+/// The cache changes neither answer nor charge. Its lock is never waited for, because in a forked
+/// child the thread that holds it may be gone.
 static LATEST: Mutex<Option<(String, Arc<Reading>)>> = Mutex::new(None);
 
 pub(super) fn shell<'a>(arguments: &[Val<'a>], meter: &Meter<'a>) -> Computed<'a> {

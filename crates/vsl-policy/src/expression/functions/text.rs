@@ -112,7 +112,7 @@ pub(super) fn join<'a>(arguments: &[Val<'a>], meter: &Meter<'a>) -> Computed<'a>
     joined(list.texts(meter)?.iter().copied(), separator, meter)
 }
 
-/// Pays for one pass over `text`.
+/// Charges the budget for one pass over `text`.
 pub(super) fn scanned<'t>(text: &'t str, meter: &Meter<'_>) -> Result<&'t str, Cause<'static>> {
     meter.charge_bytes(text.len()).map(|()| text)
 }

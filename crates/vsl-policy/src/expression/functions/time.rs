@@ -15,7 +15,7 @@ use crate::suggest::unknown;
 const MAX_TEXT_BYTES: usize = 64;
 const STEPS_PER_PARSE: usize = 16;
 
-/// Never the host's own, which another host that replays the decision may not share.
+/// The bundled time zones. The host's could differ from those of a host that replays the decision.
 static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
 
 pub(super) fn timestamp<'a>(arguments: &[Val<'a>], meter: &Meter<'a>) -> Computed<'a> {

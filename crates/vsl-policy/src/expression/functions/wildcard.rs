@@ -1,4 +1,5 @@
-//! Lists of patterns with `*`, and `path_matches`. They cost nothing to load, unlike an automaton.
+//! Lists of patterns with `*`, and `path_matches`. Unlike regular expressions, they need no
+//! compiling.
 
 use crate::expression::failure::{Cause, ILL_FORMED};
 use crate::expression::meter::{BYTES_PER_STEP, Meter};
@@ -11,7 +12,7 @@ pub(super) struct Patterns<'a> {
 }
 
 impl<'a> Patterns<'a> {
-    /// Pays for trying each on a text of `bytes`.
+    /// Charges the budget for trying each pattern on a text of `bytes`.
     pub(super) fn read(
         list: List<'a>,
         bytes: usize,
@@ -63,7 +64,7 @@ pub(super) fn path_matches<'a>(arguments: &[Val<'a>], meter: &Meter<'a>) -> Comp
         .chain([""])
         .collect();
 
-    // Each name at which a match of some pattern ends.
+    // For each name in the path, whether a match of some pattern ends there.
     let ends = |patterns: &[&str], may_expand: bool| {
         let mut ends = vec![false; names.len()];
         for pattern in patterns {

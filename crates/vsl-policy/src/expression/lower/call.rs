@@ -126,7 +126,8 @@ fn operator(name: &str) -> Option<Op> {
     })
 }
 
-/// The cost of compiling a pattern cannot be known beforehand, so no action may choose one.
+/// A pattern must be a literal: the cost of compiling one is unknown, so an action may not choose
+/// it.
 fn compile(pattern: &Node) -> Result<Box<Pattern>, String> {
     let text = pattern
         .constant_text()

@@ -20,7 +20,7 @@ impl Lowering<'_> {
             Body::List(list) => return node(Op::Json(list.clone()), Vec::new()).map(Some),
             Body::Expression(syntax) => syntax,
         };
-        // It means the same everywhere, so it sees no variable of the place where it is used.
+        // A definition must mean the same everywhere, so local variables are hidden from it.
         let outer = (
             mem::replace(&mut self.syntax, syntax),
             mem::take(&mut self.locals),

@@ -75,7 +75,7 @@ struct Lowering<'a> {
     locals: Vec<Local<'a>>,
     /// The definitions that are being lowered.
     open: Vec<&'a str>,
-    /// The text of each that has been.
+    /// The text of each definition that has been used.
     used: BTreeMap<&'a str, &'a str>,
     depth: u16,
     uses_folder: bool,
@@ -194,7 +194,7 @@ impl<'a> Lowering<'a> {
         if known.contains(name) {
             return node(Op::Fact(name.to_owned()), Vec::new());
         }
-        // `facts.read-mail` is a subtraction.
+        // `facts.read-mail` parses as a subtraction, so look for a name with a hyphen.
         let message = match known.iter().find(|fact| {
             fact.strip_prefix(name)
                 .is_some_and(|rest| rest.starts_with('-'))
