@@ -12,7 +12,8 @@ use crate::{Error, Governor, Request, Response};
 /// Answers requests. A front end turns its input into requests, and judges nothing itself.
 ///
 /// There is one response for each request, in order, and none comes before it is on record.
-/// Requests sent together share a flush.
+/// Requests sent together share a flush. An `Arc<dyn Decider>` also has `decide` and `ask`, which
+/// check the responses and give permits.
 pub trait Decider: Send + Sync + fmt::Debug {
     /// Works on any executor, and never blocks it.
     fn submit(&self, requests: Vec<Request>) -> BoxFuture<'_, Vec<Response>>;

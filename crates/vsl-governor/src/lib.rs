@@ -65,7 +65,7 @@ pub use governor::{Governor, GovernorBuilder};
 pub use operator::{
     Activation, Change, Done, Endorsement, Operator, Order, Petition, Proposal, Revoked, Tally,
 };
-pub use permit::Permit;
+pub use permit::{Answer, Permit};
 pub use reader::Reader;
 pub use request::{MAX_REQUEST_BYTES, Principal, Request, skim};
 pub use response::Response;

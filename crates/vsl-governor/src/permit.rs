@@ -1,32 +1,27 @@
-//! The proof that an action may run.
+//! The proof that an action may run, and the only way to get one: asking a decider.
 
-use std::fmt;
+use std::sync::Arc;
+use std::{fmt, iter};
 
-use crate::engine::Caller;
-use crate::observe::block_on;
-use crate::{Decision, Error, Governor, Outcome, Request, Response};
+use crate::{Action, Decider, Decision, Error, Outcome, Request, Response};
 
 /// The right to run one action, once.
 ///
-/// Only the governor makes one, and only after the decision is durably on record. It cannot be
+/// It comes only from a [`Decider`]'s allow, which is durably on record by then. It cannot be
 /// cloned, and reporting the outcome uses it up: a function that takes a `Permit` cannot be called
 /// without a decision, or twice with one. If it is dropped, the action stays charged.
 #[must_use = "report the outcome, or limits, breakers, loops and facts will not learn of it"]
 pub struct Permit {
-    governor: Governor,
+    decider: Arc<dyn Decider>,
     decision: Decision,
 }
 
 impl Permit {
-    pub(crate) fn issue(governor: &Governor, decision: Decision) -> Result<Self, Decision> {
-        if decision.is_allowed() {
-            Ok(Self {
-                governor: governor.clone(),
-                decision,
-            })
-        } else {
-            Err(decision)
-        }
+    pub(crate) fn issue(
+        decider: &(impl Decider + Clone + 'static),
+        decision: Decision,
+    ) -> Result<Self, Decision> {
+        Self::if_allowed(Arc::new(decider.clone()), decision)
     }
 
     /// The decision's id, to name as the parent of the actions that this one spawns.
@@ -42,28 +37,50 @@ impl Permit {
     /// Records how the action went. Give the agent the result only once this has succeeded: a
     /// fact that should restrict its next action may depend on it.
     pub async fn report(self, outcome: Outcome) -> Result<(), Error> {
-        self.send(Request::outcome(self.id(), outcome), Caller::Async)
-            .await
+        self.confirm(self.decider.ask(Request::outcome(self.id(), outcome)).await)
     }
 
     /// [`report`](Self::report), on this thread.
     pub fn report_blocking(self, outcome: Outcome) -> Result<(), Error> {
-        block_on(self.send(Request::outcome(self.id(), outcome), Caller::Blocking))
+        self.confirm(
+            self.decider
+                .ask_blocking(Request::outcome(self.id(), outcome)),
+        )
+    }
+
+    /// The request that [`report`](Self::report) would send, for a caller that sends a batch.
+    pub fn into_report(self, outcome: Outcome) -> Request {
+        Request::outcome(self.id(), outcome)
     }
 
     /// Records that the work passes to the agent `to`. It fails if either agent is halted.
     pub async fn hand_over(&self, to: &str, reason: &str) -> Result<(), Error> {
-        self.send(Request::handover(self.id(), to, reason), Caller::Async)
-            .await
+        self.confirm(
+            self.decider
+                .ask(Request::handover(self.id(), to, reason))
+                .await,
+        )
     }
 
     /// [`hand_over`](Self::hand_over), on this thread.
     pub fn hand_over_blocking(&self, to: &str, reason: &str) -> Result<(), Error> {
-        block_on(self.send(Request::handover(self.id(), to, reason), Caller::Blocking))
+        self.confirm(
+            self.decider
+                .ask_blocking(Request::handover(self.id(), to, reason)),
+        )
     }
 
-    async fn send(&self, request: Request, caller: Caller) -> Result<(), Error> {
-        Response::only(self.governor.answer(vec![request], caller).await).into_recorded()
+    fn if_allowed(decider: Arc<dyn Decider>, decision: Decision) -> Result<Self, Decision> {
+        if decision.is_allowed() && decision.id().is_some() {
+            Ok(Self { decider, decision })
+        } else {
+            Err(decision)
+        }
+    }
+
+    fn confirm(&self, answer: Answer) -> Result<(), Error> {
+        let id = answer.into_recorded()?;
+        (id == self.id()).then_some(()).ok_or_else(mismatch)
     }
 }
 
@@ -71,4 +88,99 @@ impl fmt::Debug for Permit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Permit").field(&self.id()).finish()
     }
+}
+
+/// These are no part of the trait, so that no implementation can replace their checks.
+impl dyn Decider {
+    /// Asks whether `action` may run. Every failure is a denial.
+    pub async fn decide(self: &Arc<Self>, action: Action) -> Result<Permit, Decision> {
+        self.ask(action.into()).await.into_permit()
+    }
+
+    /// Submits one request.
+    pub async fn ask(self: &Arc<Self>, request: Request) -> Answer {
+        self.only(self.submit(vec![request]).await)
+    }
+
+    /// [`ask`](Self::ask), on this thread.
+    pub fn ask_blocking(self: &Arc<Self>, request: Request) -> Answer {
+        self.only(self.submit_blocking(vec![request]))
+    }
+
+    /// Submits requests that share a flush, on this thread. There is one answer for each.
+    pub fn ask_all_blocking(self: &Arc<Self>, requests: Vec<Request>) -> Vec<Answer> {
+        let count = requests.len();
+        let responses = checked(self.submit_blocking(requests), count).into_iter();
+        responses.map(|response| self.answer(response)).collect()
+    }
+
+    fn only(self: &Arc<Self>, responses: Vec<Response>) -> Answer {
+        self.answer(Response::only(checked(responses, 1)))
+    }
+
+    fn answer(self: &Arc<Self>, response: Response) -> Answer {
+        let decider = Arc::clone(self);
+        Answer { decider, response }
+    }
+}
+
+/// A decider's response, to be read as the kind that was asked for. One of any other kind reads as
+/// a denial or an error, so a front end needs no branch for it.
+#[derive(Debug)]
+#[must_use]
+pub struct Answer {
+    decider: Arc<dyn Decider>,
+    response: Response,
+}
+
+impl Answer {
+    /// The verdict on an action, for a front end that runs it.
+    pub fn into_permit(self) -> Result<Permit, Decision> {
+        Permit::if_allowed(self.decider, self.response.into_decision())
+    }
+
+    /// The verdict on an action, for a front end that only passes it on.
+    pub fn into_decision(self) -> Decision {
+        self.response.into_decision()
+    }
+
+    /// The id of the decision whose outcome or handover is now on record.
+    pub fn into_recorded(self) -> Result<String, Error> {
+        match self.response {
+            Response::Recorded(id) => Ok(id),
+            other => Err(failure(other)),
+        }
+    }
+
+    /// Whether a paused action may [go on](Request::resume).
+    pub fn into_resumed(self) -> Result<(), Error> {
+        match self.response {
+            Response::Resumed(_) => Ok(()),
+            other => Err(failure(other)),
+        }
+    }
+
+    /// The id of the grant that a delegation made.
+    pub fn into_granted(self) -> Result<String, Error> {
+        match self.response {
+            Response::Granted(id) => Ok(id),
+            other => Err(failure(other)),
+        }
+    }
+}
+
+/// With a response too few or too many, there is no telling which answers what, so all fail.
+fn checked(responses: Vec<Response>, count: usize) -> Vec<Response> {
+    if responses.len() == count {
+        return responses;
+    }
+    iter::repeat_n(Response::Failed(mismatch()), count).collect()
+}
+
+fn failure(response: Response) -> Error {
+    response.into_recorded().err().unwrap_or_else(mismatch)
+}
+
+fn mismatch() -> Error {
+    Error::Internal("the decider's answer does not match the request".to_owned())
 }

@@ -84,9 +84,9 @@ const MISUSES: &[Misuse] = &[
     Misuse {
         name: "permit_from_its_fields",
         signature: MAKE_PERMIT,
-        body: "Some(Permit { governor, decision })",
+        body: "Some(Permit { decider: std::sync::Arc::new(governor), decision })",
         twin: DECIDE,
-        error: "E0451: fields `governor` and `decision` of struct",
+        error: "E0451: fields `decider` and `decision` of struct",
     },
     Misuse {
         name: "permit_from_its_constructor",
