@@ -73,7 +73,6 @@ mod wire;
 pub use error::Error;
 pub use inspect::list_tools;
 pub use proxy::Proxy;
-pub use relay::explain;
 pub use server::Server;
 pub use tool::{Presence, Tool};
 

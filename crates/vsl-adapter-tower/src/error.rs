@@ -22,9 +22,6 @@ pub enum GovernorError<E> {
     /// The verdict was escalate, deny or halt. The inner service was not called.
     #[error(transparent)]
     Denied(Decision),
-    /// The decider gave no verdict. The inner service was not called.
-    #[error("the action was not run, because no verdict was given: {}", .0.for_agent())]
-    Undecided(vsl_governor::Error),
     /// The inner service **ran**, but its outcome could not be recorded, so its result was dropped.
     /// The action stays charged, and a retry would run it again.
     #[error(

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use tower_layer::Layer;
 use tower_service::Service;
 use vsl_constructs::BoxFuture;
-use vsl_governor::{Action, Decider, Decision, Error, Outcome, Request, Response};
+use vsl_governor::{Action, Decider, Decision, Outcome, Permit};
 
 use crate::{GovernorError, take_ready};
 
@@ -69,33 +69,24 @@ impl<R, T, E> GovernorLayer<R, T, E> {
         }
     }
 
-    /// The decision that allows `action`, with its id.
-    async fn decide(&self, action: Action) -> Result<(String, Decision), GovernorError<E>> {
-        match self.ask(action.into()).await {
-            Ok(Response::Decided(decision)) => match decision.id() {
-                Some(id) if decision.is_allowed() => Ok((id.to_owned(), decision)),
-                _ => Err(GovernorError::Denied(decision)),
-            },
-            Ok(_) => Err(GovernorError::Undecided(misanswered())),
-            Err(cause) => Err(GovernorError::Undecided(cause)),
-        }
-    }
-
-    async fn report(&self, decision_id: String, outcome: Outcome) -> Result<(), GovernorError<E>> {
-        let cause = match self.ask(Request::outcome(&decision_id, outcome)).await {
-            Ok(Response::Recorded(id)) if id == decision_id => return Ok(()),
-            Ok(_) => misanswered(),
-            Err(cause) => cause,
+    /// The only call of the inner service. Its result is released once its outcome is on record.
+    async fn serve(
+        &self,
+        permit: Permit,
+        mut inner: impl Service<R, Response = T, Error = E>,
+        mut request: R,
+    ) -> Result<T, GovernorError<E>> {
+        (self.on_allow)(&mut request, permit.decision().clone());
+        let result = inner.call(request).await;
+        let outcome = match &self.outcome {
+            Some(outcome) => outcome(&result),
+            None if result.is_ok() => Outcome::success(),
+            None => Outcome::failure(),
         };
-        Err(GovernorError::Withheld { decision_id, cause })
-    }
-
-    async fn ask(&self, request: Request) -> Result<Response, Error> {
-        match <[Response; 1]>::try_from(self.decider.submit(vec![request]).await) {
-            Ok([Response::Failed(cause)]) => Err(cause),
-            Ok([response]) => Ok(response),
-            Err(_) => Err(misanswered()),
-        }
+        let decision_id = permit.id().to_owned();
+        let reported = permit.report(outcome).await;
+        reported.map_err(|cause| GovernorError::Withheld { decision_id, cause })?;
+        result.map_err(GovernorError::Inner)
     }
 }
 
@@ -148,21 +139,17 @@ where
         self.inner.poll_ready(context).map_err(GovernorError::Inner)
     }
 
-    fn call(&mut self, mut request: R) -> Self::Future {
-        let mut inner = take_ready(&mut self.inner);
+    fn call(&mut self, request: R) -> Self::Future {
+        let inner = take_ready(&mut self.inner);
         let layer = self.layer.clone();
         Box::pin(async move {
             let action = (layer.action)(&request);
-            let (decision_id, decision) = layer.decide(action).await?;
-            (layer.on_allow)(&mut request, decision);
-            let result = inner.call(request).await;
-            let outcome = match &layer.outcome {
-                Some(outcome) => outcome(&result),
-                None if result.is_ok() => Outcome::success(),
-                None => Outcome::failure(),
-            };
-            layer.report(decision_id, outcome).await?;
-            result.map_err(GovernorError::Inner)
+            let permit = layer
+                .decider
+                .decide(action)
+                .await
+                .map_err(GovernorError::Denied)?;
+            layer.serve(permit, inner, request).await
         })
     }
 }
@@ -177,8 +164,4 @@ impl<S: Service<R> + fmt::Debug, R> fmt::Debug for Governed<S, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Governed").field(&self.inner).finish()
     }
-}
-
-fn misanswered() -> Error {
-    Error::Internal("the decider's answer does not match the request".to_owned())
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 use tower_layer::Layer;
 use tower_service::Service;
 use vsl_constructs::BoxFuture;
+use vsl_front::middleware_status;
 use vsl_governor::{Decision, Outcome, Verdict};
 
 use crate::{GateError, GateLayer, Gated, Governed, GovernorError, GovernorLayer};
@@ -29,7 +30,6 @@ impl<R, B, E> GovernorLayer<R, Response<B>, E> {
     /// | 429 | only limits and breakers object; with `Retry-After`, unless waiting cannot help | the decision |
     /// | 503 | the denial could not be recorded, as with `vsl:store` | the decision |
     /// | 403 | any other denial, an escalation or a halt | the decision |
-    /// | 503 | [`Undecided`](GovernorError::Undecided) | `error` |
     /// | 500 | [`Withheld`](GovernorError::Withheld): the action ran, so no retry is invited | `error` |
     ///
     /// Unless [`outcome`](Self::outcome) is set, a response of 400 or more is reported as a failure.
@@ -112,30 +112,20 @@ fn answer_for_gate<B: From<String>, E>(error: GateError<E>) -> Result<Response<B
 }
 
 fn answer_for_governor<B: From<String>, E>(error: GovernorError<E>) -> Result<Response<B>, E> {
-    // Without `E`, which need not be printable.
-    let (status, error): (_, GovernorError<Infallible>) = match error {
-        GovernorError::Inner(error) => return Err(error),
-        GovernorError::Denied(decision) => return Ok(refuse(&decision)),
-        GovernorError::Undecided(cause) => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            GovernorError::Undecided(cause),
-        ),
-        GovernorError::Withheld { decision_id, cause } => (
-            StatusCode::INTERNAL_SERVER_ERROR,
-            GovernorError::Withheld { decision_id, cause },
-        ),
-    };
-    Ok(respond(status, &json!({ "error": error.to_string() })))
+    match error {
+        GovernorError::Inner(error) => Err(error),
+        GovernorError::Denied(decision) => Ok(refuse(&decision)),
+        GovernorError::Withheld { decision_id, cause } => {
+            // Without `E`, which need not be printable.
+            let error = GovernorError::<Infallible>::Withheld { decision_id, cause };
+            let body = json!({ "error": error.to_string() });
+            Ok(respond(StatusCode::INTERNAL_SERVER_ERROR, &body))
+        }
+    }
 }
 
 fn refuse<B: From<String>>(decision: &Decision) -> Response<B> {
-    let status = if decision.is_throttled() {
-        StatusCode::TOO_MANY_REQUESTS
-    } else if decision.id().is_none() {
-        StatusCode::SERVICE_UNAVAILABLE
-    } else {
-        StatusCode::FORBIDDEN
-    };
+    let status = StatusCode::from_u16(middleware_status(decision)).unwrap_or(StatusCode::FORBIDDEN);
     let mut response = respond(status, &serde_json::to_value(decision).unwrap_or_default());
     if let Some(wait) = decision.retry_after() {
         // Rounded up, so that a client that obeys is not refused again.

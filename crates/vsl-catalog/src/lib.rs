@@ -33,6 +33,9 @@ pub use heuristic::Heuristic;
 pub use inconsistency::Inconsistency;
 pub use operator::{Contraindication, Operator};
 pub use vocabulary::{Category, Confidence, Tier, UnknownWord};
+// For the crates above this one, so that all escape the same characters.
+#[doc(hidden)]
+pub use text::{Escaped, is_hazard};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/catalog.md")]

@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use percent_encoding::percent_decode_str;
 use vsl_adapter_mcp::Server;
 use vsl_credentials::secret_name;
+use vsl_front::ledger::is_url;
 
-use crate::home::is_url;
 use crate::place::Paths;
 
 /// The variables whose values open a ledger.

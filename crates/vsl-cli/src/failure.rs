@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 use serde::Serialize;
+use vsl_front::ledger;
 
-use crate::home;
 use crate::output::{self, Line, Output, style};
 
 /// Ends a command with exit status 2.
@@ -84,11 +84,11 @@ impl From<vsl_policy::LoadError> for Failure {
     }
 }
 
-impl From<home::Error> for Failure {
-    fn from(error: home::Error) -> Self {
+impl From<ledger::Error> for Failure {
+    fn from(error: ledger::Error) -> Self {
         match error {
-            home::Error::Policy(error) => error.into(),
-            home::Error::Url(why) => Self::new(why),
+            ledger::Error::Policy(error) => error.into(),
+            ledger::Error::Url(why) => Self::new(why),
         }
     }
 }
@@ -113,6 +113,6 @@ impl From<vsl_ledger::store::StoreError> for Failure {
 
 /// A ledger's URL that was typed in the wrong place comes back in a message about that place.
 fn without_passwords(message: &str) -> String {
-    let words: Vec<_> = message.split(' ').map(home::without_secrets).collect();
+    let words: Vec<_> = message.split(' ').map(ledger::without_secrets).collect();
     words.join(" ")
 }

@@ -12,7 +12,6 @@ mod commands;
 mod context;
 mod environment;
 mod failure;
-pub mod home;
 mod keys;
 mod notify;
 mod output;

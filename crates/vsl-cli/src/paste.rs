@@ -3,9 +3,8 @@
 use std::ffi::OsStr;
 use std::fmt::{self, Write as _};
 
+use vsl_front::print::is_hazard;
 use vsl_governor::Scope;
-
-use crate::output::is_hazard;
 
 /// Whatever its values hold, the shell and then `vsl` read each as the one value that it is.
 pub(crate) struct Paste {

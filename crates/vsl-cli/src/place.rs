@@ -6,13 +6,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use vsl_governor::{Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
+use vsl_front::Service;
+use vsl_front::ledger::{self, DEFAULT_POLICY, Expected, Home, Keeper, Search};
+use vsl_governor::{Done, Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
 use vsl_ledger::Checkpoint;
-use vsl_ledger::store::{Durability, Sidecar, Store as _, StoreError};
+use vsl_ledger::store::{Durability, MemoryStore, Sidecar, Store as _, StoreError};
 use vsl_policy::PolicyFile;
 
 use crate::failure::Failure;
-use crate::home::{self, DEFAULT_POLICY, Home, Keeper, Search, Service};
 use crate::output;
 use crate::paste::Paste;
 use crate::progress::Watched;
@@ -66,10 +67,10 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn find(program: &OsStr, given: Paths) -> Result<Self, Failure> {
         let home = given.search().find().map_err(|error| match error {
-            home::Error::Policy(_) => {
+            ledger::Error::Policy(_) => {
                 Failure::from(error).help("to do without the file, give --ledger")
             }
-            home::Error::Url(_) => error.into(),
+            ledger::Error::Url(_) => error.into(),
         })?;
         Ok(Self {
             program: program.to_owned(),
@@ -176,8 +177,7 @@ impl Place {
             let (governor, is_up) = self.governor(durability)?;
             return Ok((Arc::new(governor), is_up));
         };
-        let file = (!self.home.follows_ledger).then(|| self.given.load_policy());
-        let readiness = client.ready(file.transpose()?.as_ref().map(PolicyFile::policy));
+        let readiness = client.ready(self.expected()?.policy());
         Ok((Arc::new(client.clone()), self.is_up(readiness)?))
     }
 
@@ -190,60 +190,48 @@ impl Place {
             )));
         }
         let store = Watched::new(ledger.clone().with_file(|it| it.durability(durability)));
-
-        if self.home.follows_ledger {
-            let governor = self.builder(store.clone()).build();
-            match governor.ready() {
-                Err(Error::NoPolicy) => {}
-                Ok(()) => return Ok((governor, true)),
-                failure => {
-                    let is_up = self.is_up(failure)?;
-                    // Nobody can tell whether a ledger that is down has a policy.
-                    let at_hand = self.given.load_policy().map(|file| file.policy().clone());
-                    let builder = at_hand
-                        .into_iter()
-                        .fold(self.builder(store), GovernorBuilder::first_policy);
-                    return Ok((builder.build(), is_up));
-                }
-            }
-        }
-        if self.given.search().policy_file().is_none() {
+        let (governor, readiness) = self.expected()?.open(|| self.builder(store.clone()))?;
+        if matches!(readiness, Err(Error::NoPolicy)) {
             return Err(Failure::new(format_args!(
                 "there is no {DEFAULT_POLICY} here, and no active policy in {}",
                 self.name()
             ))
             .help("give --policy FILE, or put one on the ledger with `vsl activate`"));
         }
-        let policy = self.given.load_policy()?.policy().clone();
-        let governor = self.builder(store).policy(policy).build();
-        let readiness = governor.ready();
         Ok((governor, self.is_up(readiness)?))
     }
 
     /// Has `activate` give its order to an operator who starts the ledger if there is none, and
     /// tells the user if it did.
-    pub(crate) fn creating<T>(&self, activate: impl FnOnce(&dyn Service) -> T) -> T {
+    pub(crate) fn creating(
+        &self,
+        activate: impl Fn(&dyn Service) -> Result<Done, Error>,
+    ) -> Result<Done, Error> {
         let is_filled = || match self.ledger() {
             Keeper::File(file, _) => Some(file.path().metadata().is_ok_and(|it| it.len() > 0)),
             Keeper::Postgres(database) => database.exists().ok(),
             Keeper::Server(_) => None,
         };
         let was_empty = is_filled() == Some(false);
-        // A failure here recurs in the activation.
-        let lost = self.forget_lost_ledger().unwrap_or(None);
+        // A failure to read recurs in the activation.
+        let was_lost = self.is_lost().unwrap_or(false);
+        if was_lost {
+            // Its tip keeps an older copy from passing for the lost ledger. So the order is tried in
+            // memory first, and the tip is erased only for one that will go through.
+            let _ = activate(&self.equip(Governor::builder(MemoryStore::new())).build())?;
+            self.erase_lost_ledger().map_err(vsl_ledger::Error::from)?;
+        }
         let result = match self.ledger() {
             Keeper::Server(client) => activate(client),
             _ => activate(&self.builder(self.store()).create().build()),
         };
         if was_empty && is_filled() == Some(true) {
             output::note(format_args!("created the ledger {}", self.ledger()));
-            if lost.is_some() {
+            if was_lost {
                 output::note(
                     "a ledger was here before; the new one has none of its halts or totals",
                 );
             }
-        } else if let Some(Err(error)) = lost.map(|tip| self.remember_lost_ledger(tip)) {
-            output::error(error);
         }
         result
     }
@@ -275,9 +263,9 @@ impl Place {
             .option("--proposal", "TEXT")
     }
 
-    /// As [`home::equip`], with this ledger's secret.
+    /// As [`ledger::equip`], with this ledger's secret.
     pub(crate) fn equip(&self, builder: GovernorBuilder) -> GovernorBuilder {
-        home::equip(builder, self.home.secret.as_ref().map(Secret::file))
+        ledger::equip(builder, self.home.secret.as_ref().map(Secret::file))
     }
 
     fn builder(&self, store: Watched) -> GovernorBuilder {
@@ -307,23 +295,29 @@ impl Place {
         absent.details(ways).help(activate)
     }
 
-    /// As it does while its volume is not mounted.
+    /// Whether the ledger's folder is missing, as it is while its volume is not mounted.
     fn lacks_folder(&self) -> bool {
         matches!(self.ledger(), Keeper::File(file, _) if file.path().parent().is_some_and(|it| !it.exists()))
     }
 
-    /// Blanks the tip and the snapshot of a ledger that is gone, which would have a new one taken
-    /// for the old one, cut short. Returns the tip, if there was one.
-    fn forget_lost_ledger(&self) -> Result<Option<Checkpoint>, StoreError> {
-        let store = self.ledger();
-        let tip = if store.is_vacant()? {
-            Checkpoint::kept_by(store)?
+    fn expected(&self) -> Result<Expected, Failure> {
+        Ok(if self.home.follows_ledger {
+            let fallback = self.given.search().policy_file();
+            Expected::Active { fallback }
         } else {
-            None
-        };
-        if tip.is_none() {
-            return Ok(None);
-        }
+            Expected::Exactly(self.given.load_policy()?.policy().clone())
+        })
+    }
+
+    /// Whether the ledger is gone, and has left its tip or its snapshot behind.
+    fn is_lost(&self) -> Result<bool, StoreError> {
+        Ok(self.ledger().is_vacant()? && Checkpoint::kept_by(self.ledger())?.is_some())
+    }
+
+    /// Blanks what a lost ledger left, which would make a new one look like the old one cut short.
+    /// It looks again under the lock, since the ledger may just have been put back.
+    fn erase_lost_ledger(&self) -> Result<(), StoreError> {
+        let store = self.ledger();
         let (mut transaction, mut is_empty) = (store.begin()?, true);
         transaction.read(0, &mut |_| {
             is_empty = false;
@@ -334,25 +328,7 @@ impl Place {
             transaction.keep(Sidecar::Tip, &[]);
             transaction.commit()?;
         }
-        Ok(tip.filter(|_| is_empty))
-    }
-
-    /// After an activation that failed, an older copy must still not pass for the lost ledger.
-    fn remember_lost_ledger(&self, tip: Checkpoint) -> Result<(), StoreError> {
-        let mut transaction = self.ledger().begin()?;
-        if Checkpoint::kept_by(&*transaction)?.is_some() {
-            return Ok(());
-        }
-        tip.keep_in(&mut *transaction);
-        transaction.commit()?;
-        // The lock made an empty file, which is not the ledger that is missing.
-        let empty = self
-            .ledger()
-            .file()
-            .filter(|it| it.metadata().is_ok_and(|it| it.len() == 0));
-        empty
-            .map_or(Ok(()), std::fs::remove_file)
-            .map_err(|error| StoreError::new("cannot remove an empty ledger", error))
+        Ok(())
     }
 
     /// Fails where waiting will not help.

@@ -8,9 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use vsl_front::ledger::Keeper;
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
-
-use crate::home::Keeper;
 
 /// A read that ends sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(250);

@@ -8,7 +8,8 @@ use reqwest::Url;
 use reqwest::header::HeaderValue;
 use vsl_governor::Error;
 
-use crate::link::{Link, is_loopback};
+use crate::http::is_loopback;
+use crate::link::Link;
 use crate::ready::Doubt;
 
 /// How long one exchange with the server may take, from connecting to the reply's last byte.

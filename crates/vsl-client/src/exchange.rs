@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use vsl_governor::{Error, ErrorKind};
 
 use crate::Client;
-use crate::link::cause;
+use crate::http::cause;
 
 /// The most that is read of a reply, unless it holds stored arguments.
 const MAX_REPLY_BYTES: usize = 16 << 20;

@@ -1,15 +1,15 @@
 //! Uses a VSL server in place of a ledger.
 //!
 //! ```no_run
+//! use std::sync::Arc;
 //! use vsl_client::Client;
-//! use vsl_governor::{Action, Decider as _, Response};
+//! use vsl_governor::{Action, Decider, Outcome};
 //!
 //! let token = std::env::var("VSL_TOKEN")?;
-//! let client = Client::new("https://vsl.example.com", Some(&token))?;
-//! let answers = client.submit_blocking(vec![Action::new("support", "lookup_order").into()]);
-//! if matches!(&answers[..], [Response::Decided(decision)] if decision.is_allowed()) {
-//!     // The decision is on the server's ledger, and the action may run.
-//! }
+//! let server: Arc<dyn Decider> = Arc::new(Client::new("https://vsl.example.com", Some(&token))?);
+//! let permit = server.ask_blocking(Action::new("support", "lookup_order").into()).into_permit()?;
+//! // The decision is on the server's ledger, and the action may run.
+//! permit.report_blocking(Outcome::success())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -20,6 +20,8 @@ mod client;
 mod decide;
 mod entries;
 mod exchange;
+#[doc(hidden)]
+pub mod http;
 mod link;
 mod operate;
 mod ready;

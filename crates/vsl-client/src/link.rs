@@ -1,14 +1,14 @@
 //! The thread and the connections that carry one process's requests.
 
-use std::error::Error as _;
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{iter, mem, process, thread};
+use std::{mem, process, thread};
 
 use futures::channel::oneshot;
-use reqwest::{Url, redirect, retry};
+use reqwest::Url;
 use tokio::runtime::{Builder, Handle};
+
+use crate::http::{self, USER_AGENT, cause};
 
 /// Shorter than a server keeps an idle connection, so that it closes none under a request.
 const IDLE_TIME: Duration = Duration::from_secs(4);
@@ -31,7 +31,11 @@ pub(crate) struct Carrier {
 
 impl Link {
     pub(crate) fn open(url: &Url) -> Result<Self, String> {
-        let http = http_client(url).map_err(cause)?;
+        let builder = http::builder(url).user_agent(USER_AGENT);
+        let http = builder
+            .pool_idle_timeout(IDLE_TIME)
+            .build()
+            .map_err(cause)?;
         let (running, stopped) = oneshot::channel();
         let runtime = start(stopped).map_err(|error| format!("cannot start a thread: {error}"))?;
         Ok(Self {
@@ -64,41 +68,6 @@ impl Drop for Link {
         if self.process != process::id() {
             mem::forget(self.carrier.take());
         }
-    }
-}
-
-/// The error and those beneath it.
-pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = iter::successors(error.source(), |cause| (*cause).source());
-    let words: Vec<_> = causes.map(ToString::to_string).collect();
-    if words.is_empty() {
-        error.to_string()
-    } else {
-        words.join(": ")
-    }
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|host: IpAddr| host.is_loopback())
-}
-
-fn http_client(url: &Url) -> reqwest::Result<reqwest::Client> {
-    // It fails if the program has chosen a provider, which is then used.
-    #[expect(deprecated, reason = "aws-lc is a far larger C build than ring")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("vsl/", env!("CARGO_PKG_VERSION")))
-        .pool_idle_timeout(IDLE_TIME)
-        .redirect(redirect::Policy::none())
-        .retry(retry::never());
-    match url.scheme() {
-        // Loading the system's certificates takes time, and fails where there are none.
-        "http" => builder.no_proxy().tls_certs_only([]).build(),
-        _ if is_loopback(url) => builder.no_proxy().build(),
-        _ => builder.build(),
     }
 }
 

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tracing::Instrument as _;
-use vsl_governor::{Action, Decision, Principal, Response as Answer};
+use vsl_governor::{Action, Permit, Principal};
 
 use crate::api::Endpoint;
 use crate::caller;
@@ -36,9 +36,11 @@ pub(crate) async fn detach(
         let (parts, body) = request.into_parts();
         let principal = parts.extensions.get();
         match admit(&gateway, endpoint, principal, &parts.headers, body).await {
-            Ok((allow, call)) => {
-                let tab = Tab::open(api, Arc::clone(&gateway.decider), allow, call.quote);
-                let sent = upstream.send(endpoint, &parts.headers, call.body).await;
+            Ok((permit, call)) => {
+                let sent = upstream
+                    .send(&permit, endpoint, &parts.headers, call.body)
+                    .await;
+                let tab = Tab::new(api, permit, call.quote);
                 reply::relay(sent, &upstream, tab, call.hides_usage, caller).await;
             }
             Err(refusal) => drop(caller.send(refusal.into_response(api.provider()))),
@@ -57,7 +59,7 @@ async fn admit(
     principal: Option<&Principal>,
     headers: &HeaderMap,
     body: Body,
-) -> Result<(Decision, Bounded), Refusal> {
+) -> Result<(Permit, Bounded), Refusal> {
     let principal = principal
         .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "nothing says who is calling"))?;
     let body = read(headers, body).await?;
@@ -66,8 +68,12 @@ async fn admit(
         Err((action, why)) => return Err(deny(gateway, &action, Unbounded::new(why)).await),
     };
     let prices = gateway.prices.of(&gateway.governor).await;
-    let prices = prices
-        .map_err(|error| refusal(vsl_governor::Request::from(action.clone()).unanswered(error)))?;
+    let prices = prices.map_err(|error| {
+        match vsl_governor::Request::from(action.clone()).unanswered(error) {
+            vsl_governor::Response::Decided(denial) => Refusal::of(denial),
+            _ => broken(),
+        }
+    })?;
 
     let (shared, headers) = (Arc::clone(gateway), headers.clone());
     let bound = move || Bounded::new(endpoint, &headers, body, &prices, &shared);
@@ -77,10 +83,8 @@ async fn admit(
     match bounded {
         Ok(Ok(call)) => {
             let action = action.with_args(call.quote.args());
-            match gateway.decider.submit(vec![action.into()]).await.pop() {
-                Some(Answer::Decided(allow)) if allow.is_allowed() => Ok((allow, call)),
-                other => Err(other.map_or_else(broken, refusal)),
-            }
+            let permit = gateway.decider.decide(action).await.map_err(Refusal::of)?;
+            Ok((permit, call))
         }
         Ok(Err(unbounded)) => Err(deny(gateway, &action, unbounded).await),
         Err(_) => Err(broken()),
@@ -103,17 +107,8 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
 /// Puts the denial on record, with none of the request's text.
 async fn deny(gateway: &Gateway, action: &Action, unbounded: Unbounded) -> Refusal {
     let request = vsl_governor::Request::malformed(action, b"", unbounded.why);
-    let answer = gateway.decider.submit(vec![request]).await.pop();
-    answer
-        .map_or_else(broken, refusal)
-        .quoting(unbounded.quoted)
-}
-
-fn refusal(answer: Answer) -> Refusal {
-    match answer {
-        Answer::Decided(decision) => Refusal::of(decision),
-        _ => broken(),
-    }
+    let denial = gateway.decider.ask(request).await.into_decision();
+    Refusal::of(denial).quoting(unbounded.quoted)
 }
 
 fn broken() -> Refusal {

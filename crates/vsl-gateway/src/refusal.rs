@@ -5,7 +5,8 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse as _, Response};
 use bytes::Bytes;
 use serde_json::{Value, json};
-use vsl_governor::{Decision, rules};
+use vsl_front::{Fault, denial};
+use vsl_governor::Decision;
 
 use crate::api::Provider;
 
@@ -48,22 +49,13 @@ impl Refusal {
         if let Some(error) = decision.detail() {
             tracing::warn!(error, "a model call is denied, and not on record");
         }
-        let verdict = decision.to_string();
-        let stop = if verdict.ends_with(['.', '?', '!']) {
-            ""
-        } else {
-            "."
-        };
-        let message = match decision.approval_id() {
-            Some(id) => format!("{verdict}{stop} Send the call again once {id} is approved."),
-            None => verdict,
-        };
-        let refusal = match decision.rule() {
-            _ if decision.is_throttled() => Self::new(StatusCode::TOO_MANY_REQUESTS, message),
-            Some(rules::STORE | rules::POLICY | rules::CLOCK | rules::CAPACITY) => {
+        let message = decision.to_string();
+        let refusal = match Fault::of(&decision) {
+            Some(Fault::Throttled) => Self::new(StatusCode::TOO_MANY_REQUESTS, message),
+            Some(Fault::Malformed) => Self::new(StatusCode::BAD_REQUEST, message),
+            Some(fault) if fault.is_ours() => {
                 Self::passing(StatusCode::SERVICE_UNAVAILABLE, message)
             }
-            Some(rules::MALFORMED) => Self::new(StatusCode::BAD_REQUEST, message),
             _ => Self::new(StatusCode::FORBIDDEN, message),
         };
         refusal.about(decision)
@@ -106,7 +98,14 @@ impl Refusal {
             status if status.is_client_error() => "invalid_request_error",
             _ => "api_error",
         };
-        let message = format!("VSL: {}", self.message);
+        let mut message = format!("VSL: {}", self.message);
+        if let Some(denied) = self.decision.as_ref().filter(|it| !it.is_allowed()) {
+            let has_stop = message.ends_with(['.', '?', '!']);
+            message.extend([
+                if has_stop { " " } else { ". " },
+                &denial::next_step(denied),
+            ]);
+        }
         match provider {
             Provider::OpenAi => {
                 let code = self.decision.as_ref().and_then(Decision::rule);

@@ -1,14 +1,13 @@
 //! The way to a provider, and the headers that may cross it.
 
-use std::error::Error as _;
-use std::iter;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use axum::http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue};
 use bytes::Bytes;
-use reqwest::{Client, Url, redirect, retry};
+use reqwest::{Client, Url};
+use vsl_front::http;
+use vsl_governor::Permit;
 
 use crate::api::{Api, Endpoint, Provider};
 
@@ -58,10 +57,15 @@ impl Upstream {
     /// Sends calls to `url`, a base URL as the provider's SDK takes it, with each caller's own key.
     pub fn new(provider: Provider, url: &str) -> Result<Self, Error> {
         let base = Url::parse(url).ok().filter(is_base).ok_or(Error::Url)?;
+        let client = http::builder(&base)
+            .connect_timeout(CONNECT_TIME)
+            .read_timeout(SILENCE_TIME)
+            .timeout(CALL_TIME)
+            .build();
         Ok(Self {
             provider,
             key: None,
-            client: client(&base).map_err(|error| Error::Client(cause(error)))?,
+            client: client.map_err(|error| Error::Client(http::cause(error)))?,
             base,
         })
     }
@@ -119,8 +123,10 @@ impl Upstream {
         })
     }
 
+    /// The only way to a provider, so it takes the permit of the call.
     pub(crate) async fn send(
         &self,
+        _permit: &Permit,
         Endpoint { api, path, .. }: Endpoint,
         callers: &HeaderMap,
         body: Bytes,
@@ -150,13 +156,6 @@ impl Upstream {
     }
 }
 
-/// The error and those beneath it, without the URL. They can still name a host.
-pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let beneath = iter::successors(error.source(), |cause| (*cause).source());
-    beneath.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
-}
-
 fn keep(headers: &HeaderMap, is_kept: impl Fn(&str, &HeaderValue) -> bool) -> HeaderMap {
     let kept = headers
         .iter()
@@ -169,29 +168,6 @@ fn is_base(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
         && url.username().is_empty()
         && [url.password(), url.query(), url.fragment()] == [None; 3]
-}
-
-fn client(base: &Url) -> reqwest::Result<Client> {
-    #[expect(deprecated, reason = "its successor is a far larger C build")]
-    let ring = rustls::crypto::ring::default_provider();
-    // It fails if the program has chosen a provider, which is then used.
-    let _ = ring.install_default();
-
-    // One decision pays for one request, and the key goes to one host.
-    let mut client = Client::builder()
-        .retry(retry::never())
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIME)
-        .read_timeout(SILENCE_TIME)
-        .timeout(CALL_TIME);
-    let host = base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
-        client = client.no_proxy();
-        if base.scheme() == "http" {
-            client = client.tls_certs_only([]);
-        }
-    }
-    client.build()
 }
 
 const PROTOCOL_HEADERS: [&str; 5] = [

@@ -93,14 +93,5 @@ impl Fault {
 
 /// Escapes what a terminal would obey or reorder instead of showing.
 pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::new();
-    for c in text.chars() {
-        match c {
-            '\t' => shown.push(' '),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => shown.extend(c.escape_unicode()),
-            _ if c.is_control() => shown.extend(c.escape_default()),
-            _ => shown.push(c),
-        }
-    }
-    shown
+    vsl_catalog::Escaped(text.replace('\t', " ")).to_string()
 }

@@ -9,11 +9,11 @@ use futures::future::BoxFuture;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyString};
 use vsl_constructs::BoxError;
-use vsl_governor::Response;
+use vsl_governor::{Answer, Request};
 
 use crate::bell::Bell;
 use crate::failure::{Failure, contained};
-use crate::governor::Opened;
+use crate::opened::Opened;
 use crate::request::answer;
 
 // A host rule is given only the action, so these lead from it to the call that is polling it.
@@ -25,9 +25,11 @@ thread_local! {
 
 #[pyclass(module = "vsl._native")]
 pub(crate) struct Call {
-    opened: Arc<Opened>,
+    wants_verdict: bool,
     /// The mutex only makes this `Sync`.
-    future: Mutex<BoxFuture<'static, Vec<Response>>>,
+    future: Mutex<BoxFuture<'static, Answer>>,
+    /// Dropped after the future, so that it is what closes the governor.
+    opened: Arc<Opened>,
 }
 
 /// Asks for the answer of the rule or monitor `name` or, with a `delta`, of its intervention.
@@ -54,7 +56,7 @@ impl Call {
         token: u64,
         reply: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.opened.governor()?;
+        self.opened.service()?;
         REPLIED.set(reply.as_ref().map(Reply::of).transpose()?);
         let future = self
             .future
@@ -65,7 +67,7 @@ impl Call {
             contained::<_, Failure>(|| Ok(future.as_mut().poll(&mut Context::from_waker(&waker))));
         let (question, _) = (ASKED.take(), REPLIED.take());
         Ok(match (polled?, question) {
-            (Poll::Ready(responses), _) => Some(answer(py, responses)?),
+            (Poll::Ready(ready), _) => Some(answer(py, ready, self.wants_verdict)?),
             (Poll::Pending, Some(question)) => Some(Bound::new(py, question)?.into_any()),
             (Poll::Pending, None) => None,
         })
@@ -73,18 +75,13 @@ impl Call {
 }
 
 impl Call {
-    pub(crate) fn new(opened: Arc<Opened>, request: vsl_governor::Request) -> Self {
-        let held = Arc::clone(&opened);
-        let future = async move {
-            match held.governor() {
-                Ok(governor) => governor.submit(vec![request]).await,
-                Err(_) => Vec::new(),
-            }
-        };
-        Self {
+    pub(crate) fn new(opened: Arc<Opened>, request: Request) -> Result<Self, Failure> {
+        let decider = opened.decider()?;
+        Ok(Self {
+            wants_verdict: request.wants_verdict(),
+            future: Mutex::new(Box::pin(async move { decider.ask(request).await })),
             opened,
-            future: Mutex::new(Box::pin(future)),
-        }
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 use serde::Serialize;
-use vsl_cli::home;
+use vsl_front::ledger;
 use vsl_governor::{Error, ErrorKind};
 use vsl_ledger::store::StoreError;
 
@@ -116,11 +116,11 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<home::Error> for Failure {
-    fn from(error: home::Error) -> Self {
+impl From<ledger::Error> for Failure {
+    fn from(error: ledger::Error) -> Self {
         match error {
-            home::Error::Policy(error) => Self::policy(error),
-            home::Error::Url(why) => Self::Ours("LedgerError", why),
+            ledger::Error::Policy(error) => Self::policy(error),
+            ledger::Error::Url(why) => Self::Ours("LedgerError", why),
         }
     }
 }

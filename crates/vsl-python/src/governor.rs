@@ -1,61 +1,74 @@
-//! A governor, or a server in its place, that belongs to the process which opened it.
+//! The governor, as the package calls it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
-use std::{mem, process, thread};
 
 use futures::executor::block_on;
 use pyo3::prelude::*;
-use vsl_cli::home::{Keeper, Service};
-use vsl_client::Client;
-use vsl_governor::{Error, GovernorBuilder, Response, policy};
+use vsl_front::Service;
+use vsl_front::ledger::{Expected, Keeper};
+use vsl_governor::Error;
 
 use crate::call::Call;
 use crate::constructs::Rule;
-use crate::failure::{Failure, contained, detached, duration, json};
+use crate::failure::{Failure, detached, duration, json};
 use crate::ledger::Store;
+use crate::opened::Opened;
+use crate::order;
 use crate::policy::{AddingRules, Policy};
 use crate::request::{Request, answer};
 
-/// How long a governor that is being collected, perhaps at exit, may take to save its snapshot.
-const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
-
 #[pyclass(frozen, module = "vsl._native")]
 pub(crate) struct Governor {
-    pub(crate) opened: Arc<Opened>,
-
+    opened: Arc<Opened>,
     has_rules: bool,
 }
 
 #[pymethods]
 impl Governor {
-    /// Touches no file. Without a `policy`, it follows the ledger's, with `rules` added.
+    /// `policy` is the one that must be active, and the file for a ledger that has none. Without
+    /// the first it follows the ledger's, with `rules` added. Without `check` it reads nothing.
     #[new]
     fn new(
+        py: Python<'_>,
         store: &Store,
         secret: Option<PathBuf>,
-        policy: Option<&Policy>,
+        policy: (Option<PyRef<'_, Policy>>, Option<PathBuf>),
         rules: Vec<Rule>,
         create: bool,
-    ) -> Result<Self, Failure> {
-        let has_rules = !rules.is_empty();
-        let policy = policy.map(|it| it.0.clone());
-        let judge = if let Some(Keeper::Server(client)) = store.keeper() {
-            Judge::Server(client.clone(), policy)
-        } else {
-            // The package keeps the deadline, since only it can stop waiting for its own rules.
-            let builder = store.builder(secret).host_deadline(Duration::MAX);
-            let builder = builder.compiler(AddingRules(rules));
-            let builder = if create { builder.create() } else { builder };
-            let builder = policy.into_iter().fold(builder, GovernorBuilder::policy);
-            Judge::Here(contained::<_, Failure>(|| Ok(builder.build()))?)
+        check: bool,
+    ) -> PyResult<Self> {
+        let expected = match policy {
+            (Some(policy), _) => Expected::Exactly(policy.0.clone()),
+            (None, fallback) => Expected::Active { fallback },
         };
-        let opened = Arc::new(Opened {
-            judge: Some(judge),
-            process: process::id(),
-        });
-        Ok(Self { opened, has_rules })
+        let builder = || {
+            // The package keeps the deadline, since only it can stop waiting for its own rules.
+            let builder = store.builder(secret.clone()).host_deadline(Duration::MAX);
+            let builder = builder.compiler(AddingRules(rules.clone()));
+            if create { builder.create() } else { builder }
+        };
+        let service = detached(py, || -> Result<Arc<dyn Service>, _> {
+            match store.keeper() {
+                Some(Keeper::Server(client)) => {
+                    if check {
+                        client.ready(expected.policy())?;
+                    }
+                    Ok(Arc::new(client.clone()))
+                }
+                _ if check => {
+                    let (governor, readiness) = expected.open(builder).map_err(Failure::policy)?;
+                    readiness.map_err(not_ready)?;
+                    Ok(Arc::new(governor))
+                }
+                _ => Ok(Arc::new(expected.build(builder()))),
+            }
+        })?;
+        Ok(Self {
+            opened: Arc::new(Opened::new(service)),
+            has_rules: !rules.is_empty(),
+        })
     }
 
     /// Whether this process was forked from the one that opened the governor.
@@ -64,25 +77,35 @@ impl Governor {
         self.opened.is_inherited()
     }
 
-    fn ready(&self, py: Python<'_>) -> PyResult<()> {
-        detached(py, || match self.opened.judge()? {
-            Judge::Here(governor) => governor.ready().map_err(|error| match error {
-                // Nobody gave an order: it is the first policy that was refused.
-                Error::Refused(why) => Failure::policy(why),
-                other => other.into(),
-            }),
-            Judge::Server(client, policy) => Ok(client.ready(policy.as_ref())?),
+    /// Carries out an order that is given as JSON, and returns what came of it as JSON. `by` is a
+    /// person's name, key file and passphrase. An activation's `policy` is given apart from the
+    /// order, since rules in Python have no JSON form.
+    fn carry_out(
+        &self,
+        py: Python<'_>,
+        order: &str,
+        policy: Option<&Policy>,
+        by: (String, Option<PathBuf>, Option<String>),
+    ) -> PyResult<String> {
+        let order = order::read(order, policy)?;
+        detached(py, || {
+            json(
+                &self
+                    .opened
+                    .service()?
+                    .carry_out(order, order::person(by)?)?,
+            )
         })
     }
 
     fn status(&self, py: Python<'_>) -> PyResult<String> {
-        detached(py, || json(&self.opened.governor()?.status()?))
+        detached(py, || json(&self.opened.service()?.status()?))
     }
 
     /// Whether the active policy spells out one of `tools`.
     fn names_any(&self, py: Python<'_>, tools: Vec<String>) -> PyResult<bool> {
         detached(py, || {
-            let coverage = block_on(self.opened.governor()?.coverage(tools))?;
+            let coverage = block_on(self.opened.service()?.coverage(tools))?;
             Ok(coverage.iter().any(|tool| tool.is_named()))
         })
     }
@@ -90,7 +113,7 @@ impl Governor {
     /// Whether the active policy lets `tool` run without spelling out its name.
     fn allows_unnamed(&self, py: Python<'_>, tool: String) -> PyResult<bool> {
         detached(py, || {
-            let coverage = block_on(self.opened.governor()?.coverage(vec![tool]))?;
+            let coverage = block_on(self.opened.service()?.coverage(vec![tool]))?;
             Ok(coverage.iter().any(|it| it.can_run() && !it.is_named()))
         })
     }
@@ -99,8 +122,8 @@ impl Governor {
     fn may_go_on(&self, py: Python<'_>, decision_id: String) -> PyResult<bool> {
         detached(py, || {
             let request = vsl_governor::Request::resume(decision_id);
-            let responses = self.opened.governor()?.submit_blocking(vec![request]);
-            Ok(matches!(responses[..], [Response::Resumed(_)]))
+            let answer = self.opened.decider()?.ask_blocking(request);
+            Ok(answer.into_resumed().is_ok())
         })
     }
 
@@ -116,11 +139,11 @@ impl Governor {
         detached(py, || {
             let lifetime = duration("seconds", seconds)?;
             let request = vsl_governor::Request::delegate(agent, to, tools, lifetime);
-            match self.opened.governor()?.submit_blocking(vec![request]).pop() {
-                Some(Response::Granted(id)) => Ok(id),
-                Some(Response::Failed(error)) => Err(error.into()),
-                _ => Err(Failure::internal("the request was not answered")),
-            }
+            Ok(self
+                .opened
+                .decider()?
+                .ask_blocking(request)
+                .into_granted()?)
         })
     }
 
@@ -130,58 +153,24 @@ impl Governor {
         if self.has_rules && request.action().is_some() {
             return Err(Failure::internal("rules in Python need a call to be driven").into());
         }
-        let submit = || Ok(self.opened.governor()?.submit_blocking(vec![request]));
-        answer(py, detached(py, submit)?)
+        let wants_verdict = request.wants_verdict();
+        let ask = || Ok(self.opened.decider()?.ask_blocking(request));
+        answer(py, detached(py, ask)?, wants_verdict)
     }
 
     fn start(&self, request: &mut Request) -> Result<Call, Failure> {
-        Ok(Call::new(Arc::clone(&self.opened), request.take()?))
+        Call::new(Arc::clone(&self.opened), request.take()?)
     }
 }
 
-/// A fork copies a governor's locks as they stand, and none of its threads. So a child never
-/// uses one that it inherited, not even to drop it.
-pub(crate) struct Opened {
-    judge: Option<Judge>,
-    process: u32,
-}
-
-enum Judge {
-    Here(vsl_governor::Governor),
-    /// With the policy that the caller expects it to have.
-    Server(Client, Option<policy::Policy>),
-}
-
-impl Opened {
-    pub(crate) fn governor(&self) -> Result<&dyn Service, Failure> {
-        Ok(match self.judge()? {
-            Judge::Here(governor) => governor,
-            Judge::Server(client, _) => client,
-        })
-    }
-
-    fn judge(&self) -> Result<&Judge, Failure> {
-        self.judge
-            .as_ref()
-            .filter(|_| !self.is_inherited())
-            .ok_or_else(|| Failure::internal("the process forked in the middle of this call"))
-    }
-
-    fn is_inherited(&self) -> bool {
-        self.process != process::id()
-    }
-}
-
-impl Drop for Opened {
-    fn drop(&mut self) {
-        let governor = self.judge.take();
-        if self.is_inherited() {
-            return mem::forget(governor);
-        }
-        // Closing waits for the worker, which may be waiting for another process's lock.
-        let (closing, closed) = mpsc::channel::<()>();
-        let helper = thread::Builder::new().name("vsl-close".into());
-        let _ = helper.spawn(move || drop((governor, closing)));
-        Python::try_attach(|py| py.detach(move || closed.recv_timeout(CLOSING_PATIENCE)));
+fn not_ready(error: Error) -> Failure {
+    match error {
+        // Nobody gave an order: it is the first policy that was refused.
+        Error::Refused(why) => Failure::policy(why),
+        Error::NoPolicy => Failure::Ours(
+            "NoPolicy",
+            "there is no vsl.toml here, and none was named; give policy=".to_owned(),
+        ),
+        other => other.into(),
     }
 }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use vsl_cli::home::{self, Keeper};
+use vsl_front::ledger::{self, Keeper};
 
 use crate::failure::{Failure, detached};
 use crate::ledger::{Store, tuned};
 
 #[pyclass(frozen, module = "vsl._native")]
-pub(crate) struct Search(home::Search);
+pub(crate) struct Search(ledger::Search);
 
 #[pymethods]
 impl Search {
@@ -21,7 +21,7 @@ impl Search {
         token: Option<String>,
         has_rules: bool,
     ) -> Self {
-        Self(home::Search {
+        Self(ledger::Search {
             policy,
             ledger,
             secret,
@@ -51,7 +51,7 @@ impl Search {
 }
 
 #[pyclass(frozen, module = "vsl._native")]
-pub(crate) struct Home(home::Home);
+pub(crate) struct Home(ledger::Home);
 
 #[pymethods]
 impl Home {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use uuid::Uuid;
-use vsl_cli::home::{Keeper, equip};
+use vsl_front::ledger::{Keeper, equip};
 use vsl_governor::{Governor, GovernorBuilder, Secret, Value};
 use vsl_ledger::store::{self, Durability, JsonlStore, MemoryStore, Store as _};
 use vsl_ledger::{Enforcement, Ledger};

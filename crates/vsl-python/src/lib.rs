@@ -21,7 +21,8 @@ mod governor;
 mod home;
 mod ledger;
 mod metrics;
-mod operator;
+mod opened;
+mod order;
 mod policy;
 mod reference;
 mod request;
@@ -46,10 +47,10 @@ mod native {
             assurance_level, delta, eef, eef_zone, ges, is_sufficient, needs_update,
             required_gamma, robust_gamma,
         },
-        operator::Operator,
+        order::standing_run,
         policy::Policy,
         reference::{adapter_cases, catalog_files, catalog_findings},
-        request::{Request, action, outcome, outcome_of_call},
+        request::{Request, action, explain, outcome, outcome_of_call},
     };
 
     #[pymodule_export]

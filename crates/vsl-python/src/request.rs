@@ -2,8 +2,10 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use vsl_front::outcome::ended;
+use vsl_front::{denial, middleware_status};
 use vsl_governor::policy::Field;
-use vsl_governor::{Action, Decision, Map, Outcome, Response, TokenCode, TokenTerms, Value};
+use vsl_governor::{Action, Answer, Decision, Map, TokenCode, TokenTerms, Value};
 
 use crate::convert::{Built, Converter, Object, Setter};
 use crate::failure::{Failure, duration};
@@ -88,7 +90,7 @@ pub(crate) fn outcome<'py>(
     stand_ins: Option<Bound<'py, PyDict>>,
 ) -> PyResult<Built<'py, Request>> {
     Converter::run(stand_ins, |converter| {
-        let outcome = outcome_with(ok, converter.field("result", &result).ok());
+        let outcome = ended(ok, converter.field("result", &result).ok());
         Ok(vsl_governor::Request::outcome(decision_id, outcome).into())
     })
 }
@@ -106,7 +108,7 @@ pub(crate) fn outcome_of_call<'py>(
         if let Some(why) = fault {
             return Err(Failure::Ours("OutcomeNotRecorded", why).into());
         }
-        let outcome = outcome_with(ok, converter.field("result", &result).ok());
+        let outcome = ended(ok, converter.field("result", &result).ok());
         Ok(vsl_governor::Request::outcome_of_call(&action, outcome).into())
     })
 }
@@ -162,19 +164,6 @@ fn with_tokens(mut action: Action, (issue, redeem): &Tokens<'_>) -> (Action, Opt
     (action, None)
 }
 
-/// What has run must be accounted for, whatever it returned.
-fn outcome_with(ok: bool, result: Option<Value>) -> Outcome {
-    let outcome = if ok {
-        Outcome::success()
-    } else {
-        Outcome::failure()
-    };
-    match result {
-        Some(result) => outcome.with_result(result),
-        None => outcome.with_unreadable_result(),
-    }
-}
-
 impl From<vsl_governor::Request> for Request {
     fn from(request: vsl_governor::Request) -> Self {
         Self {
@@ -185,15 +174,20 @@ impl From<vsl_governor::Request> for Request {
 }
 
 /// A decision's fields, the id of a recorded outcome, or the reason why there is none.
-pub(crate) fn answer(py: Python<'_>, mut responses: Vec<Response>) -> PyResult<Object<'_>> {
-    match responses.pop() {
-        Some(Response::Decided(decision)) => fields(py, &decision),
-        Some(Response::Recorded(id)) => Ok(id.into_pyobject(py)?.into_any()),
-        Some(Response::Failed(error)) => {
-            Err(Failure::Ours("OutcomeNotRecorded", error.for_agent()).into())
-        }
-        _ => Err(Failure::internal("the request was not answered").into()),
+pub(crate) fn answer(py: Python<'_>, answer: Answer, wants_verdict: bool) -> PyResult<Object<'_>> {
+    if wants_verdict {
+        return fields(py, &answer.into_decision());
     }
+    let id = answer.into_recorded();
+    let id = id.map_err(|error| Failure::Ours("OutcomeNotRecorded", error.for_agent()))?;
+    Ok(id.into_pyobject(py)?.into_any())
+}
+
+/// What a model is told of a denial that is given as JSON, and its HTTP status.
+#[pyfunction]
+pub(crate) fn explain(denial: &str) -> Result<(String, u16), Failure> {
+    let denial = serde_json::from_str(denial).map_err(Failure::invalid)?;
+    Ok((denial::explain(&denial), middleware_status(&denial)))
 }
 
 /// In the order of `vsl.Decision`.

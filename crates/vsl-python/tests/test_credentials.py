@@ -289,5 +289,5 @@ def test_a_key_that_is_no_name_is_not_quoted(governor):
 def test_a_model_is_not_told_where_the_ledger_is(policy, caplog):
     gate = VSLToolMiddleware(governor=vsl.Governor(check=False), agent="a")
     text = Loop("sync", [], middleware=[gate]).run()["messages"][-1].text
-    assert ("Not run" in text, "vsl-ledger" in text) == (True, False)
+    assert ("did not run" in text, "vsl-ledger" in text) == (True, False)
     assert "vsl-ledger.jsonl" in caplog.text

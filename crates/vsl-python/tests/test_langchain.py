@@ -116,7 +116,7 @@ def test_without_a_checkpointer_the_model_is_told_that_it_is_pending(governor, l
     state = loop(governor, calls("refund", amount=600), checkpointer=None).run()
     [answer], [request] = answers(state), governor.status().pending
     assert (answer.status, done, request.run) == ("error", [], "t1")
-    assert f"approval {request.approval_id} is pending" in answer.text
+    assert f"approval {request.approval_id} is waiting" in answer.text
 
 
 @pytest.mark.usefixtures("pausable")

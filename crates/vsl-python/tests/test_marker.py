@@ -155,7 +155,7 @@ def through_the_agents_sdk(governor, dice):
         model = ScriptedModel([[asked], [assistant_message("Done.")]])
         with suppress(agents.ModelBehaviorError):
             [told] = outputs(run(agents.Agent("a", model=model, tools=tools)))
-            if str(told).startswith("Not run"):
+            if str(told).startswith(("Not run", "VSL: This")):
                 yield told
 
 

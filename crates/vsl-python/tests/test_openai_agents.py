@@ -60,7 +60,7 @@ def test_allow_deny_and_an_approved_retry(governor, ledger, refund, paid):
     [request] = governor.status().pending
     assert paid == [5]
     assert "at most 1000" in told[1]
-    assert f"{request.approval_id} is pending" in told[2]
+    assert f"{request.approval_id} is waiting" in told[2]
 
     governor.approve(request.approval_id, by="dana")
     run(agent_calling(governor, refund, {"amount": 600}, {"amount": 600}))

@@ -42,4 +42,3 @@ mod totals;
 pub use checks::Conclusion;
 pub use error::Error;
 pub use report::{Report, ReportBuilder};
-pub use text::is_hazard;

@@ -4,9 +4,7 @@ use std::fmt;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
-use icu_properties::props::{
-    BinaryProperty as _, DefaultIgnorableCodePoint, EnumeratedProperty as _, GeneralCategory,
-};
+use vsl_catalog::is_hazard;
 
 // Budgets count bytes of HTML and not characters, so that no choice of text can swell the page.
 const NAME_BYTES: usize = 160;
@@ -74,22 +72,6 @@ impl Text {
 
 // Its own template has escaped it.
 impl HtmlSafe for Text {}
-
-/// Whether a terminal or a browser would obey `c`, reorder text by it, or show nothing for it.
-/// Whatever shows users' text to a person puts a visible code in its place.
-pub fn is_hazard(c: char) -> bool {
-    use GeneralCategory::{
-        Control, Format, LineSeparator, ParagraphSeparator, PrivateUse, Unassigned,
-    };
-    if c.is_ascii() {
-        return c.is_ascii_control();
-    }
-    DefaultIgnorableCodePoint::for_char(c)
-        || matches!(
-            GeneralCategory::for_char(c),
-            Control | Format | LineSeparator | ParagraphSeparator | PrivateUse | Unassigned
-        )
-}
 
 /// A count, which displays as `1,234,567`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,7 +2,7 @@
 
 use axum::body::Bytes;
 use axum::http::StatusCode;
-use vsl_governor::{Principal, Request};
+use vsl_front::outcome;
 
 use crate::refusal::Refusal;
 
@@ -29,15 +29,11 @@ pub(crate) fn of(text: &[u8]) -> u64 {
     weight
 }
 
-/// An outcome that is too heavy loses its result. The tool chose that, and must not be able to
-/// keep its own outcome off the record.
+/// The line and its weight. An outcome that is too heavy loses its result, so that it still counts.
 pub(crate) fn bearable(line: Bytes) -> (Bytes, u64) {
     let weight = of(&line);
-    let lighter = (weight > MAX_WEIGHT).then(|| Request::salvage(&*line, &Principal::executor()));
-    match lighter
-        .flatten()
-        .map(|outcome| Bytes::from(outcome.to_json()))
-    {
+    let lighter = (weight > MAX_WEIGHT).then(|| outcome::without_result(&line));
+    match lighter.flatten().map(Bytes::from) {
         Some(line) => (line.clone(), of(&line)),
         None => (line, weight),
     }

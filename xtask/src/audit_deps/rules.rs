@@ -34,6 +34,7 @@ const MIDDLE: &[&str] = &[
     "vsl-client",
     "vsl-cstl",
     "vsl-dgv",
+    "vsl-front",
     "vsl-gateway",
     "vsl-handover",
     "vsl-policy",

@@ -4,13 +4,12 @@ use vsl_governor::policy::Field;
 use vsl_governor::{Action, Digest};
 
 use super::ask::Proposal;
-use super::call::{Call, Subject};
+use super::call::{Allowed, Call, Subject};
 use super::denial::Form;
 use super::learn::envelope_of;
 use super::requests::{Purpose, Waiting};
 use super::{BACKLOG_BYTES, Phase, Relay};
 use crate::server::Mirrored;
-
 use crate::wire::{Id, Message, method, tasks};
 
 /// What a tool's description adds to a call of it.
@@ -45,13 +44,12 @@ impl Relay<'_> {
         }
     }
 
-    pub(super) fn forward(
-        &mut self,
-        id: Id,
-        mut request: Message,
-        mirrored: Mirrored,
-        purpose: Purpose,
-    ) {
+    /// The only way for a governed call to the server, so it takes the call's permit.
+    pub(super) fn forward_call(&mut self, call: Proposal, allowed: Allowed) {
+        self.forward(call.id, call.request, call.mirrored, Purpose::Call(allowed));
+    }
+
+    fn forward(&mut self, id: Id, mut request: Message, mirrored: Mirrored, purpose: Purpose) {
         tasks::hide_in_request(&mut request);
         self.requests.send(id, purpose);
         self.ends.server.send(request, mirrored);

@@ -1,18 +1,15 @@
 //! What is put to the decider, and what follows from its answers.
 
-use std::{iter, mem};
+use std::mem;
 
-use vsl_governor::{Action, Decision, Digest, Outcome, Request, Response};
+use vsl_governor::{Action, Answer, Decision, Digest, Outcome, Permit, Request};
 
 use super::Relay;
 use super::call::{Allowed, Subject};
 use super::denial::Form;
 use super::passage::Side;
-use super::requests::Purpose;
 use crate::server::Mirrored;
-use crate::wire::{Id, Message, Unreadable, reply};
-
-const NO_ANSWER: &str = "the decider gave no fitting answer";
+use crate::wire::{Id, Message, Unreadable};
 
 /// What goes to the decider next, in one batch.
 #[derive(Default)]
@@ -27,18 +24,14 @@ pub(super) struct Agenda {
     pub(super) passing_bytes: usize,
 }
 
-pub(super) struct Answers(Vec<Item>, Vec<Response>);
+pub(super) struct Answers(Vec<Item>, Vec<Answer>);
 
 enum Item {
     Proposal(Proposal),
     /// A paused call that has come again.
     Resumption(Proposal, Allowed),
     /// It is refused whatever the decider says, and asked about so that it is on record.
-    Refusal {
-        addressees: Vec<Option<Id>>,
-        form: Form,
-        why: String,
-    },
+    Malformed(Vec<Option<Id>>, Form),
     /// With the answer that it holds back, if there is one.
     Outcome(Option<(Id, Message)>),
     Passage(Side, Message),
@@ -74,7 +67,7 @@ impl Relay<'_> {
     /// Asks whether a paused call may go on, since a halt may have come meanwhile.
     pub(super) fn propose_resuming(&mut self, allowed: Allowed, proposal: Proposal) {
         self.hold(&proposal);
-        let resume = Request::resume(allowed.decision.id().unwrap_or_default());
+        let resume = Request::resume(allowed.permit.id());
         self.agenda.add(resume, Item::Resumption(proposal, allowed));
     }
 
@@ -88,25 +81,26 @@ impl Relay<'_> {
         let tool = Subject::of(request).map_or("", |subject| subject.tool(request));
         let line = self.quotable(request.text.as_bytes());
         let malformed = Request::malformed(&self.proxy.action(tool), line, why);
-        self.add_refusal(malformed, vec![to], form, why);
+        self.agenda.add(malformed, Item::Malformed(vec![to], form));
     }
 
     pub(super) fn refuse_line(&mut self, addressees: Vec<Option<Id>>, unreadable: &Unreadable) {
         let Unreadable { line, code, why } = unreadable;
         let malformed = Request::malformed(&self.proxy.action(""), self.quotable(line), why);
-        self.add_refusal(malformed, addressees, Form::Error(*code), why);
+        self.agenda
+            .add(malformed, Item::Malformed(addressees, Form::Error(*code)));
     }
 
     /// Has `outcome` recorded, and only then gives the client its `answer`.
     pub(super) fn report(
         &mut self,
-        decision: &Decision,
+        permit: Permit,
         outcome: Outcome,
         answer: Option<(Id, Message)>,
     ) {
         self.agenda.answer_bytes += answer.as_ref().map_or(0, |(_, answer)| answer.text.len());
-        let outcome = Request::outcome(decision.id().unwrap_or_default(), outcome);
-        self.agenda.add(outcome, Item::Outcome(answer));
+        self.agenda
+            .add(permit.into_report(outcome), Item::Outcome(answer));
     }
 
     /// Puts the agenda to the decider, unless it is empty. This call blocks.
@@ -116,44 +110,40 @@ impl Relay<'_> {
         }
         let items = mem::take(&mut self.agenda.items);
         let requests = mem::take(&mut self.agenda.requests);
-        let mut responses = self.proxy.decider.submit_blocking(requests);
-        // With one missing, there is no telling which answers what.
-        if responses.len() != items.len() {
-            responses.clear();
-        }
-        Some(Answers(items, responses))
+        Some(Answers(
+            items,
+            self.proxy.decider.ask_all_blocking(requests),
+        ))
     }
 
-    pub(super) fn act_on(&mut self, Answers(items, responses): Answers) {
-        let responses = responses.into_iter().map(Some).chain(iter::repeat(None));
-        for (item, response) in items.into_iter().zip(responses) {
-            if let Some(Response::Decided(decision)) = &response
-                && let Some(detail) = decision.detail()
-            {
-                self.warn(detail);
-            }
+    pub(super) fn act_on(&mut self, Answers(items, answers): Answers) {
+        for (item, answer) in items.into_iter().zip(answers) {
             match item {
-                Item::Proposal(proposal) => self.carry_out(proposal, response),
-                Item::Resumption(proposal, allowed) => self.resume(proposal, allowed, response),
-                Item::Outcome(answer) => self.release(answer, response),
-                Item::Passage(from, message) => self.pass(from, message, response.as_ref()),
-                Item::Refusal {
-                    addressees,
-                    form,
-                    why,
-                } => {
-                    for to in addressees.iter().map(Option::as_ref) {
-                        self.ends.client.send(match &response {
-                            Some(Response::Decided(denial)) if !denial.is_allowed() => {
-                                form.deny(to, denial)
-                            }
-                            _ => reply::error(to, reply::INVALID_REQUEST, &why),
-                        });
+                Item::Proposal(proposal) => self.carry_out(proposal, self.verdict(answer)),
+                Item::Resumption(proposal, allowed) => self.resume(proposal, allowed, answer),
+                Item::Outcome(held) => self.release(held, answer),
+                Item::Passage(from, message) => self.pass(from, message, self.verdict(answer).ok()),
+                Item::Malformed(addressees, form) => {
+                    let denial = self.logged(answer.into_decision());
+                    for to in addressees {
+                        self.ends.client.send(form.deny(to.as_ref(), &denial));
                     }
                 }
             }
         }
         self.admit();
+    }
+
+    fn verdict(&self, answer: Answer) -> Result<Permit, Decision> {
+        answer.into_permit().map_err(|denial| self.logged(denial))
+    }
+
+    /// Tells people the part of a denial's cause that the model may not learn.
+    fn logged(&self, denial: Decision) -> Decision {
+        if let Some(detail) = denial.detail() {
+            self.warn(detail);
+        }
+        denial
     }
 
     /// Nothing of `line`, if a schema may mark a part of it as secret.
@@ -163,15 +153,6 @@ impl Relay<'_> {
         } else {
             line
         }
-    }
-
-    fn add_refusal(&mut self, request: Request, to: Vec<Option<Id>>, form: Form, why: &str) {
-        let refusal = Item::Refusal {
-            addressees: to,
-            form,
-            why: why.chars().take(500).collect(),
-        };
-        self.agenda.add(request, refusal);
     }
 
     fn hold(&mut self, proposal: &Proposal) {
@@ -186,63 +167,54 @@ impl Relay<'_> {
     }
 
     /// A call that does not go on stays charged, since its first round ran.
-    fn resume(&mut self, proposal: Proposal, allowed: Allowed, response: Option<Response>) {
+    fn resume(&mut self, proposal: Proposal, allowed: Allowed, answer: Answer) {
         if !self.stop_holding(&proposal) {
             return;
         }
-        match response {
-            Some(Response::Resumed(_)) => {
-                let purpose = Purpose::Call(allowed);
-                self.forward(proposal.id, proposal.request, proposal.mirrored, purpose);
-            }
+        match answer.into_resumed() {
+            Ok(()) => self.forward_call(proposal, allowed),
             // This puts the attempt on record, and under a halt its verdict is the halt's.
-            Some(Response::Failed(error)) => {
+            Err(error) => {
                 let why = format!("the paused call may not go on: {}", self.for_model(&error));
                 self.turn_down(proposal, &why);
             }
-            _ => self.fail_unsent(&proposal.id, NO_ANSWER),
         }
     }
 
-    fn carry_out(&mut self, proposal: Proposal, response: Option<Response>) {
+    fn carry_out(&mut self, proposal: Proposal, verdict: Result<Permit, Decision>) {
         let is_wanted = self.stop_holding(&proposal);
-        let Proposal { id, request, .. } = proposal;
-        match response {
-            Some(Response::Decided(decision)) if decision.is_allowed() && is_wanted => {
-                let purpose = Purpose::Call(Allowed {
+        match verdict {
+            Ok(permit) if is_wanted => {
+                let allowed = Allowed {
                     subject: proposal.subject,
-                    decision,
-                    uri: (request.text_at(&["params", "uri"]))
+                    permit,
+                    uri: (proposal.request.text_at(&["params", "uri"]))
                         .filter(|_| proposal.subject == Subject::Resource)
                         .map(str::to_owned),
                     fingerprint: proposal.fingerprint,
                     pauses: 0,
-                });
-                self.forward(id, request, proposal.mirrored, purpose);
+                };
+                self.forward_call(proposal, allowed);
             }
             // It is sure not to have run, so a limit that releases failures may release it.
-            Some(Response::Decided(decision)) if decision.is_allowed() => {
+            Ok(permit) => {
                 let outcome = Outcome::failure().with_result("cancelled before it was sent");
-                self.report(&decision, outcome, None);
+                self.report(permit, outcome, None);
             }
-            _ if !is_wanted => {}
-            Some(Response::Decided(denial)) => {
-                let form = Form::of(proposal.subject, &request);
-                self.ends.client.send(form.deny(Some(&id), &denial));
+            Err(denial) if is_wanted => {
+                let form = Form::of(proposal.subject, &proposal.request);
+                self.ends
+                    .client
+                    .send(form.deny(Some(&proposal.id), &denial));
             }
-            Some(Response::Failed(error)) => self.fail_unsent(&id, &self.for_model(&error)),
-            _ => self.fail_unsent(&id, NO_ANSWER),
+            Err(_) => {}
         }
     }
 
-    fn release(&mut self, answer: Option<(Id, Message)>, response: Option<Response>) {
-        self.agenda.answer_bytes -= answer.as_ref().map_or(0, |(_, answer)| answer.text.len());
-        let failure = match response {
-            Some(Response::Recorded(_)) => None,
-            Some(Response::Failed(error)) => Some(self.for_model(&error)),
-            _ => Some(NO_ANSWER.to_owned()),
-        };
-        match (answer, failure) {
+    fn release(&mut self, held: Option<(Id, Message)>, answer: Answer) {
+        self.agenda.answer_bytes -= held.as_ref().map_or(0, |(_, held)| held.text.len());
+        let failure = answer.into_recorded().err().map(|it| self.for_model(&it));
+        match (held, failure) {
             (Some((_, answer)), None) => self.ends.client.send(answer),
             (Some((id, _)), Some(why)) => {
                 let told = format!(

@@ -1,7 +1,8 @@
 //! A request as an action, and its answer as an outcome.
 
+use vsl_front::outcome;
 use vsl_governor::policy::Field;
-use vsl_governor::{Decision, Digest, Map, Outcome, Value};
+use vsl_governor::{Digest, Map, Outcome, Permit, Value};
 
 use super::result;
 use crate::tool::digest_of;
@@ -38,7 +39,7 @@ pub(super) struct Call {
 /// A call that may run, and owes an outcome.
 pub(super) struct Allowed {
     pub(super) subject: Subject,
-    pub(super) decision: Decision,
+    pub(super) permit: Permit,
     /// The resource that it asked for.
     pub(super) uri: Option<String>,
     /// Only a call of the new era can be asked for more input, and come again.
@@ -48,7 +49,7 @@ pub(super) struct Allowed {
 }
 
 /// What a server's answer to a call amounts to.
-pub(super) enum Answer {
+pub(super) enum CallResult {
     Final(Outcome),
     /// A client might take it for a success or for a failure.
     Ambiguous,
@@ -181,39 +182,33 @@ impl Call {
 }
 
 impl Allowed {
-    pub(super) fn read(&self, answer: &Message) -> Answer {
-        let read = |outcome: Outcome, key| {
+    pub(super) fn read(&self, answer: &Message) -> CallResult {
+        let read = |ok, key| {
             let told = answer.at(&[key]).unwrap_or(&Value::Null);
-            Answer::Final(match result::read(told, self.uri.as_deref()) {
-                Some(result) => outcome.with_result(result),
-                None => outcome.with_unreadable_result(),
-            })
+            CallResult::Final(outcome::ended(ok, result::read(told, self.uri.as_deref())))
         };
         if answer.is_error() {
-            return read(Outcome::failure(), "error");
+            return read(false, "error");
         }
         let member = |key: &str| answer.at(&["result", key]);
         let has_content = CONTENT.iter().any(|key| member(key).is_some());
         let kind = member("resultType").map(|kind| kind.as_str().unwrap_or_default());
         match (kind, self.fingerprint) {
             // A client that does not know the type would show the content, with no outcome.
-            (Some("input_required"), Some(_)) if !has_content => Answer::InputRequired,
-            (None, _) if member("task").is_some() && !has_content => Answer::Deferred,
-            (None | Some("complete"), _) => {
-                let outcome = match member("isError") {
-                    None | Some(Value::Null | Value::Bool(false)) => Outcome::success(),
-                    Some(Value::Bool(true)) => Outcome::failure(),
-                    Some(_) => return Answer::Ambiguous,
-                };
-                read(outcome, "result")
-            }
-            _ => Answer::Deferred,
+            (Some("input_required"), Some(_)) if !has_content => CallResult::InputRequired,
+            (None, _) if member("task").is_some() && !has_content => CallResult::Deferred,
+            (None | Some("complete"), _) => match member("isError") {
+                None | Some(Value::Null | Value::Bool(false)) => read(true, "result"),
+                Some(Value::Bool(true)) => read(false, "result"),
+                Some(_) => CallResult::Ambiguous,
+            },
+            _ => CallResult::Deferred,
         }
     }
 
     /// Adds the decision's advice to a tool's result, for the model to read.
     pub(super) fn advise(&self, answer: &mut Message) {
-        let advice = self.decision.advice();
+        let advice = self.permit.decision().advice();
         let has_place = matches!(answer.at(&["result"]), Some(Value::Object(_)));
         if advice.is_empty() || self.subject != Subject::Tool || !has_place {
             return;

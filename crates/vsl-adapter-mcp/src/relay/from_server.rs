@@ -1,8 +1,8 @@
 //! What becomes of each message from the server.
 
-use vsl_governor::Outcome;
+use vsl_front::outcome;
 
-use super::call::{Allowed, Answer};
+use super::call::{Allowed, CallResult};
 use super::passage::Side;
 use super::requests::{Purpose, Sent};
 use super::{Phase, Relay, unanswered};
@@ -78,24 +78,24 @@ impl Relay<'_> {
 
     fn hear_result(&mut self, id: Id, allowed: Allowed, mut answer: Message) {
         match allowed.read(&answer) {
-            Answer::Final(outcome) => {
+            CallResult::Final(outcome) => {
                 allowed.advise(&mut answer);
-                self.report(&allowed.decision, outcome, Some((id, answer)));
+                self.report(allowed.permit, outcome, Some((id, answer)));
             }
-            Answer::Ambiguous => {
+            CallResult::Ambiguous => {
                 let why = "the server's answer cannot be read: `isError` must be true or false";
-                self.report_unreadable(id, &allowed, Outcome::success(), why);
+                self.report_unreadable(id, allowed, true, why);
             }
-            Answer::InputRequired if allowed.pauses >= MAX_PAUSES => {
+            CallResult::InputRequired if allowed.pauses >= MAX_PAUSES => {
                 let why = format!("the server asked for more input over {MAX_PAUSES} times");
                 self.fail_unanswered(&id, &why);
             }
-            Answer::InputRequired => {
+            CallResult::InputRequired => {
                 let pauses = allowed.pauses + 1;
                 self.rounds.pause(Allowed { pauses, ..allowed }, &answer);
                 self.ends.client.send(answer);
             }
-            Answer::Deferred => {
+            CallResult::Deferred => {
                 let why = "the server answered with a task, or with another type of result that \
                            VSL cannot record";
                 self.fail_unanswered(&id, why);
@@ -132,28 +132,19 @@ impl Relay<'_> {
         };
         match (purpose, ending, was_cancelled) {
             (Purpose::Call(allowed), Some(Ending::Success), true) => {
-                let outcome = Outcome::success().with_unreadable_result();
-                self.report(&allowed.decision, outcome, None);
+                self.report(allowed.permit, outcome::ended(true, None), None);
             }
             (_, _, true) => {}
             (Purpose::Call(allowed), Some(ending), _) => {
-                let outcome = match ending {
-                    Ending::Success => Outcome::success(),
-                    Ending::Failure => Outcome::failure(),
-                };
-                self.report_unreadable(id, &allowed, outcome, why);
+                self.report_unreadable(id, allowed, matches!(ending, Ending::Success), why);
             }
             _ => self.fail_unanswered(&id, why),
         }
     }
 
-    fn report_unreadable(&mut self, id: Id, allowed: &Allowed, outcome: Outcome, why: &str) {
+    fn report_unreadable(&mut self, id: Id, allowed: Allowed, ok: bool, why: &str) {
         let error = reply::error(Some(&id), reply::INTERNAL_ERROR, &unanswered(why));
-        self.report(
-            &allowed.decision,
-            outcome.with_unreadable_result(),
-            Some((id, error)),
-        );
+        self.report(allowed.permit, outcome::ended(ok, None), Some((id, error)));
     }
 
     pub(super) fn refuse_server(&mut self, id: &Id, code: i32, why: &str) {

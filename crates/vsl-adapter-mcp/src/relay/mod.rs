@@ -28,7 +28,6 @@ use tokio::time::Instant;
 
 use self::ask::Agenda;
 use self::catalog::Catalog;
-pub use self::denial::explain;
 pub(crate) use self::ends::Ends;
 use self::ends::{Event, Interest};
 use self::learn::Learning;

@@ -1,7 +1,7 @@
 //! Messages that may act, and owe no outcome: a notification that the proxy does not know, and a
 //! server's request for the client's model or for something unknown.
 
-use vsl_governor::{Action, Response};
+use vsl_governor::{Action, Permit};
 
 use super::Relay;
 use super::call::Call;
@@ -26,14 +26,13 @@ impl Relay<'_> {
         self.agenda.add_passage(action, from, message);
     }
 
-    pub(super) fn pass(&mut self, from: Side, message: Message, response: Option<&Response>) {
+    pub(super) fn pass(&mut self, from: Side, message: Message, permit: Option<Permit>) {
         self.agenda.passing_bytes -= message.text.len();
-        let is_allowed = matches!(response, Some(Response::Decided(it)) if it.is_allowed());
-        match (from, &message.kind) {
-            (Side::Client, _) if is_allowed => self.tell_server(message),
-            (Side::Server, _) if is_allowed => self.ends.client.send(message),
+        match (permit, from, &message.kind) {
+            (Some(_), Side::Client, _) => self.tell_server(message),
+            (Some(_), Side::Server, _) => self.ends.client.send(message),
             // A server is told nothing of the policy.
-            (Side::Server, Kind::Request(id)) => {
+            (None, Side::Server, Kind::Request(id)) => {
                 self.refuse_server(id, reply::DENIED, "VSL did not allow this request");
             }
             _ => self.warn("dropped a notification that was not allowed"),

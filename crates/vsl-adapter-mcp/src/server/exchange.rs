@@ -12,8 +12,9 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use sse_stream::SseByteStream;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
+use vsl_front::http::cause;
 
-use super::client::{self, DELIVERY_TIME, cause};
+use super::client::{self, DELIVERY_TIME};
 use super::headers::{SESSION_ID, Session};
 use super::{Event, GRACE, MAX_MESSAGE_BYTES, Mirrored};
 use crate::Error;

@@ -214,9 +214,9 @@ async fn a_faulty_decider_lets_nothing_through() {
     let mut rig = Rig::unlisted("", |_| Proxy::new(Arc::new(Faulty::Mute), "clerk")).await;
     rig.client.say(pay(1, 5)).await;
     rig.teach(json!({ "tools": tools() })).await;
-    assert_says(&rig.client.hear().await, "not sent");
+    assert_says(&rig.client.hear().await, "vsl:store");
     let read = request(2, "resources/read", json!({ "uri": "file:///a" }));
-    assert_says(&rig.refused(read).await, "not sent");
+    assert_says(&rig.refused(read).await, "vsl:store");
 
     let mut rig = Rig::unlisted("", |_| Proxy::new(Arc::new(Faulty::Panicking), "clerk")).await;
     rig.client.say(pay(1, 5)).await;

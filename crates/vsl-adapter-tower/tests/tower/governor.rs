@@ -156,7 +156,7 @@ fn only_the_answer_that_was_asked_for_counts() {
         [allow.clone(), allow.clone()].concat(),
     ] {
         let (error, calls) = pay(answers);
-        assert!(matches!(error, GovernorError::Undecided(_)), "{error}");
+        assert_eq!(denial(Err(error)).id(), None);
         assert!(calls.is_empty());
     }
     assert!(matches!(pay(allow).0, GovernorError::Withheld { .. }));

@@ -33,7 +33,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         roll_back: args.roll_back,
     };
     let activation = args.person.act(|by| {
-        let voted = place.creating(|operator| operator.carry_out(order, by));
+        let voted = place.creating(|operator| operator.carry_out(order.clone(), by.clone()));
         voted.map_err(|error| explain(&error, args, &place))
     })?;
     let tally = activation.tally();
@@ -43,8 +43,8 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         "quorum": tally.quorum(),
         "already_active": activation.was_needless(),
         "changes": activation.changes(),
-    "voided_requests": activation.voided_requests(),
-    "voided_approvals": activation.voided_approvals(),
+        "voided_requests": activation.voided_requests(),
+        "voided_approvals": activation.voided_approvals(),
     });
     Ok(cx.out.order(&activation, report, |out| {
         let policy = format!("Policy {}, version {},", policy.name(), policy.version());

@@ -1,12 +1,12 @@
 //! `vsl correct-clock`
 
+use vsl_front::ledger::Keeper;
 use vsl_governor::Order;
 
 use super::Exit;
 use crate::args::Person;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::home::Keeper;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -1,9 +1,10 @@
 //! `vsl grant`, `vsl delegate` and `vsl revoke`
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use vsl_governor::{Error, Order, Request, Response, Revoked};
+use vsl_governor::{Decider, Error, Order, Request, Revoked};
 
 use super::Exit;
 use crate::args::{Person, time};
@@ -88,21 +89,20 @@ pub(super) fn grant(args: GrantArgs, cx: &mut Context) -> Result<Exit, Failure> 
 pub(super) fn delegate(args: &DelegateArgs, cx: &mut Context) -> Result<Exit, Failure> {
     let (tools, lifetime) = (args.terms.tools(), args.terms.lifetime);
     let request = Request::delegate(&args.from, &args.to, tools, lifetime);
-    let service = cx.existing_place()?.operator();
-    let (answer, line) = match service.submit_blocking(vec![request]).pop() {
-        Some(Response::Granted(id)) => (
+    let decider: Arc<dyn Decider> = cx.existing_place()?.operator();
+    let (answer, line) = match decider.ask_blocking(request).into_granted() {
+        Ok(id) => (
             json!({ "ok": true, "grants": [id] }),
             Line::styled(
                 style::GOOD,
                 format_args!("Delegated to {}, as {id}.", args.to),
             ),
         ),
-        Some(Response::Failed(Error::Refused(why))) => (
+        Err(Error::Refused(why)) => (
             json!({ "ok": false, "error": why }),
             Line::styled(style::BAD, "Not delegated: ").then(why),
         ),
-        Some(Response::Failed(error)) => return Err(error.into()),
-        _ => return Err(Failure::new("the governor gave no fitting answer")),
+        Err(error) => return Err(error.into()),
     };
     cx.out.either(&answer, |out| out.line(&line));
     Ok(answer.get("grants").is_some().into())

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write as _};
 
 use anstyle::Style;
-use vsl_report::is_hazard;
+use vsl_front::print::Escaped;
 
 /// Text is escaped as it is added, so the only escape sequences in a line are its own styles.
 #[derive(Clone, Default)]
@@ -20,13 +20,7 @@ impl Line {
     }
 
     pub(crate) fn then(mut self, text: impl Display) -> Self {
-        for c in text.to_string().chars() {
-            if is_hazard(c) {
-                self.0.extend(c.escape_default());
-            } else {
-                self.0.push(c);
-            }
-        }
+        let _ = write!(self.0, "{}", Escaped(text));
         self
     }
 

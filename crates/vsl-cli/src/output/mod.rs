@@ -4,7 +4,6 @@ mod acts;
 mod calls;
 mod events;
 mod file;
-mod json;
 mod line;
 mod standing;
 pub(crate) mod style;
@@ -15,11 +14,10 @@ use std::io::{self, BufWriter, IsTerminal as _, Write as _};
 use anstream::{AutoStream, Stdout};
 use serde::Serialize;
 use tabwriter::TabWriter;
-pub(crate) use vsl_report::is_hazard;
+use vsl_front::print;
 
 pub(crate) use self::acts::Succeeded;
 pub(crate) use self::file::write_private;
-pub(crate) use self::json::write_line as write_json;
 pub(crate) use self::line::{Line, counted};
 use crate::failure::Failure;
 
@@ -66,12 +64,12 @@ impl Output {
     }
 
     pub(crate) fn json(&mut self, value: &impl Serialize) {
-        self.attempt(|stdout| json::write_line(stdout, value));
+        self.attempt(|stdout| print::write_json(stdout, value));
     }
 
     /// Prints text that is already JSON, in its own spelling: a signature may depend on that.
     pub(crate) fn json_text(&mut self, text: impl Display) {
-        self.attempt(|stdout| json::write_text(stdout, &text.to_string()));
+        self.attempt(|stdout| print::write_json_text(stdout, &text.to_string()));
     }
 
     /// Prints a file of our own, which holds nobody's data.

@@ -63,7 +63,7 @@ impl Site {
             let secret = Secret::file(self.path(LEDGER).with_added_extension("secret"));
             let builder =
                 Governor::builder(JsonlStore::new(self.path(LEDGER))).policy(file.policy().clone());
-            vsl_cli::home::equip(builder, Some(secret))
+            vsl_front::ledger::equip(builder, Some(secret))
                 .create()
                 .open()
                 .unwrap();

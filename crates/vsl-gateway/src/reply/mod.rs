@@ -13,12 +13,13 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse as _, Response};
 use tokio::sync::oneshot;
+use vsl_front::http::cause;
 
 use self::stream::Outlet;
 use self::tab::End;
 pub(crate) use self::tab::Tab;
 use crate::refusal::{self, Refusal};
-use crate::upstream::{Upstream, cause};
+use crate::upstream::Upstream;
 
 /// For a whole reply, or one event of a stream.
 const MAX_REPLY_BYTES: usize = 32 << 20;

@@ -1,23 +1,19 @@
 //! An allowed call, until its outcome is on record.
 
-use std::sync::Arc;
-
 use axum::http::StatusCode;
 use rust_decimal::Decimal;
-use vsl_governor::{Decider, Decision, Map, Outcome, Request, Response, Value};
+use vsl_front::outcome;
+use vsl_governor::{Decision, Map, Outcome, Permit, Value};
 
 use super::meter::Meter;
 use crate::api::Api;
 use crate::price::{Quote, Tokens, Usage};
 use crate::refusal::Refusal;
 
-const NO_ANSWER: &str = "the governor gave no answer";
-
 pub(crate) struct Tab {
     pub(super) api: Api,
     pub(super) meter: Meter,
-    decider: Arc<dyn Decider>,
-    allow: Decision,
+    permit: Permit,
     quote: Quote,
 }
 
@@ -33,28 +29,24 @@ pub(super) enum End {
 }
 
 impl Tab {
-    pub(crate) fn open(api: Api, decider: Arc<dyn Decider>, allow: Decision, quote: Quote) -> Self {
+    pub(crate) fn new(api: Api, permit: Permit, quote: Quote) -> Self {
         Self {
             api,
             meter: Meter::new(api),
-            decider,
-            allow,
+            permit,
             quote,
         }
     }
 
     pub(super) fn decision(&self) -> &Decision {
-        &self.allow
+        self.permit.decision()
     }
 
     /// Records the outcome. If that fails, the caller gets the refusal in place of the reply.
     pub(super) async fn settle(self, end: End) -> Result<(), Refusal> {
-        let decision = self.allow.id().unwrap_or_default();
-        let report = Request::outcome(decision, self.outcome(end));
-        let error = match self.decider.submit(vec![report]).await.pop() {
-            Some(Response::Recorded(_)) => return Ok(()),
-            Some(Response::Failed(error)) => error.to_string(),
-            _ => NO_ANSWER.to_owned(),
+        let (decision, outcome) = (self.permit.id().to_owned(), self.outcome(end));
+        let Err(error) = self.permit.report(outcome).await else {
+            return Ok(());
         };
         tracing::warn!(decision, %error, "the outcome of a model call is not on record");
         // Sending it again would pay for it again.
@@ -87,12 +79,7 @@ impl Tab {
         let counts = counts.map(|(key, count)| (key.to_owned(), Decimal::from(count).into()));
         let mut result = Map::from(counts);
         result.insert("cost".to_owned(), cost.into());
-        let outcome = if status.is_success() {
-            Outcome::success()
-        } else {
-            Outcome::failure()
-        };
-        outcome.with_result(Value::Object(result))
+        outcome::ended(status.is_success(), Some(Value::Object(result)))
     }
 
     /// Only usage that can be true takes the charge below the reservation.
@@ -106,7 +93,7 @@ impl Tab {
             return (Tokens::default(), Decimal::ZERO);
         }
         if !quote.max_cost.is_zero() {
-            let decision = self.allow.id();
+            let decision = self.permit.id();
             tracing::warn!(
                 decision,
                 "a model call has no usage that can be true, so its reservation stays"

@@ -51,7 +51,8 @@ async fn a_rule_answers_403() {
     let rule = "[[invariant]]\nname = 'only-openai'\nrequire = \"args.provider == 'openai'\"";
     let world = World::new(&format!("{BUDGET}{rule}")).await;
     let call = world.post(MESSAGES, &request(MESSAGES, json!({})));
-    assert!(world.refuses(403, call).await.contains("only-openai"));
+    let message = world.refuses(403, call).await;
+    assert!(message.contains("only-openai") && message.contains(". Do not repeat the call"));
 }
 
 #[tokio::test]
@@ -63,7 +64,7 @@ async fn an_escalated_call_runs_once_it_is_approved() {
         .to_str()
         .unwrap()
         .to_owned();
-    let next_step = format!(". Send the call again once {id} is approved.");
+    let next_step = format!(". Tell the user that approval {id} is waiting.");
     assert!(reply.text().await.unwrap().contains(&next_step));
     assert!(world.provider.seen().is_empty());
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import logging
+import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
+from . import _native
 from ._convert import Malformed, Marked
 from ._decision import Decision
 from ._secrets import Keys
@@ -13,6 +16,8 @@ from .exceptions import OutcomeNotRecorded
 
 # The cause of a fault may name the host's files, so it goes here and not to a model or a client.
 log = logging.getLogger("vsl")
+
+DENIAL_FIELDS = ("verdict", "rule", "reason", "decision_id", "approval_id")
 
 Arguments: TypeAlias = Mapping[str, Any] | Malformed
 CallContext: TypeAlias = Mapping[str, Any] | Callable[[str, Mapping[str, Any]], Mapping[str, Any]]
@@ -45,18 +50,19 @@ def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def refusal(decision: Decision) -> str:
-    """What a model is told in place of a result."""
+def explained(decision: Decision) -> tuple[str, int]:
+    """What a model is told in place of a result, and the HTTP status of the same denial."""
+    fields = {name: getattr(decision, name) for name in (*DENIAL_FIELDS, "throttled")}
+    if decision.retry_after is not None:
+        fields["retry_after_seconds"] = math.ceil(decision.retry_after)
     if decision.decision_id is None:
         log.error("a call was refused: %s", decision.reason)
-        return f"Not run: denied ({decision.rule}): no decision could be recorded."
-    if decision.verdict == "escalate":
-        return (
-            f"Not run: approval {decision.approval_id} is pending ({decision.rule}): "
-            f"{decision.reason}"
-        )
-    word = "halted" if decision.verdict == "halt" else "denied"
-    return f"Not run: {word} ({decision.rule}): {decision.reason}"
+        fields["reason"] = "no decision could be recorded"
+    return _native.explain(json.dumps(fields))
+
+
+def refusal(decision: Decision) -> str:
+    return explained(decision)[0]
 
 
 def withheld(error: OutcomeNotRecorded) -> str:

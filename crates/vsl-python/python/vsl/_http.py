@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ._convert import Malformed
 from ._decision import Decision
-from ._front import failed, log
+from ._front import DENIAL_FIELDS, explained, failed, log
 from .exceptions import OutcomeNotRecorded
 
 
@@ -44,12 +44,10 @@ def outcome(status: int) -> dict[str, Any]:
 
 
 def refusal(decision: Decision) -> Refusal:
-    if decision.decision_id is None:
-        log.error("a request was refused: %s", decision.reason)
-        return _json(HTTPStatus.SERVICE_UNAVAILABLE, {"error": "nothing could be recorded or run"})
-    fields = ("verdict", "rule", "reason", "decision_id", "approval_id")
-    status = HTTPStatus.TOO_MANY_REQUESTS if decision.throttled else HTTPStatus.FORBIDDEN
-    answer = _json(status, {field: getattr(decision, field) for field in fields})
+    status = HTTPStatus(explained(decision)[1])
+    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+        return _json(status, {"error": "nothing could be recorded or run"})
+    answer = _json(status, {field: getattr(decision, field) for field in DENIAL_FIELDS})
     if decision.retry_after is not None:
         answer.headers.append(("retry-after", str(math.ceil(decision.retry_after))))
     return answer

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from ._convert import stand_in
 from ._front import log
 from ._recipe import Recipe, StrPath
 from ._scope import Name
-from .exceptions import LedgerError, NoPolicy, OrderMissed
+from .exceptions import LedgerError, OrderMissed
 from .ledger import InMemoryLedgerStore
 from .status import Activation, Granting, Status, Tally
 
@@ -32,15 +32,9 @@ class Operated:
         self._follows = recipe.follows
         # After a fork, a ledger that was seen here and is gone must not be started again.
         self._creates = create and not check
-        self._core = recipe.open(follow=recipe.follows, create=create)
-        if not check:
-            return
-        try:
-            self._core.ready()
-        except NoPolicy:
-            self._core = recipe.open(follow=False, create=create)
-            self._core.ready()
-        self._note_policy_seen_active(recipe.policy_file)
+        self._core = recipe.open(follow=recipe.follows, create=create, check=check)
+        if check:
+            self._note_policy_seen_active(recipe.policy_file)
 
     @property
     def ledger(self) -> Path | str | InMemoryLedgerStore:
@@ -60,7 +54,8 @@ class Operated:
         passphrase: str | None = None,
     ) -> Tally:
         """Votes for a request. With the quorum, the same action may run once."""
-        return Tally._read(_told(self._person(by, key, passphrase).approve(approval_id)))
+        order = {"order": "approve", "approval_id": approval_id}
+        return Tally._read(self._carry_out(order, by, key, passphrase))
 
     def reject(
         self,
@@ -72,7 +67,8 @@ class Operated:
         passphrase: str | None = None,
     ) -> None:
         """Rejects a request. The same action is then denied for the rest of its run."""
-        self._person(by, key, passphrase).reject(approval_id, reason)
+        order = {"order": "reject", "approval_id": approval_id, "reason": reason}
+        self._carry_out(order, by, key, passphrase)
 
     def halt(
         self,
@@ -89,8 +85,8 @@ class Operated:
         It also returns False, with an `OrderMissed` warning, if the ledger knows other names but
         not this one. That halt is on record too.
         """
-        scope = _one_scope(agent=agent, run=run, cluster=cluster, all=_flag(all))
-        return _took_effect(_told(self._person(by, None, None).halt(scope, reason)))
+        order = {"order": "halt", "scope": _scope(agent, run, cluster, all), "reason": reason}
+        return _took_effect(self._carry_out(order, by))
 
     def re_enable(
         self,
@@ -106,9 +102,9 @@ class Operated:
         passphrase: str | None = None,
     ) -> Tally:
         """Votes to lift the halt of exactly one scope. Wider and narrower halts stay."""
-        scope = _one_scope(agent=agent, run=run, cluster=cluster, all=_flag(all))
-        tally = self._person(by, key, passphrase).re_enable(scope, root_cause, proposal)
-        return Tally._read(_told(tally))
+        evidence = {"root_cause": root_cause, "proposal": proposal}
+        order = {"order": "re-enable", "scope": _scope(agent, run, cluster, all), **evidence}
+        return Tally._read(self._carry_out(order, by, key, passphrase))
 
     def end_run(
         self,
@@ -123,8 +119,9 @@ class Operated:
 
         Returns False if nothing was remembered of it.
         """
-        scope = _one_scope(agent=agent, run=run)
-        return _took_effect(_told(self._person(by, key, passphrase).end_run(scope)))
+        kind, name = _one_of(agent=agent, run=run)
+        order = {"order": "end-run", "run": name if kind == "run" else _native.standing_run(name)}
+        return _took_effect(self._carry_out(order, by, key, passphrase))
 
     def activate(
         self,
@@ -143,8 +140,9 @@ class Operated:
         accepts a policy that was active before.
         """
         file = self._recipe.policy_file if policy is None else Path(policy)
-        person, lost = self._person(by, key, passphrase), strings("reset", reset)
-        done = _told(person.activate(self._recipe.policy(file), lost, roll_back))
+        lost = strings("reset", reset)
+        order = {"order": "activate", "policy": {}, "reset": lost, "roll_back": roll_back}
+        done = self._carry_out(order, by, key, passphrase, self._recipe.policy(file))
         activation = Activation._read(done)
         if activation.done:
             self._note_policy_seen_active(file)
@@ -165,8 +163,9 @@ class Operated:
 
         A grant satisfies the policy's `[[grant]]` rules, and overrides no other.
         """
-        terms = (_text("agent", agent), strings("tools", tools), seconds, role)
-        return Granting._read(_told(self._person(by, key, passphrase).grant(*terms)))
+        terms = {"agent": _text("agent", agent), "tools": strings("tools", tools)}
+        order = {"order": "grant", **terms, "seconds": seconds, "role": role}
+        return Granting._read(self._carry_out(order, by, key, passphrase))
 
     def delegate(self, agent: Name, *, to: Name, tools: Iterable[str], seconds: int) -> str:
         """Passes part of a grant of `agent` on, for no longer than it lasts. Returns its id."""
@@ -177,12 +176,27 @@ class Operated:
         self, grant_id: str | None = None, *, agent: Name | None = None, by: str, reason: str
     ) -> list[str]:
         """Ends one grant or all of an agent's, and those delegated from them. Returns their ids."""
-        target = _one_scope(grant_id=grant_id, agent=agent)
-        done = _told(self._person(by, None, None).revoke(target, reason))
+        kind, name = _one_of(grant_id=grant_id, agent=agent)
+        target = {kind.removesuffix("_id"): name}
+        done = self._carry_out({"order": "revoke", "target": target, "reason": reason}, by)
         return list(done.get("grants", ()))
 
-    def _person(self, name: str, key: StrPath | None, passphrase: str | None) -> _native.Operator:
-        return _native.Operator(self._live(), name, None if key is None else Path(key), passphrase)
+    def _carry_out(
+        self,
+        order: Mapping[str, object],
+        by: str,
+        key: StrPath | None = None,
+        passphrase: str | None = None,
+        policy: _native.Policy | None = None,
+    ) -> dict[str, Any]:
+        """What came of an order. A miss does not raise, which would cut a series of halts short."""
+        person = (by, None if key is None else Path(key), passphrase)
+        done: dict[str, Any] = json.loads(self._live().carry_out(json.dumps(order), policy, person))
+        if done.get("missed") and not done["needless"]:
+            warnings.warn(done["notice"], OrderMissed, stacklevel=3)
+        elif "notice" in done:
+            log.warning("%s", done["notice"])
+        return done
 
     def _live(self) -> _native.Governor:
         """This process's governor. If two threads open one after a fork, either will do."""
@@ -192,7 +206,8 @@ class Operated:
                 raise LedgerError(
                     "a ledger in memory cannot be shared with a forked process; use a file"
                 )
-            core = self._core = self._recipe.open(follow=self._follows, create=self._creates)
+            core = self._recipe.open(follow=self._follows, create=self._creates, check=False)
+            self._core = core
         return core
 
     def _note_policy_seen_active(self, file: Path | None) -> None:
@@ -201,28 +216,20 @@ class Operated:
         self._follows = self._follows or file is not None
 
 
-def _told(answer: str) -> dict[str, Any]:
-    """What came of an order. A miss does not raise, which would cut a series of halts short."""
-    done: dict[str, Any] = json.loads(answer)
-    if done.get("missed") and not done["needless"]:
-        warnings.warn(done["notice"], OrderMissed, stacklevel=3)
-    elif "notice" in done:
-        log.warning("%s", done["notice"])
-    return done
-
-
 def _took_effect(done: dict[str, Any]) -> bool:
     return not (done["needless"] or done.get("missed"))
 
 
-def _flag(everything: bool) -> str | None:
-    return "" if real_bool("all", everything) else None
+def _scope(agent: Name | None, run: Name | None, cluster: str | None, everything: bool) -> object:
+    flag = "" if real_bool("all", everything) else None
+    kind, name = _one_of(agent=agent, run=run, cluster=cluster, all=flag)
+    return kind if everything else {kind: name}
 
 
-def _one_scope(**scopes: Name | None) -> tuple[str, str]:
-    given = [(kind, name) for kind, name in scopes.items() if name is not None]
+def _one_of(**names: Name | None) -> tuple[str, str]:
+    given = [(kind, name) for kind, name in names.items() if name is not None]
     if len(given) != 1:
-        raise TypeError(f"give exactly one of {', '.join(scopes)}")
+        raise TypeError(f"give exactly one of {', '.join(names)}")
     [(kind, name)] = given
     return kind, _text(kind, name)
 

@@ -146,9 +146,10 @@ class Recipe:
             raise NoPolicy("there is no vsl.toml here, and none was named; give policy=")
         return self.constructs.policy(file)
 
-    def open(self, *, follow: bool, create: bool) -> _native.Governor:
-        policy = None if follow else self.policy()
-        return _native.Governor(self.store, self.secret_file, policy, self.constructs.rules, create)
+    def open(self, *, follow: bool, create: bool, check: bool) -> _native.Governor:
+        policy = (None if follow else self.policy(), self.policy_file)
+        rules = self.constructs.rules
+        return _native.Governor(self.store, self.secret_file, policy, rules, create, check)
 
 
 def _absolute(path: Path | None) -> Path | None:

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse as _, Response as Reply};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use vsl_front::Fault;
 use vsl_governor::policy::Coverage;
 use vsl_governor::{Decision, Error, ErrorKind, Request, Response};
 
@@ -252,7 +253,7 @@ fn as_told(app: &App, response: Response) -> Response {
 
 fn only(mut responses: Vec<Response>) -> Result<Reply, Refusal> {
     match responses.pop() {
-        Some(Response::Decided(decision)) if decision.id().is_none() => {
+        Some(Response::Decided(decision)) if Fault::of(&decision) == Some(Fault::Unrecorded) => {
             Ok(reply(StatusCode::SERVICE_UNAVAILABLE, &decision))
         }
         Some(Response::Failed(error)) if error.kind() == ErrorKind::Unavailable => {

@@ -6,15 +6,16 @@ use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use vsl_front::ledger::Keeper;
+use vsl_front::{Fault, Service};
 use vsl_governor::history::Happening;
-use vsl_governor::{Action, Decision, ErrorKind, Governor, Response, rules};
+use vsl_governor::{Action, Decision, ErrorKind, Governor, Response};
 use vsl_ledger::store::Durability;
 
 use self::input::Input;
 use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::home::{Keeper, Service};
 use crate::notify::Notify;
 use crate::output::{Line, Output, style};
 use crate::paste::Paste;
@@ -101,9 +102,10 @@ fn as_stored(names: Action, response: &Response, local: Option<&Governor>) -> Ac
 
 fn exit_for(response: &Response) -> Exit {
     match response {
-        Response::Decided(decision) => match decision.rule() {
-            Some(rules::STORE | rules::POLICY) => Exit::Unable,
-            _ => decision.is_allowed().into(),
+        Response::Decided(decision) => match Fault::of(decision) {
+            None => Exit::Yes,
+            Some(fault) if fault.is_outage() => Exit::Unable,
+            Some(_) => Exit::No,
         },
         Response::Recorded(_) | Response::Resumed(_) | Response::Granted(_) => Exit::Yes,
         Response::Failed(error) if error.kind() == ErrorKind::Refused => Exit::No,

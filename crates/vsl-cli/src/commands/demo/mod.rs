@@ -6,12 +6,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use vsl_front::ledger::{DEFAULT_LEDGER, DEFAULT_POLICY};
 
 use self::story::Step;
 use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::home::{DEFAULT_LEDGER, DEFAULT_POLICY};
 use crate::output::{Line, Output, style};
 use crate::place::{Paths, Place};
 

@@ -3,7 +3,8 @@
 use std::env;
 use std::io::Read;
 
-use vsl_governor::{Action, MAX_REQUEST_BYTES, Map, Outcome, RESERVED, Request, Value, skim};
+use vsl_front::outcome::Envelope;
+use vsl_governor::{Action, Map, RESERVED, Request, Value};
 
 use super::occasion::Occasion;
 use crate::args::Caller;
@@ -34,9 +35,11 @@ impl Event {
     /// `None` for an event that is known to be harmless.
     pub(super) fn read(input: impl Read, caller: &Caller, context: Map) -> Option<Self> {
         let mut names = caller.action("");
-        let read = Fields::read(input).and_then(|mut fields| {
+        let flawed = |flaw| format!("the event {flaw}");
+        let envelope = Envelope::read(input).map_err(flawed);
+        let read = envelope.map(Fields).and_then(|mut fields| {
             let event = fields.event(caller, context, &mut names);
-            event.map_err(|why| fields.flaw.unwrap_or(why))
+            event.map_err(|why| fields.0.flaw.map_or(why, flawed))
         });
         let (kind, request) = read.unwrap_or_else(|why| {
             // The event may hold a tool's response, so none of it is kept.
@@ -51,38 +54,9 @@ impl Event {
     }
 }
 
-struct Fields {
-    members: Map,
-    /// Why the event cannot be read as a whole. A member at fault is then null.
-    flaw: Option<String>,
-}
+struct Fields(Envelope);
 
 impl Fields {
-    /// The model sees a response that we cannot read all the same, so its outcome must count.
-    fn read(mut input: impl Read) -> Result<Self, String> {
-        let mut start = Vec::new();
-        let read = (&mut input)
-            .take(MAX_REQUEST_BYTES as u64 + 1)
-            .read_to_end(&mut start);
-        read.map_err(|error| format!("the event cannot be read: {error}"))?;
-        let flaw = match parse(&start) {
-            Ok(members) => {
-                return Ok(Self {
-                    members,
-                    flaw: None,
-                });
-            }
-            Err(why) => format!("the event is malformed: {why}"),
-        };
-        match skim(start.chain(input)) {
-            Some(members) => Ok(Self {
-                members,
-                flaw: Some(flaw),
-            }),
-            None => Err(flaw),
-        }
-    }
-
     /// Leaves the run and the tool in `known`, for the record of an event that is faulty further on.
     fn event(
         &mut self,
@@ -94,7 +68,7 @@ impl Fields {
         let kind = match Occasion::of(name) {
             Occasion::Harmless => return Ok(None),
             Occasion::Call => Kind::Call {
-                can_stop: !self.members.contains_key("turn_id"),
+                can_stop: !self.0.members.contains_key("turn_id"),
             },
             Occasion::Success => Kind::Success,
             Occasion::Failure => Kind::Failure,
@@ -110,8 +84,8 @@ impl Fields {
         let action = known.clone();
         let request = match kind {
             Kind::Call { .. } => self.call(action, context)?,
-            Kind::Success => self.outcome(action, Outcome::success(), "tool_response")?,
-            _ => self.outcome(action, Outcome::failure(), "error")?,
+            Kind::Success => self.outcome(action, true, "tool_response")?,
+            _ => self.outcome(action, false, "error")?,
         };
         Ok(Some((kind, request)))
     }
@@ -132,7 +106,7 @@ impl Fields {
     }
 
     fn call(&mut self, action: Action, given: Map) -> Result<Request, String> {
-        self.flaw.clone().map_or(Ok(()), Err)?;
+        self.0.flaw.clone().map_or(Ok(()), Err)?;
         let home = env::home_dir();
         let places = [
             ("cwd", self.optional("cwd")?),
@@ -144,7 +118,7 @@ impl Fields {
         let mut context: Map = places.collect();
         context.extend(given);
 
-        let args = self.members.remove("tool_input");
+        let args = self.0.members.remove("tool_input");
         let action = action
             .with_args(args.ok_or("`tool_input` is missing")?)
             .with_context(Value::Object(context));
@@ -153,17 +127,12 @@ impl Fields {
         action.check().map(|()| action.into())
     }
 
-    fn outcome(&mut self, action: Action, outcome: Outcome, key: &str) -> Result<Request, String> {
+    fn outcome(&mut self, action: Action, ok: bool, key: &str) -> Result<Request, String> {
         let action = action.with_call_id(self.required("tool_use_id")?);
-        // Under another key, the model sees a response that rules cannot.
-        let result = self.members.remove(key);
-        let mut outcome = match result.filter(|it| self.flaw.is_none() || *it != Value::Null) {
-            Some(result) => outcome.with_result(result),
-            None => outcome.with_unreadable_result(),
-        };
+        let mut outcome = self.0.take_outcome(ok, key);
         // Another hook may have rewritten the input after it was judged.
         let is_dialogue = action.server().is_empty() && DIALOGUES.contains(&action.tool());
-        if let Some(args) = self.members.remove("tool_input").filter(|_| !is_dialogue) {
+        if let Some(args) = self.0.members.remove("tool_input").filter(|_| !is_dialogue) {
             outcome = outcome.of(action.clone().with_args(args));
         }
         Ok(Request::outcome_of_call(&action, outcome))
@@ -176,22 +145,6 @@ impl Fields {
 
     fn optional(&self, key: &str) -> Result<Option<&str>, String> {
         let text = |value| Value::as_str(value).ok_or_else(|| format!("`{key}` must be a string"));
-        self.members.get(key).map(text).transpose()
-    }
-}
-
-fn parse(input: &[u8]) -> Result<Map, String> {
-    if input.len() > MAX_REQUEST_BYTES {
-        let limit = MAX_REQUEST_BYTES >> 20;
-        return Err(format!("it is longer than the limit of {limit} MiB"));
-    }
-    let text = str::from_utf8(input).map_err(|error| format!("it is not UTF-8: {error}"))?;
-    match text.trim_start_matches('\u{feff}').parse() {
-        Ok(Value::Object(members)) => Ok(members),
-        Ok(other) => Err(format!(
-            "it is {}, and must be an object",
-            other.type_name()
-        )),
-        Err(error) => Err(error.to_string()),
+        self.0.members.get(key).map(text).transpose()
     }
 }

@@ -9,8 +9,9 @@ mod occasion;
 use std::io;
 
 use serde_json::json;
-use vsl_adapter_mcp::explain;
-use vsl_governor::{Decision, Error, Request, Response, Verdict, rules};
+use vsl_front::Fault;
+use vsl_front::denial::explain;
+use vsl_governor::{Decision, Error, Request, Verdict};
 use vsl_ledger::store::Durability;
 
 use self::event::{Event, Kind};
@@ -47,38 +48,41 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         return Ok(Exit::Unable);
     }
     let decider = args.notify.around(governor, &place)?;
-    match (kind, decider.submit_blocking(vec![request]).pop()) {
-        (Kind::Refused(why), _) => Err(Failure::new(format_args!(
-            "the hook refuses this event: {why}"
-        ))),
-        (Kind::Call { can_stop }, Some(Response::Decided(decision))) => {
-            answer(&decision, can_stop, &mut cx.out)
+    let answer = decider.ask_blocking(request);
+    let recorded = match kind {
+        Kind::Refused(why) => {
+            return Err(Failure::new(format_args!(
+                "the hook refuses this event: {why}"
+            )));
         }
+        Kind::Call { can_stop } => return tell(&answer.into_decision(), can_stop, &mut cx.out),
+        Kind::Success | Kind::Failure => answer.into_recorded(),
+    };
+    match recorded {
+        Ok(_) => Ok(Exit::Yes),
         // Some agents report a call that they blocked as one that failed.
-        (Kind::Success | Kind::Failure, Some(Response::Recorded(_)))
-        | (Kind::Failure, Some(Response::Failed(Error::NoSuchCall))) => Ok(Exit::Yes),
-        (_, Some(Response::Failed(error @ Error::OtherCallRan))) => Err(error.into()),
-        (Kind::Success | Kind::Failure, Some(Response::Failed(error))) => {
+        Err(Error::NoSuchCall) if matches!(kind, Kind::Failure) => Ok(Exit::Yes),
+        Err(error @ Error::OtherCallRan) => Err(error.into()),
+        Err(error) => {
             let why = format!(
                 "the tool ran, and its outcome is not on record: {}",
                 error.for_agent()
             );
             if matches!(error, Error::NoSuchCall) {
                 // It ran unjudged, or has been reported before.
-                drop(decider.submit_blocking(vec![Request::malformed(&names, &[], &why)]));
+                drop(decider.ask_blocking(Request::malformed(&names, &[], &why)));
             }
             Err(Failure::new(why))
         }
-        _ => Err(Failure::new("the governor gave no fitting answer")),
     }
 }
 
-fn answer(decision: &Decision, can_stop: bool, out: &mut Output) -> Result<Exit, Failure> {
+fn tell(decision: &Decision, can_stop: bool, out: &mut Output) -> Result<Exit, Failure> {
     // An `allow` would skip the user's own prompt.
     if decision.is_allowed() {
         return Ok(Exit::Yes);
     }
-    if matches!(decision.rule(), Some(rules::STORE | rules::POLICY)) {
+    if Fault::of(decision).is_some_and(Fault::is_outage) {
         return Err(Failure::new(decision.reason()));
     }
     let words = explain(decision);

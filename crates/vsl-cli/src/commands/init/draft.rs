@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use toml_writer::{ToTomlValue as _, TomlStringBuilder};
 use vsl_adapter_mcp::Tool;
+use vsl_front::print::is_hazard;
 use vsl_governor::Action;
 
 use super::echo::Given;
-use crate::output::{self, is_hazard};
+use crate::output;
 
 const MAX_SUMMARY_CHARS: usize = 80;
 

@@ -10,6 +10,7 @@ use std::path::{self, Path, PathBuf};
 
 use etcetera::BaseStrategy as _;
 use serde_json::{Value, json};
+use vsl_front::ledger::{DEFAULT_LEDGER, DEFAULT_POLICY, Keeper, is_url};
 use vsl_governor::{Action, Digest, Error, Governor};
 use vsl_policy::PolicyFile;
 
@@ -18,7 +19,6 @@ use super::Exit;
 use crate::args::ServerArgs;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::home::{DEFAULT_LEDGER, DEFAULT_POLICY, Keeper, is_url};
 use crate::output;
 use crate::place::{Paths, Place};
 

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::Value;
-use vsl_cli::home::{self, Search};
+use vsl_front::ledger::{self, Search};
 use vsl_governor::{Decider as _, Governor, Request};
 use vsl_testkit::Postgres;
 
@@ -100,7 +100,7 @@ fn its_token_is_good_once() {
             ..Search::default()
         };
         let builder = Governor::builder(search.find().unwrap().keeper);
-        let governor = home::equip(builder, None)
+        let governor = ledger::equip(builder, None)
             .clock(|| UNIX_EPOCH + START + Duration::from_secs(1))
             .build();
         let redemption = expected(site)["redemption"].to_string();

@@ -1,20 +1,21 @@
-//! JSON that is safe on a terminal too.
+//! Text and JSON that are safe to show on a terminal.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::Serializer;
 use serde_json::ser::Formatter;
+pub use vsl_catalog::{Escaped, is_hazard};
 
-use super::is_hazard;
-
-pub(crate) fn write_line(to: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+/// Writes `value` as one line of JSON.
+pub fn write_json(to: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     value.serialize(&mut Serializer::with_formatter(&mut *to, Escaping))?;
     to.write_all(b"\n")
 }
 
-/// Line breaks aside, a hazard can stand only in a string, where its escape means the same.
-pub(super) fn write_text(to: &mut impl Write, json: &str) -> io::Result<()> {
+/// Writes text that is JSON already. Line breaks aside, a hazard can stand only in a string, where
+/// its escape means the same.
+pub fn write_json_text(to: &mut impl Write, json: &str) -> io::Result<()> {
     json.lines().try_for_each(|line| {
         Escaping.write_string_fragment(to, line)?;
         to.write_all(b"\n")

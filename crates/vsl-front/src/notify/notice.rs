@@ -1,10 +1,10 @@
-//! Which answers are news, and what is told of them.
+//! Which answers open a request or a halt, and what the command is told of them.
 
 use serde::Serialize;
 use vsl_governor::status::{Escalation, Halt};
 use vsl_governor::{Action, Decision, Request, Response, Scope, Status, Verdict, rules};
 
-use crate::place::Place;
+use super::{Host, Step};
 
 /// Who made a request.
 pub(super) struct Asker {
@@ -69,7 +69,7 @@ impl Notice {
     }
 
     /// If `status` does not show the request or the halt open, the event only points to `vsl status`.
-    pub(super) fn event<'a>(&'a self, status: Option<&'a Status>, place: &Place) -> Event<'a> {
+    pub(super) fn event<'a>(&'a self, status: Option<&'a Status>, host: &dyn Host) -> Event<'a> {
         let approval_id = self.decision.approval_id();
         let (request, halt) = match (status, approval_id) {
             (Some(status), Some(id)) => {
@@ -80,13 +80,10 @@ impl Notice {
         };
         let policy = status.and_then(|status| status.policy.as_ref());
         let has_members = policy.is_some_and(|policy| !policy.members.is_empty());
-        let command = match (request, halt) {
-            (Some(request), _) => {
-                let approve = place.command("approve").operand(&request.approval_id);
-                approve.signed(has_members)
-            }
-            (_, Some(halt)) => place.re_enable(&halt.scope).signed(has_members),
-            _ => place.command("status"),
+        let step = match (request, halt) {
+            (Some(request), _) => Step::Approve(&request.approval_id),
+            (_, Some(halt)) => Step::ReEnable(&halt.scope),
+            _ => Step::Status,
         };
         Event {
             event: approval_id.map_or("halt", |_| "escalation"),
@@ -96,7 +93,7 @@ impl Notice {
             reason: self.decision.reason(),
             request,
             halt,
-            command: command.to_string(),
+            command: host.command(step, has_members),
         }
     }
 

@@ -57,13 +57,14 @@ impl Address {
     }
 }
 
-pub(crate) fn is_url(ledger: &Path) -> bool {
+/// Whether a ledger is named by a URL, and not by a path.
+pub fn is_url(ledger: &Path) -> bool {
     ledger.to_string_lossy().contains("://")
 }
 
 /// `word`, less what may be a password or a token. It is given URLs that no parser takes, such as
 /// one with a bare `/` in its password.
-pub(crate) fn without_secrets(word: &str) -> String {
+pub fn without_secrets(word: &str) -> String {
     let Some((start, rest)) = word.split_once("://") else {
         let word_in_lower_case = word.to_ascii_lowercase();
         let is_suspect = word_in_lower_case.contains("password=")

@@ -8,12 +8,14 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Read as _, Seek as _};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use super::Host;
 use super::notice::Event;
-use crate::output;
+use crate::print;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_COMPLAINT_BYTES: u64 = 500;
@@ -21,25 +23,26 @@ const MAX_COMPLAINT_BYTES: u64 = 500;
 /// Returns once every command has ended, or has had its time. None is ever killed.
 pub(super) fn run_for_each<'a>(
     script: &str,
-    withheld: &[OsString],
+    host: &Arc<dyn Host>,
     events: impl Iterator<Item = Event<'a>>,
 ) {
+    let withheld = host.withheld();
     let (running, all_ended) = mpsc::channel::<Infallible>();
     for event in events {
-        let running = running.clone();
-        let watched = start(script, withheld, &event).and_then(|(child, stderr)| {
+        let (running, shared) = (running.clone(), Arc::clone(host));
+        let watched = start(script, &withheld, &event).and_then(|(child, stderr)| {
             thread::Builder::new().spawn(move || {
-                watch(child, stderr);
+                watch(child, stderr, &*shared);
                 drop(running);
             })
         });
         if let Err(error) = watched {
-            output::error(format_args!("cannot run the --notify command: {error}"));
+            host.error(&format!("cannot run the --notify command: {error}"));
         }
     }
     drop(running);
     if all_ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-        output::note(format_args!(
+        host.note(&format!(
             "the --notify command has not ended after {PATIENCE:?}, and is left running"
         ));
     }
@@ -47,7 +50,7 @@ pub(super) fn run_for_each<'a>(
 
 fn start(script: &str, withheld: &[OsString], event: &Event<'_>) -> io::Result<(Child, File)> {
     let mut stdin = BufWriter::new(tempfile::tempfile()?);
-    output::write_json(&mut stdin, event)?;
+    print::write_json(&mut stdin, event)?;
     stdin.rewind()?;
     let stderr = tempfile::tempfile()?;
     let mut shell = shell(script);
@@ -62,7 +65,7 @@ fn start(script: &str, withheld: &[OsString], event: &Event<'_>) -> io::Result<(
     Ok((child, stderr))
 }
 
-fn watch(mut child: Child, mut stderr: File) {
+fn watch(mut child: Child, mut stderr: File, host: &dyn Host) {
     let ending = match child.wait() {
         Ok(status) if status.success() => return,
         Ok(status) => status.to_string(),
@@ -72,10 +75,10 @@ fn watch(mut child: Child, mut stderr: File) {
     let _ = stderr.rewind();
     let _ = stderr.take(MAX_COMPLAINT_BYTES).read_to_end(&mut complaint);
     let complaint = String::from_utf8_lossy(&complaint);
-    output::error(format!("the --notify command failed ({ending}) {complaint}").trim_end());
+    host.error(format!("the --notify command failed ({ending}) {complaint}").trim_end());
 }
 
-/// In a group of its own, so that whatever stops the agent does not stop the news of it.
+/// In a group of its own, so that a signal to the agent's group does not kill the notification.
 #[cfg(unix)]
 fn shell(script: &str) -> Command {
     use std::os::unix::process::CommandExt as _;

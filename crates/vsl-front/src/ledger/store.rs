@@ -1,20 +1,14 @@
-//! What keeps a ledger: a file, a database or a server.
+//! Where a ledger is kept: a file, a database or a server.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use vsl_client::Client;
-use vsl_governor::{Decider, Operator};
 use vsl_ledger::store::{JsonlStore, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use vsl_store_postgres::PostgresStore;
 
 use super::Error;
 use super::url::Address;
-
-/// Decides, and takes people's orders: a governor, or a server's client.
-pub trait Service: Decider + Operator {}
-
-impl<T: Decider + Operator> Service for T {}
 
 /// Any ledger, as a store. A server's can only be read. It displays without any password.
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
-//! How a policy and a ledger are found and opened. The command and the Python package share it.
+//! How a policy and a ledger are found and opened.
 
-mod keeper;
+mod open;
+mod store;
 mod url;
 
 use std::env;
@@ -8,16 +9,16 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{self, Path, PathBuf};
 
-use vsl_governor::{GovernorBuilder, Secret};
-use vsl_policy::{LoadError, TomlCompiler};
-use vsl_proof::SshVerifier;
+use vsl_policy::LoadError;
 
-pub use self::keeper::{Keeper, Service};
-pub(crate) use self::url::{is_url, without_secrets};
+pub use self::open::{Expected, equip};
+pub use self::store::Keeper;
+pub use self::url::{is_url, without_secrets};
 
 /// The policy file, unless another is named.
 pub const DEFAULT_POLICY: &str = "vsl.toml";
-pub(crate) const DEFAULT_LEDGER: &str = "vsl-ledger.jsonl";
+/// The ledger file, unless another is named.
+pub const DEFAULT_LEDGER: &str = "vsl-ledger.jsonl";
 
 /// What the user named. What is left out is taken from the environment, and then from the defaults.
 #[derive(Default)]
@@ -117,14 +118,6 @@ pub enum Error {
     /// The ledger's URL is unfit. The message quotes no password.
     #[error("{0}")]
     Url(String),
-}
-
-/// Adds what it takes to follow a ledger's policies, signatures and extensions. Every governor and
-/// every reader goes through here.
-pub fn equip(builder: GovernorBuilder, secret: Option<Secret>) -> GovernorBuilder {
-    let builder = builder.compiler(TomlCompiler).verifier(SshVerifier);
-    let builder = builder.extension(vsl_handover::Cstl);
-    secret.into_iter().fold(builder, GovernorBuilder::secret)
 }
 
 fn given(path: Option<&PathBuf>, name: &str) -> Option<PathBuf> {

@@ -1,0 +1,77 @@
+//! `--notify`: tells a person of each new escalation and halt.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use vsl_front::Service;
+use vsl_front::notify::{self, Host, Step};
+use vsl_governor::Decider;
+
+use crate::failure::Failure;
+use crate::place::{Paths, Place};
+use crate::{environment, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Notify {
+    /// A shell command to run on each new escalation and halt; it gets the event as JSON on stdin,
+    /// and none of this process's credentials
+    // It may hold a webhook's secret address.
+    #[arg(
+        long,
+        env = "VSL_NOTIFY",
+        hide_env_values = true,
+        value_name = "COMMAND"
+    )]
+    notify: Option<String>,
+}
+
+impl Notify {
+    /// `governor`, with notifications if they were asked for.
+    pub(crate) fn around(
+        &self,
+        governor: Arc<dyn Service>,
+        place: &Place,
+    ) -> Result<Arc<dyn Decider>, Failure> {
+        let Some(script) = self.notify.clone().filter(|script| !script.is_empty()) else {
+            return Ok(governor);
+        };
+        let host = Terminal {
+            place: place.seen_from_anywhere(),
+            given: place.given().clone(),
+        };
+        notify::around(governor, script, Arc::new(host))
+            .map_err(|error| Failure::new(format_args!("cannot start a thread: {error}")))
+    }
+}
+
+struct Terminal {
+    place: Place,
+    given: Paths,
+}
+
+impl Host for Terminal {
+    fn command(&self, step: Step<'_>, has_members: bool) -> String {
+        let command = match step {
+            Step::Approve(id) => self
+                .place
+                .command("approve")
+                .operand(id)
+                .signed(has_members),
+            Step::ReEnable(scope) => self.place.re_enable(scope).signed(has_members),
+            Step::Status => self.place.command("status"),
+        };
+        command.to_string()
+    }
+
+    fn withheld(&self) -> Vec<OsString> {
+        environment::withheld(&self.given)
+    }
+
+    fn error(&self, text: &str) {
+        output::error(text);
+    }
+
+    fn note(&self, text: &str) {
+        output::note(text);
+    }
+}

@@ -1,0 +1,137 @@
+//! Tells a person of each new escalation and halt.
+
+mod command;
+mod notice;
+
+use std::ffi::OsString;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::{fmt, io, iter};
+
+use futures::future::BoxFuture;
+use vsl_governor::policy::Coverage;
+use vsl_governor::{Decider, Error, Request, Response, Scope};
+
+use self::notice::{Asker, Notice};
+use crate::Service;
+
+/// How many commands are started together.
+const MAX_AT_ONCE: usize = 16;
+
+/// What only the front end knows.
+pub trait Host: Send + Sync + 'static {
+    /// The command that a person can paste to take `step`, signed if the authority `has_members`.
+    fn command(&self, step: Step<'_>, has_members: bool) -> String;
+
+    /// The variables that hold this process's credentials, which the script must not inherit.
+    fn withheld(&self) -> Vec<OsString>;
+
+    /// Tells the operator that a notification failed.
+    fn error(&self, text: &str);
+
+    /// Tells the operator of something that may be harmless.
+    fn note(&self, text: &str);
+}
+
+/// What a person can do about an event.
+#[derive(Clone, Copy, Debug)]
+pub enum Step<'a> {
+    /// Approve the request with this id.
+    Approve(&'a str),
+    /// Lift the halt of this scope.
+    ReEnable(&'a Scope),
+    /// Look at the status, since the request or the halt was not found open.
+    Status,
+}
+
+/// A decider that answers as `governor` does, and gives each event to the shell command `script`
+/// as JSON. Dropping it waits until every command has started.
+pub fn around(
+    governor: Arc<dyn Service>,
+    script: String,
+    host: Arc<dyn Host>,
+) -> io::Result<Arc<dyn Decider>> {
+    let (queue, notices) = mpsc::channel();
+    let (source, shared) = (Arc::clone(&governor), Arc::clone(&host));
+    let worker =
+        thread::Builder::new().spawn(move || announce(&notices, &*source, &script, &shared))?;
+    Ok(Arc::new(Notifying {
+        governor,
+        host,
+        worker: Some((queue, worker)),
+    }))
+}
+
+struct Notifying {
+    governor: Arc<dyn Service>,
+    host: Arc<dyn Host>,
+    /// `None` only while this is dropped.
+    worker: Option<(mpsc::Sender<Notice>, JoinHandle<()>)>,
+}
+
+impl Notifying {
+    fn pass_on(&self, askers: Vec<Asker>, responses: Vec<Response>) -> Vec<Response> {
+        if let Some((queue, _)) = &self.worker {
+            for notice in iter::zip(askers, &responses).filter_map(Notice::of) {
+                if queue.send(notice).is_err() {
+                    self.host
+                        .error("--notify has stopped working, which is a bug");
+                }
+            }
+        }
+        responses
+    }
+}
+
+impl Decider for Notifying {
+    fn submit(&self, requests: Vec<Request>) -> BoxFuture<'_, Vec<Response>> {
+        let askers = requests.iter().map(Asker::of).collect();
+        Box::pin(async { self.pass_on(askers, self.governor.submit(requests).await) })
+    }
+
+    fn submit_blocking(&self, requests: Vec<Request>) -> Vec<Response> {
+        let askers = requests.iter().map(Asker::of).collect();
+        self.pass_on(askers, self.governor.submit_blocking(requests))
+    }
+
+    fn coverage(&self, tools: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>> {
+        self.governor.coverage(tools)
+    }
+}
+
+impl Drop for Notifying {
+    fn drop(&mut self) {
+        if let Some((queue, worker)) = self.worker.take() {
+            drop(queue);
+            let _ = worker.join();
+        }
+    }
+}
+
+impl fmt::Debug for Notifying {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Notifying").field(&self.governor).finish()
+    }
+}
+
+/// Events are read back from the ledger, so that they hold nothing that it does not.
+fn announce(
+    notices: &mpsc::Receiver<Notice>,
+    governor: &dyn Service,
+    script: &str,
+    host: &Arc<dyn Host>,
+) {
+    while let Ok(first) = notices.recv() {
+        let waiting = iter::once(first).chain(notices.try_iter());
+        let batch: Vec<_> = waiting.take(MAX_AT_ONCE).collect();
+        let status = governor.status().inspect_err(|error| {
+            host.error(&format!(
+                "--notify cannot read the details: {}",
+                error.for_agent()
+            ));
+        });
+        let status = status.ok();
+        let events = batch.iter().map(|it| it.event(status.as_ref(), &**host));
+        command::run_for_each(script, host, events);
+    }
+}

@@ -1,0 +1,57 @@
+//! People's orders, and who gives them.
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use vsl_governor::{Evidence, Order, Person};
+use vsl_proof::PrivateKey;
+
+use crate::failure::Failure;
+use crate::policy::Policy;
+
+/// The run of an agent that names none.
+#[pyfunction]
+pub(crate) fn standing_run(agent: &str) -> String {
+    vsl_governor::standing_run(agent)
+}
+
+/// A bad argument raises `TypeError` or `ValueError`, as it would anywhere in Python.
+pub(crate) fn read(json: &str, compiled: Option<&Policy>) -> PyResult<Order> {
+    let mut order = serde_json::from_str(json).map_err(|error| match error.to_string() {
+        why if why.starts_with("invalid type") => PyTypeError::new_err(why),
+        why => Failure::Invalid(why).into(),
+    })?;
+    match (&mut order, compiled) {
+        (Order::Activate { policy, .. }, Some(compiled)) => *policy = (&compiled.0).into(),
+        (
+            Order::ReEnable {
+                root_cause,
+                proposal,
+                ..
+            },
+            _,
+        ) => {
+            Evidence::new(&*root_cause, &*proposal).map_err(Failure::invalid)?;
+        }
+        _ => {}
+    }
+    Ok(order)
+}
+
+pub(crate) fn person(
+    (name, key, passphrase): (String, Option<PathBuf>, Option<String>),
+) -> Result<Person, Failure> {
+    let Some(path) = key else {
+        return Ok(Person::named(&name));
+    };
+    let unusable = |why: String| {
+        Failure::refused(format_args!("cannot use the key {}: {why}", path.display()))
+    };
+    let file = File::open(&path).map_err(|error| unusable(error.to_string()))?;
+    let passphrase = || passphrase.ok_or_else(|| io::Error::other("give it as passphrase="));
+    let key = PrivateKey::read(file, passphrase).map_err(|error| unusable(error.to_string()))?;
+    Ok(Person::named(&name).signing_with(key))
+}
