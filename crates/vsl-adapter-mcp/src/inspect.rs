@@ -102,11 +102,11 @@ async fn ask(server: &mut Connection, id: &Id, request: Message) -> Result<Messa
             }
             Kind::Response(Some(to)) if to == id => return Ok(message),
             Kind::Request(theirs) if message.method() == "ping" => {
-                server.send_if_heeded(reply::result(theirs, &json!({})));
+                server.send_if_reading(reply::result(theirs, &json!({})));
             }
             Kind::Request(theirs) => {
                 let why = "this client only lists tools";
-                server.send_if_heeded(reply::error(Some(theirs), reply::METHOD_NOT_FOUND, why));
+                server.send_if_reading(reply::error(Some(theirs), reply::METHOD_NOT_FOUND, why));
             }
             _ => {}
         }

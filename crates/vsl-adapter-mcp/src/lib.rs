@@ -65,6 +65,7 @@ mod inspect;
 mod proxy;
 mod relay;
 mod runtime;
+mod serve;
 mod server;
 mod stdio;
 mod tool;

@@ -14,7 +14,7 @@ pub(crate) fn on_own_thread<T: Send>(
     work: impl FnOnce(&Runtime) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
     let work = || {
-        let runtime = Abrupt(Some(Builder::new_current_thread().enable_all().build()?));
+        let runtime = DetachedRuntime(Some(Builder::new_current_thread().enable_all().build()?));
         runtime.0.as_ref().map_or(Err(Error::Panicked), work)
     };
     thread::scope(|scope| {
@@ -27,9 +27,9 @@ pub(crate) fn on_own_thread<T: Send>(
 }
 
 /// A runtime that, when dropped, does not wait for a read from a terminal to return.
-struct Abrupt(Option<Runtime>);
+struct DetachedRuntime(Option<Runtime>);
 
-impl Drop for Abrupt {
+impl Drop for DetachedRuntime {
     fn drop(&mut self) {
         if let Some(runtime) = self.0.take() {
             runtime.shutdown_background();

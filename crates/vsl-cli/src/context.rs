@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::place::{Paths, Place};
+use crate::target::{Paths, Target};
 
 pub(crate) struct Context {
     /// This program's name, as it was typed.
@@ -15,12 +15,12 @@ pub(crate) struct Context {
 
 impl Context {
     /// Finds the ledger, which need not exist yet.
-    pub(crate) fn place(&self) -> Result<Place, Failure> {
-        Place::find(&self.program, self.paths.clone())
+    pub(crate) fn target(&self) -> Result<Target, Failure> {
+        Target::find(&self.program, self.paths.clone())
     }
 
     /// Finds the ledger for a command that must not create one.
-    pub(crate) fn existing_place(&self) -> Result<Place, Failure> {
-        self.place()?.existing()
+    pub(crate) fn existing_target(&self) -> Result<Target, Failure> {
+        self.target()?.existing()
     }
 }

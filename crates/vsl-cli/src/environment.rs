@@ -9,11 +9,11 @@ use vsl_adapter_mcp::Server;
 use vsl_credentials::secret_name;
 use vsl_front::ledger::is_url;
 
-use crate::place::Paths;
+use crate::target::Paths;
 
 /// The variables whose values open a ledger.
 const LOGINS: [&str; 3] = ["VSL_TOKEN", "PGPASSWORD", "PGSSLPASSWORD"];
-/// How the name of a variable ends that says who or where, which a careless password may repeat.
+/// Endings of variables that name a user or a host. A weak password may equal their value.
 const PUBLIC: [&str; 5] = ["USER", "NAME", "DB", "DATABASE", "HOST"];
 /// A shorter credential may equal another value by chance.
 const MIN_TELLING_BYTES: usize = 6;
@@ -56,7 +56,8 @@ pub(crate) fn withheld(paths: &Paths) -> Vec<OsString> {
     withheld.map(|(name, _)| name).collect()
 }
 
-/// `USER=postgres` does not, though the password is `postgres`; `DB_PASS=postgres` does.
+/// Whether a variable reveals `credential`. If the password is `postgres`, then `DB_PASS=postgres`
+/// does, and `USER=postgres` does not.
 fn gives_away(name: &OsStr, value: &OsStr, credential: &str) -> bool {
     let name = name.to_string_lossy().to_ascii_uppercase();
     let value = value.to_string_lossy();
@@ -72,7 +73,7 @@ fn gives_away(name: &OsStr, value: &OsStr, credential: &str) -> bool {
         || (is_telling && !PUBLIC.iter().any(|it| name.ends_with(it)))
 }
 
-/// Those of a URL or a connection string, as written and as decoded.
+/// The passwords of a URL or a connection string, as written and as decoded.
 fn passwords_in(address: &str) -> Vec<String> {
     let before_host = || {
         let (login, _) = address.split_once("://")?.1.rsplit_once('@')?;

@@ -111,7 +111,7 @@ impl From<vsl_ledger::store::StoreError> for Failure {
     }
 }
 
-/// A ledger's URL that was typed in the wrong place comes back in a message about that place.
+/// A message may quote a ledger's URL, with its password, if that was given as another argument.
 fn without_passwords(message: &str) -> String {
     let words: Vec<_> = message.split(' ').map(ledger::without_secrets).collect();
     words.join(" ")

@@ -11,13 +11,15 @@ mod args;
 mod commands;
 mod context;
 mod environment;
+mod exit;
 mod failure;
 mod keys;
 mod notify;
 mod output;
-mod paste;
-mod place;
+mod private_file;
 mod progress;
+mod shell_command;
+mod target;
 
 use std::ffi::{OsStr, OsString};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -25,11 +27,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use clap::Parser;
 use clap::error::ErrorKind;
 
-use crate::commands::{Command, Exit};
+use crate::commands::Command;
 use crate::context::Context;
+use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::place::Paths;
+use crate::target::Paths;
 
 /// Decides whether an automated system's next action may happen, and proves that the decision
 /// was made.
@@ -95,7 +98,12 @@ fn options(args: &[OsString]) -> impl Iterator<Item = &OsStr> {
 
 fn conclude(mut out: Output, result: Result<Exit, Failure>) -> Exit {
     result
-        .and_then(|exit| out.finish().map(|()| exit))
+        .and_then(|exit| match out.finish() {
+            Some(error) => Err(Failure::new(format_args!(
+                "cannot write the output: {error}"
+            ))),
+            None => Ok(exit),
+        })
         .unwrap_or_else(|failure| {
             failure.report(&mut out);
             Exit::Unable

@@ -8,7 +8,7 @@ use vsl_front::notify::{self, Host, Step};
 use vsl_governor::Decider;
 
 use crate::failure::Failure;
-use crate::place::{Paths, Place};
+use crate::target::{Paths, Target};
 use crate::{environment, output};
 
 #[derive(clap::Args)]
@@ -30,14 +30,14 @@ impl Notify {
     pub(crate) fn around(
         &self,
         governor: Arc<dyn Service>,
-        place: &Place,
+        target: &Target,
     ) -> Result<Arc<dyn Decider>, Failure> {
         let Some(script) = self.notify.clone().filter(|script| !script.is_empty()) else {
             return Ok(governor);
         };
         let host = Terminal {
-            place: place.seen_from_anywhere(),
-            given: place.given().clone(),
+            target: target.seen_from_anywhere(),
+            given: target.given().clone(),
         };
         notify::around(governor, script, Arc::new(host))
             .map_err(|error| Failure::new(format_args!("cannot start a thread: {error}")))
@@ -45,7 +45,7 @@ impl Notify {
 }
 
 struct Terminal {
-    place: Place,
+    target: Target,
     given: Paths,
 }
 
@@ -53,12 +53,12 @@ impl Host for Terminal {
     fn command(&self, step: Step<'_>, has_members: bool) -> String {
         let command = match step {
             Step::Approve(id) => self
-                .place
+                .target
                 .command("approve")
                 .operand(id)
                 .signed(has_members),
-            Step::ReEnable(scope) => self.place.re_enable(scope).signed(has_members),
-            Step::Status => self.place.command("status"),
+            Step::ReEnable(scope) => self.target.re_enable(scope).signed(has_members),
+            Step::Status => self.target.command("status"),
         };
         command.to_string()
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use vsl_front::ledger::Keeper;
+use vsl_front::ledger::AnyStore;
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
 
 /// A read that ends sooner shows no bar.
@@ -17,17 +17,17 @@ const BYTES_BETWEEN_UPDATES: usize = 256 << 10;
 
 /// A ledger whose long reads show on stderr, if that is a terminal. Clones know of each other's reads.
 #[derive(Clone, Debug)]
-pub(crate) struct Watched {
-    keeper: Keeper,
+pub(crate) struct ProgressStore {
+    store: AnyStore,
     shows_bar: bool,
     was_read: Arc<AtomicBool>,
     abandoned: Arc<AtomicBool>,
 }
 
-impl Watched {
-    pub(crate) fn new(keeper: Keeper) -> Self {
+impl ProgressStore {
+    pub(crate) fn new(store: AnyStore) -> Self {
         Self {
-            keeper,
+            store,
             shows_bar: io::stderr().is_terminal(),
             was_read: Arc::default(),
             abandoned: Arc::default(),
@@ -54,7 +54,7 @@ impl Watched {
     /// A second read of a pipe would find an empty ledger, or a part of one.
     fn refuse_spent_pipe(&self) -> Result<(), StoreError> {
         let was_read = self.was_read.swap(true, Ordering::Relaxed);
-        let Keeper::File(file, _) = &self.keeper else {
+        let AnyStore::File(file, _) = &self.store else {
             return Ok(());
         };
         let path = file.path();
@@ -74,8 +74,8 @@ impl Watched {
 
     /// Only a file's length is known, and only its positions count bytes.
     fn bar(&self, from: u64) -> ProgressBar {
-        let (bar, template) = match &self.keeper {
-            Keeper::File(file, _) => (
+        let (bar, template) = match &self.store {
+            AnyStore::File(file, _) => (
                 ProgressBar::new(file.path().metadata().map_or(0, |file| file.len()))
                     .with_position(from),
                 "reading {wide_bar} {bytes}/{total_bytes}",
@@ -88,11 +88,11 @@ impl Watched {
     }
 }
 
-impl Source for Watched {
+impl Source for ProgressStore {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.refuse_spent_pipe()?;
         let (start, mut unshown, mut bar) = (Instant::now(), 0, None);
-        self.keeper.read(from, &mut |line| {
+        self.store.read(from, &mut |line| {
             if self.abandoned.load(Ordering::Relaxed) {
                 return ControlFlow::Break(());
             }
@@ -106,28 +106,28 @@ impl Source for Watched {
     }
 
     fn load(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
-        self.keeper.load(sidecar)
+        self.store.load(sidecar)
     }
 }
 
-impl Store for Watched {
+impl Store for ProgressStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        self.keeper.begin()
+        self.store.begin()
     }
 
     fn begin_existing(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        self.keeper.begin_existing()
+        self.store.begin_existing()
     }
 
     fn flush(&self) -> Result<(), StoreError> {
-        self.keeper.flush()
+        self.store.flush()
     }
 
     fn load_snapshot(&self) -> Option<Vec<u8>> {
-        self.keeper.load_snapshot()
+        self.store.load_snapshot()
     }
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
-        self.keeper.save_snapshot(snapshot)
+        self.store.save_snapshot(snapshot)
     }
 }

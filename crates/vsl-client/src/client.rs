@@ -1,19 +1,18 @@
 //! The client, and the addresses and tokens that it accepts.
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::Url;
 use reqwest::header::HeaderValue;
-use vsl_governor::Error;
+use vsl_governor::{Digest, Error};
 
 use crate::http::is_loopback;
 use crate::link::Link;
-use crate::ready::Doubt;
 
-/// How long one exchange with the server may take, from connecting to the reply's last byte.
-pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 
 /// A VSL server, as one token may use it.
 ///
@@ -29,7 +28,15 @@ pub struct Client {
     pub(crate) authorization: Option<HeaderValue>,
     pub(crate) deadline: Duration,
     pub(crate) link: Arc<Link>,
-    pub(crate) doubt: Arc<OnceLock<Doubt>>,
+    pub(crate) failed_check: Arc<OnceLock<FailedCheck>>,
+}
+
+/// A check of the server that failed. Nothing is decided until a later one has passed.
+pub(crate) struct FailedCheck {
+    pub(crate) error: Error,
+    pub(crate) timed_out: Option<Instant>,
+    pub(crate) expected: Option<Digest>,
+    pub(crate) is_settled: AtomicBool,
 }
 
 impl Client {
@@ -45,12 +52,12 @@ impl Client {
             authorization: token.map(bearer).transpose()?,
             deadline: DEFAULT_DEADLINE,
             link: Arc::new(Link::open(&url).map_err(Error::Unavailable)?),
-            doubt: Arc::default(),
+            failed_check: Arc::default(),
             url,
         })
     }
 
-    /// Replaces [`DEFAULT_DEADLINE`].
+    /// How long one exchange may take, from connecting to the reply's last byte; 30 seconds unless set.
     #[must_use]
     pub fn deadline(self, deadline: Duration) -> Self {
         Self { deadline, ..self }

@@ -130,7 +130,7 @@ impl<'a> Submission<'a> {
         (self.responses).extend(rest.map(|(request, _)| request.unanswered(error.clone())));
     }
 
-    /// One answer that does not fit puts all of them in doubt.
+    /// If one answer is of the wrong kind, none of them can be trusted.
     fn read(&self, reply: &[u8]) -> Result<Vec<Response>, Error> {
         let client = self.client;
         let lines = || {

@@ -90,11 +90,11 @@ impl Client {
         call: Call,
         deliver: impl FnOnce(Result<Reply, String>) + Send + 'static,
     ) -> Result<(), Error> {
-        let carrier = self.link.carrier(&self.url).map_err(Error::Unavailable)?;
+        let transport = self.link.transport(&self.url).map_err(Error::Unavailable)?;
         let url = format!("{self}/v1/{}", call.route);
         let mut request = match call.body {
-            None => carrier.http.request(Method::GET, url),
-            Some((media_type, body)) => (carrier.http.request(Method::POST, url))
+            None => transport.http.request(Method::GET, url),
+            Some((media_type, body)) => (transport.http.request(Method::POST, url))
                 .header(CONTENT_TYPE, media_type)
                 .body(body),
         };
@@ -102,7 +102,7 @@ impl Client {
             request = request.header(AUTHORIZATION, authorization);
         }
         let deadline = self.deadline;
-        carrier.runtime.spawn(async move {
+        transport.runtime.spawn(async move {
             let reply = tokio::time::timeout(deadline, fetch(request, call.max_reply_bytes)).await;
             deliver(reply.unwrap_or_else(|_| Err(format!("gave no answer within {deadline:?}"))));
         });

@@ -26,4 +26,4 @@ mod link;
 mod operate;
 mod ready;
 
-pub use client::{Client, DEFAULT_DEADLINE};
+pub use client::Client;

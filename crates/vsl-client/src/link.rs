@@ -18,11 +18,11 @@ const IDLE_TIME: Duration = Duration::from_secs(4);
 pub(crate) struct Link {
     process: u32,
     /// `None` only while this is dropped.
-    carrier: Option<Carrier>,
-    heir: OnceLock<Box<Link>>,
+    transport: Option<Transport>,
+    child: OnceLock<Box<Link>>,
 }
 
-pub(crate) struct Carrier {
+pub(crate) struct Transport {
     pub(crate) http: reqwest::Client,
     pub(crate) runtime: Handle,
     /// Dropping it ends the thread.
@@ -40,24 +40,24 @@ impl Link {
         let runtime = start(stopped).map_err(|error| format!("cannot start a thread: {error}"))?;
         Ok(Self {
             process: process::id(),
-            carrier: Some(Carrier {
+            transport: Some(Transport {
                 http,
                 runtime,
                 _running: running,
             }),
-            heir: OnceLock::new(),
+            child: OnceLock::new(),
         })
     }
 
-    /// This process's carrier.
-    pub(crate) fn carrier(&self, url: &Url) -> Result<&Carrier, String> {
-        match (self.heir.get(), &self.carrier) {
-            (Some(heir), _) => heir.carrier(url),
-            (None, Some(carrier)) if self.process == process::id() => Ok(carrier),
+    /// The transport of this process, which a forked one opens on first use.
+    pub(crate) fn transport(&self, url: &Url) -> Result<&Transport, String> {
+        match (self.child.get(), &self.transport) {
+            (Some(child), _) => child.transport(url),
+            (None, Some(transport)) if self.process == process::id() => Ok(transport),
             (None, _) => {
-                // If two threads get here, either's will do.
-                let _ = self.heir.set(Box::new(Self::open(url)?));
-                self.carrier(url)
+                // If two threads get here, the link of either one will do.
+                let _ = self.child.set(Box::new(Self::open(url)?));
+                self.transport(url)
             }
         }
     }
@@ -66,7 +66,7 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         if self.process != process::id() {
-            mem::forget(self.carrier.take());
+            mem::forget(self.transport.take());
         }
     }
 }

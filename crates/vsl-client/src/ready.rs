@@ -9,18 +9,11 @@ use vsl_governor::policy::Policy;
 use vsl_governor::{Digest, Error};
 
 use crate::Client;
+use crate::client::FailedCheck;
 use crate::exchange::Call;
 
 /// For this long after a check has waited out its deadline, requests do not wait out another.
-const SILENCE_STANDS: Duration = Duration::from_secs(1);
-
-/// What is left of a check that got no fitting answer.
-pub(crate) struct Doubt {
-    error: Error,
-    timed_out: Option<Instant>,
-    expected: Option<Digest>,
-    is_settled: AtomicBool,
-}
+const FAIL_FAST_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
 struct Identity {
@@ -45,8 +38,8 @@ impl Client {
         let (began, expected) = (Instant::now(), expected.map(Policy::hash));
         let checked = self.confirm(self.exchange_blocking(Call::get("whoami")), expected);
         if let Err(error @ Error::Unavailable(_)) = &checked {
-            // The first doubt stands.
-            let _ = self.doubt.set(Doubt {
+            // Only the first failure is kept.
+            let _ = self.failed_check.set(FailedCheck {
                 error: error.clone(),
                 timed_out: (began.elapsed() >= self.deadline).then(Instant::now),
                 expected,
@@ -58,11 +51,15 @@ impl Client {
 
     /// The policy that has yet to be seen active, or the error of a check that has just timed out.
     pub(crate) fn unconfirmed(&self) -> Result<Option<Digest>, Error> {
-        match self.doubt.get() {
-            Some(doubt) if !doubt.is_settled.load(Ordering::Relaxed) => match doubt.timed_out {
-                Some(then) if then.elapsed() < SILENCE_STANDS => Err(doubt.error.clone()),
-                _ => Ok(doubt.expected),
-            },
+        match self.failed_check.get() {
+            Some(failed_check) if !failed_check.is_settled.load(Ordering::Relaxed) => {
+                match failed_check.timed_out {
+                    Some(then) if then.elapsed() < FAIL_FAST_TIME => {
+                        Err(failed_check.error.clone())
+                    }
+                    _ => Ok(failed_check.expected),
+                }
+            }
             _ => Ok(None),
         }
     }
@@ -85,8 +82,8 @@ impl Client {
                 return Err(Error::PolicyDiffers { name, version });
             }
         }
-        if let Some(doubt) = self.doubt.get().filter(|it| it.expected == expected) {
-            doubt.is_settled.store(true, Ordering::Relaxed);
+        if let Some(failed_check) = self.failed_check.get().filter(|it| it.expected == expected) {
+            failed_check.is_settled.store(true, Ordering::Relaxed);
         }
         Ok(())
     }

@@ -13,10 +13,11 @@ use vsl_governor::{Action, Permit, Principal};
 
 use crate::api::Endpoint;
 use crate::caller;
+use crate::error_reply::ErrorReply;
 use crate::gateway::Gateway;
-use crate::refusal::Refusal;
-use crate::reply::{self, Tab};
-use crate::request::{Bounded, Unbounded};
+use crate::reply::{self, OpenCall};
+use crate::request::Bounded;
+use crate::unbounded::Unbounded;
 use crate::upstream::Upstream;
 
 const MAX_REQUEST_BYTES: usize = 32 << 20;
@@ -40,8 +41,8 @@ pub(crate) async fn detach(
                 let sent = upstream
                     .send(&permit, endpoint, &parts.headers, call.body)
                     .await;
-                let tab = Tab::new(api, permit, call.quote);
-                reply::relay(sent, &upstream, tab, call.hides_usage, caller).await;
+                let open_call = OpenCall::new(api, permit, call.quote);
+                reply::relay(sent, &upstream, open_call, call.hides_usage, caller).await;
             }
             Err(refusal) => drop(caller.send(refusal.into_response(api.provider()))),
         }
@@ -59,9 +60,9 @@ async fn admit(
     principal: Option<&Principal>,
     headers: &HeaderMap,
     body: Body,
-) -> Result<(Permit, Bounded), Refusal> {
+) -> Result<(Permit, Bounded), ErrorReply> {
     let principal = principal
-        .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "nothing says who is calling"))?;
+        .ok_or_else(|| ErrorReply::new(StatusCode::UNAUTHORIZED, "nothing says who is calling"))?;
     let body = read(headers, body).await?;
     let action = match caller::action(principal, headers) {
         Ok(action) => action,
@@ -70,7 +71,7 @@ async fn admit(
     let prices = gateway.prices.of(&gateway.governor).await;
     let prices = prices.map_err(|error| {
         match vsl_governor::Request::from(action.clone()).unanswered(error) {
-            vsl_governor::Response::Decided(denial) => Refusal::of(denial),
+            vsl_governor::Response::Decided(denial) => ErrorReply::of(denial),
             _ => broken(),
         }
     })?;
@@ -83,7 +84,11 @@ async fn admit(
     match bounded {
         Ok(Ok(call)) => {
             let action = action.with_args(call.quote.args());
-            let permit = gateway.decider.decide(action).await.map_err(Refusal::of)?;
+            let permit = gateway
+                .decider
+                .decide(action)
+                .await
+                .map_err(ErrorReply::of)?;
             Ok((permit, call))
         }
         Ok(Err(unbounded)) => Err(deny(gateway, &action, unbounded).await),
@@ -91,26 +96,26 @@ async fn admit(
     }
 }
 
-async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
+async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, ErrorReply> {
     let mut encodings = headers.get_all(CONTENT_ENCODING).iter();
     if encodings.any(|name| !name.as_bytes().eq_ignore_ascii_case(b"identity")) {
         let message = "a compressed request cannot be priced; send it without `Content-Encoding`";
-        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        return Err(ErrorReply::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
     }
     to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| {
         let limit = MAX_REQUEST_BYTES >> 20;
         let message = format!("the request broke off, or is larger than the limit of {limit} MiB");
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+        ErrorReply::new(StatusCode::PAYLOAD_TOO_LARGE, message)
     })
 }
 
 /// Puts the denial on record, with none of the request's text.
-async fn deny(gateway: &Gateway, action: &Action, unbounded: Unbounded) -> Refusal {
+async fn deny(gateway: &Gateway, action: &Action, unbounded: Unbounded) -> ErrorReply {
     let request = vsl_governor::Request::malformed(action, b"", unbounded.why);
     let denial = gateway.decider.ask(request).await.into_decision();
-    Refusal::of(denial).quoting(unbounded.quoted)
+    ErrorReply::of(denial).quoting(unbounded.quoted)
 }
 
-fn broken() -> Refusal {
-    Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the gateway failed")
+fn broken() -> ErrorReply {
+    ErrorReply::new(StatusCode::INTERNAL_SERVER_ERROR, "the gateway failed")
 }

@@ -1,24 +1,17 @@
-//! The settings and the routes.
+//! The gateway's settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::Request;
-use axum::http::StatusCode;
-use axum::response::Response;
-use axum::routing::{any, post};
 use tokio::sync::Semaphore;
 use vsl_governor::{Decider, Governor};
 
-use crate::api::{Endpoint, Provider};
-use crate::call;
+use crate::api::Provider;
 use crate::price::{ActivePrices, PriceTables};
-use crate::refusal::Refusal;
 use crate::upstream::Upstream;
 
 /// A call goes on after its caller has left, so a limit on connections does not bound them.
-const MAX_CALLS: usize = 1024;
+pub(crate) const MAX_CALLS: usize = 1024;
 /// Each takes a thread, and a few times the size of its request in memory.
 const MAX_PARSES: usize = 4;
 
@@ -39,8 +32,8 @@ pub struct Gateway {
     pub(crate) prices: ActivePrices,
     pub(crate) tables: PriceTables,
     pub(crate) passed_fields: BTreeSet<String>,
-    upstreams: BTreeMap<Provider, Upstream>,
-    slots: Arc<Semaphore>,
+    pub(crate) upstreams: BTreeMap<Provider, Upstream>,
+    pub(crate) slots: Arc<Semaphore>,
 }
 
 impl Gateway {
@@ -82,40 +75,4 @@ impl Gateway {
         self.passed_fields.insert(name.into());
         self
     }
-
-    /// The routes under `/openai` and `/anthropic`. They need a Tokio runtime.
-    pub fn into_router(self) -> Router {
-        let gateway = Arc::new(self);
-        let mut router = Router::new();
-        for endpoint in Endpoint::ALL {
-            let gateway = Arc::clone(&gateway);
-            let serve = post(move |request: Request| gateway.serve(endpoint, request));
-            router = router.route(&endpoint.route(), serve);
-        }
-        for provider in Provider::ALL {
-            let rest = format!("/{}/{{*rest}}", provider.name());
-            router = router.route(&rest, any(async move || ungoverned(provider)));
-        }
-        router
-    }
-
-    async fn serve(self: Arc<Self>, endpoint: Endpoint, request: Request) -> Response {
-        let provider = endpoint.api.provider();
-        let Some(upstream) = self.upstreams.get(&provider).cloned() else {
-            let message = format!("this server was started without `--{}`", provider.name());
-            return Refusal::new(StatusCode::NOT_FOUND, message).into_response(provider);
-        };
-        let Ok(slot) = Arc::clone(&self.slots).try_acquire_owned() else {
-            let message = format!("the limit of {MAX_CALLS} model calls at once is reached");
-            return Refusal::passing(StatusCode::SERVICE_UNAVAILABLE, message)
-                .into_response(provider);
-        };
-        call::detach(self, upstream, endpoint, request, slot).await
-    }
-}
-
-fn ungoverned(provider: Provider) -> Response {
-    let served = Endpoint::ALL.map(Endpoint::route).join(", ");
-    let message = format!("only these paths are governed, so no other is served: {served}");
-    Refusal::new(StatusCode::NOT_FOUND, message).into_response(provider)
 }

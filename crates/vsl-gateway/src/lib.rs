@@ -8,12 +8,14 @@
 mod api;
 mod call;
 mod caller;
+mod error_reply;
 mod gateway;
 mod price;
-mod refusal;
 mod reply;
 mod request;
+mod routes;
 mod text;
+mod unbounded;
 mod upstream;
 
 pub use api::Provider;

@@ -11,10 +11,10 @@ use pyo3::types::{PyBool, PyString};
 use vsl_constructs::BoxError;
 use vsl_governor::{Answer, Request};
 
-use crate::bell::Bell;
 use crate::failure::{Failure, contained};
 use crate::opened::Opened;
 use crate::request::answer;
+use crate::wake_queue::WakeQueue;
 
 // A host rule is given only the action, so these lead from it to the call that is polling it.
 // Both are empty between polls.
@@ -48,11 +48,11 @@ pub(crate) enum Reply {
 #[pymethods]
 impl Call {
     /// Goes on as far as it can, with no I/O. It returns a question, whose reply the next poll
-    /// must bring; or `None`, and will ring `token`; or the answer.
+    /// must bring; or `None`, and will put `token` on the queue; or the answer.
     fn poll<'py>(
         &mut self,
         py: Python<'py>,
-        bell: &Bell,
+        wake_queue: &WakeQueue,
         token: u64,
         reply: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -62,7 +62,7 @@ impl Call {
             .future
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
-        let waker = bell.waker(token);
+        let waker = wake_queue.waker(token);
         let polled =
             contained::<_, Failure>(|| Ok(future.as_mut().poll(&mut Context::from_waker(&waker))));
         let (question, _) = (ASKED.take(), REPLIED.take());

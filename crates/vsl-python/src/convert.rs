@@ -1,7 +1,7 @@
 //! Python objects as the governor's values.
 //!
 //! Only the exact built-in types are read here, so no Python code runs and no subclass can lie.
-//! Any other object is a stranger: the package is asked for a stand-in, and the walk is repeated.
+//! Any other object is foreign: the package is asked for a stand-in, and the walk is repeated.
 
 use std::fmt;
 
@@ -65,17 +65,17 @@ impl Secret {
     }
 }
 
-/// What was built, or the strangers that need stand-ins first.
+/// What was built, or the foreign objects that need stand-ins first.
 #[derive(IntoPyObject)]
 pub(crate) enum Built<'py, T> {
     Done(T),
-    Strangers(Vec<Object<'py>>),
+    Foreign(Vec<Object<'py>>),
 }
 
 pub(crate) struct Converter<'py> {
-    /// By the `id` of the stranger, which the package keeps alive.
+    /// By the `id` of the foreign object, which the package keeps alive.
     stand_ins: Option<Bound<'py, PyDict>>,
-    strangers: Vec<Object<'py>>,
+    foreign: Vec<Object<'py>>,
     bytes_left: usize,
     /// The addresses of the containers that are being read.
     open: Vec<usize>,
@@ -94,32 +94,32 @@ enum Fault {
 }
 
 impl<'py> Converter<'py> {
-    /// Keeps what `build` makes only if it met no stranger.
+    /// Keeps what `build` makes only if it met no foreign object.
     pub(crate) fn run<T>(
         stand_ins: Option<Bound<'py, PyDict>>,
         build: impl FnOnce(&mut Self) -> PyResult<T>,
     ) -> PyResult<Built<'py, T>> {
         let mut converter = Self {
             stand_ins,
-            strangers: Vec::new(),
+            foreign: Vec::new(),
             bytes_left: MAX_REQUEST_BYTES,
             open: Vec::new(),
             member: None,
             secrets: None,
         };
         let result = contained(|| build(&mut converter));
-        if converter.strangers.is_empty() {
+        if converter.foreign.is_empty() {
             result.map(Built::Done)
         } else {
-            Ok(Built::Strangers(converter.strangers))
+            Ok(Built::Foreign(converter.foreign))
         }
     }
 
     /// The error names the member at fault, and nothing inside it, which may be private.
     pub(crate) fn field(&mut self, name: &str, object: &Object<'py>) -> Result<Value, String> {
-        let known = self.strangers.len();
+        let known = self.foreign.len();
         self.value(object).map_err(|fault| {
-            self.strangers.truncate(known);
+            self.foreign.truncate(known);
             match self.member.take() {
                 Some(key) => format!("`{name}.{key}` {fault}"),
                 None => format!("`{name}` {fault}"),
@@ -159,7 +159,7 @@ impl<'py> Converter<'py> {
     fn value(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
         self.spend(BYTES_PER_VALUE)?;
         self.built_in(object)
-            .unwrap_or_else(|| self.stranger(object))
+            .unwrap_or_else(|| self.foreign_object(object))
     }
 
     fn built_in(&mut self, object: &Object<'py>) -> Option<Result<Value, Fault>> {
@@ -186,13 +186,13 @@ impl<'py> Converter<'py> {
         })
     }
 
-    fn stranger(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
+    fn foreign_object(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
         let stand_in = self.stand_ins.as_ref().and_then(|known| {
             let id = object.as_ptr().addr();
             known.get_item(id).ok().flatten()
         });
         let Some(stand_in) = stand_in else {
-            self.strangers.push(object.clone());
+            self.foreign.push(object.clone());
             return Ok(Value::Null);
         };
         if let Ok(digits) = stand_in.cast_exact::<Digits>() {
@@ -257,16 +257,19 @@ impl<'py> Converter<'py> {
         Ok(Value::Object(map))
     }
 
-    /// `None` while the key is a stranger.
+    /// `None` while the key is a foreign object with no stand-in.
     fn key(&mut self, key: &Object<'py>) -> Result<Option<String>, Fault> {
         if let Ok(text) = key.cast_exact::<PyString>() {
             return self.string(text).map(Some);
         }
-        let known = self.strangers.len();
-        match key.is_instance_of::<PyString>().then(|| self.stranger(key)) {
+        let known = self.foreign.len();
+        match key
+            .is_instance_of::<PyString>()
+            .then(|| self.foreign_object(key))
+        {
             Some(Ok(Value::String(text))) => Ok(Some(text)),
             Some(Err(fault)) => Err(fault),
-            _ if self.strangers.len() > known => Ok(None),
+            _ if self.foreign.len() > known => Ok(None),
             _ => Err(Fault::unfit("a key that is not a string")),
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::executor::block_on;
 use pyo3::prelude::*;
 use vsl_front::Service;
-use vsl_front::ledger::{Expected, Keeper};
+use vsl_front::ledger::{AnyStore, Expected};
 use vsl_governor::Error;
 
 use crate::call::Call;
@@ -50,8 +50,8 @@ impl Governor {
             if create { builder.create() } else { builder }
         };
         let service = detached(py, || -> Result<Arc<dyn Service>, _> {
-            match store.keeper() {
-                Some(Keeper::Server(client)) => {
+            match store.durable() {
+                Some(AnyStore::Server(client)) => {
                     if check {
                         client.ready(expected.policy())?;
                     }

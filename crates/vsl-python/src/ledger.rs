@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use uuid::Uuid;
-use vsl_front::ledger::{Keeper, equip};
+use vsl_front::ledger::{AnyStore, equip};
 use vsl_governor::{Governor, GovernorBuilder, Secret, Value};
 use vsl_ledger::store::{self, Durability, JsonlStore, MemoryStore, Store as _};
 use vsl_ledger::{Enforcement, Ledger};
@@ -23,14 +23,14 @@ const RESERVED_KEY: &str = "vsl";
 
 #[pyclass(frozen, module = "vsl._native")]
 pub(crate) struct Store {
-    home: Home,
+    backend: Backend,
     /// Views that have verified the chain so far. One is lent to each writer, so that this is
     /// locked only while the GIL is held, and a fork never finds it locked.
     views: Mutex<Vec<Ledger>>,
 }
 
-enum Home {
-    Kept(Keeper),
+enum Backend {
+    Durable(AnyStore),
     /// With a secret that lasts as long as it does.
     Memory(MemoryStore, String),
 }
@@ -43,7 +43,7 @@ impl Store {
     #[staticmethod]
     fn file(path: PathBuf, flush: bool, lock_timeout: Option<f64>) -> Result<Self, Failure> {
         tuned(
-            Keeper::File(JsonlStore::new(&path), path),
+            AnyStore::File(JsonlStore::new(&path), path),
             flush,
             lock_timeout,
         )
@@ -58,7 +58,7 @@ impl Store {
             transaction.append(line.as_bytes())?;
         }
         transaction.commit()?;
-        Ok(Home::Memory(memory, Uuid::new_v4().to_string()).into())
+        Ok(Backend::Memory(memory, Uuid::new_v4().to_string()).into())
     }
 
     /// Makes an empty ledger, if there is none.
@@ -156,9 +156,9 @@ impl Store {
 impl Store {
     pub(crate) fn builder(&self, secret_file: Option<PathBuf>) -> GovernorBuilder {
         let secret = secret_file.map(Secret::file);
-        match &self.home {
-            Home::Kept(keeper) => equip(Governor::builder(keeper.clone()), secret),
-            Home::Memory(memory, own) => {
+        match &self.backend {
+            Backend::Durable(store) => equip(Governor::builder(store.clone()), secret),
+            Backend::Memory(memory, own) => {
                 let secret = secret.unwrap_or_else(|| Secret::new(own.as_str()));
                 equip(Governor::builder(memory.clone()), Some(secret))
             }
@@ -166,17 +166,17 @@ impl Store {
     }
 
     /// `None` for a ledger in memory.
-    pub(crate) fn keeper(&self) -> Option<&Keeper> {
-        match &self.home {
-            Home::Kept(keeper) => Some(keeper),
-            Home::Memory(..) => None,
+    pub(crate) fn durable(&self) -> Option<&AnyStore> {
+        match &self.backend {
+            Backend::Durable(store) => Some(store),
+            Backend::Memory(..) => None,
         }
     }
 
     fn shared(&self) -> Arc<dyn store::Store> {
-        match &self.home {
-            Home::Kept(keeper) => Arc::new(keeper.clone()),
-            Home::Memory(memory, _) => Arc::new(memory.clone()),
+        match &self.backend {
+            Backend::Durable(store) => Arc::new(store.clone()),
+            Backend::Memory(memory, _) => Arc::new(memory.clone()),
         }
     }
 
@@ -202,17 +202,17 @@ impl Store {
         py: Python<'_>,
         work: impl FnOnce() -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        match self.home {
-            Home::Kept(_) => detached(py, work),
-            Home::Memory(..) => Ok(contained(work)?),
+        match self.backend {
+            Backend::Durable(_) => detached(py, work),
+            Backend::Memory(..) => Ok(contained(work)?),
         }
     }
 }
 
-impl From<Home> for Store {
-    fn from(home: Home) -> Self {
+impl From<Backend> for Store {
+    fn from(backend: Backend) -> Self {
         Self {
-            home,
+            backend,
             views: Mutex::default(),
         }
     }
@@ -220,7 +220,7 @@ impl From<Home> for Store {
 
 /// `flush` and `lock_timeout` apply to a file.
 pub(crate) fn tuned(
-    keeper: Keeper,
+    store: AnyStore,
     flush: bool,
     lock_timeout: Option<f64>,
 ) -> Result<Store, Failure> {
@@ -233,7 +233,7 @@ pub(crate) fn tuned(
     };
     let tune =
         |file: JsonlStore| timeout.fold(file.durability(durability), JsonlStore::lock_timeout);
-    Ok(Home::Kept(keeper.with_file(tune)).into())
+    Ok(Backend::Durable(store.with_file(tune)).into())
 }
 
 /// An entry to append. `keys` are its identity, cluster, instance, decision and cause.

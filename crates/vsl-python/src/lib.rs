@@ -12,20 +12,20 @@
     reason = "arguments are extracted from Python as owned values"
 )]
 
-mod bell;
 mod call;
 mod constructs;
 mod convert;
 mod failure;
 mod governor;
-mod home;
 mod ledger;
+mod location;
 mod metrics;
 mod opened;
 mod order;
 mod policy;
 mod reference;
 mod request;
+mod wake_queue;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
@@ -36,13 +36,12 @@ mod native {
 
     #[pymodule_export]
     use crate::{
-        bell::Bell,
         call::{Call, Question},
         constructs::{Rule, cluster_key},
         convert::{Digits, Secret, Unfit},
         governor::Governor,
-        home::{Home, Search},
         ledger::{Draft, Store, draft},
+        location::{Location, Search},
         metrics::{
             assurance_level, delta, eef, eef_zone, ges, is_sufficient, needs_update,
             required_gamma, robust_gamma,
@@ -51,6 +50,7 @@ mod native {
         policy::Policy,
         reference::{adapter_cases, catalog_files, catalog_findings},
         request::{Request, action, explain, outcome, outcome_of_call},
+        wake_queue::WakeQueue,
     };
 
     #[pymodule_export]

@@ -147,3 +147,11 @@ def test_an_activation_and_an_approval_say_what_they_did(governor, policy, caplo
     tally = governor.approve(rejected, by="dana")
     assert tally.only_lifts_rejection
     assert "only lifts" in tally.notice
+
+
+def test_an_order_with_a_bad_argument_raises_and_changes_nothing(governor):
+    with pytest.raises(TypeError):
+        governor.halt("a", by="dana", reason=5)
+    with pytest.raises(ValueError, match="-1"):
+        governor.grant("a", ["look"], seconds=-1, by="dana")
+    assert not governor.status().halts

@@ -3,20 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::body::{Body, BodyDataStream, HttpBody as _};
-use axum::extract::{FromRequestParts, Request, State};
-use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
-use axum::middleware::Next;
-use axum::response::Response;
 use futures::{StreamExt as _, stream};
 use vsl_governor::Principal;
 
-use crate::app::App;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::tokens::Holder;
 use crate::{Role, Tokens};
 
-const VSL_TOKEN: HeaderName = HeaderName::from_static("x-vsl-token");
+pub(crate) const VSL_TOKEN: HeaderName = HeaderName::from_static("x-vsl-token");
 
 const REVOKED: &str = "the token was revoked or changed while this request was under way";
 
@@ -36,7 +31,7 @@ impl Caller {
         self.0.as_deref()
     }
 
-    pub(crate) fn require(&self, roles: &[Role]) -> Result<(), Refusal> {
+    pub(crate) fn require(&self, roles: &[Role]) -> Result<(), HttpError> {
         match self.holder() {
             Some(holder) if !roles.contains(&holder.role) => Err(wrong_role(holder, roles)),
             _ => Ok(()),
@@ -44,7 +39,7 @@ impl Caller {
     }
 
     /// As whom this caller asks for decisions.
-    pub(crate) fn principal(&self) -> Result<&Principal, Refusal> {
+    pub(crate) fn principal(&self) -> Result<&Principal, HttpError> {
         static UNBOUND: LazyLock<Principal> = LazyLock::new(Principal::executor);
         let Some(holder) = self.holder() else {
             return Ok(&UNBOUND);
@@ -58,19 +53,19 @@ impl Caller {
     }
 
     /// Completes when the token stops working.
-    async fn revoked(&self) -> Refusal {
+    async fn revoked(&self) -> HttpError {
         match self.holder() {
             Some(holder) => holder.revoked().await,
             None => std::future::pending().await,
         }
-        Refusal::new(StatusCode::UNAUTHORIZED, REVOKED)
+        HttpError::new(StatusCode::UNAUTHORIZED, REVOKED)
     }
 
     /// Drops `work` if the token stops working first.
     pub(crate) async fn unless_revoked<T>(
         &self,
         work: impl Future<Output = T>,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, HttpError> {
         tokio::select! {
             biased;
             refusal = self.revoked() => Err(refusal),
@@ -79,7 +74,7 @@ impl Caller {
     }
 
     /// A stream that breaks off when the token stops working, so that it cannot pass for whole.
-    fn guard(self, body: Body) -> Body {
+    pub(crate) fn guard(self, body: Body) -> Body {
         if self.0.is_none() || body.size_hint().exact().is_some() {
             return body;
         }
@@ -91,21 +86,38 @@ impl Caller {
         Body::from_stream(stream::try_unfold((self, body.into_data_stream()), next))
     }
 
-    fn known(holder: Option<Arc<Holder>>, was_sent: bool) -> Result<Self, Refusal> {
+    fn known(holder: Option<Arc<Holder>>, was_sent: bool) -> Result<Self, HttpError> {
         let holder = holder.ok_or_else(|| {
             let why = if was_sent {
                 "this server does not know that token"
             } else {
                 "this server needs a token, sent as `Authorization: Bearer TOKEN`"
             };
-            Refusal::new(StatusCode::UNAUTHORIZED, why)
+            HttpError::new(StatusCode::UNAUTHORIZED, why)
         })?;
         tracing::Span::current().record("caller", holder.name.as_str());
         Ok(Self(Some(holder)))
     }
 
+    /// Reads the token in `Authorization`.
+    pub(crate) fn of(headers: &HeaderMap, tokens: Option<&Tokens>) -> Result<Self, HttpError> {
+        let Some(tokens) = tokens else {
+            return Ok(Self(None));
+        };
+        tokens.require_usable()?;
+        let secret = headers.get(header::AUTHORIZATION).and_then(bearer);
+        let holder = secret.and_then(|secret| tokens.holder(secret));
+        Self::known(holder, secret.is_some())
+    }
+
     /// Takes every token out of `headers`, so that none goes on to a provider. The first counts.
-    fn taken_from(headers: &mut HeaderMap, tokens: &Tokens) -> Result<Self, Refusal> {
+    pub(crate) fn taken_from(
+        headers: &mut HeaderMap,
+        tokens: Option<&Tokens>,
+    ) -> Result<Self, HttpError> {
+        let Some(tokens) = tokens else {
+            return Ok(Self(None));
+        };
         tokens.require_usable()?;
         let was_sent = SDK_HEADERS.iter().any(|name| headers.contains_key(name));
         let mut first = None;
@@ -119,40 +131,6 @@ impl Caller {
         }
         Self::known(first, was_sent)
     }
-}
-
-impl FromRequestParts<Arc<App>> for Caller {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
-        let Some(tokens) = &app.tokens else {
-            return Ok(Self(None));
-        };
-        tokens.require_usable()?;
-        let secret = parts.headers.get(header::AUTHORIZATION).and_then(bearer);
-        let holder = secret.and_then(|secret| tokens.holder(secret));
-        Self::known(holder, secret.is_some())
-    }
-}
-
-/// Stands before mounted routes, which get a [`Principal`], a whole body and no token.
-pub(crate) async fn admit(
-    State(app): State<Arc<App>>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    let (mut parts, body) = request.into_parts();
-    let caller = match &app.tokens {
-        Some(tokens) => Caller::taken_from(&mut parts.headers, tokens)?,
-        None => Caller(None),
-    };
-    parts.headers.remove(VSL_TOKEN);
-    parts.extensions.insert(caller.principal()?.clone());
-    let mut ticket = app.lanes.mounted.enter(&caller)?;
-    let body = Body::from(ticket.read_to_keep(body).await?);
-    let reply = next.run(Request::from_parts(parts, body));
-    let reply = caller.unless_revoked(reply).await?;
-    Ok(reply.map(|body| caller.guard(body)))
 }
 
 pub(crate) fn reads_everything(
@@ -172,9 +150,9 @@ fn bearer(value: &HeaderValue) -> Option<&[u8]> {
     (scheme.eq_ignore_ascii_case(b"bearer ")).then(|| secret.trim_ascii())
 }
 
-fn wrong_role(holder: &Holder, roles: &[Role]) -> Refusal {
+fn wrong_role(holder: &Holder, roles: &[Role]) -> HttpError {
     let roles: Vec<_> = roles.iter().map(|role| format!("an {role}'s")).collect();
-    Refusal::forbidden(format_args!(
+    HttpError::forbidden(format_args!(
         "this takes {} token, and that of {} is an {}'s",
         roles.join(" or "),
         holder.name,

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use crate::app::App;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::{Limits, Tls, routes};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -208,5 +208,5 @@ async fn accept(listener: &TcpListener) -> TcpStream {
 fn refusing(why: String) -> Router {
     Router::new()
         .route("/healthz", get(routes::alive))
-        .fallback(async move || Refusal::unavailable(why))
+        .fallback(async move || HttpError::unavailable(why))
 }

@@ -9,7 +9,7 @@ use vsl_governor::{Error, Governor, Reader};
 use vsl_ledger::store::{Line, Store, StoreError};
 use vsl_ledger::{Entry, Ledger};
 
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 pub(crate) const MAX_EVENTS: usize = 200;
 
@@ -26,7 +26,7 @@ struct Reading {
     /// Where the last line was, the last time.
     last: u64,
     /// An act that had authority, as did all before it.
-    vouched: Option<Event>,
+    last_authorised: Option<Event>,
     /// These follow the whole ledger, and are not used until it holds a forged act.
     ledger: Ledger,
     history: History,
@@ -39,23 +39,27 @@ impl Events {
             ledger: Ledger::new(Arc::clone(&store)),
             store,
             last: 0,
-            vouched: None,
+            last_authorised: None,
             history: reader.history(),
             retraced: Latest::default(),
         }))
     }
 
     /// The latest `count`, newest first. This call blocks.
-    pub(crate) fn latest(&self, count: usize, governor: &Governor) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn latest(
+        &self,
+        count: usize,
+        governor: &Governor,
+    ) -> Result<Vec<Event>, HttpError> {
         let mut reading = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut events = reading.tail(count)?;
         // An entry alone cannot show that it had authority. The governor knows whether all did.
         let last_act = events
             .iter()
             .find(|event| matches!(event.what, Happening::Note { .. }));
-        if last_act.is_some() && last_act != reading.vouched.as_ref() {
+        if last_act.is_some() && last_act != reading.last_authorised.as_ref() {
             match governor.status()?.unauthorised {
-                0 => reading.vouched = last_act.cloned(),
+                0 => reading.last_authorised = last_act.cloned(),
                 _ => events = reading.retrace(count)?,
             }
         }
@@ -71,7 +75,7 @@ impl Events {
 
 impl Reading {
     /// Reads backward from the end, in stretches that grow.
-    fn tail(&mut self, count: usize) -> Result<Vec<Event>, Refusal> {
+    fn tail(&mut self, count: usize) -> Result<Vec<Event>, HttpError> {
         self.last = self.find_last()?;
         let (mut end, mut span) = (self.last.saturating_add(1), FIRST_SPAN);
         let mut latest = Latest::default();
@@ -83,7 +87,7 @@ impl Reading {
         Ok(latest.newest(count))
     }
 
-    fn stretch(&self, positions: Range<u64>) -> Result<Latest, Refusal> {
+    fn stretch(&self, positions: Range<u64>) -> Result<Latest, HttpError> {
         let (mut latest, mut unreadable) = (Latest::default(), None);
         self.store.read(positions.start, &mut |line| {
             if !positions.contains(&line.position()) {
@@ -97,7 +101,7 @@ impl Reading {
             ControlFlow::Continue(())
         })?;
         unreadable.map_or(Ok(latest), |position| {
-            Err(Refusal::unavailable(format_args!(
+            Err(HttpError::unavailable(format_args!(
                 "the line at position {position} is no sound entry; run `vsl verify`"
             )))
         })

@@ -42,12 +42,12 @@ impl Health {
         match (self.is_down.swap(fault.is_some(), Ordering::Relaxed), fault) {
             (false, Some(fault)) => {
                 tracing::error!("every action is denied: {fault}");
-                self.is_news(&fault.to_string());
+                self.remember(&fault.to_string());
             }
             (true, Some(fault)) => self.explain(&fault.to_string()),
             (true, None) => {
                 tracing::warn!("decisions are being made again");
-                self.is_news("");
+                self.remember("");
             }
             _ => {}
         }
@@ -55,12 +55,13 @@ impl Health {
 
     /// Logs a cause that a caller may not have been told, unless it has just been logged.
     pub(crate) fn explain(&self, cause: &str) {
-        if self.is_news(cause) {
+        if self.remember(cause) {
             tracing::error!("a request failed: {cause}");
         }
     }
 
-    fn is_news(&self, cause: &str) -> bool {
+    /// Returns whether `cause` differs from the last one.
+    fn remember(&self, cause: &str) -> bool {
         let mut last = self.cause.lock().unwrap_or_else(PoisonError::into_inner);
         mem::replace(&mut *last, cause.to_owned()) != cause
     }

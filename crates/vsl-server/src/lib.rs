@@ -26,19 +26,20 @@
 //! `docs/server.md` describes the routes.
 
 mod app;
+mod bulkhead;
 mod caller;
 mod connections;
 mod error;
 mod events;
 mod health;
-mod lane;
+mod http_error;
 mod limits;
 mod local;
 mod metrics;
 mod page;
 mod quota;
-mod refusal;
 mod role;
+mod router;
 mod routes;
 mod schemas;
 mod server;

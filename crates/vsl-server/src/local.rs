@@ -8,13 +8,13 @@ use std::net::IpAddr;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
-pub(crate) fn require_same_origin(headers: &HeaderMap) -> Result<(), Refusal> {
+pub(crate) fn require_same_origin(headers: &HeaderMap) -> Result<(), HttpError> {
     let text = |name: &str| (headers.get(name)).map(|value| value.to_str().unwrap_or_default());
     let host = text(header::HOST.as_str()).unwrap_or_default();
     if !is_loopback(host) {
-        return Err(Refusal::forbidden(
+        return Err(HttpError::forbidden(
             "a server without tokens answers only to localhost or a loopback address, and `Host` is neither",
         ));
     }
@@ -28,7 +28,7 @@ pub(crate) fn require_same_origin(headers: &HeaderMap) -> Result<(), Refusal> {
     {
         return Ok(());
     }
-    Err(Refusal::forbidden(
+    Err(HttpError::forbidden(
         "a server without tokens refuses requests and links from other sites",
     ))
 }

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use vsl_governor::Digest;
 
 use crate::caller::Caller;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::tokens::Holder;
 
 /// A token may hold no more than it leaves free: the first to try gets half, the next a quarter.
-/// One that holds nothing needs only room.
+/// A token that holds nothing yet gets whatever fits.
 pub(crate) struct Quota {
     limit: u64,
     /// Reads like "512 requests for decisions".
@@ -32,7 +32,7 @@ impl Quota {
         Arc::new(Self { limit, what, used })
     }
 
-    /// A claim on nothing yet.
+    /// An empty claim, which can grow.
     pub(crate) fn claim(self: &Arc<Self>, caller: &Caller) -> Claim {
         Claim {
             quota: Arc::clone(self),
@@ -56,10 +56,10 @@ pub(crate) struct Claim {
 
 impl Claim {
     /// Takes `more`, or refuses at once.
-    pub(crate) fn grow(&mut self, more: u64) -> Result<(), Refusal> {
+    pub(crate) fn grow(&mut self, more: u64) -> Result<(), HttpError> {
         let (what, used) = (&self.quota.what, &mut *self.quota.used());
         let left = (self.quota.limit - used.total).checked_sub(more);
-        let refusal = |who| Refusal::unavailable(format_args!("{who} of {what}; try again"));
+        let refusal = |who| HttpError::unavailable(format_args!("{who} of {what}; try again"));
         let left = left.ok_or_else(|| refusal("the server is at its limit"))?;
         if let Some(token) = self.token {
             let held = used.by_token.entry(token).or_default();

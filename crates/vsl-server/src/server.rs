@@ -13,9 +13,9 @@ use vsl_ledger::store::Store;
 use vsl_proof::{Notary, PrivateKey, SshVerifier};
 
 use crate::app::App;
+use crate::bulkhead::Bulkheads;
 use crate::connections::Connections;
 use crate::events::Events;
-use crate::lane::Lanes;
 use crate::metrics::Metrics;
 use crate::{Error, Limits, Tls, Tokens};
 
@@ -177,7 +177,7 @@ impl ServerBuilder {
             decider: self.decider,
             store: self.store,
             tokens: self.tokens,
-            lanes: Lanes::new(self.limits),
+            bulkheads: Bulkheads::new(self.limits),
             health: Arc::default(),
             metrics: Metrics::new(),
         });

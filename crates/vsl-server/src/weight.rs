@@ -4,7 +4,7 @@ use axum::body::Bytes;
 use axum::http::StatusCode;
 use vsl_front::outcome;
 
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 
 /// The most that one body may weigh.
 pub(crate) const MAX_WEIGHT: u64 = 64 << 20;
@@ -30,7 +30,7 @@ pub(crate) fn of(text: &[u8]) -> u64 {
 }
 
 /// The line and its weight. An outcome that is too heavy loses its result, so that it still counts.
-pub(crate) fn bearable(line: Bytes) -> (Bytes, u64) {
+pub(crate) fn within_limit(line: Bytes) -> (Bytes, u64) {
     let weight = of(&line);
     let lighter = (weight > MAX_WEIGHT).then(|| outcome::without_result(&line));
     match lighter.flatten().map(Bytes::from) {
@@ -39,13 +39,13 @@ pub(crate) fn bearable(line: Bytes) -> (Bytes, u64) {
     }
 }
 
-pub(crate) fn require_bearable(weight: u64) -> Result<(), Refusal> {
+pub(crate) fn require_within_limit(weight: u64) -> Result<(), HttpError> {
     if weight > MAX_WEIGHT {
         let why = format!(
             "the body holds so many values that they would pass the limit of {} MiB of memory",
             MAX_WEIGHT >> 20
         );
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+        return Err(HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, why));
     }
     Ok(())
 }

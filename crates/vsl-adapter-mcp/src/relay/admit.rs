@@ -52,13 +52,13 @@ impl Relay<'_> {
     fn forward(&mut self, id: Id, mut request: Message, mirrored: Mirrored, purpose: Purpose) {
         tasks::hide_in_request(&mut request);
         self.requests.send(id, purpose);
-        self.ends.server.send(request, mirrored);
+        self.peers.server.send(request, mirrored);
     }
 
     fn has_room(&self) -> bool {
         matches!(self.phase, Phase::Serving | Phase::Draining { .. })
             && self.requests.has_room_in_flight()
-            && self.ends.server.backlog() + self.agenda.request_bytes < BACKLOG_BYTES
+            && self.peers.server.backlog() + self.batch.request_bytes < BACKLOG_BYTES
     }
 
     fn take_up(&mut self, waiting: Waiting) {

@@ -7,21 +7,21 @@ use vsl_governor::{Action, Answer, Decision, Digest, Outcome, Permit, Request};
 use super::Relay;
 use super::call::{Allowed, Subject};
 use super::denial::Form;
-use super::passage::Side;
+use super::unreported::Side;
 use crate::server::Mirrored;
 use crate::wire::{Id, Message, Unreadable};
 
 /// What goes to the decider next, in one batch.
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct Batch {
     requests: Vec<Request>,
     items: Vec<Item>,
     /// Held for the server until the decider has answered.
     pub(super) request_bytes: usize,
-    /// Held for the client, likewise.
+    /// Held for the client until the decider has answered.
     pub(super) answer_bytes: usize,
-    /// Held for either side, likewise.
-    pub(super) passing_bytes: usize,
+    /// Held for either side until the decider has answered.
+    pub(super) unreported_bytes: usize,
 }
 
 pub(super) struct Answers(Vec<Item>, Vec<Answer>);
@@ -34,7 +34,7 @@ enum Item {
     Malformed(Vec<Option<Id>>, Form),
     /// With the answer that it holds back, if there is one.
     Outcome(Option<(Id, Message)>),
-    Passage(Side, Message),
+    Unreported(Side, Message),
 }
 
 /// A call that is ready to be forwarded, if it is allowed.
@@ -46,10 +46,10 @@ pub(super) struct Proposal {
     pub(super) mirrored: Mirrored,
 }
 
-impl Agenda {
-    pub(super) fn add_passage(&mut self, action: Action, from: Side, message: Message) {
-        self.passing_bytes += message.text.len();
-        self.add(action.into(), Item::Passage(from, message));
+impl Batch {
+    pub(super) fn add_unreported(&mut self, action: Action, from: Side, message: Message) {
+        self.unreported_bytes += message.text.len();
+        self.add(action.into(), Item::Unreported(from, message));
     }
 
     fn add(&mut self, request: Request, item: Item) {
@@ -61,14 +61,14 @@ impl Agenda {
 impl Relay<'_> {
     pub(super) fn propose(&mut self, action: Action, proposal: Proposal) {
         self.hold(&proposal);
-        self.agenda.add(action.into(), Item::Proposal(proposal));
+        self.batch.add(action.into(), Item::Proposal(proposal));
     }
 
     /// Asks whether a paused call may go on, since a halt may have come meanwhile.
     pub(super) fn propose_resuming(&mut self, allowed: Allowed, proposal: Proposal) {
         self.hold(&proposal);
         let resume = Request::resume(allowed.permit.id());
-        self.agenda.add(resume, Item::Resumption(proposal, allowed));
+        self.batch.add(resume, Item::Resumption(proposal, allowed));
     }
 
     pub(super) fn turn_down(&mut self, proposal: Proposal, why: &str) {
@@ -81,13 +81,13 @@ impl Relay<'_> {
         let tool = Subject::of(request).map_or("", |subject| subject.tool(request));
         let line = self.quotable(request.text.as_bytes());
         let malformed = Request::malformed(&self.proxy.action(tool), line, why);
-        self.agenda.add(malformed, Item::Malformed(vec![to], form));
+        self.batch.add(malformed, Item::Malformed(vec![to], form));
     }
 
     pub(super) fn refuse_line(&mut self, addressees: Vec<Option<Id>>, unreadable: &Unreadable) {
         let Unreadable { line, code, why } = unreadable;
         let malformed = Request::malformed(&self.proxy.action(""), self.quotable(line), why);
-        self.agenda
+        self.batch
             .add(malformed, Item::Malformed(addressees, Form::Error(*code)));
     }
 
@@ -98,18 +98,18 @@ impl Relay<'_> {
         outcome: Outcome,
         answer: Option<(Id, Message)>,
     ) {
-        self.agenda.answer_bytes += answer.as_ref().map_or(0, |(_, answer)| answer.text.len());
-        self.agenda
+        self.batch.answer_bytes += answer.as_ref().map_or(0, |(_, answer)| answer.text.len());
+        self.batch
             .add(permit.into_report(outcome), Item::Outcome(answer));
     }
 
-    /// Puts the agenda to the decider, unless it is empty. This call blocks.
+    /// Puts the batch to the decider, unless it is empty. This call blocks.
     pub(super) fn ask(&mut self) -> Option<Answers> {
-        if self.agenda.items.is_empty() {
+        if self.batch.items.is_empty() {
             return None;
         }
-        let items = mem::take(&mut self.agenda.items);
-        let requests = mem::take(&mut self.agenda.requests);
+        let items = mem::take(&mut self.batch.items);
+        let requests = mem::take(&mut self.batch.requests);
         Some(Answers(
             items,
             self.proxy.decider.ask_all_blocking(requests),
@@ -122,11 +122,13 @@ impl Relay<'_> {
                 Item::Proposal(proposal) => self.carry_out(proposal, self.verdict(answer)),
                 Item::Resumption(proposal, allowed) => self.resume(proposal, allowed, answer),
                 Item::Outcome(held) => self.release(held, answer),
-                Item::Passage(from, message) => self.pass(from, message, self.verdict(answer).ok()),
+                Item::Unreported(from, message) => {
+                    self.pass(from, message, self.verdict(answer).ok());
+                }
                 Item::Malformed(addressees, form) => {
                     let denial = self.logged(answer.into_decision());
                     for to in addressees {
-                        self.ends.client.send(form.deny(to.as_ref(), &denial));
+                        self.peers.client.send(form.deny(to.as_ref(), &denial));
                     }
                 }
             }
@@ -146,7 +148,7 @@ impl Relay<'_> {
         denial
     }
 
-    /// Nothing of `line`, if a schema may mark a part of it as secret.
+    /// What may go on record of `line`: nothing, if a schema may mark a part of it as secret.
     fn quotable<'l>(&self, line: &'l [u8]) -> &'l [u8] {
         if self.catalog.may_take_secrets() {
             &[]
@@ -157,12 +159,12 @@ impl Relay<'_> {
 
     fn hold(&mut self, proposal: &Proposal) {
         self.requests.start_deciding(&proposal.id);
-        self.agenda.request_bytes += proposal.request.text.len();
+        self.batch.request_bytes += proposal.request.text.len();
     }
 
     /// Returns whether the client still wants the call.
     fn stop_holding(&mut self, proposal: &Proposal) -> bool {
-        self.agenda.request_bytes -= proposal.request.text.len();
+        self.batch.request_bytes -= proposal.request.text.len();
         self.requests.end_deciding(&proposal.id)
     }
 
@@ -203,7 +205,7 @@ impl Relay<'_> {
             }
             Err(denial) if is_wanted => {
                 let form = Form::of(proposal.subject, &proposal.request);
-                self.ends
+                self.peers
                     .client
                     .send(form.deny(Some(&proposal.id), &denial));
             }
@@ -212,10 +214,10 @@ impl Relay<'_> {
     }
 
     fn release(&mut self, held: Option<(Id, Message)>, answer: Answer) {
-        self.agenda.answer_bytes -= held.as_ref().map_or(0, |(_, held)| held.text.len());
+        self.batch.answer_bytes -= held.as_ref().map_or(0, |(_, held)| held.text.len());
         let failure = answer.into_recorded().err().map(|it| self.for_model(&it));
         match (held, failure) {
-            (Some((_, answer)), None) => self.ends.client.send(answer),
+            (Some((_, answer)), None) => self.peers.client.send(answer),
             (Some((id, _)), Some(why)) => {
                 let told = format!(
                     "The call ran, but its result is withheld because it could not be recorded: \

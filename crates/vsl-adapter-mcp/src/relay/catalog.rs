@@ -26,7 +26,7 @@ pub(super) struct Catalog {
     learnt: Option<(Moment, Option<String>)>,
 }
 
-/// Tells what came before what.
+/// A counter that orders requests, lists and changes of the tools.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Moment(u64);
 

@@ -5,8 +5,8 @@ use vsl_governor::RESERVED;
 use super::Relay;
 use super::call::{Call, Subject};
 use super::denial::Form;
-use super::passage::Side;
 use super::requests::Waiting;
+use super::unreported::Side;
 use crate::wire::reply::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND};
 use crate::wire::{Id, Kind, Message, Unreadable, method, tasks};
 
@@ -22,7 +22,7 @@ impl Relay<'_> {
             Kind::Notification if message.method() == method::CANCELLED => self.cancel(message),
             // A server may run any method, whether or not an answer is wanted.
             Kind::Notification if Subject::of(&message).is_some() => {
-                self.propose_passage(Side::Client, message);
+                self.propose_unreported(Side::Client, message);
             }
             Kind::Notification | Kind::Response(_) => self.tell_server(message),
         }
@@ -36,7 +36,7 @@ impl Relay<'_> {
         }
         if tasks::concerns(request.method()) {
             let refusal = reply::error(Some(&id), METHOD_NOT_FOUND, tasks::REFUSAL);
-            return self.ends.client.send(refusal);
+            return self.peers.client.send(refusal);
         }
         if self.requests.is_full() {
             return self.fail_unsent(&id, "too many others are waiting for the server");
@@ -70,7 +70,7 @@ impl Relay<'_> {
     }
 
     pub(super) fn tell_server(&mut self, message: Message) {
-        if !self.ends.server.send_if_heeded(message) {
+        if !self.peers.server.send_if_reading(message) {
             self.warn("dropped a message from the client: the server has stopped reading");
         }
     }

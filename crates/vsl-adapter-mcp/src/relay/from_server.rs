@@ -3,8 +3,8 @@
 use vsl_front::outcome;
 
 use super::call::{Allowed, CallResult};
-use super::passage::Side;
 use super::requests::{Purpose, Sent};
+use super::unreported::Side;
 use super::{Phase, Relay, unanswered};
 use crate::server::Event;
 use crate::wire::{Ending, Id, Kind, Message, Unreadable, method, reply, tasks};
@@ -44,13 +44,13 @@ impl Relay<'_> {
             Kind::Request(_) | Kind::Notification
                 if !method::is_harmless_to_client(message.method()) =>
             {
-                self.propose_passage(Side::Server, message);
+                self.propose_unreported(Side::Server, message);
             }
             _ => {
                 if message.method() == method::TOOLS_CHANGED {
                     self.catalog.change();
                 }
-                self.ends.client.send(message);
+                self.peers.client.send(message);
             }
         }
     }
@@ -73,7 +73,7 @@ impl Relay<'_> {
             }
             _ => {}
         }
-        self.ends.client.send(answer);
+        self.peers.client.send(answer);
     }
 
     fn hear_result(&mut self, id: Id, allowed: Allowed, mut answer: Message) {
@@ -93,7 +93,7 @@ impl Relay<'_> {
             CallResult::InputRequired => {
                 let pauses = allowed.pauses + 1;
                 self.rounds.pause(Allowed { pauses, ..allowed }, &answer);
-                self.ends.client.send(answer);
+                self.peers.client.send(answer);
             }
             CallResult::Deferred => {
                 let why = "the server answered with a task, or with another type of result that \
@@ -148,8 +148,8 @@ impl Relay<'_> {
     }
 
     pub(super) fn refuse_server(&mut self, id: &Id, code: i32, why: &str) {
-        self.ends
+        self.peers
             .server
-            .send_if_heeded(reply::error(Some(id), code, why));
+            .send_if_reading(reply::error(Some(id), code, why));
     }
 }

@@ -95,7 +95,9 @@ impl Relay<'_> {
             let now = self.catalog.now();
             let why = "the server did not answer in time".to_owned();
             self.catalog.learn(now, Err(why));
-            self.ends.server.send_if_heeded(Message::cancellation(&id));
+            self.peers
+                .server
+                .send_if_reading(Message::cancellation(&id));
         }
     }
 
@@ -152,7 +154,7 @@ impl Relay<'_> {
         match learning.listing.request(&learning.id) {
             Ok(mut request) => {
                 tasks::hide_in_request(&mut request);
-                self.ends.server.send(request, Mirrored::new());
+                self.peers.server.send(request, Mirrored::new());
                 self.learning = Some(learning);
             }
             Err(why) => self.catalog.learn(learning.begun, Err(why)),

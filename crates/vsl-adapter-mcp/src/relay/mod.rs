@@ -10,14 +10,14 @@ mod blob;
 mod call;
 mod catalog;
 mod denial;
-mod ends;
 mod from_client;
 mod from_server;
 mod learn;
-mod passage;
+mod peers;
 mod requests;
 mod result;
 mod rounds;
+mod unreported;
 
 use std::time::Duration;
 
@@ -26,11 +26,11 @@ use tokio::runtime::Runtime;
 use tokio::task::yield_now;
 use tokio::time::Instant;
 
-use self::ask::Agenda;
+use self::ask::Batch;
 use self::catalog::Catalog;
-pub(crate) use self::ends::Ends;
-use self::ends::{Event, Interest};
 use self::learn::Learning;
+pub(crate) use self::peers::Peers;
+use self::peers::{Event, Interest};
 use self::requests::Requests;
 use self::rounds::Rounds;
 use crate::server::GRACE;
@@ -47,9 +47,9 @@ const MAX_BURST: usize = 4096;
 
 pub(crate) struct Relay<'a> {
     proxy: &'a Proxy,
-    ends: Ends,
+    peers: Peers,
     requests: Requests,
-    agenda: Agenda,
+    batch: Batch,
     catalog: Catalog,
     learning: Option<Learning>,
     rounds: Rounds,
@@ -71,12 +71,12 @@ enum Phase {
 }
 
 impl<'a> Relay<'a> {
-    pub(crate) fn new(proxy: &'a Proxy, ends: Ends) -> Self {
+    pub(crate) fn new(proxy: &'a Proxy, peers: Peers) -> Self {
         Self {
             proxy,
-            ends,
+            peers,
             requests: Requests::default(),
-            agenda: Agenda::default(),
+            batch: Batch::default(),
             catalog: Catalog::default(),
             learning: None,
             rounds: Rounds::default(),
@@ -97,7 +97,7 @@ impl<'a> Relay<'a> {
                 return self.finish(runtime);
             } else {
                 let interest = self.interest();
-                let event = runtime.block_on(self.ends.next(interest));
+                let event = runtime.block_on(self.peers.next(interest));
                 self.handle(event);
             }
             self.catch_up(runtime);
@@ -111,7 +111,7 @@ impl<'a> Relay<'a> {
                 alarm: None,
                 ..self.interest()
             };
-            match runtime.block_on(poll_immediate(self.ends.next(interest))) {
+            match runtime.block_on(poll_immediate(self.peers.next(interest))) {
                 Some(event) => self.handle(event),
                 None => return,
             }
@@ -143,27 +143,27 @@ impl<'a> Relay<'a> {
 
     fn interest(&mut self) -> Interest {
         let now = Instant::now();
-        let is_congested = self.requests.is_full() || self.ends.server.backlog() >= BACKLOG_BYTES;
+        let is_congested = self.requests.is_full() || self.peers.server.backlog() >= BACKLOG_BYTES;
         self.congested_since = is_congested.then(|| self.congested_since.unwrap_or(now));
         let held_until = self.congested_since.map(|since| since + HOLD_BACK);
         let held_until = held_until.filter(|until| now < *until);
         let (is_reading, until) = match self.phase {
             // What the client has sent to a dead server is owed an error.
-            Phase::Serving | Phase::ServerGone(_) => (!self.ends.has_input_ended, None),
+            Phase::Serving | Phase::ServerGone(_) => (!self.peers.has_input_ended, None),
             Phase::Draining { until } | Phase::Stopping { until } => (false, Some(until)),
         };
-        let backlog = self.ends.client.backlog() + self.agenda.passing_bytes;
+        let backlog = self.peers.client.backlog() + self.batch.unreported_bytes;
         let learnt_by = self.learning.as_ref().map(|learning| learning.deadline);
         Interest {
             client: is_reading && backlog < BACKLOG_BYTES && held_until.is_none(),
-            server: backlog + self.agenda.answer_bytes < BACKLOG_BYTES
+            server: backlog + self.batch.answer_bytes < BACKLOG_BYTES
                 && !matches!(self.phase, Phase::ServerGone(_)),
             alarm: [held_until, until, learnt_by].into_iter().flatten().min(),
         }
     }
 
     fn is_over(&self) -> bool {
-        let is_quiet = || !self.requests.awaits_answer() && self.ends.server.backlog() == 0;
+        let is_quiet = || !self.requests.awaits_answer() && self.peers.server.backlog() == 0;
         match self.phase {
             Phase::Serving => false,
             Phase::Draining { until } => {
@@ -191,12 +191,12 @@ impl<'a> Relay<'a> {
         for id in unanswered {
             self.fail_unanswered(&id, &why);
         }
-        let ending = runtime.block_on(self.ends.close(patience));
+        let ending = runtime.block_on(self.peers.close(patience));
         match self.phase {
             Phase::ServerGone(Some(error)) => Err(error),
             // Both sides may leave at once.
             Phase::ServerGone(None) => match ending {
-                Error::Exited(how) if how.success() && was_idle && self.ends.has_input_ended => {
+                Error::Exited(how) if how.success() && was_idle && self.peers.has_input_ended => {
                     Ok(())
                 }
                 ending => Err(ending),
@@ -215,7 +215,7 @@ impl<'a> Relay<'a> {
 
     fn fail(&mut self, id: &Id, told: &str) {
         let error = reply::error(Some(id), reply::INTERNAL_ERROR, told);
-        self.ends.client.send(error);
+        self.peers.client.send(error);
     }
 
     /// What the model may be told of `error`. The whole of it is for people.

@@ -48,7 +48,7 @@ struct Awaited {
 
 /// Where an event stream broke off.
 #[derive(Default)]
-struct Bookmark {
+struct ResumePoint {
     last_event: Option<String>,
     retry: Option<Duration>,
 }
@@ -102,7 +102,7 @@ impl Endpoint {
 
     /// Passes on what a server of the old era sends unasked, for as long as it offers a stream.
     pub(super) async fn listen(&self) {
-        let mut bookmark = Bookmark::default();
+        let mut bookmark = ResumePoint::default();
         while let Ok(stream) = self.open_stream(&bookmark).await {
             if self.read_events(stream, None, &mut bookmark).await.is_err() {
                 // To resume would only fetch the same event again.
@@ -137,7 +137,7 @@ impl Endpoint {
         if !is_event_stream(&response) {
             return self.read_body(response, awaited).await;
         }
-        let mut bookmark = Bookmark::default();
+        let mut bookmark = ResumePoint::default();
         while !self
             .read_events(response, Some(awaited), &mut bookmark)
             .await?
@@ -179,7 +179,7 @@ impl Endpoint {
         &self,
         response: Response,
         awaited: Option<&Awaited>,
-        bookmark: &mut Bookmark,
+        bookmark: &mut ResumePoint,
     ) -> Result<bool, Failure> {
         // The parser has no limit of its own.
         let unparsed = &Cell::new(0);
@@ -223,7 +223,7 @@ impl Endpoint {
         Ok(false)
     }
 
-    async fn open_stream(&self, bookmark: &Bookmark) -> Result<Response, Failure> {
+    async fn open_stream(&self, bookmark: &ResumePoint) -> Result<Response, Failure> {
         let mut get = self.request(Method::GET, self.session.borrow().headers());
         if let Some(last_event) = &bookmark.last_event {
             get = get.header("last-event-id", last_event);
@@ -268,7 +268,7 @@ impl Endpoint {
     }
 }
 
-impl Bookmark {
+impl ResumePoint {
     fn pause(&self) -> Duration {
         self.retry.unwrap_or(DEFAULT_RETRY).max(MIN_RETRY)
     }

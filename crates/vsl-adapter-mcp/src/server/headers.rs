@@ -29,7 +29,7 @@ impl Session {
             }
             return headers;
         };
-        // A stray probe does not undo a handshake.
+        // Once a handshake has set the version, a later probe must not change it.
         if self.is_new_era || self.version.is_none() {
             (self.version, self.is_new_era) = (Some(version.to_owned()), true);
         }

@@ -41,9 +41,9 @@ const DATABASE_CREDENTIALS: &[&str] = &[
 ];
 
 /// An MCP server to start, or to reach.
-pub struct Server(Place);
+pub struct Server(Transport);
 
-enum Place {
+enum Transport {
     Command(Command),
     Http { url: Url, headers: HeaderMap },
 }
@@ -55,7 +55,7 @@ impl Server {
     /// [withheld](Self::withholds), unless `command` sets it. To stop it, its input is closed; what
     /// is left of the group gets SIGTERM a second later, and SIGKILL a second after that.
     pub fn command(command: Command) -> Self {
-        Self(Place::Command(command))
+        Self(Transport::Command(command))
     }
 
     /// Whether a variable of this name may open the ledger: `VSL_*`, and those with which
@@ -88,7 +88,7 @@ impl Server {
             value.set_sensitive(true);
             checked.try_append(name, value).map_err(|_| bad("place"))?;
         }
-        Ok(Self(Place::Http {
+        Ok(Self(Transport::Http {
             url,
             headers: checked,
         }))
@@ -97,8 +97,10 @@ impl Server {
     /// Needs a runtime.
     pub(crate) fn connect(self) -> Result<Connection, Error> {
         Ok(match self.0 {
-            Place::Command(command) => Connection::Process(Box::new(Process::start(command)?)),
-            Place::Http { url, headers } => Connection::Http(Box::new(Remote::new(url, headers)?)),
+            Transport::Command(command) => Connection::Process(Box::new(Process::start(command)?)),
+            Transport::Http { url, headers } => {
+                Connection::Http(Box::new(Remote::new(url, headers)?))
+            }
         })
     }
 }
@@ -108,8 +110,8 @@ impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut server = f.debug_tuple("Server");
         match &self.0 {
-            Place::Command(command) => server.field(&command.get_program()),
-            Place::Http { url, .. } => server.field(&url.origin().ascii_serialization()),
+            Transport::Command(command) => server.field(&command.get_program()),
+            Transport::Http { url, .. } => server.field(&url.origin().ascii_serialization()),
         };
         server.finish_non_exhaustive()
     }
@@ -148,7 +150,7 @@ impl Connection {
     }
 
     /// Queues `message`, unless the server has long stopped reading. Returns whether it did.
-    pub(crate) fn send_if_heeded(&mut self, message: Message) -> bool {
+    pub(crate) fn send_if_reading(&mut self, message: Message) -> bool {
         let is_heeded = self.backlog() < MAX_BACKLOG_BYTES;
         if is_heeded {
             self.send(message, Mirrored::new());

@@ -6,7 +6,7 @@ use jsonschema::Validator;
 use vsl_governor::{Map, Value};
 
 use super::shape::{Shape, members};
-use super::{Tool, misfit};
+use super::{Tool, mismatch};
 use crate::server::Mirrored;
 use crate::wire::lookalike;
 
@@ -18,7 +18,7 @@ impl Tool {
         let json = serde_json::to_value(args).map_err(|_| "a number in `args` is too large")?;
         validator
             .validate(&json)
-            .map_err(|error| misfit::describe(&error, args, &self.input_schema))?;
+            .map_err(|error| mismatch::describe(&error, args, &self.input_schema))?;
         let shape = Shape::of(&self.input_schema);
         if let Value::Object(members) = args {
             check_twins(members, &shape)?;

@@ -3,7 +3,7 @@
 mod arguments;
 mod digest;
 mod listing;
-mod misfit;
+mod mismatch;
 mod secrets;
 mod shape;
 

@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt as _, AsyncRead, AsyncWrite, AsyncWriteExt as _,
 
 use super::{Message, Unreadable};
 
-/// What a pipe holds.
+/// The capacity of a pipe.
 const BUFFER_BYTES: usize = 64 << 10;
 /// How much is kept of the end of an oversized line, where its id may be.
 const TAIL_BYTES: usize = 1024;

@@ -5,7 +5,7 @@
 
 use vsl_governor::Map;
 
-/// What is left of a name for the most lenient of those readers.
+/// A name as the most lenient of those readers compares it.
 pub(crate) fn fold(name: &str) -> impl Iterator<Item = char> {
     name.chars()
         .take_while(|letter| *letter != '\0')

@@ -30,7 +30,7 @@ pub(crate) struct Trace {
 /// How an answer says that its request went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
-    /// Or it is in doubt, since a failure would set no fact.
+    /// Also where it is unclear, since a failure would set no fact and so restrict less.
     Success,
     Failure,
 }

@@ -136,8 +136,7 @@ fn whatever_leaves_no_record_is_503() {
     assert_eq!((status, &body["rule"]), (503, &json!("vsl:policy")));
 
     let (status, _, body) = refusal(&pay(Arc::new(Parrot(vec![])), &till, 5).unwrap());
-    assert_eq!(status, 503);
-    assert!(body["error"].as_str().unwrap().contains("was not run"));
+    assert_eq!((status, &body["rule"]), (503, &json!("vsl:store")));
     assert!(till.calls().is_empty());
 }
 

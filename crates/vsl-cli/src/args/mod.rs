@@ -15,7 +15,7 @@ pub(crate) use self::scope::ScopeArgs;
 pub(crate) use self::server::ServerArgs;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::place::{Paths, Place};
+use crate::target::{Paths, Target};
 
 /// The argument of a command that only reads.
 #[derive(clap::Args)]
@@ -26,12 +26,12 @@ pub(crate) struct LedgerArg {
 }
 
 impl LedgerArg {
-    pub(crate) fn place(&self, cx: &Context) -> Result<Place, Failure> {
+    pub(crate) fn target(&self, cx: &Context) -> Result<Target, Failure> {
         let paths = Paths {
             ledger: self.file.clone().or_else(|| cx.paths.ledger.clone()),
             policy: cx.paths.policy.clone(),
         };
-        Place::find(&cx.program, paths)?.existing()
+        Target::find(&cx.program, paths)?.existing()
     }
 }
 

@@ -37,7 +37,7 @@ impl Person {
             return act(person);
         };
         let has_signed = Arc::new(AtomicBool::new(false));
-        let done = act(person.signing_with(Witnessed {
+        let done = act(person.signing_with(TrackedSigner {
             key: keys::private(key)?,
             has_signed: Arc::clone(&has_signed),
         }))?;
@@ -59,12 +59,12 @@ fn account() -> String {
 }
 
 /// Whether a signature is wanted is settled under the ledger's lock, so only the key can tell.
-struct Witnessed {
+struct TrackedSigner {
     key: PrivateKey,
     has_signed: Arc<AtomicBool>,
 }
 
-impl Signer for Witnessed {
+impl Signer for TrackedSigner {
     fn sign(&self, statement: &[u8]) -> Result<String, String> {
         self.has_signed.store(true, Ordering::Relaxed);
         self.key.sign(statement)

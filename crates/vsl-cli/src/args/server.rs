@@ -10,7 +10,7 @@ use crate::environment;
 use crate::failure::Failure;
 
 use crate::output;
-use crate::place::Paths;
+use crate::target::Paths;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -9,7 +9,7 @@ use crate::args::Person;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{Line, Output, style};
-use crate::place::Place;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,7 +25,7 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let file = cx.paths.load_policy()?;
-    let (policy, place) = (file.policy(), cx.place()?);
+    let (policy, target) = (file.policy(), cx.target()?);
     require_passed(&file.check())?;
     let order = Order::Activate {
         policy: policy.into(),
@@ -33,8 +33,8 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         roll_back: args.roll_back,
     };
     let activation = args.person.act(|by| {
-        let voted = place.creating(|operator| operator.carry_out(order.clone(), by.clone()));
-        voted.map_err(|error| explain(&error, args, &place))
+        let voted = target.creating(|operator| operator.carry_out(order.clone(), by.clone()));
+        voted.map_err(|error| explain(&error, args, &target))
     })?;
     let tally = activation.tally();
     let report = json!({
@@ -71,13 +71,13 @@ fn require_passed(report: &CheckReport) -> Result<(), Failure> {
 }
 
 /// Offers the command that would go through, where a further option is all it takes.
-fn explain(error: &Error, args: &Args, place: &Place) -> Failure {
+fn explain(error: &Error, args: &Args, target: &Target) -> Failure {
     let (resets, rolls_back) = match error {
         Error::ResetNeeded(rules) => (rules.as_slice(), args.roll_back),
         Error::EarlierPolicy => ([].as_slice(), true),
         _ => return Failure::new(error),
     };
-    let mut again = place.command("activate").signed(place.has_members());
+    let mut again = target.command("activate").signed(target.has_members());
     for rule in args.reset.iter().chain(resets) {
         again = again.option("--reset", rule);
     }

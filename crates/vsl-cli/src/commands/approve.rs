@@ -17,7 +17,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let operator = cx.existing_place()?.operator();
+    let operator = cx.existing_target()?.operator();
     let approval_id = args.id.clone();
     let approve = Order::Approve { approval_id };
     let done = args.person.give(approve, &*operator)?;

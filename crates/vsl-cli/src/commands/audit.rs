@@ -20,7 +20,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let audit = args
         .audit
         .ledger
-        .place(cx)?
+        .target(cx)?
         .reader()
         .audit(args.audit.max_gap)?;
     cx.out.either(&audit, |out| {

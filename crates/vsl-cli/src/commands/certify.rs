@@ -24,11 +24,11 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (place, out) = (args.audit.ledger.place(cx)?, &mut cx.out);
+    let (target, out) = (args.audit.ledger.target(cx)?, &mut cx.out);
     let key = args.key.as_deref().map(keys::private).transpose()?;
-    match (place.reader().audit(args.audit.max_gap)?.certify(), key) {
+    match (target.reader().audit(args.audit.max_gap)?.certify(), key) {
         (Ok(certificate), Some(key)) => {
-            let signed = SignedCertificate::issue(&certificate, &place.store(), &key, |_| {});
+            let signed = SignedCertificate::issue(&certificate, &target.store(), &key, |_| {});
             issue::conclude(DOCUMENT, signed, out, Output::json_text)
         }
         (Ok(certificate), None) => {

@@ -33,7 +33,7 @@ struct Wrapped {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let store = args.ledger.place(cx)?.store();
+    let store = args.ledger.target(cx)?.store();
     let issued = SignedCheckpoint::issue(&store, &keys::private(&args.key)?, |_| {});
     issue::conclude("checkpoint", issued, &mut cx.out, |out, note| {
         let wrapped = Wrapped {

@@ -19,7 +19,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (operator, rule) = (cx.existing_place()?.operator(), &args.rule);
+    let (operator, rule) = (cx.existing_target()?.operator(), &args.rule);
     let clear = Order::Clear {
         rule: rule.clone(),
         only: args.only.clone(),

@@ -1,6 +1,6 @@
 //! `vsl correct-clock`
 
-use vsl_front::ledger::Keeper;
+use vsl_front::ledger::AnyStore;
 use vsl_governor::Order;
 
 use super::Exit;
@@ -15,13 +15,13 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = cx.existing_place()?;
-    let clock = match place.ledger() {
-        Keeper::File(..) => "this machine's",
-        Keeper::Server(_) => "the server's",
-        Keeper::Postgres(_) => "the database's",
+    let target = cx.existing_target()?;
+    let clock = match target.ledger() {
+        AnyStore::File(..) => "this machine's",
+        AnyStore::Server(_) => "the server's",
+        AnyStore::Postgres(_) => "the database's",
     };
-    let done = args.person.give(Order::CorrectClock, &*place.operator())?;
+    let done = args.person.give(Order::CorrectClock, &*target.operator())?;
     if done.was_needless() {
         cx.out
             .needless(format_args!("The ledger's time is not ahead of {clock}."));

@@ -14,7 +14,7 @@ use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{self, Output, counted};
-use crate::place::Place;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -27,11 +27,11 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = args.ledger.place(cx)?;
+    let target = args.ledger.target(cx)?;
     let chain = match &args.out {
-        Some(path) => to_file(&place, path, &mut cx.out)?,
-        None if cx.out.is_watched() => to_terminal(&place, &mut cx.out)?,
-        None => to_stdout(&place)?,
+        Some(path) => to_file(&target, path, &mut cx.out)?,
+        None if cx.out.is_watched() => to_terminal(&target, &mut cx.out)?,
+        None => to_stdout(&target)?,
     };
     if let Some(torn) = chain.torn() {
         output::note(format_args!(
@@ -42,11 +42,11 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     Ok(Exit::Yes)
 }
 
-fn to_file(place: &Place, path: &Path, out: &mut Output) -> Result<Verification, Failure> {
+fn to_file(target: &Target, path: &Path, out: &mut Output) -> Result<Verification, Failure> {
     require_free(path)?;
     let mut file = Staged::for_path(path)?;
-    let chain = copy::verified(&place.store(), place.ledger(), |_, line| file.write(line))?;
-    let key_file = carry_key(place, path)?;
+    let chain = copy::verified(&target.store(), target.ledger(), |_, line| file.write(line))?;
+    let key_file = carry_key(target, path)?;
     file.create()?;
 
     let (file, entries) = (path.to_string_lossy(), chain.entries());
@@ -70,9 +70,9 @@ fn require_free(path: &Path) -> Result<(), Failure> {
 }
 
 /// Without its key, a copy can be audited and not carried on. Returns the key's file.
-fn carry_key(place: &Place, copy: &Path) -> Result<Option<String>, Failure> {
+fn carry_key(target: &Target, copy: &Path) -> Result<Option<String>, Failure> {
     let is_denied = |error: &io::Error| error.kind() == io::ErrorKind::PermissionDenied;
-    let key = match place.store().load(Sidecar::Key) {
+    let key = match target.store().load(Sidecar::Key) {
         // An auditor may not read it.
         Err(error) if error.cause().downcast_ref().is_some_and(is_denied) => None,
         loaded => loaded?,
@@ -89,18 +89,18 @@ fn carry_key(place: &Place, copy: &Path) -> Result<Option<String>, Failure> {
 }
 
 /// Only here is anything escaped, since a terminal would obey it.
-fn to_terminal(place: &Place, out: &mut Output) -> Result<Verification, Failure> {
-    copy::verified(&place.store().without_bar(), place.ledger(), |_, line| {
+fn to_terminal(target: &Target, out: &mut Output) -> Result<Verification, Failure> {
+    copy::verified(&target.store().without_bar(), target.ledger(), |_, line| {
         out.json_text(String::from_utf8_lossy(line.bytes()));
         Ok(())
     })
 }
 
 /// Unlike other output, a copy that its reader did not take whole is a failure.
-fn to_stdout(place: &Place) -> Result<Verification, Failure> {
+fn to_stdout(target: &Target) -> Result<Verification, Failure> {
     let unwritten = |error| Failure::unwritable(Path::new("the output"), &error);
     let mut stdout = BufWriter::new(io::stdout().lock());
-    let chain = copy::verified(&place.store(), place.ledger(), |_, line| {
+    let chain = copy::verified(&target.store(), target.ledger(), |_, line| {
         copy::write_line(&mut stdout, line).map_err(unwritten)
     })?;
     stdout.flush().map_err(unwritten)?;

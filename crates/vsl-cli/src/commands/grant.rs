@@ -75,7 +75,7 @@ pub(super) fn grant(args: GrantArgs, cx: &mut Context) -> Result<Exit, Failure> 
         seconds: args.terms.lifetime.as_secs(),
         role: args.role,
     };
-    let operator = cx.existing_place()?.operator();
+    let operator = cx.existing_target()?.operator();
     let done = args.person.give(order, &*operator)?;
     Ok(cx.out.order(&done, json!(done), |out| {
         let id = done.grants().concat();
@@ -89,7 +89,7 @@ pub(super) fn grant(args: GrantArgs, cx: &mut Context) -> Result<Exit, Failure> 
 pub(super) fn delegate(args: &DelegateArgs, cx: &mut Context) -> Result<Exit, Failure> {
     let (tools, lifetime) = (args.terms.tools(), args.terms.lifetime);
     let request = Request::delegate(&args.from, &args.to, tools, lifetime);
-    let decider: Arc<dyn Decider> = cx.existing_place()?.operator();
+    let decider: Arc<dyn Decider> = cx.existing_target()?.operator();
     let (answer, line) = match decider.ask_blocking(request).into_granted() {
         Ok(id) => (
             json!({ "ok": true, "grants": [id] }),
@@ -109,16 +109,16 @@ pub(super) fn delegate(args: &DelegateArgs, cx: &mut Context) -> Result<Exit, Fa
 }
 
 pub(super) fn revoke(args: RevokeArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let target = match args.grant {
+    let revoked = match args.grant {
         Some(id) => Revoked::Grant(id),
         None => Revoked::Agent(args.agent.unwrap_or_default()),
     };
     let order = Order::Revoke {
-        target,
+        target: revoked,
         reason: args.reason,
     };
     let by = vsl_governor::Person::named(args.by);
-    let done = cx.existing_place()?.operator().carry_out(order, by)?;
+    let done = cx.existing_target()?.operator().carry_out(order, by)?;
     cx.out.either(&Succeeded::with(&done), |out| {
         let ended = counted(done.grants().len(), "grant", "grants");
         out.line(&Line::styled(style::GOOD, format_args!("Ended {ended}.")));

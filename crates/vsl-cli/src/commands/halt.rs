@@ -20,13 +20,13 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (place, scope) = (cx.existing_place()?, Scope::from(args.scope));
+    let (target, scope) = (cx.existing_target()?, Scope::from(args.scope));
     let halt = Order::Halt {
         scope: scope.clone(),
         reason: args.reason,
     };
-    let done = place.operator().carry_out(halt, Person::named(args.by))?;
-    let ledger = place.ledger();
+    let done = target.operator().carry_out(halt, Person::named(args.by))?;
+    let ledger = target.ledger();
     let halted = if done.has_missed() {
         format!("The halt of {scope} is on record in {ledger}, but may stop nothing.")
     } else {

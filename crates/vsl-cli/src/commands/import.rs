@@ -15,7 +15,7 @@ use super::copy::{self, Staged};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::counted;
-use crate::place::{Paths, Place};
+use crate::target::{Paths, Target};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,8 +29,8 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         ledger: Some(args.source.clone()),
         policy: None,
     };
-    let source = Place::find(&cx.program, paths)?.existing()?;
-    let import = Import::between(source, cx.place()?)?;
+    let source = Target::find(&cx.program, paths)?.existing()?;
+    let import = Import::between(source, cx.target()?)?;
     let target = import.target.ledger();
     let chain = match target.file() {
         Some(path) => import.by_replacing(path)?,
@@ -50,8 +50,8 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 }
 
 struct Import {
-    source: Place,
-    target: Place,
+    source: Target,
+    target: Target,
     /// The target's last entry, when it was verified.
     tip: Option<Checkpoint>,
     tip_position: u64,
@@ -61,7 +61,7 @@ struct Import {
 }
 
 impl Import {
-    fn between(source: Place, target: Place) -> Result<Self, Failure> {
+    fn between(source: Target, target: Target) -> Result<Self, Failure> {
         let (mut tip, mut tip_position, mut tip_line) = (None, 0, Vec::new());
         let kept = match Checkpoint::kept_by(&target.store()) {
             Err(error) if error.is_absent() => None,
@@ -198,7 +198,7 @@ impl Import {
 }
 
 /// A ledger without its tip, since an import may be what mends a cut.
-struct LinesOf<'a>(&'a Place);
+struct LinesOf<'a>(&'a Target);
 
 impl Source for LinesOf<'_> {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
@@ -209,14 +209,14 @@ impl Source for LinesOf<'_> {
 /// A last line that stops short may be a copy that did, with any number of entries lost.
 fn read_whole(
     lines: &dyn Source,
-    place: &Place,
+    target: &Target,
     take: impl FnMut(Checkpoint, Line<'_>) -> Result<(), Failure>,
 ) -> Result<Verification, Failure> {
-    let chain = copy::verified(lines, place.ledger(), take)?;
+    let chain = copy::verified(lines, target.ledger(), take)?;
     let Some(torn) = chain.torn() else {
         return Ok(chain);
     };
-    let cut = format!("{} stops short in line {}", place.ledger(), torn.line());
+    let cut = format!("{} stops short in line {}", target.ledger(), torn.line());
     Err(Failure::new(cut)
         .help("if a crash did that, `vsl export` gives the whole lines; if not, copy it again"))
 }

@@ -32,9 +32,9 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     args.caller.check(name)?;
     let context = Value::Object(args.caller.context()?);
 
-    let place = cx.place()?;
-    let (governor, is_up) = place.decider(Durability::Flushed)?;
-    let proxy = Proxy::new(args.notify.around(governor, &place)?, &args.caller.agent)
+    let target = cx.target()?;
+    let (governor, is_up) = target.decider(Durability::Flushed)?;
+    let proxy = Proxy::new(args.notify.around(governor, &target)?, &args.caller.agent)
         .on_server(name)
         .with_context(context)
         .on_warning(|trouble| output::note(trouble));

@@ -40,6 +40,7 @@ mod verify;
 use clap::builder::{StyledStr, Styles};
 
 use crate::context::Context;
+use crate::exit::Exit;
 use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
@@ -206,18 +207,4 @@ impl Command {
 fn examples(commands: &[&str]) -> StyledStr {
     let style = *Styles::default().get_header();
     format!("{style}Examples:{style:#}\n  {}", commands.join("\n  ")).into()
-}
-
-/// The exit status, from the best to the worst.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Exit {
-    Yes = 0,
-    No = 1,
-    Unable = 2,
-}
-
-impl From<bool> for Exit {
-    fn from(yes: bool) -> Self {
-        if yes { Self::Yes } else { Self::No }
-    }
 }

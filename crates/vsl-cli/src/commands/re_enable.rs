@@ -24,7 +24,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     // Before anyone is asked for a passphrase.
     Evidence::new(&args.root_cause, &args.proposal).map_err(Failure::new)?;
-    let (operator, scope) = (cx.existing_place()?.operator(), Scope::from(args.scope));
+    let (operator, scope) = (cx.existing_target()?.operator(), Scope::from(args.scope));
     let lift = Order::ReEnable {
         scope: scope.clone(),
         root_cause: args.root_cause,

@@ -23,7 +23,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (store, key) = (args.ledger.place(cx)?.store(), keys::private(&args.key)?);
+    let (store, key) = (args.ledger.target(cx)?.store(), keys::private(&args.key)?);
     let issue = |id: &str| Receipt::issue(id, &store, &key, |_| {});
     // The governor's ids are in lower case. Another writer's may be anything.
     let tidied = args.decision_id.trim().to_ascii_lowercase();

@@ -19,7 +19,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let operator = cx.existing_place()?.operator();
+    let operator = cx.existing_target()?.operator();
     let reject = Order::Reject {
         approval_id: args.id.clone(),
         reason: args.reason.clone(),

@@ -36,7 +36,7 @@ struct Report<'a> {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let reader = args.ledger.place(cx)?.reader();
+    let reader = args.ledger.target(cx)?.reader();
     let replay = &match &args.with {
         Some(file) => reader.replay_with(PolicyFile::load(file)?.policy())?,
         None => reader.replay()?,

@@ -11,7 +11,8 @@ use crate::args::AuditArgs;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::keys;
-use crate::output::{Line, counted, style, write_private};
+use crate::output::{Line, counted, style};
+use crate::private_file::write_private;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,16 +30,16 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = args.audit.ledger.place(cx)?;
-    let mut evidence = place.files();
+    let target = args.audit.ledger.target(cx)?;
+    let mut evidence = target.files();
     evidence.extend(args.checkpoint.iter().chain(&args.key).cloned());
     refuse_overwriting(&args.out, &evidence)?;
 
-    let name = match place.ledger().file().and_then(Path::file_name) {
+    let name = match target.ledger().file().and_then(Path::file_name) {
         Some(name) => name.display().to_string(),
-        None => place.ledger().to_string(),
+        None => target.ledger().to_string(),
     };
-    let mut report = Report::builder(place.store())
+    let mut report = Report::builder(target.store())
         .name(name)
         .max_gap(args.audit.max_gap);
     if let Some((path, key)) = args.checkpoint.as_ref().zip(args.key.as_ref()) {
@@ -46,7 +47,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         let signed = checkpoint::read(file).map_err(Failure::new)?;
         report = report.checkpoint(signed, keys::public(key)?);
     }
-    let report = report.build(|it| place.equip(it)).map_err(Failure::new)?;
+    let report = report.build(|it| target.equip(it)).map_err(Failure::new)?;
     write_private(&args.out, report.html())?;
 
     let (conclusion, style, words) = match report.conclusion() {

@@ -9,8 +9,8 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::keys;
 use crate::output::{Line, Output, Succeeded, counted, style};
-use crate::paste::Paste;
-use crate::place::Place;
+use crate::shell_command::ShellCommand;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,25 +19,30 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = args.ledger.place(cx)?;
-    let status = place.status()?;
+    let target = args.ledger.target(cx)?;
+    let status = target.status()?;
     cx.out.either(&Succeeded::with(&status), |out| {
-        let (status, place) = (&status, &place);
-        Page { status, place, out }.print();
+        let (status, target) = (&status, &target);
+        Page {
+            status,
+            target,
+            out,
+        }
+        .print();
     });
     Ok(Exit::Yes)
 }
 
 struct Page<'a> {
     status: &'a Status,
-    place: &'a Place,
+    target: &'a Target,
     out: &'a mut Output,
 }
 
 impl Page<'_> {
     fn print(&mut self) {
         let status = self.status;
-        let ledger = self.place.ledger();
+        let ledger = self.target.ledger();
         self.out.say(format_args!("{ledger} at {}", status.time));
         match &status.policy {
             Some(policy) => self.policy(policy),
@@ -66,7 +71,7 @@ impl Page<'_> {
             self.out.say(format_args!(
                 "  {count} ran out of retries, which fails the audit until the next activation"
             ));
-            self.offer(self.place.command("activate"));
+            self.offer(self.target.command("activate"));
         }
     }
 
@@ -101,7 +106,7 @@ impl Page<'_> {
     fn halt(&mut self, halt: &Halt) {
         self.out.halt(halt);
         self.votes(&halt.votes);
-        self.offer(self.place.re_enable(&halt.scope));
+        self.offer(self.target.re_enable(&halt.scope));
     }
 
     fn pending(&mut self, request: &Escalation) {
@@ -143,7 +148,7 @@ impl Page<'_> {
     }
 
     fn answer(&mut self, command: &str, request: &Escalation) {
-        let command = self.place.command(command).operand(&request.approval_id);
+        let command = self.target.command(command).operand(&request.approval_id);
         self.offer(command);
     }
 
@@ -163,7 +168,7 @@ impl Page<'_> {
         let name = Line::new(format!("  {rule} {key}").trim_end()).then(": ");
         if circuit.open {
             self.out.line(&name.then_styled(style::BAD, "open"));
-            let clear = self.place.command("clear").operand(rule);
+            let clear = self.target.command("clear").operand(rule);
             self.offer(clear.option("--only", key));
         } else {
             let failures = counted(circuit.failures, "failure", "failures");
@@ -179,7 +184,7 @@ impl Page<'_> {
             .field("votes", Some(tally).filter(|_| !voters.is_empty()));
     }
 
-    fn offer(&mut self, command: Paste) {
+    fn offer(&mut self, command: ShellCommand) {
         let policy = self.status.policy.as_ref();
         let command = command.signed(policy.is_some_and(|it| !it.members.is_empty()));
         self.out

@@ -20,7 +20,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let store = args.ledger.place(cx)?.store();
+    let store = args.ledger.target(cx)?.store();
     let named = keys::public(&args.key)?.verifier_key(&store);
     issue::conclude("verifier key", named, &mut cx.out, |out, key| {
         out.either(&json!({ "ok": true, "verifier_key": key }), |out| {

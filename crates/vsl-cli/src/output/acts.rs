@@ -1,14 +1,13 @@
 //! How people's acts are reported.
 
-use serde_json::{Value, json};
 use std::fmt::Display;
 
 use serde::Serialize;
-
+use serde_json::{Value, json};
 use vsl_governor::{Done, Tally};
 
 use super::{Line, Output, counted, style};
-use crate::commands::Exit;
+use crate::exit::Exit;
 
 /// Adds `"ok": true` to an object.
 #[derive(Serialize)]

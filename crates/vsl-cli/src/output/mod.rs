@@ -3,7 +3,6 @@
 mod acts;
 mod calls;
 mod events;
-mod file;
 mod line;
 mod standing;
 pub(crate) mod style;
@@ -17,9 +16,7 @@ use tabwriter::TabWriter;
 use vsl_front::print;
 
 pub(crate) use self::acts::Succeeded;
-pub(crate) use self::file::write_private;
 pub(crate) use self::line::{Line, counted};
-use crate::failure::Failure;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -115,15 +112,10 @@ impl Output {
         self.attempt(BufWriter::flush);
     }
 
-    /// A reader that has left, as `head` does, is no failure.
-    pub(crate) fn finish(&mut self) -> Result<(), Failure> {
+    /// The write that failed, if any. A reader that has left, as `head` does, is no failure.
+    pub(crate) fn finish(&mut self) -> Option<&io::Error> {
         self.flush();
-        match &self.failed {
-            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(
-                format_args!("cannot write the output: {error}"),
-            )),
-            _ => Ok(()),
-        }
+        (self.failed.as_ref()).filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
     }
 
     fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {

@@ -12,7 +12,7 @@ use std::path::{self, Path, PathBuf};
 use vsl_policy::LoadError;
 
 pub use self::open::{Expected, equip};
-pub use self::store::Keeper;
+pub use self::store::AnyStore;
 pub use self::url::{is_url, without_secrets};
 
 /// The policy file, unless another is named.
@@ -37,7 +37,7 @@ pub struct Search {
 
 impl Search {
     /// Reads no more of the policy than its `ledger`, so that a broken rule stops no halt.
-    pub fn find(&self) -> Result<Home, Error> {
+    pub fn find(&self) -> Result<Location, Error> {
         let policy = self.policy_file();
         let named = given(self.ledger.as_ref(), "VSL_LEDGER");
         let follows_ledger = !self.names_policy() && (named.is_some() || policy.is_none());
@@ -49,11 +49,11 @@ impl Search {
             (None, None) => DEFAULT_LEDGER.into(),
         };
         let token = || variable("VSL_TOKEN").map(|it| it.to_string_lossy().into_owned());
-        let keeper = Keeper::at(ledger, self.token.clone().or_else(token).as_deref())?;
-        let beside = || Some(keeper.file()?.with_added_extension("secret"));
-        Ok(Home {
+        let store = AnyStore::at(ledger, self.token.clone().or_else(token).as_deref())?;
+        let beside = || Some(store.file()?.with_added_extension("secret"));
+        Ok(Location {
             secret: self.secret_file().or_else(beside),
-            keeper,
+            store,
             follows_ledger,
         })
     }
@@ -85,22 +85,22 @@ impl fmt::Debug for Search {
 /// A ledger that was found. Nothing has been read of it, or created.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Home {
+pub struct Location {
     /// Its store.
-    pub keeper: Keeper,
+    pub store: AnyStore,
     /// The secret's file. A ledger with a URL has none unless it is named.
     pub secret: Option<PathBuf>,
     /// Whether to go by the ledger's active policy, if it has one, and look for no policy file.
     pub follows_ledger: bool,
 }
 
-impl Home {
+impl Location {
     /// The same, wherever the process goes from here.
     #[must_use]
     pub fn absolute(mut self) -> Self {
-        let ledger = match &mut self.keeper {
-            Keeper::File(_, path) => Some(path),
-            Keeper::Postgres(_) | Keeper::Server(_) => None,
+        let ledger = match &mut self.store {
+            AnyStore::File(_, path) => Some(path),
+            AnyStore::Postgres(_) | AnyStore::Server(_) => None,
         };
         for path in ledger.into_iter().chain(&mut self.secret) {
             *path = path::absolute(&path).unwrap_or_else(|_| path.clone());

@@ -12,7 +12,7 @@ use super::url::Address;
 
 /// Any ledger, as a store. A server's can only be read. It displays without any password.
 #[derive(Clone, Debug)]
-pub enum Keeper {
+pub enum AnyStore {
     /// A JSON Lines file, and its path as the user gave it.
     File(JsonlStore, PathBuf),
     /// One ledger of a database.
@@ -21,7 +21,7 @@ pub enum Keeper {
     Server(Client),
 }
 
-impl Keeper {
+impl AnyStore {
     /// Touches no file and no network.
     pub(super) fn at(ledger: PathBuf, token: Option<&str>) -> Result<Self, Error> {
         let unfit = |why: &dyn fmt::Display| Error::Url(why.to_string());
@@ -72,7 +72,7 @@ impl Keeper {
     }
 }
 
-impl fmt::Display for Keeper {
+impl fmt::Display for AnyStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(_, path) => write!(f, "{}", path.display()),
@@ -82,7 +82,7 @@ impl fmt::Display for Keeper {
     }
 }
 
-impl Source for Keeper {
+impl Source for AnyStore {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.store().read(from, visit)
     }
@@ -92,7 +92,7 @@ impl Source for Keeper {
     }
 }
 
-impl Store for Keeper {
+impl Store for AnyStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
         self.store().begin()
     }

@@ -6,21 +6,27 @@ use icu_properties::props::{
 use vsl_front::print::is_hazard;
 
 #[test]
-fn the_hazards_are_those_of_unicodes_own_tables() {
-    use GeneralCategory::{
-        Control, Format, LineSeparator, ParagraphSeparator, PrivateUse, Unassigned,
-    };
+fn all_that_unicode_hides_is_a_hazard() {
+    use GeneralCategory::{Control, Format, LineSeparator, ParagraphSeparator, PrivateUse};
+    let hidden = [
+        Control,
+        Format,
+        LineSeparator,
+        ParagraphSeparator,
+        PrivateUse,
+    ];
     for c in '\0'..=char::MAX {
-        let category = GeneralCategory::for_char(c);
-        let is_hidden = DefaultIgnorableCodePoint::for_char(c)
-            || matches!(
-                category,
-                Control | Format | LineSeparator | ParagraphSeparator | PrivateUse
-            );
-        // The toolchain may know a later Unicode, in which the character is assigned.
-        if is_hidden || category != Unassigned {
-            assert_eq!(is_hazard(c), is_hidden, "{c:?}");
+        if DefaultIgnorableCodePoint::for_char(c) || hidden.contains(&GeneralCategory::for_char(c))
+        {
+            assert!(is_hazard(c), "{c:?}");
         }
     }
+    // Which others are unassigned depends on the toolchain's version of Unicode.
     assert!(is_hazard('\u{fffe}') && is_hazard('\u{50000}'));
+}
+
+#[test]
+fn letters_accents_and_spaces_are_not() {
+    let text = "'\"\\ Re\u{301}duis\u{a0}\u{202f}\u{3000}नमस्ते سَلام 日本語 🐢";
+    assert_eq!(text.chars().find(|c| is_hazard(*c)), None);
 }

@@ -12,7 +12,7 @@ pub(crate) use self::active::ActivePrices;
 use self::listing::{Listing, STANDARD, Setting};
 pub use self::tables::PriceTables;
 use crate::api::Provider;
-use crate::request::Unbounded;
+use crate::unbounded::Unbounded;
 
 const MILLION: u32 = 1_000_000;
 /// Anthropic bills inference that stays in the United States at 1.1 times its rates.

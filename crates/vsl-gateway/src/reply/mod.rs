@@ -3,9 +3,9 @@
 mod counts;
 mod frames;
 mod meter;
+mod open_call;
 mod report;
 mod stream;
-mod tab;
 mod written;
 
 use axum::body::{Body, Bytes};
@@ -15,10 +15,10 @@ use axum::response::{IntoResponse as _, Response};
 use tokio::sync::oneshot;
 use vsl_front::http::cause;
 
-use self::stream::Outlet;
-use self::tab::End;
-pub(crate) use self::tab::Tab;
-use crate::refusal::{self, Refusal};
+use self::open_call::End;
+pub(crate) use self::open_call::OpenCall;
+use self::stream::CallerStream;
+use crate::error_reply::{self, ErrorReply};
 use crate::upstream::Upstream;
 
 /// For a whole reply, or one event of a stream.
@@ -31,33 +31,33 @@ enum Fault {
     CutShort,
 }
 
-/// Settles `tab` whether or not the caller is still there.
+/// Settles `open_call` whether or not the caller is still there.
 pub(crate) async fn relay(
     sent: reqwest::Result<reqwest::Response>,
     upstream: &Upstream,
-    tab: Tab,
+    open_call: OpenCall,
     hides_usage: bool,
     caller: oneshot::Sender<Response>,
 ) {
-    let decision = tab.decision().clone();
+    let decision = open_call.decision().clone();
     let answer = |reply: &reqwest::Response, body: Body| {
         let mut headers = upstream.reply_headers(reply.headers());
-        headers.extend(refusal::headers(&decision));
+        headers.extend(error_reply::headers(&decision));
         (reply.status(), headers, body).into_response()
     };
     let response = match sent {
         Ok(reply) if reply.status().is_success() && is_stream(reply.headers()) => {
-            let (outlet, body) = Outlet::open();
+            let (stream, body) = CallerStream::open();
             drop(caller.send(answer(&reply, body)));
-            return outlet.pump(reply, upstream, tab, hides_usage).await;
+            return stream.pump(reply, upstream, open_call, hides_usage).await;
         }
         Ok(mut reply) => {
-            let body = whole(&mut reply, upstream, tab).await;
+            let body = whole(&mut reply, upstream, open_call).await;
             body.map(|body| answer(&reply, body.into()))
         }
-        Err(error) => Err(give_up(tab, Fault::Network(error)).await),
+        Err(error) => Err(give_up(open_call, Fault::Network(error)).await),
     };
-    let refused = |refusal: Refusal| refusal.about(decision).into_response(upstream.provider());
+    let refused = |refusal: ErrorReply| refusal.about(decision).into_response(upstream.provider());
     drop(caller.send(response.unwrap_or_else(refused)));
 }
 
@@ -69,16 +69,16 @@ fn is_stream(headers: &HeaderMap) -> bool {
 async fn whole(
     reply: &mut reqwest::Response,
     upstream: &Upstream,
-    mut tab: Tab,
-) -> Result<Bytes, Refusal> {
+    mut open_call: OpenCall,
+) -> Result<Bytes, ErrorReply> {
     let status = reply.status();
     let body = match read(reply).await {
         Ok(body) => body,
-        Err(fault) => return Err(give_up(tab, fault).await),
+        Err(fault) => return Err(give_up(open_call, fault).await),
     };
-    tab.meter.whole(&body);
-    let is_error = !status.is_success() || tab.meter.has_failed();
-    tab.settle(End::Answered(status)).await?;
+    open_call.meter.whole(&body);
+    let is_error = !status.is_success() || open_call.meter.has_failed();
+    open_call.settle(End::Answered(status)).await?;
     let message = match status {
         _ if status.is_redirection() => {
             "the provider redirected the call, and that is not followed"
@@ -88,7 +88,7 @@ async fn whole(
         _ => return Ok(upstream.hide_key(body.into(), is_error)),
     };
     tracing::warn!("{message}");
-    Err(Refusal::new(StatusCode::BAD_GATEWAY, message))
+    Err(ErrorReply::new(StatusCode::BAD_GATEWAY, message))
 }
 
 async fn read(reply: &mut reqwest::Response) -> Result<Vec<u8>, Fault> {
@@ -103,7 +103,7 @@ async fn read(reply: &mut reqwest::Response) -> Result<Vec<u8>, Fault> {
 }
 
 /// Settles a call that has no whole answer, and says so. Only the log gets the network's words.
-async fn give_up(tab: Tab, fault: Fault) -> Refusal {
+async fn give_up(open_call: OpenCall, fault: Fault) -> ErrorReply {
     let too_large = format!(
         "it is larger than the limit of {} MiB",
         MAX_REPLY_BYTES >> 20
@@ -120,7 +120,7 @@ async fn give_up(tab: Tab, fault: Fault) -> Refusal {
         Fault::Network(error) => Some(cause(error)),
         Fault::TooLarge | Fault::CutShort => None,
     };
-    tracing::warn!(decision = tab.decision().id(), cause, "{message}");
-    let unrecorded = tab.settle(end).await.err();
-    unrecorded.unwrap_or_else(|| Refusal::passing(StatusCode::BAD_GATEWAY, message))
+    tracing::warn!(decision = open_call.decision().id(), cause, "{message}");
+    let unrecorded = open_call.settle(end).await.err();
+    unrecorded.unwrap_or_else(|| ErrorReply::retryable(StatusCode::BAD_GATEWAY, message))
 }

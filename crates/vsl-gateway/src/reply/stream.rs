@@ -8,18 +8,18 @@ use tokio::sync::mpsc;
 
 use super::frames::{self, Frames};
 use super::meter::Event;
+use super::open_call::{End, OpenCall};
 use super::report::Report;
-use super::tab::{End, Tab};
 use super::{Fault, MAX_REPLY_BYTES, give_up};
-use crate::refusal::Refusal;
+use crate::error_reply::ErrorReply;
 use crate::upstream::{SILENCE_TIME, Upstream};
 
 const EVENTS_IN_FLIGHT: usize = 8;
 
 /// The caller's end of a stream. Unless it is closed, the caller sees the connection break.
-pub(super) struct Outlet(Option<mpsc::Sender<Option<Bytes>>>);
+pub(super) struct CallerStream(Option<mpsc::Sender<Option<Bytes>>>);
 
-impl Outlet {
+impl CallerStream {
     pub(super) fn open() -> (Self, Body) {
         let (sender, mut receiver) = mpsc::channel(EVENTS_IN_FLIGHT);
         let chunks = futures::stream::poll_fn(move |context| {
@@ -36,11 +36,14 @@ impl Outlet {
         mut self,
         mut reply: reqwest::Response,
         upstream: &Upstream,
-        tab: Tab,
+        open_call: OpenCall,
         hides_usage: bool,
     ) {
-        let provider = tab.api.provider();
-        if let Err(refusal) = self.pass(&mut reply, upstream, tab, hides_usage).await {
+        let provider = open_call.api.provider();
+        if let Err(refusal) = self
+            .pass(&mut reply, upstream, open_call, hides_usage)
+            .await
+        {
             self.send(Some(refusal.into_event(provider))).await;
         }
         self.send(None).await;
@@ -50,28 +53,28 @@ impl Outlet {
         &mut self,
         reply: &mut reqwest::Response,
         upstream: &Upstream,
-        mut tab: Tab,
+        mut open_call: OpenCall,
         hides_usage: bool,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ErrorReply> {
         let mut frames = Frames::default();
         let last = loop {
             let frame = match next(reply, &mut frames).await {
                 Ok(Some(frame)) => frame,
                 // Some servers leave out the blank line after their last event.
-                Ok(None) if tab.meter.ends_with(&frames::data(frames.pending())) => {
+                Ok(None) if open_call.meter.ends_with(&frames::data(frames.pending())) => {
                     break frames.finish();
                 }
-                Ok(None) => return Err(give_up(tab, Fault::CutShort).await),
-                Err(fault) => return Err(give_up(tab, fault).await),
+                Ok(None) => return Err(give_up(open_call, Fault::CutShort).await),
+                Err(fault) => return Err(give_up(open_call, fault).await),
             };
-            match tab.meter.event(&frames::data(&frame)) {
+            match open_call.meter.event(&frames::data(&frame)) {
                 Event::Last => break frame,
                 Event::Usage if hides_usage => {}
                 _ => self.send(Some(upstream.hide_key(frame, false))).await,
             }
         };
-        let has_failed = tab.meter.has_failed();
-        tab.settle(End::Answered(reply.status())).await?;
+        let has_failed = open_call.meter.has_failed();
+        open_call.settle(End::Answered(reply.status())).await?;
         self.send(Some(upstream.hide_key(last, has_failed))).await;
         loop {
             let frame = match next(reply, &mut frames).await {

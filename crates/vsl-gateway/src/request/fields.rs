@@ -29,7 +29,7 @@ pub(super) fn check(
         return Err(leave_out("context_management", RUNS_AGAIN));
     }
     let hour_cache = Cell::new(false);
-    let top = Place {
+    let top = Position {
         key: "",
         known: &known,
         depth: 0,
@@ -72,7 +72,7 @@ pub(super) fn tiers(api: Api, request: &Object<'_>) -> Result<(Tier, Tier), Unbo
 
 /// Where in a request an object stands.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Position<'a> {
     key: &'static str,
     known: &'a [&'static str],
     depth: usize,
@@ -80,7 +80,7 @@ struct Place<'a> {
     hour_cache: &'a Cell<bool>,
 }
 
-impl Place<'_> {
+impl Position<'_> {
     fn check(self, object: &Object<'_>) -> Result<(), Unbounded> {
         if self.depth > MAX_DEPTH {
             let why = format!("content is nested more than {MAX_DEPTH} deep");
@@ -138,7 +138,7 @@ impl Place<'_> {
         let Some((key, known)) = row else {
             return Ok(());
         };
-        let within = Place {
+        let within = Position {
             key,
             known: &known,
             depth: self.depth + 1,

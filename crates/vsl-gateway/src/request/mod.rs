@@ -19,12 +19,12 @@ use self::object::Object;
 use crate::api::{Api, Endpoint};
 use crate::gateway::Gateway;
 use crate::price::{Asked, Quote, Tariff};
+use crate::unbounded::Unbounded;
 
 /// The window that Anthropic's `context-1m` header opens.
 const LONG_WINDOW: u64 = 1_000_000;
 const MAX_CHOICES: u32 = 128;
 pub(crate) const MAX_MODEL_BYTES: usize = 200;
-const MAX_QUOTED_CHARS: usize = 64;
 
 /// A request whose cost has a bound.
 pub(crate) struct Bounded {
@@ -39,14 +39,6 @@ pub(crate) struct Bounded {
 struct Rewritten {
     json: Box<RawValue>,
     _original: Bytes,
-}
-
-/// Why a request is denied before any rule sees it.
-pub(crate) struct Unbounded {
-    /// It goes on record, so it holds nothing of the request but a model's name.
-    pub(crate) why: String,
-    /// The piece at fault, for the caller alone.
-    pub(crate) quoted: Option<String>,
 }
 
 impl Bounded {
@@ -108,22 +100,6 @@ impl Bounded {
 impl AsRef<[u8]> for Rewritten {
     fn as_ref(&self) -> &[u8] {
         self.json.get().as_bytes()
-    }
-}
-
-impl Unbounded {
-    pub(crate) fn new(why: impl Into<String>) -> Self {
-        Self {
-            why: why.into(),
-            quoted: None,
-        }
-    }
-
-    fn quoting(self, piece: &str) -> Self {
-        Self {
-            quoted: Some(piece.chars().take(MAX_QUOTED_CHARS).collect()),
-            ..self
-        }
     }
 }
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ._callbacks import Inquiry, Reply
-from ._native import Bell, Call, Question
+from ._native import Call, Question, WakeQueue
 
 # How long a wait goes without a look at Ctrl-C.
 _WAIT_SECONDS = 0.05
@@ -18,13 +18,13 @@ _RELAY_LINGER_SECONDS = 1.0
 
 
 def drive(call: Call, inquiry: Inquiry) -> Any:
-    bell = Bell()
+    queue = WakeQueue()
     reply: Reply | None = None
     while True:
-        step = call.poll(bell, 0, reply)
+        step = call.poll(queue, 0, reply)
         if step is None:
             reply = None
-            bell.wait(_WAIT_SECONDS)
+            queue.wait(_WAIT_SECONDS)
         elif type(step) is Question:
             reply = inquiry.reply(step)
         else:
@@ -33,16 +33,16 @@ def drive(call: Call, inquiry: Inquiry) -> Any:
 
 async def adrive(call: Call, inquiry: Inquiry | None) -> Any:
     """If this is cancelled, what was already sent to the ledger is still recorded."""
-    relay, rung = _relay, asyncio.Event()
+    relay, woken = _relay, asyncio.Event()
     reply: Reply | None = None
-    token = relay.listen(asyncio.get_running_loop(), rung)
+    token = relay.listen(asyncio.get_running_loop(), woken)
     try:
         while True:
-            step = call.poll(relay.bell, token, reply)
+            step = call.poll(relay.queue, token, reply)
             if step is None:
                 reply = None
-                await rung.wait()
-                rung.clear()
+                await woken.wait()
+                woken.clear()
             elif type(step) is Question and inquiry is not None:
                 reply = await inquiry.areply(step)
             else:
@@ -52,34 +52,34 @@ async def adrive(call: Call, inquiry: Inquiry | None) -> Any:
 
 
 class _Relay:
-    """Passes the bell's tokens on to event loops, on a thread that lives while it is needed.
+    """Passes the queue's tokens on to event loops, on a thread that lives while it is needed.
 
     The governor's thread never takes the GIL, so it cannot wake a loop itself.
     """
 
     def __init__(self) -> None:
-        self.bell = Bell()
+        self.queue = WakeQueue()
         self.listeners: dict[int, tuple[asyncio.AbstractEventLoop, asyncio.Event]] = {}
         self._tokens = itertools.count()
         self._lock = threading.Lock()
         self._running = False
 
-    def listen(self, loop: asyncio.AbstractEventLoop, rung: asyncio.Event) -> int:
+    def listen(self, loop: asyncio.AbstractEventLoop, woken: asyncio.Event) -> int:
         with self._lock:
             if not self._running:
                 threading.Thread(target=self._run, name="vsl-relay", daemon=True).start()
                 self._running = True
             token = next(self._tokens)
-            self.listeners[token] = (loop, rung)
+            self.listeners[token] = (loop, woken)
             return token
 
     def _run(self) -> None:
-        while (tokens := self.bell.wait(_RELAY_LINGER_SECONDS)) or self._goes_on():
+        while (tokens := self.queue.wait(_RELAY_LINGER_SECONDS)) or self._goes_on():
             for token in tokens:
                 # The call may have ended, or its loop closed.
                 with suppress(KeyError, RuntimeError):
-                    loop, rung = self.listeners[token]
-                    loop.call_soon_threadsafe(rung.set)
+                    loop, woken = self.listeners[token]
+                    loop.call_soon_threadsafe(woken.set)
 
     def _goes_on(self) -> bool:
         with self._lock:

@@ -14,11 +14,11 @@ from ._convert import Malformed, Marked, converted, stand_in
 from ._decision import Action, Decision, Redemption, TokenTerms, decision_of
 from ._driver import adrive, drive
 from ._guard import ContextSource, Guard
+from ._lints import GuardedTools
 from ._operator import Operated
 from ._recipe import Constructs, LedgerLike, Recipe, StrPath
 from ._results import tidied
 from ._scope import Name, Scope, current, entered
-from ._slips import GuardedTools
 from .cluster import Cluster
 from .constructs import Invariant, PreNode
 from .exceptions import OutcomeNotRecorded

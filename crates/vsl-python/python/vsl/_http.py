@@ -14,7 +14,7 @@ from ._front import DENIAL_FIELDS, explained, failed, log
 from .exceptions import OutcomeNotRecorded
 
 
-class Refusal(NamedTuple):
+class ErrorResponse(NamedTuple):
     status: HTTPStatus
     headers: list[tuple[str, str]]
     body: bytes
@@ -43,7 +43,7 @@ def outcome(status: int) -> dict[str, Any]:
     return {"ok": status < HTTPStatus.INTERNAL_SERVER_ERROR, "result": {"status": status}}
 
 
-def refusal(decision: Decision) -> Refusal:
+def refusal(decision: Decision) -> ErrorResponse:
     status = HTTPStatus(explained(decision)[1])
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         return _json(status, {"error": "nothing could be recorded or run"})
@@ -53,17 +53,17 @@ def refusal(decision: Decision) -> Refusal:
     return answer
 
 
-def withheld(cause: OutcomeNotRecorded) -> Refusal:
+def withheld(cause: OutcomeNotRecorded) -> ErrorResponse:
     log.error("a response was withheld: %s", cause)
     error = "the request ran, but its outcome could not be recorded"
     return _json(HTTPStatus.SERVICE_UNAVAILABLE, {"error": error})
 
 
-def _json(status: HTTPStatus, members: Mapping[str, object]) -> Refusal:
+def _json(status: HTTPStatus, members: Mapping[str, object]) -> ErrorResponse:
     body = json.dumps(members).encode()
     headers = [
         ("content-type", "application/json"),
         ("content-length", str(len(body))),
         ("x-content-type-options", "nosniff"),
     ]
-    return Refusal(status, headers, body)
+    return ErrorResponse(status, headers, body)

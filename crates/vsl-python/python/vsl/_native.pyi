@@ -10,7 +10,7 @@ _StandIns: TypeAlias = dict[int, object] | None
 _Estimate: TypeAlias = tuple[float, float]
 _Heading: TypeAlias = tuple[str, str, str]
 _Terminal: TypeAlias = tuple[str, str, str]
-_Place: TypeAlias = str | PathLike[str] | None
+_PathOrUrl: TypeAlias = str | PathLike[str] | None
 
 def command(args: Sequence[str]) -> int: ...
 
@@ -112,7 +112,9 @@ class Governor:
 
 @final
 class Call:
-    def poll(self, bell: Bell, token: int, reply: bool | _Estimate | str | None) -> Any: ...
+    def poll(
+        self, wake_queue: WakeQueue, token: int, reply: bool | _Estimate | str | None
+    ) -> Any: ...
 
 @final
 class Question:
@@ -122,8 +124,8 @@ class Question:
     def delta(self) -> float | None: ...
 
 @final
-class Bell:
-    def __new__(cls) -> Bell: ...
+class WakeQueue:
+    def __new__(cls) -> WakeQueue: ...
     def wait(self, seconds: float) -> list[int]: ...
 
 def explain(denial: str) -> tuple[str, int]: ...
@@ -133,7 +135,12 @@ def standing_run(agent: str) -> str: ...
 @final
 class Search:
     def __new__(
-        cls, policy: _Place, ledger: _Place, secret: _Place, token: str | None, has_rules: bool
+        cls,
+        policy: _PathOrUrl,
+        ledger: _PathOrUrl,
+        secret: _PathOrUrl,
+        token: str | None,
+        has_rules: bool,
     ) -> Search: ...
     @property
     def policy_file(self) -> Path | None: ...
@@ -141,10 +148,10 @@ class Search:
     def names_policy(self) -> bool: ...
     @property
     def secret_file(self) -> Path | None: ...
-    def find(self) -> Home: ...
+    def find(self) -> Location: ...
 
 @final
-class Home:
+class Location:
     @property
     def file(self) -> Path | None: ...
     @property

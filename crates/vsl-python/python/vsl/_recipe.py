@@ -127,18 +127,22 @@ class Recipe:
             secret, follows = _absolute(search.secret_file), not search.names_policy
             return cls(constructs, file, given, given._store, secret, follows)
 
-        home = search.find()
-        if home.is_server and constructs:
+        location = search.find()
+        if location.is_server and constructs:
             raise PolicyError(
-                f"the server {home.name} judges by its own policy, and cannot run rules that are "
-                "written in Python; put them in its policy file, or use a file or a database"
+                f"the server {location.name} judges by its own policy, and cannot run rules that "
+                "are written in Python; put them in its policy file, or use a file or a database"
             )
-        follows = home.follows_ledger and (home.file is None or os.path.lexists(home.file))
+        follows = location.follows_ledger and (
+            location.file is None or os.path.lexists(location.file)
+        )
         if not (follows or file or constructs):
-            raise NoPolicy(f"there is no vsl.toml here, and no ledger at {home.name}; give policy=")
-        store = home.store(flush, lock_timeout)
-        place = home.file or home.name
-        return cls(constructs, file, place, store, home.secret_file, follows, creates)
+            raise NoPolicy(
+                f"there is no vsl.toml here, and no ledger at {location.name}; give policy="
+            )
+        store = location.store(flush, lock_timeout)
+        shown = location.file or location.name
+        return cls(constructs, file, shown, store, location.secret_file, follows, creates)
 
     def policy(self, file: Path | None = None) -> _native.Policy:
         file = file or self.policy_file

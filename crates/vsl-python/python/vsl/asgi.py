@@ -82,7 +82,7 @@ def _routed_path(scope: _Message) -> str:
     return below if below.startswith("/") else path
 
 
-async def _refuse(scope: _Message, send: _Send, refusal: _http.Refusal) -> None:
+async def _refuse(scope: _Message, send: _Send, refusal: _http.ErrorResponse) -> None:
     kind = "http.response" if scope["type"] == "http" else "websocket.http.response"
     if scope["type"] == "websocket" and kind not in (scope.get("extensions") or {}):
         # The server answers the handshake with 403.

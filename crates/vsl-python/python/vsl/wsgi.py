@@ -80,6 +80,6 @@ class VSLMiddleware:
             yield substitute
 
 
-def _refuse(start: _Start, refusal: _http.Refusal) -> bytes:
+def _refuse(start: _Start, refusal: _http.ErrorResponse) -> bytes:
     start(f"{refusal.status.value} {refusal.status.phrase}", refusal.headers)
     return refusal.body

@@ -16,9 +16,9 @@ use vsl_governor::{Decision, Error, ErrorKind, Request, Response};
 
 use super::{Routes, Shared};
 use crate::app::App;
+use crate::bulkhead::{Read, Ticket};
 use crate::caller::Caller;
-use crate::lane::{Read, Ticket};
-use crate::refusal::{Refusal, reply};
+use crate::http_error::{HttpError, reply};
 
 use crate::{Role, schemas, weight};
 
@@ -53,16 +53,16 @@ async fn decide(
     caller: Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Reply, Refusal> {
+) -> Result<Reply, HttpError> {
     let (ticket, mut request) = receive_one(&app, &caller, body).await?;
     if !request.wants_verdict() {
-        return Err(Refusal::malformed(
+        return Err(HttpError::malformed(
             "this is no action; send it to /v1/outcomes or /v1/batch",
         ));
     }
     if let Some(key) = headers.get(IDEMPOTENCY_KEY) {
         let key =
-            (key.to_str()).map_err(|_| Refusal::malformed("`Idempotency-Key` is not ASCII"))?;
+            (key.to_str()).map_err(|_| HttpError::malformed("`Idempotency-Key` is not ASCII"))?;
         request = request.with_idempotency_key(key);
     }
     let request = unless_contradicted(request, &headers);
@@ -77,11 +77,11 @@ async fn decide(
     request_body = schemas::Outcome,
     responses((status = 200, description = "It is on record", body = schemas::Recorded))
 )]
-async fn report(State(app): Shared, caller: Caller, body: Body) -> Result<Reply, Refusal> {
+async fn report(State(app): Shared, caller: Caller, body: Body) -> Result<Reply, HttpError> {
     caller.require(&[Role::Executor])?;
     let (ticket, request) = receive_one(&app, &caller, body).await?;
     if request.wants_verdict() {
-        return Err(Refusal::malformed(
+        return Err(HttpError::malformed(
             r#"this is no outcome, which reads {"outcome":"DECISION_ID","ok":true,"result":...}"#,
         ));
     }
@@ -102,10 +102,10 @@ async fn batch(
     caller: Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Reply, Refusal> {
+) -> Result<Reply, HttpError> {
     // Were it ignored, a retry would be charged again.
     if headers.contains_key(IDEMPOTENCY_KEY) {
-        return Err(Refusal::malformed(
+        return Err(HttpError::malformed(
             "a batch takes no `Idempotency-Key`; give each action an `idempotency_key` in its line",
         ));
     }
@@ -120,7 +120,7 @@ async fn batch(
     let requests = requests.into_iter().map(checked).collect();
     let mut lines = Vec::new();
     for response in submit(&app, ticket, requests).await? {
-        serde_json::to_writer(&mut lines, &response).map_err(Refusal::unavailable)?;
+        serde_json::to_writer(&mut lines, &response).map_err(HttpError::unavailable)?;
         lines.push(b'\n');
     }
     Ok(([(header::CONTENT_TYPE, "application/jsonl")], lines).into_response())
@@ -145,12 +145,12 @@ async fn coverage(
     State(app): Shared,
     caller: Caller,
     body: Body,
-) -> Result<Json<Vec<Coverage>>, Refusal> {
+) -> Result<Json<Vec<Coverage>>, HttpError> {
     caller.require(Role::ASKERS)?;
-    let mut ticket = app.lanes.decisions.enter(&caller)?;
+    let mut ticket = app.bulkheads.decisions.enter(&caller)?;
     let Tools { tools } = {
         let body = ticket.read_json(body).await?;
-        ticket.digest(move || super::json(&body)).await?
+        ticket.compute(move || super::json(&body)).await?
     };
     require_at_most(MAX_TOOLS, "tools", tools.len())?;
     let decider = Arc::clone(&app.decider);
@@ -163,25 +163,25 @@ async fn receive<'a>(
     app: &'a App,
     caller: &Caller,
     body: Body,
-    split: fn(Bytes) -> Result<Vec<Bytes>, Refusal>,
-) -> Result<(Ticket<'a>, Vec<Request>), Refusal> {
+    split: fn(Bytes) -> Result<Vec<Bytes>, HttpError>,
+) -> Result<(Ticket<'a>, Vec<Request>), HttpError> {
     let principal = caller.principal()?.clone();
-    let mut ticket = app.lanes.decisions.enter(caller)?;
+    let mut ticket = app.bulkheads.decisions.enter(caller)?;
     let body = match ticket.read_what_fits(body).await? {
         Read::Whole(body) => body,
         // A tool must not keep its outcome off the record by the size of its result.
         Read::TooLarge(chunks) if principal.is_executor() => {
-            let skimming = app.lanes.long_outcomes.enter(caller)?;
+            let skimming = app.bulkheads.long_outcomes.enter(caller)?;
             let outcome = skimming.skim(chunks, move |body| Request::salvage(body, &principal));
             return Ok((ticket, vec![outcome.await?]));
         }
         Read::TooLarge(_) => return Err(ticket.too_large()),
     };
-    let weigh = move || Ok(split(body)?.into_iter().map(weight::bearable).collect());
-    let lines: Vec<(Bytes, u64)> = ticket.digest(weigh).await?;
-    ticket.bear(lines.iter().map(|(_, weight)| weight).sum())?;
+    let weigh = move || Ok(split(body)?.into_iter().map(weight::within_limit).collect());
+    let lines: Vec<(Bytes, u64)> = ticket.compute(weigh).await?;
+    ticket.reserve(lines.iter().map(|(_, weight)| weight).sum())?;
     let parse = move |(line, _): (Bytes, _)| Request::parse_as(&line, &principal);
-    let requests = ticket.digest(move || Ok(lines.into_iter().map(parse).collect()));
+    let requests = ticket.compute(move || Ok(lines.into_iter().map(parse).collect()));
     let requests = requests.await?;
     Ok((ticket, requests))
 }
@@ -190,17 +190,17 @@ async fn receive_one<'a>(
     app: &'a App,
     caller: &Caller,
     body: Body,
-) -> Result<(Ticket<'a>, Request), Refusal> {
+) -> Result<(Ticket<'a>, Request), HttpError> {
     let (ticket, mut requests) = receive(app, caller, body, |body| Ok(vec![body])).await?;
     let request = requests.pop();
     Ok((
         ticket,
-        request.ok_or_else(|| Refusal::malformed("there is no request"))?,
+        request.ok_or_else(|| HttpError::malformed("there is no request"))?,
     ))
 }
 
-/// The headers that name the caller of a model choose nothing here. Were they ignored, their sender
-/// would take an allow for that of the agent and run that they name.
+/// Denies an action whose agent or run differs from the gateway's headers, which choose nothing on
+/// this route. If they were ignored, the sender would believe that the allow was for those names.
 fn unless_contradicted(request: Request, headers: &HeaderMap) -> Request {
     let Some(action) = request.action() else {
         return request;
@@ -224,7 +224,7 @@ async fn submit(
     app: &Arc<App>,
     ticket: Ticket<'_>,
     requests: Vec<Request>,
-) -> Result<Vec<Response>, Refusal> {
+) -> Result<Vec<Response>, HttpError> {
     let app = Arc::clone(app);
     let answered = ticket.finish(async move {
         let responses = app.decider.submit(requests).await;
@@ -251,24 +251,24 @@ fn as_told(app: &App, response: Response) -> Response {
     }
 }
 
-fn only(mut responses: Vec<Response>) -> Result<Reply, Refusal> {
+fn only(mut responses: Vec<Response>) -> Result<Reply, HttpError> {
     match responses.pop() {
         Some(Response::Decided(decision)) if Fault::of(&decision) == Some(Fault::Unrecorded) => {
             Ok(reply(StatusCode::SERVICE_UNAVAILABLE, &decision))
         }
         Some(Response::Failed(error)) if error.kind() == ErrorKind::Unavailable => {
-            Err(Refusal::unavailable(error))
+            Err(HttpError::unavailable(error))
         }
         Some(Response::Failed(error)) => Err(error.into()),
         Some(response) => Ok(reply(StatusCode::OK, &response)),
-        None => Err(Refusal::unavailable("the request was not answered")),
+        None => Err(HttpError::unavailable("the request was not answered")),
     }
 }
 
-fn require_at_most(limit: usize, what: &str, count: usize) -> Result<(), Refusal> {
+fn require_at_most(limit: usize, what: &str, count: usize) -> Result<(), HttpError> {
     if count > limit {
         let why = format!("there are {count} {what}, and the limit is {limit}");
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+        return Err(HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, why));
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ use utoipa_axum::router::OpenApiRouter;
 pub(crate) use self::orders::halting;
 pub(crate) use self::service::alive;
 use crate::app::App;
-use crate::refusal::{Refusal, unquoted};
+use crate::http_error::{HttpError, unquoted};
 use crate::schemas::Failure;
 
 type Routes = OpenApiRouter<Arc<App>>;
@@ -64,12 +64,12 @@ pub(crate) fn router() -> Router<Arc<App>> {
     router.layer(Extension(Arc::new(api)))
 }
 
-fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
+fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, HttpError> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     serde_json::from_slice(body).map_err(unreadable)
 }
 
-fn unreadable(why: impl Display) -> Refusal {
+fn unreadable(why: impl Display) -> HttpError {
     let why = unquoted(&why.to_string());
-    Refusal::malformed(format_args!("the body cannot be read: {why}"))
+    HttpError::malformed(format_args!("the body cannot be read: {why}"))
 }

@@ -13,7 +13,7 @@ use vsl_governor::{Done, Petition};
 use super::{Routes, Shared};
 use crate::app::App;
 use crate::caller::Caller;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::{Role, schemas};
 
 /// Gives each order a route and a description. They differ in nothing else.
@@ -32,7 +32,7 @@ macro_rules! orders {
                 (status = 428, description = "A member must sign the statement in this reply, and send the order again", body = schemas::Failure),
             )
         )]
-        async fn $handler(State(app): Shared, caller: Caller, body: Body) -> Result<Json<Done>, Refusal> {
+        async fn $handler(State(app): Shared, caller: Caller, body: Body) -> Result<Json<Done>, HttpError> {
             hear($path, &app, caller, body).await
         })*
     };
@@ -61,9 +61,9 @@ async fn hear(
     app: &App,
     caller: Caller,
     body: Body,
-) -> Result<Json<Done>, Refusal> {
+) -> Result<Json<Done>, HttpError> {
     caller.require(&[Role::Operator])?;
-    let mut ticket = app.lanes.orders.enter(&caller)?;
+    let mut ticket = app.bulkheads.orders.enter(&caller)?;
     let (body, governor) = (ticket.read_json(body).await?, app.governor.clone());
     let done = ticket.block(move || {
         let petition = petition(path.trim_start_matches("/v1/"), &caller, &body)?;
@@ -72,20 +72,20 @@ async fn hear(
     done.await
 }
 
-fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<Petition, Refusal> {
+fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<Petition, HttpError> {
     let mut fields: Map<String, Value> = match body.trim_ascii() {
         [] => Map::new(),
         body => super::json(body)?,
     };
     if *fields.entry("order").or_insert(order.into()) != order {
-        return Err(Refusal::malformed(format_args!(
+        return Err(HttpError::malformed(format_args!(
             "`order` must be {order} on this route"
         )));
     }
     if let Some(name) = caller.holder().map(|holder| holder.name.as_str())
         && *fields.entry("by").or_insert(name.into()) != name
     {
-        return Err(Refusal::forbidden(format_args!(
+        return Err(HttpError::forbidden(format_args!(
             "this token acts only in the name {name}"
         )));
     }

@@ -14,7 +14,7 @@ use vsl_proof::Notary;
 use super::{Routes, Shared, reading};
 use crate::app::App;
 use crate::caller::Caller;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::{Role, schemas};
 
 pub(super) fn routes() -> Routes {
@@ -30,10 +30,10 @@ pub(super) fn routes() -> Routes {
     get, path = "/v1/checkpoint", tag = "proofs",
     responses((status = 200, description = "A C2SP checkpoint, for `vsl verify --checkpoint`", body = String))
 )]
-async fn checkpoint(State(app): Shared, caller: Caller) -> Result<String, Refusal> {
+async fn checkpoint(State(app): Shared, caller: Caller) -> Result<String, HttpError> {
     caller.require(Role::READERS)?;
     let (notary, governor) = (notary(&app)?, app.governor.clone());
-    let ticket = app.lanes.checkpoints.enter(&caller)?;
+    let ticket = app.bulkheads.checkpoints.enter(&caller)?;
     let signed = ticket.block(move || Ok(notary.checkpoint(tip(&governor)?)?.to_string()));
     signed.await
 }
@@ -50,9 +50,9 @@ async fn receipt(
     State(app): Shared,
     caller: Caller,
     id: Result<Path<String>, PathRejection>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     let (notary, governor) = (notary(&app)?, app.governor.clone());
-    let ticket = app.lanes.receipts.enter(&caller)?;
+    let ticket = app.bulkheads.receipts.enter(&caller)?;
     let id = reading::find(&app, &caller, id?.0)
         .await?
         .decision_id
@@ -64,15 +64,15 @@ async fn receipt(
 }
 
 /// The notary knows only what it has signed. The governor also knows what it has acknowledged.
-fn tip(governor: &Governor) -> Result<Option<Checkpoint>, Refusal> {
+fn tip(governor: &Governor) -> Result<Option<Checkpoint>, HttpError> {
     governor.tip().map_err(|error| match error {
-        Error::Cut(_) => Refusal::new(StatusCode::CONFLICT, error),
+        Error::Cut(_) => HttpError::new(StatusCode::CONFLICT, error),
         _ => error.into(),
     })
 }
 
-fn notary(app: &App) -> Result<Arc<Notary>, Refusal> {
+fn notary(app: &App) -> Result<Arc<Notary>, HttpError> {
     (app.notary.clone()).ok_or_else(|| {
-        Refusal::absent("this server signs nothing, since it was started without --key")
+        HttpError::absent("this server signs nothing, since it was started without --key")
     })
 }

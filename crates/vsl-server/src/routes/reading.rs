@@ -19,7 +19,7 @@ use super::{Routes, Shared};
 use crate::app::App;
 use crate::caller::Caller;
 use crate::events::{MAX_EVENTS, entry_on};
-use crate::refusal::{Refusal, reply};
+use crate::http_error::{HttpError, reply};
 use crate::{Role, schemas};
 
 const MAX_PAGE_LINES: usize = 1000;
@@ -42,9 +42,9 @@ pub(super) fn routes() -> Routes {
     get, path = "/v1/status", tag = "reading",
     responses((status = 200, description = "How the ledger stands", body = schemas::Status))
 )]
-async fn status(State(app): Shared, caller: Caller) -> Result<Response, Refusal> {
+async fn status(State(app): Shared, caller: Caller) -> Result<Response, HttpError> {
     caller.require(Role::READERS)?;
-    let (ticket, governor) = (app.lanes.status.enter(&caller)?, app.governor.clone());
+    let (ticket, governor) = (app.bulkheads.status.enter(&caller)?, app.governor.clone());
     let read = move || Ok(reply(StatusCode::OK, &governor.status()?));
     ticket.block(read).await
 }
@@ -91,11 +91,14 @@ async fn entries(
     State(app): Shared,
     caller: Caller,
     paging: Result<Query<Paging>, QueryRejection>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     caller.require(Role::READERS)?;
     let Query(Paging { from, limit }) = paging?;
     let limit = limit.map_or(MAX_PAGE_LINES, |limit| limit.get().min(MAX_PAGE_LINES));
-    let (ticket, store) = (app.lanes.entries.enter(&caller)?, Arc::clone(&app.store));
+    let (ticket, store) = (
+        app.bulkheads.entries.enter(&caller)?,
+        Arc::clone(&app.store),
+    );
     let read = move || {
         Ok(reply(
             StatusCode::OK,
@@ -132,10 +135,10 @@ async fn events(
     State(app): Shared,
     caller: Caller,
     count: Result<Query<Count>, QueryRejection>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     caller.require(Role::READERS)?;
     let count = (count?.limit).map_or(DEFAULT_EVENTS, |limit| limit.get().min(MAX_EVENTS));
-    let (ticket, app) = (app.lanes.events.enter(&caller)?, Arc::clone(&app));
+    let (ticket, app) = (app.bulkheads.events.enter(&caller)?, Arc::clone(&app));
     let read = ticket.block(move || {
         let events = app.events.latest(count, &app.governor)?;
         Ok(reply(StatusCode::OK, &Events { events }))
@@ -155,20 +158,20 @@ async fn decision(
     State(app): Shared,
     caller: Caller,
     id: Result<Path<String>, PathRejection>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     Ok(reply(StatusCode::OK, &find(&app, &caller, id?.0).await?))
 }
 
 /// Another's decision is refused as an absent one is, so that a caller cannot learn which exist.
-pub(super) async fn find(app: &App, caller: &Caller, id: String) -> Result<Event, Refusal> {
-    let (ticket, governor) = (app.lanes.lookups.enter(caller)?, app.governor.clone());
+pub(super) async fn find(app: &App, caller: &Caller, id: String) -> Result<Event, HttpError> {
+    let (ticket, governor) = (app.bulkheads.lookups.enter(caller)?, app.governor.clone());
     let event = ticket.block(move || Ok(governor.decision(&id)?)).await?;
     event
         .filter(|event| caller.may_read(&event.agent, event.run.as_deref().unwrap_or_default()))
-        .ok_or_else(|| Refusal::absent("there is no such decision that this caller may read"))
+        .ok_or_else(|| HttpError::absent("there is no such decision that this caller may read"))
 }
 
-fn page(store: &dyn Store, from: u64, limit: usize) -> Result<Page, Refusal> {
+fn page(store: &dyn Store, from: u64, limit: usize) -> Result<Page, HttpError> {
     let (mut page, mut bytes) = (Page::default(), 0);
     page.tip = Checkpoint::kept_by(store)?;
     store.read(from, &mut |line| {
@@ -191,7 +194,7 @@ fn page(store: &dyn Store, from: u64, limit: usize) -> Result<Page, Refusal> {
         }
     })?;
     match page.next {
-        Some(position) if page.lines.is_empty() => Err(Refusal::new(
+        Some(position) if page.lines.is_empty() => Err(HttpError::new(
             StatusCode::CONFLICT,
             format_args!("the line at position {position} is not UTF-8, so the ledger is damaged"),
         )),

@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::{Routes, Shared};
 use crate::caller::Caller;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::{Role, Tokens};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -53,8 +53,11 @@ struct PolicyInForce {
     get, path = "/v1/whoami", tag = "service",
     responses((status = 200, description = "The token's holder", body = Identity))
 )]
-async fn whoami(State(app): Shared, caller: Caller) -> Result<Json<Identity>, Refusal> {
-    let (ticket, governor) = (app.lanes.identities.enter(&caller)?, app.governor.clone());
+async fn whoami(State(app): Shared, caller: Caller) -> Result<Json<Identity>, HttpError> {
+    let (ticket, governor) = (
+        app.bulkheads.identities.enter(&caller)?,
+        app.governor.clone(),
+    );
     // The live page must know its holder even while the store is down.
     let policy = ticket.finish(async move { governor.policy().await.ok() });
     let (policy, holder) = (policy.await?, caller.holder());
@@ -94,12 +97,12 @@ pub(crate) async fn alive() -> &'static str {
     get, path = "/readyz", tag = "service", security(()),
     responses((status = 200, description = "The ledger can be locked, and its policy followed", body = String))
 )]
-async fn ready(State(app): Shared) -> Result<&'static str, Refusal> {
+async fn ready(State(app): Shared) -> Result<&'static str, HttpError> {
     app.tokens.iter().try_for_each(Tokens::require_usable)?;
     let is_ready = app.health.check(&app.governor).await;
     // The cause may name a path or a host, and anyone can ask.
     (is_ready.then_some("ready\n"))
-        .ok_or_else(|| Refusal::unavailable("no decision can be made; the server's log says why"))
+        .ok_or_else(|| HttpError::unavailable("no decision can be made; the server's log says why"))
 }
 
 /// Give metrics to Prometheus
@@ -109,8 +112,8 @@ async fn ready(State(app): Shared) -> Result<&'static str, Refusal> {
     get, path = "/metrics", tag = "service",
     responses((status = 200, description = "This process's counts since it started", body = String, content_type = "application/openmetrics-text"))
 )]
-async fn metrics(State(app): Shared, caller: Caller) -> Result<Response, Refusal> {
+async fn metrics(State(app): Shared, caller: Caller) -> Result<Response, HttpError> {
     caller.require(Role::READERS)?;
-    let text = app.metrics.text().map_err(Refusal::unavailable)?;
+    let text = app.metrics.text().map_err(HttpError::unavailable)?;
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response())
 }

@@ -4,7 +4,7 @@ mod entry;
 mod watch;
 
 use self::watch::Source;
-use crate::refusal::{Refusal, unquoted};
+use crate::http_error::{HttpError, unquoted};
 use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
@@ -106,9 +106,9 @@ impl Tokens {
         self.holders().as_ref()?.get(&Digest::of(secret)).cloned()
     }
 
-    pub(crate) fn require_usable(&self) -> Result<(), Refusal> {
+    pub(crate) fn require_usable(&self) -> Result<(), HttpError> {
         let why = "the server cannot use its tokens file, so it accepts no token; its log says why";
-        (self.holders().is_some().then_some(())).ok_or_else(|| Refusal::unavailable(why))
+        (self.holders().is_some().then_some(())).ok_or_else(|| HttpError::unavailable(why))
     }
 
     fn of(holders: Holders, source: Option<Source>) -> Self {

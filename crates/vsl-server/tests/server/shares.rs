@@ -1,4 +1,4 @@
-//! No one token can take a lane from the others.
+//! No one token can take a bulkhead from the others.
 
 use futures::StreamExt as _;
 use futures::stream::FuturesUnordered;

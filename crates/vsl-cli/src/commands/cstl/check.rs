@@ -66,8 +66,8 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         for (severity, style, finding) in findings() {
             let (file, line) = (args.input.file.display(), finding.line());
             let label = format_args!("{severity} {}: ", finding.code());
-            let place = Line::new(format_args!("{file}:{line}: "));
-            out.line(&place.then_styled(style, label).then(finding.detail()));
+            let target = Line::new(format_args!("{file}:{line}: "));
+            out.line(&target.then_styled(style, label).then(finding.detail()));
             let source = lines.get(line.saturating_sub(1)).unwrap_or(&"");
             out.line(&Line::styled(
                 style::FAINT,

@@ -45,7 +45,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         return Err(Failure::new(exposed)
             .help("put a tunnel before a loopback address, or add --unencrypted"));
     }
-    let listener = Listener::bind(&addresses[..], desk(&cx.place()?)?).map_err(cannot)?;
+    let listener = Listener::bind(&addresses[..], desk(&cx.target()?)?).map_err(cannot)?;
     let address = listener.address().map_err(cannot)?;
     let public = key
         .as_ref()

@@ -17,7 +17,7 @@ use vsl_ledger::store::Durability;
 use super::{Exit, examples};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::place::Place;
+use crate::target::Target;
 use crate::{keys, output};
 
 #[derive(clap::Subcommand)]
@@ -94,22 +94,22 @@ impl Input {
     /// A mistyped operator is only a warning, and may leave a prohibition without force.
     fn warn(&self, report: &Report) {
         for warning in report.warnings() {
-            output::note(self.place(warning));
+            output::note(self.target(warning));
         }
     }
 
-    fn place(&self, finding: &Diagnostic) -> String {
+    fn target(&self, finding: &Diagnostic) -> String {
         let (file, line) = (self.file.display(), finding.line());
         format!("{file}:{line}: {}: {}", finding.code(), finding.detail())
     }
 }
 
-fn desk(place: &Place) -> Result<Desk, Failure> {
+fn desk(target: &Target) -> Result<Desk, Failure> {
     // While the store is down, every call of the desk fails and says why.
-    let (governor, _) = place.governor(Durability::Flushed)?;
+    let (governor, _) = target.governor(Durability::Flushed)?;
     Ok(Desk::new(
         governor,
-        Council::new(&place.reader(), place.store().without_bar()),
+        Council::new(&target.reader(), target.store().without_bar()),
     ))
 }
 

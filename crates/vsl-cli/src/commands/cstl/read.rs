@@ -35,7 +35,7 @@ pub(crate) struct EmergenceArgs {
 }
 
 pub(super) fn fetch(args: &FetchArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let desk = desk(&cx.existing_place()?)?;
+    let desk = desk(&cx.existing_target()?)?;
     let mut deliveries = desk.fetch(&args.agent, args.from)?.peekable();
     if deliveries.peek().is_none() {
         if !desk.agents()?.iter().any(|agent| agent.name == args.agent) {
@@ -74,7 +74,7 @@ fn print(delivery: &Delivery, out: &mut Output) {
 }
 
 pub(super) fn agents(args: &AgentsArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let desk = desk(&cx.existing_place()?)?;
+    let desk = desk(&cx.existing_target()?)?;
     let (mut agents, mut accuracy) = (desk.agents()?, desk.accuracy()?);
     if let Some(wanted) = &args.capability {
         agents.retain(|agent| agent.capabilities.contains(wanted));
@@ -123,7 +123,7 @@ pub(super) fn agents(args: &AgentsArgs, cx: &mut Context) -> Result<Exit, Failur
 
 pub(super) fn emergence(args: &EmergenceArgs, cx: &mut Context) -> Result<Exit, Failure> {
     let solo: Vec<_> = args.solo.iter().map(String::as_str).collect();
-    let positions = desk(&cx.existing_place()?)?.emergence(&args.joint, &solo)?;
+    let positions = desk(&cx.existing_target()?)?.emergence(&args.joint, &solo)?;
     cx.out.either(&json!({ "positions": positions }), |out| {
         out.table(positions.iter().map(|it| {
             let change = if it.revised { "revised" } else { "kept" };

@@ -10,7 +10,7 @@ use super::{Exit, Input, desk, sign};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{Line, Output, style};
-use crate::place::Place;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -70,28 +70,28 @@ pub(super) fn register(args: &RegisterArgs, cx: &mut Context) -> Result<Exit, Fa
 }
 
 pub(super) fn revoke(args: &RevokeArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = cx.existing_place()?;
-    let desk = desk(&place)?;
+    let target = cx.existing_target()?;
+    let desk = desk(&target)?;
     let text = sign::signed(&mut desk.revocation(&args.hash, &args.by)?, &args.key, None)?;
-    Ok(print(&desk.submit(text)?, &place, &mut cx.out))
+    Ok(print(&desk.submit(text)?, &target, &mut cx.out))
 }
 
 pub(super) fn release(cx: &mut Context) -> Result<Exit, Failure> {
-    let place = cx.existing_place()?;
-    let released = desk(&place)?.release()?;
+    let target = cx.existing_target()?;
+    let released = desk(&target)?.release()?;
     if released.is_empty() && !cx.out.is_json() {
         cx.out.say("No approved message is waiting.");
     }
-    let exits = released.iter().map(|it| print(it, &place, &mut cx.out));
+    let exits = released.iter().map(|it| print(it, &target, &mut cx.out));
     Ok(exits.max().unwrap_or(Exit::Yes))
 }
 
 fn submit(text: impl AsRef<[u8]>, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = cx.place()?;
-    Ok(print(&desk(&place)?.submit(text)?, &place, &mut cx.out))
+    let target = cx.target()?;
+    Ok(print(&desk(&target)?.submit(text)?, &target, &mut cx.out))
 }
 
-fn print(submission: &Submission, place: &Place, out: &mut Output) -> Exit {
+fn print(submission: &Submission, target: &Target, out: &mut Output) -> Exit {
     let Submission {
         decision,
         hash,
@@ -106,10 +106,10 @@ fn print(submission: &Submission, place: &Place, out: &mut Output) -> Exit {
                 .grounds(decision.rule(), decision.reason()),
         });
         if let Some(id) = decision.approval_id() {
-            let approve = place
+            let approve = target
                 .command("approve")
                 .operand(id)
-                .signed(place.has_members());
+                .signed(target.has_members());
             out.line(&Line::new("  ").then_styled(style::COMMAND, approve));
         }
     });

@@ -57,7 +57,7 @@ pub(super) fn signed_input(
     let original = input.read()?;
     let report = check(&original, Mode::Strict);
     input.warn(&report);
-    let errors = report.errors().iter().map(|error| input.place(error));
+    let errors = report.errors().iter().map(|error| input.target(error));
     let unfit = format!("{} is not valid in strict mode", input.file.display());
     let failure = Failure::new(unfit).details(errors);
     let is_fit = matches!(report.rejected_at(), None | Some(Stage::Signature));

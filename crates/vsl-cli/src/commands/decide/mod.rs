@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vsl_front::ledger::Keeper;
+use vsl_front::ledger::AnyStore;
 use vsl_front::{Fault, Service};
 use vsl_governor::history::Happening;
 use vsl_governor::{Action, Decision, ErrorKind, Governor, Response};
@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::notify::Notify;
 use crate::output::{Line, Output, style};
-use crate::paste::Paste;
+use crate::shell_command::ShellCommand;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,20 +41,20 @@ enum Flush {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = cx.place()?;
-    let mut input = Input::open(&args.file, place.ledger().file())?;
+    let target = cx.target()?;
+    let mut input = Input::open(&args.file, target.ledger().file())?;
     let durability = match args.sync {
         Flush::Disk => Durability::Flushed,
         Flush::None => Durability::Unflushed,
     };
-    let (local, (governor, is_up)) = if let Keeper::Server(_) = place.ledger() {
-        (None, place.decider(durability)?)
+    let (local, (governor, is_up)) = if let AnyStore::Server(_) = target.ledger() {
+        (None, target.decider(durability)?)
     } else {
-        let (governor, is_up) = place.governor(durability)?;
+        let (governor, is_up) = target.governor(durability)?;
         let service: Arc<dyn Service> = Arc::new(governor.clone());
         (Some(governor), (service, is_up))
     };
-    let decider = args.notify.around(governor, &place)?;
+    let decider = args.notify.around(governor, &target)?;
     let mut exit = if is_up { Exit::Yes } else { Exit::Unable };
     let is_watched = cx.out.is_watched();
     while let Some(requests) = input.next_batch()? {
@@ -62,8 +62,8 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
             .filter(|_| is_watched)
             .map(|request| request.action().map(names))
             .collect();
-        let has_members = LazyCell::new(|| place.has_members());
-        let approve = |id: &str| place.command("approve").operand(id).signed(*has_members);
+        let has_members = LazyCell::new(|| target.has_members());
+        let approve = |id: &str| target.command("approve").operand(id).signed(*has_members);
         for (index, response) in decider.submit_blocking(requests).iter().enumerate() {
             exit = exit.max(exit_for(response));
             match actions.get(index) {
@@ -117,7 +117,7 @@ fn exit_for(response: &Response) -> Exit {
 fn show(
     action: Option<&Action>,
     response: &Response,
-    approve: impl Fn(&str) -> Paste,
+    approve: impl Fn(&str) -> ShellCommand,
     out: &mut Output,
 ) {
     match response {

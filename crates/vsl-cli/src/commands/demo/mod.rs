@@ -13,7 +13,7 @@ use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{Line, Output, style};
-use crate::place::{Paths, Place};
+use crate::target::{Paths, Target};
 
 const FOLDER: &str = "vsl-demo";
 const ACTIONS: &str = "actions.jsonl";
@@ -38,12 +38,12 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
         ledger: cx.paths.ledger.as_ref().map(|_| ledger),
     };
     let rules = paths.load_policy()?.policy().clone();
-    let place = Place::find(&cx.program, paths)?;
-    let steps = story::play(&place, rules, &folder.join(DEFAULT_LEDGER))?;
+    let target = Target::find(&cx.program, paths)?;
+    let steps = story::play(&target, rules, &folder.join(DEFAULT_LEDGER))?;
     let report = json!({
         "ok": true,
         "policy": policy.to_string_lossy(),
-        "ledger": place.ledger().to_string(),
+        "ledger": target.ledger().to_string(),
         "steps": steps,
     });
     cx.out.either(&report, |out| {
@@ -52,7 +52,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
             "A support agent works under {policy}. Each verdict is on record before it is given."
         ));
         tell(&steps, out);
-        suggest(&place, &folder, out);
+        suggest(&target, &folder, out);
     });
     Ok(Exit::Yes)
 }
@@ -75,18 +75,18 @@ fn tell(steps: &[Step], out: &mut Output) {
     }));
 }
 
-fn suggest(place: &Place, folder: &Path, out: &mut Output) {
+fn suggest(target: &Target, folder: &Path, out: &mut Output) {
     let next = [
         (
             "see that run as a tree",
-            place.command("log").option("--run", story::RUN),
+            target.command("log").option("--run", story::RUN),
         ),
         (
             "judge three more actions",
-            place.command("decide").operand(folder.join(ACTIONS)),
+            target.command("decide").operand(folder.join(ACTIONS)),
         ),
-        ("see what then waits for you", place.command("status")),
-        ("edit the policy, and test it", place.command("check")),
+        ("see what then waits for you", target.command("status")),
+        ("edit the policy, and test it", target.command("check")),
     ];
     out.heading("Try next");
     out.table(next.map(|(why, command)| [Line::new(why), Line::styled(style::COMMAND, command)]));

@@ -12,7 +12,7 @@ use vsl_ledger::store::JsonlStore;
 
 use crate::failure::Failure;
 use crate::output::style;
-use crate::place::Place;
+use crate::target::Target;
 
 pub(super) const RUN: &str = "r1";
 const AGENT: &str = "support";
@@ -29,15 +29,15 @@ pub(super) struct Step {
     pub(super) style: Style,
 }
 
-pub(super) fn play(place: &Place, policy: Policy, ledger: &Path) -> Result<Vec<Step>, Failure> {
-    let builder = place.equip(Governor::builder(place.store()));
+pub(super) fn play(target: &Target, policy: Policy, ledger: &Path) -> Result<Vec<Step>, Failure> {
+    let builder = target.equip(Governor::builder(target.store()));
     let mut story = Story {
         governor: builder.policy(policy).create().open()?,
         steps: Vec::new(),
     };
     story.refunds()?;
     story.halt()?;
-    story.audit(place)?;
+    story.audit(target)?;
     story.tamper(ledger)?;
     Ok(story.steps)
 }
@@ -92,8 +92,8 @@ impl Story {
             .map(drop)
     }
 
-    fn audit(&mut self, place: &Place) -> Result<(), Failure> {
-        let audit = place.reader().audit(None)?;
+    fn audit(&mut self, target: &Target) -> Result<(), Failure> {
+        let audit = target.reader().audit(None)?;
         require(audit.passed(), "the audit")?;
         let entries = audit.chain().entries();
         let checks = audit.checks().iter().filter(|it| it.was_run()).count();

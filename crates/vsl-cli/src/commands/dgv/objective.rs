@@ -4,7 +4,7 @@ use std::path::Path;
 
 use vsl_dgv::objective::{self, GateState, Receipt, Replay};
 
-use crate::commands::Exit;
+use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::output::Output;
 

@@ -8,8 +8,8 @@ use serde_json::json;
 use vsl_dgv::{CardRun, Publisher, Runner};
 
 use super::Cards;
-use crate::commands::Exit;
 use crate::context::Context;
+use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::keys;
 use crate::output::{Line, Output, counted, style};

@@ -6,7 +6,7 @@ use vsl_dgv::{Badge, Checker, Report};
 use vsl_ledger::Digest;
 
 use super::Cards;
-use crate::commands::Exit;
+use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::keys;
 use crate::output::{Line, Output, counted, style};

@@ -6,7 +6,7 @@ use std::io::Read;
 use vsl_front::outcome::Envelope;
 use vsl_governor::{Action, Map, RESERVED, Request, Value};
 
-use super::occasion::Occasion;
+use super::event_type::EventType;
 use crate::args::Caller;
 
 /// The agent's own tools that only talk to the user, whose answer it writes into their input.
@@ -65,14 +65,14 @@ impl Fields {
         known: &mut Action,
     ) -> Result<Option<(Kind, Request)>, String> {
         let name = self.required("hook_event_name")?;
-        let kind = match Occasion::of(name) {
-            Occasion::Harmless => return Ok(None),
-            Occasion::Call => Kind::Call {
+        let kind = match EventType::of(name) {
+            EventType::Harmless => return Ok(None),
+            EventType::Call => Kind::Call {
                 can_stop: !self.0.members.contains_key("turn_id"),
             },
-            Occasion::Success => Kind::Success,
-            Occasion::Failure => Kind::Failure,
-            Occasion::Unknown(why) => {
+            EventType::Success => Kind::Success,
+            EventType::Failure => Kind::Failure,
+            EventType::Unknown(why) => {
                 *known = self.names(caller).unwrap_or_else(|_| known.clone());
                 return Err(why);
             }

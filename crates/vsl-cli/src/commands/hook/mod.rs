@@ -4,7 +4,7 @@
 //! an allow on record does one of the two. The model reads both streams.
 
 mod event;
-mod occasion;
+mod event_type;
 
 use std::io;
 
@@ -42,12 +42,12 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         return Ok(Exit::Yes);
     };
 
-    let place = cx.place()?.for_agent();
-    let (governor, is_up) = place.decider(Durability::Flushed)?;
+    let target = cx.target()?.for_agent();
+    let (governor, is_up) = target.decider(Durability::Flushed)?;
     if !is_up {
         return Ok(Exit::Unable);
     }
-    let decider = args.notify.around(governor, &place)?;
+    let decider = args.notify.around(governor, &target)?;
     let answer = decider.ask_blocking(request);
     let recorded = match kind {
         Kind::Refused(why) => {
@@ -78,7 +78,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 }
 
 fn tell(decision: &Decision, can_stop: bool, out: &mut Output) -> Result<Exit, Failure> {
-    // An `allow` would skip the user's own prompt.
+    // Nothing is printed, since an explicit `allow` would skip the user's own prompt.
     if decision.is_allowed() {
         return Ok(Exit::Yes);
     }

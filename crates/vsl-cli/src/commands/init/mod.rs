@@ -10,7 +10,7 @@ use std::path::{self, Path, PathBuf};
 
 use etcetera::BaseStrategy as _;
 use serde_json::{Value, json};
-use vsl_front::ledger::{DEFAULT_LEDGER, DEFAULT_POLICY, Keeper, is_url};
+use vsl_front::ledger::{AnyStore, DEFAULT_LEDGER, DEFAULT_POLICY, is_url};
 use vsl_governor::{Action, Digest, Error, Governor};
 use vsl_policy::PolicyFile;
 
@@ -20,7 +20,7 @@ use crate::args::ServerArgs;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output;
-use crate::place::{Paths, Place};
+use crate::target::{Paths, Target};
 
 const STARTER: &str = include_str!("coding-agent.toml");
 
@@ -144,28 +144,28 @@ impl Plan {
             ledger: cx.paths.ledger.clone(),
         };
         let file = paths.load_policy()?;
-        let place = Place::find(&cx.program, paths)?;
-        let (ledger, activate) = (self.ledger.display(), place.command("activate"));
+        let target = Target::find(&cx.program, paths)?;
+        let (ledger, activate) = (self.ledger.display(), target.command("activate"));
         let was_moved = |file: &Path| !file.exists() && file.with_added_extension("tip").exists();
-        match place.ledger() {
-            Keeper::Server(_) => {
+        match target.ledger() {
+            AnyStore::Server(_) => {
                 return Ok(format!(
                     "the server {ledger} keeps its own policy; to replace that, run: {activate}"
                 ));
             }
-            Keeper::File(_, file) if was_moved(file) => {
+            AnyStore::File(_, file) if was_moved(file) => {
                 return Ok(format!(
                     "the ledger {ledger} is missing; put it back, or start one without its halts and totals: {activate}"
                 ));
             }
             _ => {}
         }
-        let governor = place.equip(Governor::builder(place.store()));
+        let governor = target.equip(Governor::builder(target.store()));
         match governor.policy(file.policy().clone()).create().open() {
             Ok(_) => Ok(format!("it is active on the ledger {ledger}")),
             Err(Error::PolicyDiffers { .. }) => Ok(format!(
                 "the ledger {ledger} keeps its own policy; to replace that, run: {}",
-                activate.signed(place.has_members())
+                activate.signed(target.has_members())
             )),
             Err(error) => Err(error.into()),
         }
@@ -183,9 +183,9 @@ fn vacant(policy: &Path) -> Result<PathBuf, Failure> {
 
 fn given_ledger(cx: &Context) -> Result<Option<PathBuf>, Failure> {
     let locate = |_| {
-        let place = cx.place()?.seen_from_anywhere();
-        let file = place.ledger().file().map(Path::to_owned);
-        Ok(file.unwrap_or_else(|| place.ledger().to_string().into()))
+        let target = cx.target()?.seen_from_anywhere();
+        let file = target.ledger().file().map(Path::to_owned);
+        Ok(file.unwrap_or_else(|| target.ledger().to_string().into()))
     };
     cx.paths.ledger.as_ref().map(locate).transpose()
 }

@@ -11,7 +11,7 @@ use super::{Args, utf8};
 use crate::args::ServerArgs;
 use crate::failure::Failure;
 use crate::output;
-use crate::paste::Paste;
+use crate::shell_command::ShellCommand;
 
 pub(super) fn of_client(args: &Args, program: &OsStr, policy: &Path) -> Result<Value, Failure> {
     let mut words = vec![
@@ -31,7 +31,7 @@ pub(super) fn of_hook(
     policy: &Path,
     ledger: Option<&Path>,
 ) -> Result<Value, Failure> {
-    let command = Paste::new(this_program(program)?.as_os_str(), "hook")
+    let command = ShellCommand::new(this_program(program)?.as_os_str(), "hook")
         .option("--agent", agent)
         .option("--policy", utf8(policy)?)
         .ending_with("--ledger", ledger);

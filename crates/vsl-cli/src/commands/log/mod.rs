@@ -19,7 +19,7 @@ use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{Line, Output, Succeeded, style};
-use crate::progress::Watched;
+use crate::progress::ProgressStore;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -38,8 +38,8 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (place, filter, out) = (args.ledger.place(cx)?, &args.filter, &mut cx.out);
-    let (store, history) = (place.store(), place.reader().history());
+    let (target, filter, out) = (args.ledger.target(cx)?, &args.filter, &mut cx.out);
+    let (store, history) = (target.store(), target.reader().history());
     if let Some(name) = (filter.whole_run()).filter(|_| args.last.is_none() && !args.follow) {
         let mut run = Run::new(name);
         Events::new(store, history, filter).read(|event| run.add(event))?;
@@ -65,14 +65,14 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 
 /// The events that match, each once, verified as they are read.
 struct Events<'a> {
-    store: Arc<Watched>,
+    store: Arc<ProgressStore>,
     ledger: Ledger,
     history: History,
     filter: &'a Filter,
 }
 
 impl<'a> Events<'a> {
-    fn new(store: Watched, history: History, filter: &'a Filter) -> Self {
+    fn new(store: ProgressStore, history: History, filter: &'a Filter) -> Self {
         let store = Arc::new(store);
         Self {
             ledger: Ledger::new(store.clone()),

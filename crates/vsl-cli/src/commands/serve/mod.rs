@@ -25,7 +25,7 @@ use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::notify::Notify;
-use crate::place::Place;
+use crate::target::Target;
 use crate::{keys, output};
 
 /// By now only reading is left, for clients that have gone.
@@ -53,8 +53,8 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (place, tokens) = (cx.place()?, args.access.tokens()?);
-    let server = assemble(args, &place)?;
+    let (target, tokens) = (cx.target()?, args.access.tokens()?);
+    let server = assemble(args, &target)?;
     let server = tokens.iter().cloned().fold(server, ServerBuilder::tokens);
     let level = if args.log_requests {
         LevelFilter::INFO
@@ -77,15 +77,15 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 
 /// Each group of options adds its part to the server. A mistake in them is reported before
 /// any of the ledger's.
-fn assemble(args: &Args, place: &Place) -> Result<ServerBuilder, Failure> {
+fn assemble(args: &Args, target: &Target) -> Result<ServerBuilder, Failure> {
     let tls = args.access.tls()?;
     let key = args.key.as_deref().map(keys::private).transpose()?;
     let upstreams = args.models.upstreams()?;
     args.access.check(args.listen)?;
-    let (governor, _) = place.governor(Durability::Flushed)?;
-    let decider = args.notify.around(Arc::new(governor.clone()), place)?;
+    let (governor, _) = target.governor(Durability::Flushed)?;
+    let decider = args.notify.around(Arc::new(governor.clone()), target)?;
 
-    let mut server = Server::builder(governor.clone(), place.store().without_bar());
+    let mut server = Server::builder(governor.clone(), target.store().without_bar());
     server = args
         .models
         .mount(server, governor, Arc::clone(&decider), upstreams);

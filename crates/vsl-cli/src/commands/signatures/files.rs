@@ -10,8 +10,8 @@ use vsl_proof::PublicKey;
 
 use super::Members;
 use crate::failure::Failure;
-use crate::output::write_private;
-use crate::paste::quote;
+use crate::private_file::write_private;
+use crate::shell_command::quote;
 
 pub(super) struct Folder<'a>(&'a Path);
 

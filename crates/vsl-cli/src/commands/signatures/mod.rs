@@ -61,11 +61,11 @@ struct Report<'a> {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let place = args.ledger.place(cx)?;
+    let target = args.ledger.target(cx)?;
     let folder = Folder::create(&args.out)?;
-    let (mut history, mut export) = (place.reader().history(), Export::default());
+    let (mut history, mut export) = (target.reader().history(), Export::default());
     let mut exported = Ok(());
-    let chain = &vsl_ledger::read(&place.store(), |entry| {
+    let chain = &vsl_ledger::read(&target.store(), |entry| {
         if exported.is_ok() {
             exported = match history.event(entry) {
                 Ok(event) => event.map_or(Ok(()), |event| export.take(event, &folder)),

@@ -7,17 +7,17 @@ use vsl_governor::Value;
 use vsl_ledger::Break;
 use vsl_proof::{Coverage, Error, PublicKey, SignedCertificate};
 
-use super::refusal::Refusal;
+use super::not_verified::NotVerified;
 use super::{Completeness, Report};
 use crate::commands::{Exit, checkpoint};
 use crate::failure::Failure;
 use crate::output::{Line, Output, counted, style};
-use crate::progress::Watched;
+use crate::progress::ProgressStore;
 
 #[derive(Serialize)]
 struct Refused {
     #[serde(flatten)]
-    refusal: Refusal,
+    refusal: NotVerified,
     entries: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u64>,
@@ -26,7 +26,7 @@ struct Refused {
 pub(super) fn of_checkpoint(
     file: File,
     key: &PublicKey,
-    store: &Watched,
+    store: &ProgressStore,
     out: &mut Output,
 ) -> Result<Exit, Failure> {
     let mut entries = 0;
@@ -45,7 +45,7 @@ pub(super) fn of_checkpoint(
 pub(super) fn of_certificate(
     file: File,
     key: &PublicKey,
-    store: &Watched,
+    store: &ProgressStore,
     out: &mut Output,
 ) -> Result<Exit, Failure> {
     let mut entries = 0;
@@ -117,8 +117,13 @@ fn show_claims(claims: &Value, out: &mut Output) {
 }
 
 /// `entries` verified before `error` was found, if the check got as far as the ledger.
-fn refuse(error: &Error, entries: u64, store: &Watched, out: &mut Output) -> Result<Exit, Failure> {
-    let refusal = Refusal::of(error)?;
+fn refuse(
+    error: &Error,
+    entries: u64,
+    store: &ProgressStore,
+    out: &mut Output,
+) -> Result<Exit, Failure> {
+    let refusal = NotVerified::of(error)?;
     let (entries, line) = match error {
         Error::Broken(at) => (entries, Some(at.line())),
         _ if store.was_read() => (entries, None),

@@ -1,8 +1,8 @@
 //! `vsl verify`
 
 mod coverage;
+mod not_verified;
 mod receipt;
-mod refusal;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::keys;
 use crate::output::{Line, Output, counted, style};
-use crate::progress::Watched;
+use crate::progress::ProgressStore;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("document").requires("key"))]
@@ -64,7 +64,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     if let Some((path, key)) = args.receipt.as_deref().zip(key.as_ref()) {
         return receipt::check(open(path)?, key, &mut cx.out);
     }
-    let (store, out) = (args.ledger.place(cx)?.store(), &mut cx.out);
+    let (store, out) = (args.ledger.target(cx)?.store(), &mut cx.out);
     match (&args.checkpoint, &args.certificate, &key) {
         (Some(path), _, Some(key)) => coverage::of_checkpoint(open(path)?, key, &store, out),
         (_, Some(path), Some(key)) => coverage::of_certificate(open(path)?, key, &store, out),
@@ -76,7 +76,7 @@ fn open(path: &Path) -> Result<File, Failure> {
     File::open(path).map_err(|error| Failure::unreadable(path, &error))
 }
 
-fn chain_alone(store: &Watched, out: &mut Output) -> Result<Exit, Failure> {
+fn chain_alone(store: &ProgressStore, out: &mut Output) -> Result<Exit, Failure> {
     let chain = vsl_ledger::verify(store)?;
     let report = Report {
         found: &chain,

@@ -6,8 +6,8 @@ use serde::Serialize;
 use vsl_governor::history::{Event, Happening};
 use vsl_proof::{PublicKey, Receipt, VerifiedCheckpoint};
 
-use super::refusal::Refusal;
-use crate::commands::Exit;
+use super::not_verified::NotVerified;
+use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::output::{Line, Output, Succeeded, counted, style};
 
@@ -26,7 +26,7 @@ pub(super) fn check(file: File, key: &PublicKey, out: &mut Output) -> Result<Exi
     let receipt = match Receipt::read(file).and_then(|receipt| receipt.verify(key)) {
         Ok(receipt) => receipt,
         Err(error) => {
-            let refusal = Refusal::of(&error)?;
+            let refusal = NotVerified::of(&error)?;
             out.either(&refusal, |out| out.line(&refusal.line()));
             return Ok(Exit::No);
         }

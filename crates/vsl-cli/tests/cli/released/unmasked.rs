@@ -99,7 +99,7 @@ fn its_token_is_good_once() {
             }),
             ..Search::default()
         };
-        let builder = Governor::builder(search.find().unwrap().keeper);
+        let builder = Governor::builder(search.find().unwrap().store);
         let governor = ledger::equip(builder, None)
             .clock(|| UNIX_EPOCH + START + Duration::from_secs(1))
             .build();

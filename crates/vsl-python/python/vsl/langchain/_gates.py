@@ -13,7 +13,7 @@ from langchain.agents.middleware import ModelRequest, ToolCallRequest
 from langchain_core.messages import ToolMessage
 
 from .._convert import Malformed
-from .._slips import near_miss
+from .._lints import near_miss
 from ..conformance import CompiledGate, PlainPythonReferenceAdapter
 from ..exceptions import AutomationDeniedException, PolicyError
 from ._calls import offered, tool_arguments

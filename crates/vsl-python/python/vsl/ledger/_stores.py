@@ -108,11 +108,11 @@ class RemoteLedgerStore(NativeStore):
     """
 
     def __init__(self, url: str, *, token: str | None = None, create: bool = False) -> None:
-        home = _native.Search(None, url, None, token, False).find()
-        if home.file is not None:
+        location = _native.Search(None, url, None, token, False).find()
+        if location.file is not None:
             raise ValueError("that is no URL; a file takes a JsonlLedgerStore")
-        self._url, self._token, self._name = url, token, home.name
-        self._store = home.store(True, None)
+        self._url, self._token, self._name = url, token, location.name
+        self._store = location.store(True, None)
         self._creates = real_bool("create", create)
 
     def __repr__(self) -> str:

@@ -58,7 +58,7 @@ const HARMLESS: &[&str] = &[
 ];
 const MAX_QUOTED_BYTES: usize = 32;
 
-pub(super) enum Occasion {
+pub(super) enum EventType {
     /// A tool is about to run.
     Call,
     Success,
@@ -68,7 +68,7 @@ pub(super) enum Occasion {
     Unknown(String),
 }
 
-impl Occasion {
+impl EventType {
     /// Agents differ in letter case, and in what stands between the words.
     pub(super) fn of(name: &str) -> Self {
         let name = name.replace([' ', '_', '-'], "");

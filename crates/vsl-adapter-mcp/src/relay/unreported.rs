@@ -15,7 +15,7 @@ pub(super) enum Side {
 }
 
 impl Relay<'_> {
-    pub(super) fn propose_passage(&mut self, from: Side, message: Message) {
+    pub(super) fn propose_unreported(&mut self, from: Side, message: Message) {
         let sender = match from {
             Side::Client => "client",
             Side::Server => "server",
@@ -23,14 +23,14 @@ impl Relay<'_> {
         let call = Call::other(&message, sender);
         let action = self.proxy.action(&call.tool).with_args(call.args);
         let action = (call.subject.masked().into_iter()).fold(action, Action::with_secret);
-        self.agenda.add_passage(action, from, message);
+        self.batch.add_unreported(action, from, message);
     }
 
     pub(super) fn pass(&mut self, from: Side, message: Message, permit: Option<Permit>) {
-        self.agenda.passing_bytes -= message.text.len();
+        self.batch.unreported_bytes -= message.text.len();
         match (permit, from, &message.kind) {
             (Some(_), Side::Client, _) => self.tell_server(message),
-            (Some(_), Side::Server, _) => self.ends.client.send(message),
+            (Some(_), Side::Server, _) => self.peers.client.send(message),
             // A server is told nothing of the policy.
             (None, Side::Server, Kind::Request(id)) => {
                 self.refuse_server(id, reply::DENIED, "VSL did not allow this request");

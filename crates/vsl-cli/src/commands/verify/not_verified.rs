@@ -7,14 +7,14 @@ use crate::failure::Failure;
 use crate::output::{Line, style};
 
 #[derive(Serialize)]
-pub(super) struct Refusal {
+pub(super) struct NotVerified {
     ok: bool,
     /// A word for programs.
     cause: &'static str,
     reason: String,
 }
 
-impl Refusal {
+impl NotVerified {
     /// Fails if `error` is no answer at all, as when a file cannot be read.
     pub(super) fn of(error: &Error) -> Result<Self, Failure> {
         let cause = match error {

@@ -1,4 +1,4 @@
-//! Replies that say no.
+//! Errors as HTTP responses.
 
 use std::fmt::Display;
 
@@ -12,19 +12,19 @@ use vsl_ledger::store::StoreError;
 
 /// An error with its HTTP status. Its body is the governor's own form, so a client reads only one.
 #[derive(Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct HttpError {
     status: StatusCode,
     error: Box<Error>,
     closes: bool,
     cause: Option<Cause>,
 }
 
-/// What went wrong inside the server, which may name a host, an account or a path. It rides on a
-/// reply to the log, and is sent only to those who may read everything.
+/// What went wrong inside the server, which may name a host, an account or a path. It is an
+/// extension of the response, which is logged, and is sent only to those who may read everything.
 #[derive(Clone, Debug)]
 pub(crate) struct Cause(pub(crate) String);
 
-impl Refusal {
+impl HttpError {
     pub(crate) fn new(status: StatusCode, why: impl Display) -> Self {
         let why = why.to_string();
         let error = match status {
@@ -76,7 +76,7 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let closing = self.closes.then_some([(header::CONNECTION, "close")]);
         (
@@ -116,7 +116,7 @@ pub(crate) fn unquoted(message: &str) -> String {
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         let status = match error.kind() {
             ErrorKind::Refused => StatusCode::CONFLICT,
@@ -128,7 +128,7 @@ impl From<Error> for Refusal {
     }
 }
 
-impl From<vsl_proof::Error> for Refusal {
+impl From<vsl_proof::Error> for HttpError {
     fn from(error: vsl_proof::Error) -> Self {
         match error {
             vsl_proof::Error::NoSuchDecision(_) => Self::absent(error),
@@ -138,26 +138,26 @@ impl From<vsl_proof::Error> for Refusal {
     }
 }
 
-impl From<StoreError> for Refusal {
+impl From<StoreError> for HttpError {
     fn from(error: StoreError) -> Self {
         Self::withholding(error)
     }
 }
 
-impl From<JoinError> for Refusal {
+impl From<JoinError> for HttpError {
     fn from(_: JoinError) -> Self {
         Self::unavailable("the server failed while it worked on this request")
     }
 }
 
-impl From<QueryRejection> for Refusal {
+impl From<QueryRejection> for HttpError {
     fn from(rejection: QueryRejection) -> Self {
         let why = unquoted(&rejection.body_text());
         Self::malformed(format_args!("the query cannot be read: {why}"))
     }
 }
 
-impl From<PathRejection> for Refusal {
+impl From<PathRejection> for HttpError {
     fn from(rejection: PathRejection) -> Self {
         Self::malformed(unquoted(&rejection.body_text()))
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use vsl_front::ledger::{self, Keeper};
+use vsl_front::ledger::{self, AnyStore};
 
 use crate::failure::{Failure, detached};
 use crate::ledger::{Store, tuned};
@@ -45,30 +45,30 @@ impl Search {
         self.0.secret_file()
     }
 
-    fn find(&self, py: Python<'_>) -> PyResult<Home> {
-        detached(py, || Ok(Home(self.0.find()?.absolute())))
+    fn find(&self, py: Python<'_>) -> PyResult<Location> {
+        detached(py, || Ok(Location(self.0.find()?.absolute())))
     }
 }
 
 #[pyclass(frozen, module = "vsl._native")]
-pub(crate) struct Home(ledger::Home);
+pub(crate) struct Location(ledger::Location);
 
 #[pymethods]
-impl Home {
+impl Location {
     #[getter]
     fn file(&self) -> Option<PathBuf> {
-        self.0.keeper.file().map(Into::into)
+        self.0.store.file().map(Into::into)
     }
 
     /// Without any password.
     #[getter]
     fn name(&self) -> String {
-        self.0.keeper.to_string()
+        self.0.store.to_string()
     }
 
     #[getter]
     fn is_server(&self) -> bool {
-        matches!(self.0.keeper, Keeper::Server(_))
+        matches!(self.0.store, AnyStore::Server(_))
     }
 
     #[getter]
@@ -82,6 +82,6 @@ impl Home {
     }
 
     fn store(&self, flush: bool, lock_timeout: Option<f64>) -> Result<Store, Failure> {
-        tuned(self.0.keeper.clone(), flush, lock_timeout)
+        tuned(self.0.store.clone(), flush, lock_timeout)
     }
 }

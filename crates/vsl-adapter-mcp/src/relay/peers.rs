@@ -11,7 +11,7 @@ use crate::Error;
 use crate::server::{self, Connection, GRACE};
 use crate::wire::{Inbox, Message, Outbox, Unreadable};
 
-pub(crate) struct Ends {
+pub(crate) struct Peers {
     input: Inbox,
     pub(super) has_input_ended: bool,
     pub(super) client: Outbox,
@@ -39,7 +39,7 @@ pub(super) enum Event {
     Alarm,
 }
 
-impl Ends {
+impl Peers {
     pub(crate) fn new(
         input: Inbox,
         client: Outbox,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use vsl_front::Service;
-use vsl_front::ledger::{self, DEFAULT_POLICY, Expected, Home, Keeper, Search};
+use vsl_front::ledger::{self, AnyStore, DEFAULT_POLICY, Expected, Location, Search};
 use vsl_governor::{Done, Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
 use vsl_ledger::Checkpoint;
 use vsl_ledger::store::{Durability, MemoryStore, Sidecar, Store as _, StoreError};
@@ -15,8 +15,8 @@ use vsl_policy::PolicyFile;
 
 use crate::failure::Failure;
 use crate::output;
-use crate::paste::Paste;
-use crate::progress::Watched;
+use crate::progress::ProgressStore;
+use crate::shell_command::ShellCommand;
 
 /// The policy and the ledger that the user named.
 #[derive(Clone, clap::Args)]
@@ -55,18 +55,18 @@ impl Paths {
     }
 }
 
-/// A ledger, and how the user led us to it.
-pub(crate) struct Place {
+/// A ledger, and the options by which the user named it.
+pub(crate) struct Target {
     program: OsString,
     given: Paths,
-    home: Home,
-    store: Watched,
+    location: Location,
+    store: ProgressStore,
     is_for_agent: bool,
 }
 
-impl Place {
+impl Target {
     pub(crate) fn find(program: &OsStr, given: Paths) -> Result<Self, Failure> {
-        let home = given.search().find().map_err(|error| match error {
+        let location = given.search().find().map_err(|error| match error {
             ledger::Error::Policy(_) => {
                 Failure::from(error).help("to do without the file, give --ledger")
             }
@@ -75,8 +75,8 @@ impl Place {
         Ok(Self {
             program: program.to_owned(),
             given,
-            store: Watched::new(home.keeper.clone()),
-            home,
+            store: ProgressStore::new(location.store.clone()),
+            location,
             is_for_agent: false,
         })
     }
@@ -102,16 +102,16 @@ impl Place {
 
     /// The same ledger, for commands that will be pasted in some other folder.
     pub(crate) fn seen_from_anywhere(&self) -> Self {
-        let home = self.home.clone().absolute();
-        let ledger = home.keeper.file().map(Path::to_owned);
-        let ledger = ledger.unwrap_or_else(|| home.keeper.to_string().into());
+        let location = self.location.clone().absolute();
+        let ledger = location.store.file().map(Path::to_owned);
+        let ledger = ledger.unwrap_or_else(|| location.store.to_string().into());
         Self {
             program: self.program.clone(),
             given: Paths {
                 policy: None,
                 ledger: Some(ledger),
             },
-            home,
+            location,
             store: self.store(),
             is_for_agent: false,
         }
@@ -120,7 +120,7 @@ impl Place {
     /// The ledger and the files that go with it, whether or not they exist.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let mut files = vec![self.given.policy_path().to_owned()];
-        files.extend(self.home.secret.clone());
+        files.extend(self.location.secret.clone());
         if let Some(ledger) = self.ledger().file() {
             files.push(ledger.to_owned());
             files.extend(
@@ -132,12 +132,12 @@ impl Place {
     }
 
     /// It displays as the ledger's file, or as its URL without any password.
-    pub(crate) fn ledger(&self) -> &Keeper {
-        &self.home.keeper
+    pub(crate) fn ledger(&self) -> &AnyStore {
+        &self.location.store
     }
 
-    /// A server's can only be read.
-    pub(crate) fn store(&self) -> Watched {
+    /// The ledger's store. That of a server can only be read.
+    pub(crate) fn store(&self) -> ProgressStore {
         self.store.clone()
     }
 
@@ -146,15 +146,15 @@ impl Place {
         self.builder(self.store()).read_only()
     }
 
-    /// A server is asked, which saves fetching its whole ledger.
+    /// A server is asked for its status, which saves fetching its whole ledger.
     pub(crate) fn status(&self) -> Result<Status, Error> {
         match self.ledger() {
-            Keeper::Server(_) => self.operator().status(),
+            AnyStore::Server(_) => self.operator().status(),
             _ => self.reader().status(),
         }
     }
 
-    /// Whether acts must be signed. It only words a suggestion, so a ledger that cannot be read has none.
+    /// Whether acts must be signed. It only shapes a suggested command, so an error counts as no.
     pub(crate) fn has_members(&self) -> bool {
         let policy = self.status().ok().and_then(|status| status.policy);
         policy.is_some_and(|policy| !policy.members.is_empty())
@@ -163,7 +163,7 @@ impl Place {
     /// Takes people's orders, which need no policy file.
     pub(crate) fn operator(&self) -> Arc<dyn Service> {
         match self.ledger() {
-            Keeper::Server(client) => Arc::new(client.clone()),
+            AnyStore::Server(client) => Arc::new(client.clone()),
             _ => Arc::new(self.builder(self.store()).build()),
         }
     }
@@ -173,7 +173,7 @@ impl Place {
         &self,
         durability: Durability,
     ) -> Result<(Arc<dyn Service>, bool), Failure> {
-        let Keeper::Server(client) = self.ledger() else {
+        let AnyStore::Server(client) = self.ledger() else {
             let (governor, is_up) = self.governor(durability)?;
             return Ok((Arc::new(governor), is_up));
         };
@@ -184,12 +184,12 @@ impl Place {
     /// A governor in this process, and whether its store is up. Until it is, the governor denies.
     pub(crate) fn governor(&self, durability: Durability) -> Result<(Governor, bool), Failure> {
         let ledger = self.ledger();
-        if let Keeper::Server(_) = ledger {
+        if let AnyStore::Server(_) = ledger {
             return Err(Failure::new(format_args!(
                 "this command needs a ledger's file or database, and {ledger} is a server"
             )));
         }
-        let store = Watched::new(ledger.clone().with_file(|it| it.durability(durability)));
+        let store = ProgressStore::new(ledger.clone().with_file(|it| it.durability(durability)));
         let (governor, readiness) = self.expected()?.open(|| self.builder(store.clone()))?;
         if matches!(readiness, Err(Error::NoPolicy)) {
             return Err(Failure::new(format_args!(
@@ -208,9 +208,9 @@ impl Place {
         activate: impl Fn(&dyn Service) -> Result<Done, Error>,
     ) -> Result<Done, Error> {
         let is_filled = || match self.ledger() {
-            Keeper::File(file, _) => Some(file.path().metadata().is_ok_and(|it| it.len() > 0)),
-            Keeper::Postgres(database) => database.exists().ok(),
-            Keeper::Server(_) => None,
+            AnyStore::File(file, _) => Some(file.path().metadata().is_ok_and(|it| it.len() > 0)),
+            AnyStore::Postgres(database) => database.exists().ok(),
+            AnyStore::Server(_) => None,
         };
         let was_empty = is_filled() == Some(false);
         // A failure to read recurs in the activation.
@@ -222,7 +222,7 @@ impl Place {
             self.erase_lost_ledger().map_err(vsl_ledger::Error::from)?;
         }
         let result = match self.ledger() {
-            Keeper::Server(client) => activate(client),
+            AnyStore::Server(client) => activate(client),
             _ => activate(&self.builder(self.store()).create().build()),
         };
         if was_empty && is_filled() == Some(true) {
@@ -237,11 +237,11 @@ impl Place {
     }
 
     /// Starts a command for people to paste, which leads to this ledger and holds no password.
-    pub(crate) fn command(&self, name: &str) -> Paste {
+    pub(crate) fn command(&self, name: &str) -> ShellCommand {
         let policy = self.given.policy.as_ref();
         let needs_policy =
             self.given.ledger.is_none() || matches!(name, "activate" | "check" | "decide");
-        let command = Paste::new(&self.program, name)
+        let command = ShellCommand::new(&self.program, name)
             .ending_with("--policy", policy.filter(|_| needs_policy));
         let (given, shown) = (self.given.ledger.as_ref(), self.name());
         match given.map(|ledger| ledger.as_os_str()) {
@@ -257,7 +257,7 @@ impl Place {
     }
 
     /// Starts the command that lifts a halt.
-    pub(crate) fn re_enable(&self, scope: &Scope) -> Paste {
+    pub(crate) fn re_enable(&self, scope: &Scope) -> ShellCommand {
         let lift = self.command("re-enable").scope(scope);
         lift.option("--root-cause", "TEXT")
             .option("--proposal", "TEXT")
@@ -265,16 +265,16 @@ impl Place {
 
     /// As [`ledger::equip`], with this ledger's secret.
     pub(crate) fn equip(&self, builder: GovernorBuilder) -> GovernorBuilder {
-        ledger::equip(builder, self.home.secret.as_ref().map(Secret::file))
+        ledger::equip(builder, self.location.secret.as_ref().map(Secret::file))
     }
 
-    fn builder(&self, store: Watched) -> GovernorBuilder {
+    fn builder(&self, store: ProgressStore) -> GovernorBuilder {
         self.equip(Governor::builder(store))
     }
 
     fn name(&self) -> String {
         match self.ledger() {
-            Keeper::Postgres(_) if self.is_for_agent => "postgres://...".to_owned(),
+            AnyStore::Postgres(_) if self.is_for_agent => "postgres://...".to_owned(),
             ledger => ledger.to_string(),
         }
     }
@@ -297,11 +297,11 @@ impl Place {
 
     /// Whether the ledger's folder is missing, as it is while its volume is not mounted.
     fn lacks_folder(&self) -> bool {
-        matches!(self.ledger(), Keeper::File(file, _) if file.path().parent().is_some_and(|it| !it.exists()))
+        matches!(self.ledger(), AnyStore::File(file, _) if file.path().parent().is_some_and(|it| !it.exists()))
     }
 
     fn expected(&self) -> Result<Expected, Failure> {
-        Ok(if self.home.follows_ledger {
+        Ok(if self.location.follows_ledger {
             let fallback = self.given.search().policy_file();
             Expected::Active { fallback }
         } else {
@@ -331,7 +331,7 @@ impl Place {
         Ok(())
     }
 
-    /// Fails where waiting will not help.
+    /// Whether the ledger is up. It fails for a fault that waiting will not mend.
     fn is_up(&self, readiness: Result<(), Error>) -> Result<bool, Failure> {
         match readiness {
             Err(error @ Error::PolicyDiffers { .. }) => {

@@ -9,24 +9,24 @@ use crate::failure::{detached, duration};
 
 /// Collects the tokens of the calls that should be polled again.
 #[pyclass(frozen, module = "vsl._native")]
-pub(crate) struct Bell(Arc<Rung>);
+pub(crate) struct WakeQueue(Arc<Woken>);
 
 #[derive(Default)]
-struct Rung {
+struct Woken {
     tokens: Mutex<Vec<u64>>,
     changed: Condvar,
 }
 
 #[pymethods]
-impl Bell {
+impl WakeQueue {
     #[new]
     fn new() -> Self {
         Self(Arc::default())
     }
 
-    /// The tokens rung since the last wait; none if `seconds` pass first.
+    /// The tokens woken since the last wait; none if `seconds` pass first.
     fn wait(&self, py: Python<'_>, seconds: f64) -> PyResult<Vec<u64>> {
-        let Rung { tokens, changed } = &*self.0;
+        let Woken { tokens, changed } = &*self.0;
         detached(py, || {
             let tokens = tokens.lock().unwrap_or_else(PoisonError::into_inner);
             let (mut tokens, _) = changed
@@ -39,19 +39,19 @@ impl Bell {
     }
 }
 
-impl Bell {
+impl WakeQueue {
     pub(crate) fn waker(&self, token: u64) -> Waker {
-        Arc::new(Rope(Arc::clone(&self.0), token)).into()
+        Arc::new(TokenWaker(Arc::clone(&self.0), token)).into()
     }
 }
 
-struct Rope(Arc<Rung>, u64);
+struct TokenWaker(Arc<Woken>, u64);
 
-impl Wake for Rope {
+impl Wake for TokenWaker {
     fn wake(self: Arc<Self>) {
-        let Self(rung, token) = &*self;
-        let tokens = rung.tokens.lock();
+        let Self(woken, token) = &*self;
+        let tokens = woken.tokens.lock();
         tokens.unwrap_or_else(PoisonError::into_inner).push(*token);
-        rung.changed.notify_one();
+        woken.changed.notify_one();
     }
 }

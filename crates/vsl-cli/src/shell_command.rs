@@ -7,14 +7,14 @@ use vsl_front::print::is_hazard;
 use vsl_governor::Scope;
 
 /// Whatever its values hold, the shell and then `vsl` read each as the one value that it is.
-pub(crate) struct Paste {
+pub(crate) struct ShellCommand {
     words: Vec<String>,
     ending: Vec<String>,
     /// An operand that looks like an option, and so must follow `--`.
     guarded: Option<String>,
 }
 
-impl Paste {
+impl ShellCommand {
     pub(crate) fn new(program: &OsStr, command: &str) -> Self {
         Self {
             words: vec![quote(program), command.to_owned()],
@@ -76,7 +76,7 @@ impl Paste {
     }
 }
 
-impl fmt::Display for Paste {
+impl fmt::Display for ShellCommand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&[&self.words[..], &self.ending].concat().join(" "))?;
         self.guarded

@@ -17,15 +17,15 @@ const MAX_ADVICE_CHARS: usize = 200;
 const MAX_RULE_CHARS: usize = 40;
 
 #[derive(Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct ErrorReply {
     status: StatusCode,
     message: String,
     may_retry: bool,
     decision: Option<Decision>,
 }
 
-impl Refusal {
-    /// One that the SDK is told not to retry.
+impl ErrorReply {
+    /// An error that the SDK is told not to retry.
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self {
             status,
@@ -35,8 +35,8 @@ impl Refusal {
         }
     }
 
-    /// One whose cause may be gone in a moment.
-    pub(crate) fn passing(status: StatusCode, message: impl Into<String>) -> Self {
+    /// An error whose cause may be gone in a moment.
+    pub(crate) fn retryable(status: StatusCode, message: impl Into<String>) -> Self {
         Self {
             may_retry: true,
             ..Self::new(status, message)
@@ -54,7 +54,7 @@ impl Refusal {
             Some(Fault::Throttled) => Self::new(StatusCode::TOO_MANY_REQUESTS, message),
             Some(Fault::Malformed) => Self::new(StatusCode::BAD_REQUEST, message),
             Some(fault) if fault.is_ours() => {
-                Self::passing(StatusCode::SERVICE_UNAVAILABLE, message)
+                Self::retryable(StatusCode::SERVICE_UNAVAILABLE, message)
             }
             _ => Self::new(StatusCode::FORBIDDEN, message),
         };

@@ -7,10 +7,10 @@ use vsl_governor::{Decision, Map, Outcome, Permit, Value};
 
 use super::meter::Meter;
 use crate::api::Api;
+use crate::error_reply::ErrorReply;
 use crate::price::{Quote, Tokens, Usage};
-use crate::refusal::Refusal;
 
-pub(crate) struct Tab {
+pub(crate) struct OpenCall {
     pub(super) api: Api,
     pub(super) meter: Meter,
     permit: Permit,
@@ -28,7 +28,7 @@ pub(super) enum End {
     Lost,
 }
 
-impl Tab {
+impl OpenCall {
     pub(crate) fn new(api: Api, permit: Permit, quote: Quote) -> Self {
         Self {
             api,
@@ -43,16 +43,16 @@ impl Tab {
     }
 
     /// Records the outcome. If that fails, the caller gets the refusal in place of the reply.
-    pub(super) async fn settle(self, end: End) -> Result<(), Refusal> {
+    pub(super) async fn settle(self, end: End) -> Result<(), ErrorReply> {
         let (decision, outcome) = (self.permit.id().to_owned(), self.outcome(end));
         let Err(error) = self.permit.report(outcome).await else {
             return Ok(());
         };
         tracing::warn!(decision, %error, "the outcome of a model call is not on record");
-        // Sending it again would pay for it again.
+        // The SDK must not retry: the call ran, and would be paid for twice.
         let message =
             "the reply is withheld, as its outcome is not on record; the server's log says why";
-        Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message))
+        Err(ErrorReply::new(StatusCode::SERVICE_UNAVAILABLE, message))
     }
 
     fn outcome(&self, end: End) -> Outcome {
@@ -99,7 +99,7 @@ impl Tab {
                 "a model call has no usage that can be true, so its reservation stays"
             );
         }
-        // Stated, since a limit that releases on failure takes silence for nothing spent.
+        // The cost is always reported: without one, a limit that releases on failure would charge nothing.
         let tokens = usage.tokens.at_least(quote.max_tokens);
         let cost = quote.cost(Usage { tokens, ..usage }).unwrap_or_default();
         (tokens, cost.max(quote.max_cost))
