@@ -8,7 +8,7 @@ use vsl_dgv::{Card, Deck, Runner};
 
 use crate::support::{BUILTIN, assert_says, card, deck, failure, with};
 
-const PAGE: &str = include_str!("../../../../docs/dgv.md");
+const PAGE: &str = include_str!("../../cards/README.md");
 
 #[test]
 fn every_built_in_card_passes_with_a_violation_and_a_control() {
