@@ -38,5 +38,5 @@ pub use vocabulary::{Category, Confidence, Tier, UnknownWord};
 pub use text::{Escaped, is_hazard};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/catalog.md")]
+#[doc = include_str!("../../../docs/reference/catalog.md")]
 struct Manual;

@@ -56,5 +56,5 @@ pub use receipt::{Receipt, VerifiedReceipt};
 pub use sshsig::{armour, unarmour};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/proofs.md")]
+#[doc = include_str!("../../../docs/reference/proofs.md")]
 struct Manual;

@@ -13,10 +13,10 @@ from support import command
 DOCS = Path(__file__).parents[3] / "docs"
 
 
-@pytest.mark.parametrize("file", ["python.md", "../README.md"])
+@pytest.mark.parametrize("file", ["guides/python.md", "../README.md"])
 def test_the_manuals_examples_run(ledger, file):
     shutil.copy(DOCS / "examples/support.toml", "vsl.toml")
-    if file != "python.md":
+    if file != "guides/python.md":
         # The README's earlier steps have made the ledger.
         assert command("activate", "--by", "dana").returncode == 0
     page = (DOCS / file).read_text()

@@ -18,7 +18,7 @@ import pytest
 
 # The wheel's own command, unless a variable names another build.
 VSL = [os.environ["TEST_VSL"]] if "TEST_VSL" in os.environ else [sys.executable, "-m", "vsl"]
-MANUAL = (Path(__file__).parents[3] / "docs/gateway.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/guides/gateway.md").read_text()
 HELLO = [{"role": "user", "content": "A private question"}]
 REPLY = "A private answer"
 

@@ -23,7 +23,7 @@
 //! ```
 //!
 //! It judges nothing itself. It settles who is calling, bounds the work, and asks the governor.
-//! `docs/server.md` describes the routes.
+//! `docs/reference/http.md` describes the routes.
 
 mod app;
 mod bulkhead;

@@ -10,7 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `docs/postgres.md` describes the URL, the schema, the roles and the deadline.
+//! `docs/guides/postgres.md` describes the URL, the schema, the roles and the deadline.
 
 mod driver;
 mod fault;

@@ -3,7 +3,7 @@
 use crate::manual::blocks;
 use crate::outside::{Outside, URL};
 
-const ADAPTER_GUIDE: &str = include_str!("../../../../docs/adapters.md");
+const ADAPTER_GUIDE: &str = include_str!("../../../../docs/guides/adapters.md");
 
 #[test]
 fn the_adapter_of_the_guide_passes_the_suite() {

@@ -3,7 +3,7 @@
 use vsl_governor::Governor;
 use vsl_ledger::store::{JsonlStore, MemoryStore};
 
-const FORMAT: &str = include_str!("../../../../docs/ledger-format.md");
+const FORMAT: &str = include_str!("../../../../docs/reference/ledger-format.md");
 
 #[test]
 fn the_example_entry_is_a_sound_ledger() {

@@ -27,7 +27,7 @@ fn every_policy_in_the_manual_fits_the_schema() {
     let mut policies: Vec<_> = examples
         .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
         .collect();
-    let page = fs::read_to_string(repository().join("docs/policy.md")).unwrap();
+    let page = fs::read_to_string(repository().join("docs/reference/policy.md")).unwrap();
     for rest in page.split("```toml").skip(1) {
         let (block, _) = rest.split_once("```").unwrap();
         let head = if block.contains("[specification]") {

@@ -22,11 +22,8 @@ struct Example {
 
 #[test]
 fn every_page_does_what_it_shows() {
-    let mut pages = files("docs");
-    pages.retain(|page| page.extension().is_some_and(|it| it == "md"));
-    pages.extend(Some(repository().join("README.md")).filter(|it| it.exists()));
     let (mut count, mut failures) = (0, Vec::new());
-    for page in pages {
+    for page in pages() {
         let examples = examples(&fs::read_to_string(&page).unwrap());
         count += examples.len();
         let name = page.file_name().unwrap().display();
@@ -131,6 +128,23 @@ fn matches(pattern: &str, text: &str) -> bool {
     let pattern = regex_lite::escape(&pattern).replace(r"\.\.\.", "(?s:.*)");
     let whole = regex_lite::Regex::new(&format!("^{pattern}$")).unwrap();
     whole.is_match(&format!("\n{text}"))
+}
+
+/// The README and every page under `docs/`, at any depth.
+fn pages() -> Vec<PathBuf> {
+    let mut pages = vec![repository().join("README.md")];
+    let mut folders = vec![repository().join("docs")];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|it| it == "md") {
+                pages.push(path);
+            }
+        }
+    }
+    pages
 }
 
 fn files(folder: &str) -> Vec<PathBuf> {

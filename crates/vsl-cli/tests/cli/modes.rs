@@ -70,7 +70,7 @@ fn what_lies_beside_a_ledger_is_shared_as_it_is_but_the_key_only_with_writers() 
 
 #[test]
 fn the_manuals_commands_share_a_ledger() {
-    let manual = fs::read_to_string(repository().join("docs/ledger-format.md")).unwrap();
+    let manual = fs::read_to_string(repository().join("docs/guides/operations.md")).unwrap();
     for (role, ledger, beside) in [
         ("auditors", "640", ["600", "600", "640", "640", "640"]),
         ("writers", "660", ["660"; 5]),

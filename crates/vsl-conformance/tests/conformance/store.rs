@@ -83,7 +83,7 @@ fn each_flaw_is_caught_by_its_check() {
 fn every_check_catches_some_flaw_and_is_in_the_guide() {
     let error =
         run(|_| Err::<MemoryStore, _>(StoreError::new("cannot open", "it is down"))).unwrap_err();
-    let guide = include_str!("../../../../docs/adapters.md");
+    let guide = include_str!("../../../../docs/guides/adapters.md");
     let mut all = BTreeSet::new();
     for failure in error.failures() {
         assert!(failure.message().ends_with("cannot open: it is down"));

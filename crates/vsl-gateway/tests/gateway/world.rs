@@ -181,7 +181,7 @@ pub(crate) fn policy(rules: &str) -> Policy {
 
 /// The gateway's page, and its TOML blocks as one policy.
 pub(crate) fn manual() -> (String, String) {
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/gateway.md");
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/guides/gateway.md");
     let page = fs::read_to_string(page).unwrap();
     let blocks = page.split("```toml").skip(1);
     let policy = blocks.filter_map(|rest| rest.split("```").next()).collect();

@@ -26,7 +26,7 @@ fn every_example_passes_its_own_tests() {
 
 #[test]
 fn every_toml_block_loads_and_passes() {
-    for page in ["policy.md", "expressions.md"] {
+    for page in ["reference/policy.md", "reference/expressions.md"] {
         let text = fs::read_to_string(docs().join(page)).unwrap();
         let blocks: Vec<_> = text
             .split("```toml")
@@ -50,7 +50,7 @@ fn every_toml_block_loads_and_passes() {
 
 #[test]
 fn every_example_of_a_function_is_true() {
-    let text = fs::read_to_string(docs().join("expressions.md")).unwrap();
+    let text = fs::read_to_string(docs().join("reference/expressions.md")).unwrap();
     let rows = text
         .lines()
         .skip_while(|line| *line != "| Function | Example |")

@@ -139,7 +139,7 @@ async fn every_route_is_described_and_answers_as_described() {
         methods.map(move |method| format!("{} {path}", method.to_uppercase()))
     });
     assert_eq!(it.succeeded, routes.collect());
-    let manual = include_str!("../../../../docs/server.md").replace("/ID", "/{id}");
+    let manual = include_str!("../../../../docs/reference/http.md").replace("/ID", "/{id}");
     let in_manual = manual
         .split('`')
         .filter(|span| span.starts_with("GET /") || span.starts_with("POST /"));

@@ -9,7 +9,7 @@ use vsl_testkit::Postgres;
 
 use crate::support::{assert_fails, commit, governor, lines, open, refusal};
 
-const MANUAL: &str = include_str!("../../../../docs/postgres.md");
+const MANUAL: &str = include_str!("../../../../docs/guides/postgres.md");
 
 #[test]
 fn from_an_empty_database_on() {
