@@ -61,7 +61,7 @@ impl ShellCommand {
             Scope::Agent(agent) => self.operand(agent),
             Scope::Run(run) => self.option("--run", run),
             Scope::Cluster(cluster) => self.option("--cluster", cluster),
-            _ => self.flag("--all"),
+            Scope::All => self.flag("--all"),
         }
     }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use vsl_governor::policy::Coverage;
-use vsl_governor::{Decider, Digest, Error, Request, Response};
+use vsl_governor::{Decider, Digest, Error, Request, Response, resolve_here};
 
 use crate::Client;
 use crate::exchange::{Call, JSON};
@@ -175,7 +175,7 @@ impl<'a> Submission<'a> {
 
 /// `within` must follow the links of this host, where the tool runs, and not the server's.
 fn with_line(request: Request, paths: &[String]) -> (Request, String) {
-    let request = request.resolving(paths);
+    let request = resolve_here(request, paths);
     let line = request.to_json();
     (request, line)
 }

@@ -1,6 +1,6 @@
 //! People's acts, and how the ledger stands.
 
-use vsl_governor::{Done, Error, Operator, Order, Person, Petition, Status};
+use vsl_governor::{Done, Error, Operator, Order, Person, SignedOrder, Status};
 
 use crate::Client;
 use crate::exchange::{Call, JSON};
@@ -9,8 +9,8 @@ use crate::exchange::{Call, JSON};
 impl Operator for Client {
     fn carry_out(&self, order: Order, by: Person) -> Result<Done, Error> {
         let route = order.name();
-        Petition::conduct(order, by, |petition| {
-            let body = serde_json::to_string(&petition);
+        SignedOrder::send_with(order, &by, |sent| {
+            let body = serde_json::to_string(&sent);
             let body = body.map_err(|error| Error::Internal(error.to_string()))?;
             self.decode(&self.exchange_blocking(Call::post(route, JSON, body))?)
         })

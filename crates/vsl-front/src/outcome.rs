@@ -6,7 +6,7 @@
 
 use std::io::Read;
 
-use vsl_governor::{MAX_REQUEST_BYTES, Map, Outcome, Principal, Request, Value, skim};
+use vsl_governor::{MAX_REQUEST_BYTES, Map, Outcome, Principal, Request, Value, parse_lenient};
 
 /// The outcome of a call that succeeded or not, where `result` is `None` if it cannot be read.
 pub fn ended(ok: bool, result: Option<Value>) -> Outcome {
@@ -48,7 +48,7 @@ impl Envelope {
             Ok(members) => (members, None),
             Err(why) => {
                 let flaw = format!("is malformed: {why}");
-                let members = skim(start.chain(input)).ok_or_else(|| flaw.clone())?;
+                let members = parse_lenient(start.chain(input)).ok_or_else(|| flaw.clone())?;
                 (members, Some(flaw))
             }
         };

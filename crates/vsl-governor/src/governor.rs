@@ -1,23 +1,28 @@
 //! The governor, and how one is opened.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use vsl_ledger::Checkpoint;
+use futures::future::BoxFuture;
+use vsl_judge::extension::Extension;
+use vsl_judge::history::{Event, find_decision};
+use vsl_judge::model::{Action, Decision, Error};
+use vsl_judge::policy::{Compiler, Coverage, Policy};
+use vsl_judge::process::{Plugins, PolicyCache};
+use vsl_judge::request::{Expected, Request, Response};
+use vsl_judge::status::{Escalation, Status, Unread};
 use vsl_ledger::store::Store;
+use vsl_ledger::{Checkpoint, Verifier};
 
-use crate::engine::{Batch, Caller, Clock, Engine, Follower, Queue, Session, Work};
-use crate::extension::Extension;
-use crate::history::Event;
-use crate::observe::{Host, block_on};
-use crate::policy::{Compiler, Policy};
-use crate::state::Standing;
-use crate::status::Escalation;
-use crate::{
-    Action, Decision, Error, Permit, Reader, Request, Response, Secret, Status, Verifier,
-    decision_id,
-};
+use crate::decider::Decider;
+use crate::engine::{Batch, Caller, Clock, Engine, Entries, Process, Queue, Session, Work, lost};
+use crate::observe::Host;
+use crate::permit::Permit;
+use crate::reader::Reader;
+use crate::secret::{HeldSecret, Secret};
+use crate::sync::block_on;
 
 const DEFAULT_HOST_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -32,7 +37,7 @@ struct Shared {
     queue: Arc<Queue>,
     host: Host,
     store: Arc<dyn Store>,
-    compiler: Option<Arc<dyn Compiler>>,
+    plugins: Plugins,
 }
 
 impl Governor {
@@ -40,7 +45,9 @@ impl Governor {
     pub fn builder(store: impl Store + 'static) -> GovernorBuilder {
         GovernorBuilder {
             store: Arc::new(store),
-            follower: Follower::default(),
+            plugins: Plugins::default(),
+            secret: None,
+            follows_any: false,
             clock: None,
             creates: false,
             host_deadline: DEFAULT_HOST_DEADLINE,
@@ -52,26 +59,52 @@ impl Governor {
     /// Every failure is a denial. If the future is dropped, the decision may still be recorded,
     /// and an allow then stays charged.
     pub async fn decide(&self, action: Action) -> Result<Permit, Decision> {
-        self.permit(action, Caller::Async).await
+        self.as_decider().decide(action).await
     }
 
     /// [`decide`](Self::decide), on this thread. Async host rules are polled here too, so they
     /// must not need a runtime.
     pub fn decide_blocking(&self, action: Action) -> Result<Permit, Decision> {
-        block_on(self.permit(action, Caller::Blocking))
+        self.as_decider().ask_blocking(action.into()).into_permit()
     }
 
     /// Checks that decisions can be made: the ledger is sound and this process can judge by its
     /// policy. On a ledger that has none, the governor's own takes effect. This call blocks.
     pub fn ready(&self) -> Result<(), Error> {
-        self.transact(|session| session.rules().map(drop))
+        self.transact(|session| session.in_force().map(drop))
     }
 
     /// Halts, waiting requests and totals, as they stand. This call blocks.
     pub fn status(&self) -> Result<Status, Error> {
-        let (status, ledger) = self
-            .transact(|session| Ok((Status::of(session.state(), session.now()), session.view())))?;
-        status.read_back(&ledger)
+        let (status, ledger) =
+            self.transact(|it| Ok((Unread::status(it.state(), it.now()), it.view())))?;
+        status.read_back(&Entries(&ledger))
+    }
+
+    /// The approved requests for `tool` that are not yet used, oldest first. Unlike
+    /// [`status`](Self::status), it reads back no others. This call blocks.
+    pub fn approved(&self, tool: &str) -> Result<Vec<Escalation>, Error> {
+        let tool = tool.to_owned();
+        let (approved, ledger) = self
+            .transact(move |it| Ok((Unread::approved(it.state(), &tool, it.now()), it.view())))?;
+        approved.read_back(&Entries(&ledger))
+    }
+
+    /// The decision with this id, as it stands on record. This call blocks.
+    pub fn decision(&self, id: &str) -> Result<Option<Event>, Error> {
+        find_decision(&Entries(&self.transact(|session| Ok(session.view()))?), id)
+    }
+
+    /// The rows of an [extension](crate::extension)'s table whose keys start with `prefix`, in
+    /// order. This call blocks.
+    pub fn recall(&self, extension: &str, prefix: &str) -> Result<Vec<(String, String)>, Error> {
+        let (extension, prefix) = (extension.to_owned(), prefix.to_owned());
+        self.transact(move |it| Ok(it.state().rows(&extension, &prefix, it.now())))
+    }
+
+    /// The public key of each member of the authority, by name. This call blocks.
+    pub fn members(&self) -> Result<BTreeMap<String, String>, Error> {
+        self.transact(|session| Ok(session.state().members().cloned().unwrap_or_default()))
     }
 
     /// The ledger's last entry. It fails if the ledger has lost any that this governor has seen.
@@ -80,66 +113,31 @@ impl Governor {
         self.transact(|session| Ok(session.view().cursor().tip()))
     }
 
-    /// The approved requests for `tool` that are not yet used, oldest first. Unlike
-    /// [`status`](Self::status), it reads back no others. This call blocks.
-    pub fn approved(&self, tool: &str) -> Result<Vec<Escalation>, Error> {
-        let tool = tool.to_owned();
-        let (mut approved, ledger) = self.transact(move |session| {
-            let (state, now) = (session.state(), session.now());
-            let approved = (state.approvals.live(now))
-                .filter(|request| request.standing == Standing::Approved && request.tool == tool);
-            Ok((Escalation::all(approved, state, now), session.view()))
-        })?;
-        approved
-            .iter_mut()
-            .try_for_each(|it| it.read_back(&ledger))?;
-        Ok(approved)
-    }
-
     /// The active policy, as the ledger has it now. It works on any executor.
     pub async fn policy(&self) -> Result<Policy, Error> {
-        self.run_once(Caller::Async, |session| Ok(session.rules()?.0))
+        self.run_once(Caller::Async, |session| Ok(session.in_force()?.policy))
             .await
     }
 
-    /// The decision with this id, as it stands on record. This call blocks.
-    pub fn decision(&self, id: &str) -> Result<Option<Event>, Error> {
-        let ledger = self.transact(|session| Ok(session.view()))?;
-        Ok(decision_id::find_in(&ledger, id)?.map(Event::of_decision))
+    fn as_decider(&self) -> Arc<dyn Decider> {
+        Arc::new(self.clone())
     }
 
-    /// The rows of an [extension](crate::extension)'s table whose keys start with `prefix`, in
-    /// order. This call blocks.
-    pub fn recall(&self, extension: &str, prefix: &str) -> Result<Vec<(String, String)>, Error> {
-        let (extension, prefix) = (extension.to_owned(), prefix.to_owned());
-        self.transact(move |session| {
-            let table = session.state().tables.get(&extension).into_iter();
-            let rows = table.flat_map(|table| table.with_prefix(&prefix, session.now()));
-            Ok(rows
-                .map(|(key, value)| (key.into(), value.into()))
-                .collect())
-        })
+    pub(crate) fn plugins(&self) -> &Plugins {
+        &self.0.plugins
     }
 
-    pub(crate) fn compiler(&self) -> Option<&dyn Compiler> {
-        self.0.compiler.as_deref()
-    }
-
-    async fn permit(&self, action: Action, caller: Caller) -> Result<Permit, Decision> {
-        Permit::issue(
-            self,
-            Response::only(self.answer(vec![action.into()], caller).await).into_decision(),
-        )
-    }
-
-    pub(crate) async fn answer(&self, requests: Vec<Request>, caller: Caller) -> Vec<Response> {
+    async fn answer(&self, requests: Vec<Request>, caller: Caller) -> Vec<Response> {
         let Shared { queue, host, .. } = &*self.0;
-        let owed: Vec<_> = requests.iter().map(|request| request.0.owed()).collect();
+        let expected: Vec<_> = requests.iter().map(Expected::of).collect();
         let mut batch = Batch::new(requests);
         while !batch.is_done() {
             batch.prepare(host, queue.latest_policy()).await;
             let Some((returned, committed)) = queue.run(batch, caller).await else {
-                return owed.iter().map(|owed| owed.unanswered(lost())).collect();
+                return expected
+                    .iter()
+                    .map(|expected| expected.unanswered(lost()))
+                    .collect();
             };
             batch = returned;
             batch.conclude(committed);
@@ -187,7 +185,9 @@ impl Drop for Shared {
 #[must_use]
 pub struct GovernorBuilder {
     store: Arc<dyn Store>,
-    pub(crate) follower: Follower,
+    plugins: Plugins,
+    secret: Option<Secret>,
+    follows_any: bool,
     clock: Option<Clock>,
     creates: bool,
     host_deadline: Duration,
@@ -207,41 +207,41 @@ impl GovernorBuilder {
     /// The policy to decide by. It becomes a new ledger's first, and must be the active one of
     /// any other. Without it, the governor follows the ledger's through its compiler.
     pub fn policy(mut self, policy: Policy) -> Self {
-        self.follower.own = Some(policy);
+        self.plugins.own = Some(policy);
         self
     }
 
     /// The policy for a ledger that turns out to have none. On any other, the governor follows the
     /// ledger's through its compiler.
     pub fn first_policy(mut self, policy: Policy) -> Self {
-        self.follower.confirmed = true;
+        self.follows_any = true;
         self.policy(policy)
     }
 
     /// Lets the governor follow a policy that another process activates. Without a compiler it
     /// denies everything from then on.
     pub fn compiler(mut self, compiler: impl Compiler + 'static) -> Self {
-        self.follower.compiler = Some(Arc::new(compiler));
+        self.plugins.compiler = Some(Arc::new(compiler));
         self
     }
 
     /// Checks members' signatures. Without one, the governor denies everything under a policy
     /// that has members.
     pub fn verifier(mut self, verifier: impl Verifier + 'static) -> Self {
-        self.follower.verifier = Some(Arc::new(verifier));
+        self.plugins.verifier = Some(Arc::new(verifier));
         self
     }
 
     /// Lets the governor judge the tools that `extension` owns. Without it, they are denied.
     pub fn extension(mut self, extension: impl Extension + 'static) -> Self {
-        self.follower.extensions.0.push(Arc::new(extension));
+        self.plugins.extensions.push(Arc::new(extension));
         self
     }
 
     /// The secret, for a policy with private fields. It also stands in for the key of a store that
     /// [keeps none](vsl_ledger::store::Transaction::keep).
     pub fn secret(mut self, secret: Secret) -> Self {
-        self.follower.secret = Some(secret);
+        self.secret = Some(secret);
         self
     }
 
@@ -270,16 +270,22 @@ impl GovernorBuilder {
 
     /// Gives a view that never locks, creates or changes the ledger.
     pub fn read_only(self) -> Reader {
-        Reader::new(self.store, self.follower)
+        Reader::new(self.store, self.plugins, self.secret)
     }
 
     /// Builds the governor without touching the store. That suits an operator, who needs no
     /// policy, and a service that should deny, not stop, until its store is up.
     pub fn build(self) -> Governor {
-        let compiler = self.follower.compiler.clone();
+        let process = Process {
+            plugins: self.plugins.clone(),
+            secret: HeldSecret::new(self.secret),
+            policies: PolicyCache::new(self.follows_any),
+            latest: None,
+            store_key: None,
+        };
         let queue = Arc::new(Queue::new(Engine::new(
             Arc::clone(&self.store),
-            self.follower,
+            process,
             self.clock,
             self.creates,
         )));
@@ -287,7 +293,7 @@ impl GovernorBuilder {
             queue,
             host: Host::new(self.host_deadline),
             store: self.store,
-            compiler,
+            plugins: self.plugins,
         }))
     }
 }
@@ -317,6 +323,19 @@ where
     }
 }
 
-pub(crate) fn lost() -> Error {
-    Error::Internal("the request was not answered".to_owned())
+impl Decider for Governor {
+    fn submit(&self, requests: Vec<Request>) -> BoxFuture<'_, Vec<Response>> {
+        Box::pin(self.answer(requests, Caller::Async))
+    }
+
+    fn submit_blocking(&self, requests: Vec<Request>) -> Vec<Response> {
+        block_on(self.answer(requests, Caller::Blocking))
+    }
+
+    fn coverage(&self, tools: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>> {
+        Box::pin(async move {
+            let policy = self.policy().await?;
+            Ok(tools.iter().map(|tool| policy.coverage(tool)).collect())
+        })
+    }
 }

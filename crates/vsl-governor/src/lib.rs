@@ -23,58 +23,70 @@
 //! ```
 //!
 //! Halts, totals, approvals and the active policy are all folded from the ledger; there is no
-//! other state. `vsl-policy` loads a [`Policy`](policy::Policy) from a file.
+//! other state. `vsl-policy` loads a [`Policy`](policy::Policy) from a file. This crate is the
+//! transaction: it observes, locks, writes and flushes, and `vsl-judge` makes every verdict.
 
-mod action;
 mod decider;
-mod decision;
-mod decision_id;
 mod engine;
-mod error;
-pub mod extension;
-mod fingerprint;
 mod governor;
-pub mod history;
-mod judge;
-mod mask;
 mod observe;
 mod operator;
 mod permit;
-pub mod policy;
 mod reader;
-mod record;
-pub mod replay;
-mod request;
-mod response;
-mod retrace;
-pub mod rules;
 mod secret;
-mod signing;
-mod state;
-pub mod status;
-mod stored;
-mod switches;
 mod sync;
-mod token;
 
-pub use action::{Action, Outcome, RESERVED, standing_run};
 pub use decider::Decider;
-pub use decision::{Advice, Decision, Objection, Verdict};
-pub use error::{Error, ErrorKind};
 pub use governor::{Governor, GovernorBuilder};
-pub use operator::{
-    Activation, Change, Done, Endorsement, Operator, Order, Petition, Proposal, Revoked, Tally,
-};
+pub use observe::resolve_here;
+pub use operator::{Operator, SignedOrder};
 pub use permit::{Answer, Permit};
 pub use reader::Reader;
-pub use request::{MAX_REQUEST_BYTES, Principal, Request, skim};
-pub use response::Response;
 pub use secret::Secret;
-pub use signing::{Person, Signer, Verifier};
-#[doc(inline)]
-pub use status::Status;
-pub use token::{TokenCode, TokenTerms};
 pub use vsl_constructs::Evidence;
+pub use vsl_judge::extension;
+pub use vsl_judge::model::{
+    Action, Advice, Decision, Error, ErrorKind, Objection, Outcome, RESERVED, TokenCode,
+    TokenTerms, Verdict, built_in as rules, standing_run,
+};
+pub use vsl_judge::orders::{
+    Change, Done, Endorsement, Order, Person, Proposal, Tally, terms as orders,
+};
+pub use vsl_judge::request::{MAX_REQUEST_BYTES, Principal, Request, Response, parse_lenient};
+pub use vsl_judge::rules::Revoked;
+pub use vsl_judge::status::Status;
 pub use vsl_ledger::json::{Map, Number, Value};
-pub use vsl_ledger::{Digest, Scope};
+pub use vsl_ledger::{Digest, Scope, Signer, Verifier};
 pub use vsl_limits::{Amount, Timestamp};
+
+/// A ledger's entries as the events that a person would tell of.
+pub mod history {
+    pub use vsl_judge::history::{Charged, Decided, Event, Happening};
+    pub use vsl_judge::orders::{Detail, Signature, Vote};
+
+    pub use crate::reader::History;
+}
+
+/// Policies: the rules that a governor enforces.
+///
+/// Most users load one from a file with `vsl-policy`. This module builds one in code, and holds the
+/// traits that a policy language implements.
+pub mod policy {
+    pub use vsl_judge::expression::{Environment, Evaluate, Expression};
+    pub use vsl_judge::mask::{Masked, Masks};
+    pub use vsl_judge::model::{Field, Pattern, PolicyError, Tools};
+    pub use vsl_judge::policy::{Compiler, Coverage, Policy, PolicyBuilder, Source};
+    pub use vsl_judge::rules::Rule;
+    pub use vsl_judge::rules::settings::*;
+}
+
+/// What [`Reader::replay`] finds.
+pub mod replay {
+    pub use vsl_judge::replay::{Finding, FindingKind, MAX_LISTED, Replay, VerdictAndRule};
+}
+
+/// How a ledger stands: what is halted, what waits, and what has been spent.
+pub mod status {
+    pub use vsl_judge::rules::{Circuit, Grant, Spending};
+    pub use vsl_judge::status::{ActivePolicy, Escalation, Halt, Status};
+}

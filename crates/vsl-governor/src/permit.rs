@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use crate::{Action, Decider, Decision, Error, Outcome, Request, Response};
+use vsl_judge::model::{Action, Decision, Error, Outcome};
+use vsl_judge::request::{Request, Response, unrecorded_denial};
+
+use crate::decider::Decider;
 
 /// The right to run one action, once.
 ///
@@ -17,13 +20,6 @@ pub struct Permit {
 }
 
 impl Permit {
-    pub(crate) fn issue(
-        decider: &(impl Decider + Clone + 'static),
-        decision: Decision,
-    ) -> Result<Self, Decision> {
-        Self::if_allowed(Arc::new(decider.clone()), decision)
-    }
-
     /// The decision's id, to name as the parent of the actions that this one spawns.
     pub fn id(&self) -> &str {
         self.decision.id().unwrap_or_default()
@@ -115,7 +111,8 @@ impl dyn Decider {
     }
 
     fn only(self: &Arc<Self>, responses: Vec<Response>) -> Answer {
-        self.answer(Response::only(checked(responses, 1)))
+        let only = checked(responses, 1).pop();
+        self.answer(only.unwrap_or_else(|| Response::Failed(mismatch())))
     }
 
     fn answer(self: &Arc<Self>, response: Response) -> Answer {
@@ -136,12 +133,12 @@ pub struct Answer {
 impl Answer {
     /// The verdict on an action, for a front end that runs it.
     pub fn into_permit(self) -> Result<Permit, Decision> {
-        Permit::if_allowed(self.decider, self.response.into_decision())
+        Permit::if_allowed(self.decider, decision(self.response))
     }
 
     /// The verdict on an action, for a front end that only passes it on.
     pub fn into_decision(self) -> Decision {
-        self.response.into_decision()
+        decision(self.response)
     }
 
     /// The id of the decision whose outcome or handover is now on record.
@@ -178,7 +175,17 @@ fn checked(responses: Vec<Response>, count: usize) -> Vec<Response> {
 }
 
 fn failure(response: Response) -> Error {
-    response.into_recorded().err().unwrap_or_else(mismatch)
+    match response {
+        Response::Failed(error) => error,
+        _ => mismatch(),
+    }
+}
+
+fn decision(response: Response) -> Decision {
+    match response {
+        Response::Decided(decision) => decision,
+        other => unrecorded_denial(&failure(other)),
+    }
 }
 
 fn mismatch() -> Error {

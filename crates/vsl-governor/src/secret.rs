@@ -1,14 +1,15 @@
-//! The key that keeps private values from being guessed against their digests.
+//! The secret that keeps private values from being guessed against their digests.
 
-use std::fmt;
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write as _};
+use std::cell::Cell;
+use std::fs::OpenOptions;
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
 
 use uuid::Uuid;
+use vsl_judge::model::{Error, Key};
+use vsl_judge::process::SecretSource;
 use vsl_ledger::Digest;
-
-const MIN_BYTES: usize = 16;
 
 /// What keys the digests of a policy with private fields. Without a key, anyone could find a card
 /// number or a name by hashing guesses.
@@ -45,12 +46,7 @@ impl Secret {
         Key::of(&bytes)
     }
 
-    /// The key for a store that keeps none.
-    pub(crate) fn store_key(&self) -> Option<Key> {
-        Some(Key(self.key().ok()?.seal(Digest::of("vsl store key"))))
-    }
-
-    pub(crate) fn create_if_missing(&self) -> Result<(), String> {
+    fn create_if_missing(&self) -> Result<(), String> {
         match &self.0 {
             Origin::File(path) if !path.exists() => create(path)
                 .map_err(|error| format!("cannot create the secret {}: {error}", path.display())),
@@ -65,36 +61,49 @@ impl fmt::Debug for Secret {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Key(Digest);
+/// A process's secret, if it was given one, and the key that was last read from it.
+#[derive(Default)]
+pub(crate) struct HeldSecret {
+    secret: Option<Secret>,
+    read: Cell<Option<(Digest, Key)>>,
+}
 
-impl Key {
-    /// For digests that are thrown away.
-    pub(crate) const NONE: Self = Self(Digest::ZERO);
-
-    pub(crate) fn of(bytes: &[u8]) -> Result<Self, String> {
-        match bytes.trim_ascii() {
-            short if short.len() < MIN_BYTES => {
-                Err(format!("the secret is shorter than {MIN_BYTES} bytes"))
-            }
-            bytes => Ok(Self(Digest::of(bytes))),
+impl HeldSecret {
+    pub(crate) fn new(secret: Option<Secret>) -> Self {
+        Self {
+            secret,
+            read: Cell::default(),
         }
     }
 
-    /// Both inputs have a fixed length, so a prefix key is not open to length extension.
-    pub(crate) fn seal(self, digest: Digest) -> Digest {
-        Digest::of_parts([self.0.as_bytes().as_slice(), digest.as_bytes()])
+    /// The key for a store that keeps none.
+    pub(crate) fn store_key(&self) -> Option<Key> {
+        Some(self.secret.as_ref()?.key().ok()?.for_store())
     }
 
-    /// Goes on record, so that a process with another secret notices.
-    pub(crate) fn check_value(self) -> Digest {
-        self.seal(Digest::of("vsl secret check"))
+    fn given(&self) -> Result<&Secret, Error> {
+        let missing = "it has private fields, and no secret was given; the `vsl` command reads one from the file that VSL_SECRET_FILE names";
+        (self.secret.as_ref()).ok_or_else(|| Error::CannotFollow(missing.to_owned()))
     }
 }
 
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Key").finish_non_exhaustive()
+impl SecretSource for HeldSecret {
+    fn with_check(&self, check: Digest) -> Result<Key, Error> {
+        if let Some((_, key)) = self.read.get().filter(|(held, _)| *held == check) {
+            return Ok(key);
+        }
+        let key = self.given()?.key().map_err(Error::CannotFollow)?;
+        if key.check_value() != check {
+            let why = "its secret is not the one that the policy was activated with";
+            return Err(Error::CannotFollow(why.to_owned()));
+        }
+        self.read.set(Some((check, key)));
+        Ok(key)
+    }
+
+    fn or_create(&self) -> Result<Key, Error> {
+        let secret = self.given()?;
+        (secret.create_if_missing().and_then(|()| secret.key())).map_err(Error::CannotFollow)
     }
 }
 

@@ -30,7 +30,8 @@ pub enum VerificationResult {
 #[must_use]
 pub struct Draft {
     kind: EntryType,
-    id: Uuid,
+    /// Drawn as the entry is written, unless it is given. So making a draft has no effect.
+    id: Option<Uuid>,
     identity: String,
     cluster: Option<String>,
     instance: Option<String>,
@@ -45,7 +46,7 @@ impl Draft {
     pub fn new(entry_type: EntryType, identity_key: impl Into<String>) -> Self {
         Self {
             kind: entry_type,
-            id: Uuid::new_v4(),
+            id: None,
             identity: identity_key.into(),
             cluster: None,
             instance: None,
@@ -152,7 +153,7 @@ impl Draft {
     /// Replaces the random entry id, for an entry that an earlier one has already named.
     pub fn with_id(self, entry_id: Uuid) -> Self {
         Self {
-            id: entry_id,
+            id: Some(entry_id),
             ..self
         }
     }
@@ -183,7 +184,8 @@ impl Draft {
                 Key::EntryHash => write_hash(&mut out, Digest::ZERO),
                 Key::PrevHash => write_hash(&mut out, previous),
                 Key::EntryId => {
-                    write_string(&mut out, self.id.hyphenated().encode_lower(&mut [0; 36]));
+                    let id = self.id.unwrap_or_else(Uuid::new_v4);
+                    write_string(&mut out, id.hyphenated().encode_lower(&mut [0; 36]));
                 }
                 Key::EntryType => write_string(&mut out, self.kind.as_str()),
                 Key::IdentityKey => write_string(&mut out, &self.identity),

@@ -36,6 +36,7 @@ mod ledger;
 mod line;
 mod progress;
 mod scope;
+mod signing;
 mod spelling;
 pub mod store;
 mod verify;
@@ -52,6 +53,7 @@ pub use entry::{Entry, EntryType, Record};
 pub use error::{Break, Error};
 pub use ledger::{Ledger, Writer};
 pub use scope::Scope;
+pub use signing::{Signer, Verifier};
 pub use spelling::Spelling;
 pub use verify::{Verification, read, verify};
 

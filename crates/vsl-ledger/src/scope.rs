@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 /// What a halt stops.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Scope {
     /// One agent, in every run.
     Agent(String),

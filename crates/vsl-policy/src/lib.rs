@@ -42,6 +42,7 @@ mod shell;
 mod suggest;
 
 pub use check::{CheckReport, DeadRule, TestFailure, TestResult};
+pub use document::tools::tools;
 pub use document::{Prices, Rates};
 #[doc(hidden)]
 pub use duration::parse_duration;

@@ -1,29 +1,10 @@
 //! OpenSSH keys as the governor's signer and verifier.
 
-use vsl_governor::{Signer, Verifier};
+use vsl_ledger::{Signer, Verifier};
 
 use crate::{KeyError, PrivateKey, PublicKey};
 
 /// Checks the signatures of members whose keys are OpenSSH Ed25519 public keys.
-///
-/// ```
-/// use vsl_governor::policy::{Policy, Tools};
-/// use vsl_governor::{Governor, Person};
-/// use vsl_ledger::store::MemoryStore;
-/// use vsl_proof::{PrivateKey, SshVerifier};
-///
-/// let key = PrivateKey::from_seed(&[7; 32]);
-/// let policy = |version| {
-///     Policy::builder("support", version, Tools::all()).member("dana", key.public().to_string()).build()
-/// };
-/// let (first, second) = (policy("1")?, policy("2")?);
-/// let governor = Governor::builder(MemoryStore::new()).verifier(SshVerifier).policy(first).open()?;
-///
-/// assert!(governor.activate(&second, "dana", &[]).is_err());
-/// let dana = Person::named("dana").signing_with(key);
-/// assert!(governor.activate(&second, dana, &[])?.tally().is_done());
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SshVerifier;
 

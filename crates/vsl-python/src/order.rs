@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use vsl_governor::orders::{ActivateOrder, ReEnableOrder};
 use vsl_governor::{Evidence, Order, Person};
 use vsl_proof::PrivateKey;
 
@@ -25,13 +26,15 @@ pub(crate) fn read(json: &str, compiled: Option<&Policy>) -> PyResult<Order> {
         why => Failure::Invalid(why).into(),
     })?;
     match (&mut order, compiled) {
-        (Order::Activate { policy, .. }, Some(compiled)) => *policy = (&compiled.0).into(),
+        (Order::Activate(ActivateOrder { policy, .. }), Some(compiled)) => {
+            *policy = (&compiled.0).into();
+        }
         (
-            Order::ReEnable {
+            Order::ReEnable(ReEnableOrder {
                 root_cause,
                 proposal,
                 ..
-            },
+            }),
             _,
         ) => {
             Evidence::new(&*root_cause, &*proposal).map_err(Failure::invalid)?;

@@ -1,7 +1,7 @@
 //! What replay did not confirm.
 
 use vsl_governor::Verdict;
-use vsl_governor::replay::{self, Kind, Replay, Ruling};
+use vsl_governor::replay::{self, FindingKind, Replay, VerdictAndRule};
 
 use crate::list::List;
 use crate::text::{Count, Text};
@@ -30,9 +30,9 @@ impl ReplaySection {
         };
         Self {
             confirmed: Count(replay.confirmed),
-            changed: of_kind(Kind::Changed, replay.changed),
-            unverifiable: of_kind(Kind::Unverifiable, replay.unverifiable),
-            faults: of_kind(Kind::Fault, replay.faults),
+            changed: of_kind(FindingKind::Changed, replay.changed),
+            unverifiable: of_kind(FindingKind::Unverifiable, replay.unverifiable),
+            faults: of_kind(FindingKind::Fault, replay.faults),
         }
     }
 
@@ -54,8 +54,8 @@ impl ReplaySection {
 
 impl Row {
     fn of(finding: &replay::Finding) -> Self {
-        let ruling = |(source, ruling): (_, &Option<Ruling>)| {
-            let Ruling { verdict, rule, .. } = ruling.as_ref()?;
+        let ruling = |(source, ruling): (_, &Option<VerdictAndRule>)| {
+            let VerdictAndRule { verdict, rule, .. } = ruling.as_ref()?;
             Some((source, *verdict, rule.as_ref().map(Text::name)))
         };
         let rulings = [

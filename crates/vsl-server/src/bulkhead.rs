@@ -127,7 +127,7 @@ impl Ticket<'_> {
 
     /// Runs `work` on a body of any size as it arrives, for as long as the limit of time and the token
     /// allow. `None` from it is a refusal of the size.
-    pub(crate) async fn skim<T: Send + 'static>(
+    pub(crate) async fn parse_lenient<T: Send + 'static>(
         &self,
         chunks: Chunks,
         work: impl FnOnce(&mut dyn BufRead) -> Option<T> + Send + 'static,

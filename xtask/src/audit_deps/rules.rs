@@ -8,6 +8,10 @@ use super::graph::{Build, Edge, Graph};
 const CORE: &[(&str, &[&str])] = &[
     (
         "vsl-governor",
+        &["vsl-constructs", "vsl-judge", "vsl-ledger", "vsl-limits"],
+    ),
+    (
+        "vsl-judge",
         &[
             "vsl-constructs",
             "vsl-credentials",

@@ -4,5 +4,6 @@
 mod audit_deps;
 #[cfg(unix)]
 mod commands;
+mod effects;
 mod fixtures;
 mod scratch;

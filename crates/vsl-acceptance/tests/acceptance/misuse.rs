@@ -91,9 +91,9 @@ const MISUSES: &[Misuse] = &[
     Misuse {
         name: "permit_from_its_constructor",
         signature: MAKE_PERMIT,
-        body: "Permit::issue(&governor, decision).ok()",
+        body: "Permit::if_allowed(std::sync::Arc::new(governor), decision).ok()",
         twin: DECIDE,
-        error: "E0624: associated function `issue` is private",
+        error: "E0624: associated function `if_allowed` is private",
     },
     Misuse {
         name: "permit_from_a_decision",

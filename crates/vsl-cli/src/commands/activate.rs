@@ -1,6 +1,7 @@
 //! `vsl activate`
 
 use serde_json::json;
+use vsl_governor::orders::ActivateOrder;
 use vsl_governor::{Change, Error, Order};
 use vsl_policy::CheckReport;
 
@@ -27,11 +28,11 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let file = cx.paths.load_policy()?;
     let (policy, target) = (file.policy(), cx.target()?);
     require_passed(&file.check())?;
-    let order = Order::Activate {
+    let order = Order::Activate(ActivateOrder {
         policy: policy.into(),
         reset: args.reset.clone(),
         roll_back: args.roll_back,
-    };
+    });
     let activation = args.person.act(|by| {
         let voted = target.creating(|operator| operator.carry_out(order.clone(), by.clone()));
         voted.map_err(|error| explain(&error, args, &target))

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use vsl_governor::Order;
+use vsl_governor::orders::ApproveOrder;
 
 use super::Exit;
 use crate::args::Person;
@@ -19,7 +20,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let operator = cx.existing_target()?.operator();
     let approval_id = args.id.clone();
-    let approve = Order::Approve { approval_id };
+    let approve = Order::Approve(ApproveOrder { approval_id });
     let done = args.person.give(approve, &*operator)?;
     let tally = done.tally();
     let text = if tally.only_lifts_rejection() {

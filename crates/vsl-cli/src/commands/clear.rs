@@ -1,6 +1,7 @@
 //! `vsl clear`
 
 use vsl_governor::Order;
+use vsl_governor::orders::ClearOrder;
 
 use super::Exit;
 use crate::args::Person;
@@ -20,10 +21,10 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let (operator, rule) = (cx.existing_target()?.operator(), &args.rule);
-    let clear = Order::Clear {
+    let clear = Order::Clear(ClearOrder {
         rule: rule.clone(),
         only: args.only.clone(),
-    };
+    });
     let done = args.person.give(clear, &*operator)?;
     Ok(cx.out.act(
         &done,

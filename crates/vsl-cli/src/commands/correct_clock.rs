@@ -2,6 +2,7 @@
 
 use vsl_front::ledger::AnyStore;
 use vsl_governor::Order;
+use vsl_governor::orders::CorrectClockOrder;
 
 use super::Exit;
 use crate::args::Person;
@@ -21,7 +22,10 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         AnyStore::Server(_) => "the server's",
         AnyStore::Postgres(_) => "the database's",
     };
-    let done = args.person.give(Order::CorrectClock, &*target.operator())?;
+    let done = args.person.give(
+        Order::CorrectClock(CorrectClockOrder {}),
+        &*target.operator(),
+    )?;
     if done.was_needless() {
         cx.out
             .needless(format_args!("The ledger's time is not ahead of {clock}."));

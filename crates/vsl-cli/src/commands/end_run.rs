@@ -1,5 +1,6 @@
 //! `vsl end-run`
 
+use vsl_governor::orders::EndRunOrder;
 use vsl_governor::{Order, standing_run};
 
 use super::Exit;
@@ -22,7 +23,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     let run = (args.run).unwrap_or_else(|| standing_run(&args.agent.unwrap_or_default()));
     let operator = cx.existing_target()?.operator();
-    let end = Order::EndRun { run: run.clone() };
+    let end = Order::EndRun(EndRunOrder { run: run.clone() });
     let done = args.person.give(end, &*operator)?;
     Ok(cx.out.act(&done, format_args!("Forgot the facts, loops and prohibitions of run {run}. Totals, rejections and halts stay."), format_args!("Nothing is remembered of run {run}.")))
 }

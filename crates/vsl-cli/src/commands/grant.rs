@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
+use vsl_governor::orders::{GrantOrder, RevokeOrder};
 use vsl_governor::{Decider, Error, Order, Request, Revoked};
 
 use super::Exit;
@@ -69,12 +70,12 @@ impl Terms {
 }
 
 pub(super) fn grant(args: GrantArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let order = Order::Grant {
+    let order = Order::Grant(GrantOrder {
         agent: args.agent.clone(),
         tools: args.terms.tools(),
         seconds: args.terms.lifetime.as_secs(),
         role: args.role,
-    };
+    });
     let operator = cx.existing_target()?.operator();
     let done = args.person.give(order, &*operator)?;
     Ok(cx.out.order(&done, json!(done), |out| {
@@ -113,10 +114,10 @@ pub(super) fn revoke(args: RevokeArgs, cx: &mut Context) -> Result<Exit, Failure
         Some(id) => Revoked::Grant(id),
         None => Revoked::Agent(args.agent.unwrap_or_default()),
     };
-    let order = Order::Revoke {
+    let order = Order::Revoke(RevokeOrder {
         target: revoked,
         reason: args.reason,
-    };
+    });
     let by = vsl_governor::Person::named(args.by);
     let done = cx.existing_target()?.operator().carry_out(order, by)?;
     cx.out.either(&Succeeded::with(&done), |out| {

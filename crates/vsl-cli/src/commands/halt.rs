@@ -1,5 +1,6 @@
 //! `vsl halt`
 
+use vsl_governor::orders::HaltOrder;
 use vsl_governor::{Order, Person, Scope};
 
 use super::Exit;
@@ -21,10 +22,10 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     let (target, scope) = (cx.existing_target()?, Scope::from(args.scope));
-    let halt = Order::Halt {
+    let halt = Order::Halt(HaltOrder {
         scope: scope.clone(),
         reason: args.reason,
-    };
+    });
     let done = target.operator().carry_out(halt, Person::named(args.by))?;
     let ledger = target.ledger();
     let halted = if done.has_missed() {

@@ -1,5 +1,6 @@
 //! `vsl re-enable`
 
+use vsl_governor::orders::ReEnableOrder;
 use vsl_governor::{Evidence, Order, Scope};
 
 use super::Exit;
@@ -25,11 +26,11 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<Exit, Failure> {
     // Before anyone is asked for a passphrase.
     Evidence::new(&args.root_cause, &args.proposal).map_err(Failure::new)?;
     let (operator, scope) = (cx.existing_target()?.operator(), Scope::from(args.scope));
-    let lift = Order::ReEnable {
+    let lift = Order::ReEnable(ReEnableOrder {
         scope: scope.clone(),
         root_cause: args.root_cause,
         proposal: args.proposal,
-    };
+    });
     let tally = args.person.give(lift, &*operator)?.tally();
     cx.out
         .vote(tally, format_args!("Lifted the halt of {scope}."));

@@ -1,6 +1,7 @@
 //! `vsl reject`
 
 use vsl_governor::Order;
+use vsl_governor::orders::RejectOrder;
 
 use super::Exit;
 use crate::args::Person;
@@ -20,10 +21,10 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let operator = cx.existing_target()?.operator();
-    let reject = Order::Reject {
+    let reject = Order::Reject(RejectOrder {
         approval_id: args.id.clone(),
         reason: args.reason.clone(),
-    };
+    });
     // One person suffices, so there is no vote to report.
     let _ = args.person.give(reject, &*operator)?;
     cx.out

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use vsl_governor::replay::{Finding, Kind, MAX_LISTED, Replay, Ruling};
+use vsl_governor::replay::{Finding, FindingKind, MAX_LISTED, Replay, VerdictAndRule};
 use vsl_policy::PolicyFile;
 
 use super::{Exit, verify};
@@ -44,19 +44,19 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let ok = replay.confirms_all() || (args.accept_unverifiable && replay.agrees());
     cx.out.either(&Report { ok, replay }, |out| {
         summarise(replay, args, out);
-        list("Changed", replay, Kind::Changed, replay.changed, out);
-        list("Faults", replay, Kind::Fault, replay.faults, out);
+        list("Changed", replay, FindingKind::Changed, replay.changed, out);
+        list("Faults", replay, FindingKind::Fault, replay.faults, out);
         group(
             "Unverifiable",
             replay,
-            Kind::Unverifiable,
+            FindingKind::Unverifiable,
             replay.unverifiable,
             out,
         );
         group(
             "Judged but for the rules that need a masked value",
             replay,
-            Kind::Masked,
+            FindingKind::Masked,
             replay.masked,
             out,
         );
@@ -104,7 +104,7 @@ fn summarise(replay: &Replay, args: &Args, out: &mut Output) {
     }
 }
 
-fn list(heading: &str, replay: &Replay, kind: Kind, count: u64, out: &mut Output) {
+fn list(heading: &str, replay: &Replay, kind: FindingKind, count: u64, out: &mut Output) {
     let row = |finding: &Finding| {
         let verdicts = match (&finding.recorded, &finding.recomputed) {
             (Some(was), Some(due)) if was != due => ruling(was).then(" -> ").join(&ruling(due)),
@@ -121,7 +121,7 @@ fn list(heading: &str, replay: &Replay, kind: Kind, count: u64, out: &mut Output
     section(heading, rows, count, out);
 }
 
-fn ruling(ruling: &Ruling) -> Line {
+fn ruling(ruling: &VerdictAndRule) -> Line {
     let verdict = Line::styled(style::of_verdict(ruling.verdict), ruling.verdict);
     match &ruling.rule {
         Some(rule) => verdict.then(format_args!(" ({rule})")),
@@ -129,7 +129,7 @@ fn ruling(ruling: &Ruling) -> Line {
     }
 }
 
-fn group(heading: &str, replay: &Replay, kind: Kind, count: u64, out: &mut Output) {
+fn group(heading: &str, replay: &Replay, kind: FindingKind, count: u64, out: &mut Output) {
     let mut causes = BTreeMap::new();
     for finding in findings(replay, kind) {
         let (count, _) = causes.entry(&finding.why).or_insert((0, finding.sequence));
@@ -145,7 +145,7 @@ fn group(heading: &str, replay: &Replay, kind: Kind, count: u64, out: &mut Outpu
     section(heading, rows, count, out);
 }
 
-fn findings(replay: &Replay, kind: Kind) -> impl Iterator<Item = &Finding> {
+fn findings(replay: &Replay, kind: FindingKind) -> impl Iterator<Item = &Finding> {
     (replay.findings.iter()).filter(move |finding| finding.kind == kind)
 }
 

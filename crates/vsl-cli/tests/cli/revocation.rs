@@ -7,7 +7,9 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use vsl_governor::Operator as _;
 use vsl_governor::history::{Event, Happening};
+use vsl_governor::orders::{GrantOrder, RevokeOrder};
 use vsl_governor::{Governor, Revoked};
 use vsl_ledger::store::{JsonlStore, Store};
 use vsl_policy::TomlCompiler;
@@ -169,17 +171,22 @@ impl Lab {
             |micros: i64| thread::sleep(Duration::from_micros(micros.max(0).cast_unsigned()));
         for race in 0..RACES {
             let agent = format!("racer-{race}");
-            let granted =
-                (self.operator).grant(&agent, ["write"], Duration::from_hours(1), None, "dana");
+            let order = GrantOrder {
+                agent: agent.clone(),
+                tools: vec!["write".into()],
+                seconds: 3600,
+                role: None,
+            };
+            let granted = self.operator.carry_out(order.into(), "dana".into());
             assert!(granted.unwrap().tally().is_done());
             let line = issue(&mut gate, &agent, &agent);
             let code = thread::scope(|scope| {
                 scope.spawn(|| {
                     start.wait();
                     pause(revoking_lags_by);
-                    let revoked =
-                        self.operator
-                            .revoke(Revoked::Agent(agent.clone()), "dana", "race");
+                    let (target, reason) = (Revoked::Agent(agent.clone()), "race".into());
+                    let revoked = (self.operator)
+                        .carry_out(RevokeOrder { target, reason }.into(), "dana".into());
                     assert_eq!(revoked.unwrap().grants().len(), 1);
                 });
                 start.wait();

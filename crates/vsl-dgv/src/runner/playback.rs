@@ -5,6 +5,7 @@ use std::sync::RwLock;
 use std::thread;
 
 use serde::Serialize;
+use vsl_governor::orders::ActivateOrder;
 use vsl_governor::{Done, Operator as _, Order, Person, Verdict};
 use vsl_ledger::json::{Map, Value};
 
@@ -73,11 +74,11 @@ impl<'a> Playback<'a> {
             Step::Operate(fields) => self.operate(fields)?,
             Step::Activate { policy, by, key } => {
                 let policy = self.engine.compile(policy)?;
-                let order = Order::Activate {
+                let order = Order::Activate(ActivateOrder {
                     policy: (&policy).into(),
                     reset: Vec::new(),
                     roll_back: false,
-                };
+                });
                 if self.order(order, by.as_deref(), key.as_deref()).is_some() {
                     self.engine.set_policy(policy);
                 }
@@ -193,7 +194,7 @@ impl<'a> Playback<'a> {
         let mut fields = fields.clone();
         fields.retain(|key, _| !["by", "key", "as"].contains(&key.as_str()));
         let order = json::typed(&self.filled(&fields)?)?;
-        if matches!(order, Order::Activate { .. }) {
+        if matches!(order, Order::Activate(_)) {
             return Err(Error::invalid(
                 "a policy takes effect through the step `activate`",
             ));

@@ -2,20 +2,22 @@
 
 use std::collections::VecDeque;
 
-use super::decide::{Attempt, Need};
-use super::{Session, Work};
+use vsl_judge::answer::{Attempt, Need, Next};
+use vsl_judge::model::Error;
+use vsl_judge::policy::Policy;
+use vsl_judge::request::{Expected, Request, Response};
+
+use super::Work;
+use super::session::{Session, resolve_paths};
 use crate::observe::Host;
-use crate::policy::Policy;
-use crate::request::{Asked, Owed};
-use crate::{Error, Request, Response};
 
 /// How often the policy may change under one batch before it is given up.
 const MAX_OBSERVATIONS: u32 = 16;
 
 pub(crate) struct Batch {
-    waiting: VecDeque<(Asked, Attempt)>,
+    waiting: VecDeque<Attempt>,
     /// Answers that are not yet known to be on record.
-    provisional: Vec<(Response, Owed)>,
+    provisional: Vec<(Response, Expected)>,
     answers: Vec<Response>,
     /// What the first waiting request needs.
     need: Option<Need>,
@@ -28,10 +30,7 @@ impl Batch {
     pub(crate) fn new(requests: Vec<Request>) -> Self {
         Self {
             answers: Vec::with_capacity(requests.len()),
-            waiting: requests
-                .into_iter()
-                .map(|request| (request.0, Attempt::default()))
-                .collect(),
+            waiting: requests.into_iter().map(Attempt::new).collect(),
             provisional: Vec::new(),
             need: None,
             observations: 0,
@@ -49,11 +48,11 @@ impl Batch {
 
     /// Does what must be done on the caller's executor: host rules and interventions.
     pub(crate) async fn prepare(&mut self, host: &Host, latest: Option<Policy>) {
-        let policy = match self.need.take() {
+        self.policy = match self.need.take() {
             Some(Need::Intervention(policy, pre_node)) => {
-                if let Some((Asked::Action(action), attempt)) = self.waiting.front_mut() {
-                    host.intervene(&policy, &pre_node, action, &mut attempt.seen)
-                        .await;
+                if let Some((action, seen)) = self.waiting.front_mut().and_then(Attempt::to_observe)
+                {
+                    host.intervene(&policy, &pre_node, action, seen).await;
                 }
                 Some(policy)
             }
@@ -61,24 +60,23 @@ impl Batch {
                 self.observations += 1;
                 Some(policy)
             }
-            Some(Need::Completed(policy)) => Some(policy),
-            Some(Need::Paths) | None => latest,
+            Some(Need::HostRules(policy) | Need::LocalPaths(policy)) => Some(policy),
+            Some(Need::RemotePaths) | None => latest,
         };
-        self.policy = policy;
         let Some(policy) = &self.policy else { return };
-        for (asked, attempt) in &mut self.waiting {
-            if let Asked::Action(action) = asked {
-                host.observe(policy, action, &mut attempt.seen).await;
+        for attempt in &mut self.waiting {
+            if let Some((action, seen)) = attempt.to_observe() {
+                host.observe(policy, action, seen).await;
             }
         }
     }
 
     /// Answers all that wait with the paths that each lacks.
     fn send_back(&mut self) {
-        let answer = |(asked, attempt): (Asked, Attempt)| {
-            (Response::Resolve(attempt.seen.unresolved), asked.owed())
-        };
-        self.provisional.extend(self.waiting.drain(..).map(answer));
+        for attempt in self.waiting.drain(..) {
+            let expected = Expected::of(attempt.request());
+            self.provisional.push((attempt.send_back(), expected));
+        }
     }
 
     /// Takes the result of the transaction that it went through.
@@ -94,58 +92,33 @@ impl Batch {
             Err(error) => Some(error),
         };
         let Some(error) = failure else { return };
-        let provisional = self.provisional.drain(..).map(|(_, owed)| owed);
-        let owed = provisional.chain(self.waiting.drain(..).map(|(asked, _)| asked.owed()));
+        let provisional = self.provisional.drain(..).map(|(_, expected)| expected);
+        let expected =
+            provisional.chain(self.waiting.drain(..).map(|it| Expected::of(it.request())));
         self.answers
-            .extend(owed.map(|owed| owed.unanswered(error.clone())));
+            .extend(expected.map(|expected| expected.unanswered(error.clone())));
     }
 }
 
 impl Work for Batch {
     fn observe(&mut self) {
         let Some(policy) = &self.policy else { return };
-        for (asked, attempt) in &mut self.waiting {
-            if let Asked::Action(action) = asked {
-                attempt.seen.resolve_paths(policy, action);
-            }
+        for attempt in &mut self.waiting {
+            resolve_paths(attempt, policy);
         }
     }
 
     /// Stops at a request that needs something, so that later ones do not overtake it.
     fn run(&mut self, session: &mut Session<'_>) {
-        while let Some((asked, attempt)) = self.waiting.front_mut().filter(|_| session.is_usable())
-        {
-            let answer = match asked {
-                Asked::Action(action) => match session.decide(action, attempt) {
-                    Ok(Ok(decision)) => Ok(Response::Decided(decision)),
-                    Ok(Err(Need::Paths)) => return self.send_back(),
-                    Ok(Err(need)) => return self.need = Some(need),
-                    Err(error) => Err(error),
-                },
-                Asked::Malformed(line) => session.deny_malformed(line).map(Response::Decided),
-                Asked::Outcome { decision, outcome } => session
-                    .report(decision, outcome)
-                    .map(|()| Response::Recorded(decision.id.clone())),
-                Asked::OutcomeOfCall { call, outcome } => session
-                    .report_call(call.key(), outcome)
-                    .map(Response::Recorded),
-                Asked::Handover {
-                    decision,
-                    to,
-                    reason,
-                } => session
-                    .hand_over(decision, to, reason)
-                    .map(|()| Response::Recorded(decision.id.clone())),
-                Asked::Resume(decision) => session
-                    .resume(decision)
-                    .map(|()| Response::Resumed(decision.id.clone())),
-                Asked::Delegate(delegation) => session.delegate(delegation).map(Response::Granted),
-                Asked::Invalid(why) => Err(Error::Refused(why.clone())),
-                Asked::Forbidden(why) => Err(Error::Forbidden(why.clone())),
+        while let Some(attempt) = self.waiting.front_mut().filter(|_| session.is_usable()) {
+            let expected = Expected::of(attempt.request());
+            let answer = match session.answer(attempt) {
+                Ok(Next::Respond(response)) => response,
+                Ok(Next::Need(Need::RemotePaths)) => return self.send_back(),
+                Ok(Next::Need(need)) => return self.need = Some(need),
+                Err(error) => expected.unanswered(error),
             };
-            let owed = asked.owed();
-            let answer = answer.unwrap_or_else(|error| owed.unanswered(error));
-            self.provisional.push((answer, owed));
+            self.provisional.push((answer, expected));
             self.waiting.pop_front();
         }
     }

@@ -3,34 +3,20 @@
 //! Only its check value goes on record. A new key takes the place of a lost one unasked, unless a
 //! restriction would lapse with it.
 
-use super::Session;
-use crate::secret::{self, Key, Secret};
-use crate::{Digest, Error};
+use vsl_judge::model::{Error, Key};
 
-/// What keys a decision's digests.
-#[derive(Clone, Copy)]
-pub(crate) struct Keys {
-    /// The outside secret of a policy with private fields.
-    pub(crate) secret: Option<Key>,
-    pub(crate) store: Key,
-}
+use super::session::Session;
+use crate::secret::random;
 
 impl Session<'_> {
-    pub(super) fn store_key(&mut self) -> Result<Key, Error> {
+    pub(crate) fn store_key(&mut self) -> Result<Key, Error> {
         let key = self.key.map_or_else(|| self.find_key(), Ok)?;
-        (self.key, self.follower.store_key) = (Some(key), Some(key));
+        (self.key, self.process.store_key) = (Some(key), Some(key));
         Ok(key)
     }
 
-    /// The check value for the next record, if the ledger has not yet met this transaction's key.
-    pub(super) fn new_key(&self) -> Option<Digest> {
-        self.key
-            .map(Key::check_value)
-            .filter(|check| self.state().key != Some(*check))
-    }
-
     fn find_key(&mut self) -> Result<Key, Error> {
-        let (wanted, held) = (self.state().key, self.follower.store_key);
+        let (wanted, held) = (self.state().key_check(), self.process.store_key);
         let is_wanted = |key: &Key| Some(key.check_value()) == wanted;
         if let Some(key) = held.filter(is_wanted) {
             return Ok(key);
@@ -39,7 +25,7 @@ impl Session<'_> {
         let kept = self.writer.key().map_err(Error::from);
         let kept = kept.inspect_err(|error| self.spoilt = Some(error.clone()))?;
         let kept = kept.and_then(|bytes| Key::of(&bytes).ok());
-        let derived = self.follower.secret.as_ref().and_then(Secret::store_key);
+        let derived = self.process.secret.store_key();
         if let Some(key) = kept.into_iter().chain(derived).find(is_wanted) {
             return Ok(key);
         }
@@ -52,7 +38,7 @@ impl Session<'_> {
         if let Some(key) = kept {
             return Ok(key);
         }
-        let bytes = secret::random();
+        let bytes = random();
         let new = Key::of(bytes.as_bytes()).map_err(Error::Internal)?;
         let is_kept = self.writer.keep_key(bytes.as_bytes());
         Ok(derived.or(held).filter(|_| !is_kept).unwrap_or(new))

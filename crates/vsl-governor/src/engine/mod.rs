@@ -1,13 +1,9 @@
 //! The transaction: observe, lock, fold what others wrote, judge, append, flush, unlock, answer.
 
-mod again;
 mod batch;
-mod decide;
-mod follow;
+mod cache;
 mod key;
-mod mirror;
 mod queue;
-mod report;
 mod session;
 mod snapshot;
 
@@ -16,18 +12,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, RwLock};
 use std::time::SystemTime;
 
+use vsl_judge::model::{Error, Key};
+use vsl_judge::policy::Policy;
+use vsl_judge::process::{Plugins, PolicyCache};
+use vsl_judge::state::State;
 use vsl_ledger::store::Store;
 
 pub(crate) use self::batch::Batch;
-pub(crate) use self::decide::{GATE, UNKNOWN_AGENT};
-pub(crate) use self::follow::Follower;
-pub(crate) use self::key::Keys;
-pub(crate) use self::mirror::Mirror;
+pub(crate) use self::cache::StateCache;
 use self::queue::Job;
 pub(crate) use self::queue::{Caller, Queue};
-pub(crate) use self::session::Session;
-use crate::Error;
-use crate::policy::Policy;
+pub(crate) use self::session::{Entries, Session};
+use crate::secret::HeldSecret;
 use crate::sync::Unpoisoned as _;
 
 /// A snapshot is saved on opening and closing if the last is this many entries behind.
@@ -46,9 +42,20 @@ pub(crate) trait Work: Send + 'static {
     fn run(&mut self, session: &mut Session<'_>);
 }
 
+/// What this process keeps from one transaction to the next, besides the state.
+pub(crate) struct Process {
+    pub(crate) plugins: Plugins,
+    pub(crate) secret: HeldSecret,
+    pub(crate) policies: PolicyCache,
+    /// The policy that was active when last asked.
+    pub(crate) latest: Option<Policy>,
+    /// The store's key, as it was last found.
+    pub(crate) store_key: Option<Key>,
+}
+
 pub(crate) struct Engine {
-    mirror: Mirror,
-    follower: Follower,
+    cache: StateCache,
+    process: Process,
     clock: Option<Clock>,
     has_run: bool,
 }
@@ -56,26 +63,26 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) fn new(
         store: Arc<dyn Store>,
-        follower: Follower,
+        process: Process,
         clock: Option<Clock>,
         creates: bool,
     ) -> Self {
         Self {
-            mirror: Mirror::new(store, follower.verifier.clone()).creating(creates),
-            follower,
+            cache: StateCache::new(store, process.plugins.verifier.clone()).creating(creates),
+            process,
             clock,
             has_run: false,
         }
     }
 
     /// No job hears back before the commit that covers it has returned.
-    fn process(&mut self, mut jobs: VecDeque<Box<dyn Job>>, latest: &RwLock<Option<Policy>>) {
+    fn run(&mut self, mut jobs: VecDeque<Box<dyn Job>>, latest: &RwLock<Option<Policy>>) {
         while !jobs.is_empty() {
             let mut taken = jobs.len();
             let committed = catch_unwind(AssertUnwindSafe(|| self.transact(&mut jobs, &mut taken)));
             let committed =
                 committed.unwrap_or_else(|_| Err(Error::Internal("it panicked".to_owned())));
-            if let Some(policy) = self.follower.latest() {
+            if let Some(policy) = &self.process.latest {
                 *latest.write().unpoisoned() = Some(policy.clone());
             }
             for job in jobs.drain(..taken) {
@@ -95,7 +102,7 @@ impl Engine {
         for job in jobs.iter_mut() {
             job.observe();
         }
-        self.mirror.write(|writer, state| {
+        self.cache.write(|writer, state| {
             let clock = self
                 .clock
                 .as_ref()
@@ -104,7 +111,7 @@ impl Engine {
             let mut session = Session::begin(
                 writer,
                 state,
-                &mut self.follower,
+                &mut self.process,
                 clock.unwrap_or_else(SystemTime::now).into(),
             )?;
             for (index, job) in jobs.iter_mut().enumerate() {
@@ -123,7 +130,7 @@ impl Engine {
     }
 
     fn save_snapshot(&mut self, at_work: bool) {
-        let lag = |state: &crate::state::State| {
+        let lag = |state: &State| {
             if at_work {
                 SNAPSHOT_LAG_AT_WORK.max(state.size() * 4)
             } else {
@@ -131,6 +138,11 @@ impl Engine {
             }
         };
         // A store that panics here must not take the callers' answers with it.
-        let _ = catch_unwind(AssertUnwindSafe(|| self.mirror.snapshot_if_behind(lag)));
+        let _ = catch_unwind(AssertUnwindSafe(|| self.cache.snapshot_if_behind(lag)));
     }
+}
+
+/// The error for a request whose answer never came.
+pub(crate) fn lost() -> Error {
+    Error::Internal("the request was not answered".to_owned())
 }

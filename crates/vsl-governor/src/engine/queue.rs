@@ -10,10 +10,11 @@ use std::thread;
 use std::time::Duration;
 
 use futures::channel::oneshot;
+use vsl_judge::model::Error;
+use vsl_judge::policy::Policy;
 
-use super::{Engine, Session, Work};
-use crate::Error;
-use crate::policy::Policy;
+use super::session::Session;
+use super::{Engine, Work};
 use crate::sync::Unpoisoned as _;
 
 /// How long the worker waits for more before it ends.
@@ -50,7 +51,7 @@ enum Driver {
 }
 
 /// Work, and the caller who waits to have it back.
-pub(super) trait Job: Work {
+pub(crate) trait Job: Work {
     fn finish(self: Box<Self>, committed: Result<(), Error>);
 }
 
@@ -61,7 +62,7 @@ struct Submitted<W> {
 
 impl Queue {
     pub(crate) fn new(engine: Engine) -> Self {
-        let latest = RwLock::new(engine.follower.own.clone());
+        let latest = RwLock::new(engine.process.plugins.own.clone());
         Self {
             engine: Mutex::new(engine),
             line: Mutex::default(),
@@ -111,7 +112,7 @@ impl Queue {
     fn drive<'a>(&'a self, mut line: MutexGuard<'a, Line>) -> MutexGuard<'a, Line> {
         let jobs = std::mem::take(&mut line.jobs);
         drop(line);
-        self.engine.lock().unpoisoned().process(jobs, &self.latest);
+        self.engine.lock().unpoisoned().run(jobs, &self.latest);
         self.line.lock().unpoisoned()
     }
 

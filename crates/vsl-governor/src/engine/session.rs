@@ -2,34 +2,38 @@
 
 use std::ops::ControlFlow;
 
-use vsl_ledger::{Digest, Draft, GOVERNOR_IDENTITY, Ledger, Writer};
+use uuid::Uuid;
+use vsl_judge::answer::{Attempt, Need, Next, Step};
+use vsl_judge::fold::Folded;
+use vsl_judge::model::{Error, Key, from_seconds, to_seconds};
+use vsl_judge::orders::{CheckedOrder, Executed, Person, activate_first};
+use vsl_judge::policy::Policy;
+use vsl_judge::process::{InForce, SecretSource as _, Situation};
+use vsl_judge::record::{LookBack, NewEntry};
+use vsl_judge::state::State;
+use vsl_ledger::{Entry, Ledger, Writer};
 use vsl_limits::Timestamp;
 
-use super::{Follower, Keys};
-use crate::Error;
-use crate::decision_id::{self, Found};
-use crate::policy::Policy;
-use crate::record::Record;
-use crate::secret::Key;
-use crate::state::{MAX_CLOCK_LAG, Owed, State, from_seconds, to_seconds};
+use super::Process;
+use crate::observe::resolve_path;
 
 pub(crate) struct Session<'a> {
     pub(super) writer: Writer<'a>,
     state: &'a mut State,
-    pub(crate) follower: &'a mut Follower,
+    pub(super) process: &'a mut Process,
     /// This writer's own time.
     clock: Timestamp,
-    /// The state holds something that the ledger will not.
+    /// Set once the state holds something that the ledger will not, so that nothing is committed.
     pub(super) spoilt: Option<Error>,
     /// The store's key, once it has been needed.
     pub(super) key: Option<Key>,
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn begin(
+    pub(crate) fn begin(
         writer: Writer<'a>,
         state: &'a mut State,
-        follower: &'a mut Follower,
+        process: &'a mut Process,
         clock: Timestamp,
     ) -> Result<Self, Error> {
         // As it will read back from the entry.
@@ -37,7 +41,7 @@ impl<'a> Session<'a> {
         let mut session = Self {
             writer,
             state,
-            follower,
+            process,
             clock,
             spoilt: None,
             key: None,
@@ -46,14 +50,14 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    pub(super) fn commit(mut self) -> Result<(), Error> {
+    pub(crate) fn commit(mut self) -> Result<(), Error> {
         self.writer.keep_tip();
         self.spoilt.map_or_else(|| Ok(self.writer.commit()?), Err)
     }
 
     /// Whether more work may go into this transaction.
-    pub(super) fn is_usable(&self) -> bool {
-        self.spoilt.is_none() && !self.state.time.needs_refold()
+    pub(crate) fn is_usable(&self) -> bool {
+        self.spoilt.is_none() && !self.state.needs_refold()
     }
 
     pub(crate) fn state(&self) -> &State {
@@ -62,44 +66,7 @@ impl<'a> Session<'a> {
 
     /// The time of this transaction's entries. It never runs backwards.
     pub(crate) fn now(&self) -> Timestamp {
-        self.clock.max(self.state.time.now())
-    }
-
-    pub(crate) fn own_clock(&self) -> Timestamp {
-        self.clock
-    }
-
-    pub(crate) fn clock_is_far_behind(&self) -> bool {
-        self.state.time.now().saturating_since(self.clock) > MAX_CLOCK_LAG
-    }
-
-    pub(crate) fn tip_hash(&self) -> Digest {
-        self.writer.tip_hash()
-    }
-
-    pub(crate) fn next_sequence(&self) -> u64 {
-        self.writer.next_sequence()
-    }
-
-    /// The active policy's rules and keys. On a ledger that has none, this process's own policy
-    /// takes effect.
-    pub(crate) fn rules(&mut self) -> Result<(Policy, Keys), Error> {
-        if let Some(own) = self
-            .follower
-            .own
-            .clone()
-            .filter(|_| self.state.policy.is_none())
-        {
-            self.activate_first(&own)?;
-        }
-        if self.state.members().is_some() && self.follower.verifier.is_none() {
-            return Err(Error::NoVerifier);
-        }
-        let policy = self
-            .follower
-            .policy(self.state.policy.as_ref().ok_or(Error::NoPolicy)?)?;
-        let (secret, store) = (self.follower.key(self.state.secret)?, self.store_key()?);
-        Ok((policy, Keys { secret, store }))
+        self.clock.max(self.state.now())
     }
 
     /// For reading entries back after the transaction.
@@ -107,55 +74,137 @@ impl<'a> Session<'a> {
         self.writer.view()
     }
 
-    /// Reads a decision back from the ledger.
-    pub(crate) fn find(&self, id: &str) -> Result<Option<Found>, Error> {
-        Ok(decision_id::find(id, |from, visit| {
-            self.writer
-                .look_back(from, |entry| -> ControlFlow<_> { visit(entry) })
-        })?)
+    /// The active policy and its keys. On a ledger that has none, this process's own takes effect.
+    pub(crate) fn in_force(&mut self) -> Result<InForce, Error> {
+        if !self.state.has_policy()
+            && let Some(own) = self.process.plugins.own.clone()
+        {
+            let entry = self.judge(|situation| activate_first(&own, situation))?;
+            self.write(entry)?;
+            self.process.policies.activated(&own);
+        }
+        let Process {
+            plugins,
+            secret,
+            policies,
+            latest,
+            ..
+        } = &mut *self.process;
+        let policy = latest.insert(policies.active(self.state, plugins)?).clone();
+        let secret = self.state.secret_check().map(|it| secret.with_check(it));
+        Ok(InForce {
+            policy,
+            secret: secret.transpose()?,
+            store_key: self.store_key()?,
+        })
     }
 
-    /// Appends a record and its followers, and folds them in.
-    pub(crate) fn write(&mut self, draft: Draft, record: &Record) -> Result<(), Error> {
-        self.write_at(self.now(), draft, record)
+    /// Takes `attempt` as far as it can go while the ledger is locked.
+    pub(super) fn answer(&mut self, attempt: &mut Attempt) -> Result<Next, Error> {
+        let is_needed = attempt.needs_policy(self.state);
+        let in_force = if is_needed {
+            self.in_force()
+        } else {
+            Err(Error::NoPolicy)
+        };
+        loop {
+            let Step { entry, next } = self.judge(|it| attempt.step(it, in_force.as_ref()))?;
+            match (entry.map_or(Ok(()), |entry| self.write(entry)), next) {
+                (Ok(()), Next::Need(Need::LocalPaths(policy))) => resolve_paths(attempt, &policy),
+                (Err(error @ Error::Ledger(vsl_ledger::Error::TooLong)), _)
+                    if self.is_usable()
+                        && attempt.refuse(format!("the action cannot be recorded: {error}")) => {}
+                (written, next) => return written.map(|()| next),
+            }
+        }
     }
 
-    pub(crate) fn write_at(
-        &mut self,
-        time: Timestamp,
-        draft: Draft,
-        record: &Record,
-    ) -> Result<(), Error> {
-        self.push(time, draft, record)?;
-        self.write_followers()
-            .inspect_err(|error| self.spoilt = Some(error.clone()))
+    pub(crate) fn execute(&mut self, order: &CheckedOrder, by: Person) -> Result<Executed, Error> {
+        let mut executed = self.judge(|situation| order.execute(situation, by))?;
+        if let Some(entry) = executed.entry.take() {
+            self.write(entry)?;
+        }
+        if let Some(policy) = &executed.activated {
+            self.process.policies.activated(policy);
+        }
+        Ok(executed)
+    }
+
+    fn judge<T>(&self, ask: impl FnOnce(&Situation<'_>) -> T) -> T {
+        ask(&Situation {
+            state: self.state,
+            ledger: &Entries(&self.writer),
+            tip: self.writer.tip_hash(),
+            next_sequence: self.writer.next_sequence(),
+            clock: self.clock,
+            plugins: &self.process.plugins,
+            secret: &self.process.secret,
+            fresh_id: Uuid::new_v4,
+        })
+    }
+
+    /// Appends an entry and its followers, and folds them in.
+    fn write(&mut self, entry: NewEntry) -> Result<(), Error> {
+        self.push(entry)?;
+        (self.write_followers()).inspect_err(|error| self.spoilt = Some(error.clone()))
     }
 
     /// Mends what a crash left: a torn line, or a record without its followers.
     fn repair(&mut self) -> Result<(), Error> {
         let was_torn = self.writer.repair(to_seconds(self.now()))?.is_some();
-        if self.state.owed.is_some() {
+        if self.state.next_follower(self.now()).is_some() {
             self.write_followers()?;
             if !was_torn {
-                self.write(Draft::monitor(GOVERNOR_IDENTITY, false), &Record::Repair)?;
+                self.write(NewEntry::repair(self.now()))?;
             }
         }
         Ok(())
     }
 
     fn write_followers(&mut self) -> Result<(), Error> {
-        while let Some((draft, record)) = self.state.owed.as_ref().and_then(Owed::next) {
-            self.push(self.now(), draft, &record)?;
+        while let Some(follower) = self.state.next_follower(self.now()) {
+            self.push(follower)?;
         }
         Ok(())
     }
 
-    fn push(&mut self, time: Timestamp, draft: Draft, record: &Record) -> Result<(), Error> {
-        let entry = self.writer.push(record.attach(draft), to_seconds(time))?;
-        let verifier = self.follower.verifier.as_deref();
-        self.state
-            .take(entry, Some(record), verifier)
-            .and_then(|authorised| authorised.map_err(Error::Refused))
-            .inspect_err(|error| self.spoilt = Some(error.clone()))
+    fn push(&mut self, new: NewEntry) -> Result<(), Error> {
+        let entry = self.writer.push(new.draft, to_seconds(new.time))?;
+        let verifier = self.process.plugins.verifier.as_deref();
+        let error = match self.state.fold(entry, &new.record, verifier) {
+            Ok(Folded::Applied) => return Ok(()),
+            Ok(Folded::Ignored(why)) => Error::Refused(why),
+            Err(error) => error,
+        };
+        Err(self.spoilt.insert(error).clone())
+    }
+}
+
+pub(super) fn resolve_paths(attempt: &mut Attempt, policy: &Policy) {
+    if let Some((action, observations)) = attempt.to_observe() {
+        observations.resolve_paths(policy, action, resolve_path);
+    }
+}
+
+/// A ledger or its writer, as the judge reads it.
+pub(crate) struct Entries<T>(pub(crate) T);
+
+impl LookBack for Entries<&Ledger> {
+    fn look_back(
+        &self,
+        from: u64,
+        visit: &mut dyn FnMut(&Entry) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        Ok(self.0.look_back(from, visit).map(drop)?)
+    }
+}
+
+impl LookBack for Entries<&Writer<'_>> {
+    fn look_back(
+        &self,
+        from: u64,
+        visit: &mut dyn FnMut(&Entry) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        Ok(self.0.look_back(from, visit).map(drop)?)
     }
 }

@@ -1,60 +1,31 @@
 //! Finds where a path really leads.
 
-use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use super::{MAX_MESSAGE_CHARS, MAX_PATHS};
-use crate::mask;
-use crate::record::Resolution;
+use vsl_judge::model::{AMBIGUOUS, Resolution};
+use vsl_judge::request::Request;
 
-pub(crate) const AMBIGUOUS: &str =
-    "the path has `..` after a link, and tools differ on where that leads";
-/// Linux's own limits.
+/// Linux's own limit.
 const MAX_LINKS: usize = 40;
-pub(super) const MAX_PATH_BYTES: usize = 4096;
 
-/// Where an action's paths lead, according to an executor on another host.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct RemotePaths {
-    pub(crate) known: BTreeMap<String, Resolution>,
-    /// Whether the sender can be asked about others.
-    pub(crate) can_ask: bool,
+/// For sending an action to another host: adds to it where `paths` lead on this one, which blocks.
+pub fn resolve_here(request: Request, paths: &[String]) -> Request {
+    request.with_paths(paths.iter().map(|path| match resolve_path(path) {
+        (_, true) => (path.clone(), Resolution::Failed(AMBIGUOUS.to_owned())),
+        (resolution, false) => (path.clone(), resolution),
+    }))
 }
 
-impl RemotePaths {
-    /// Resolves `paths` on this host, for a governor on another.
-    pub(crate) fn learn(&mut self, paths: &[String]) {
-        for path in paths.iter().take(MAX_PATHS) {
-            let mut resolution = resolve(path);
-            if is_ambiguous(path, &resolution) {
-                resolution = Resolution::Failed(AMBIGUOUS.to_owned());
-            }
-            self.known.insert(path.clone(), resolution);
-        }
-    }
-
-    pub(super) fn get(&self, path: &str) -> Option<Resolution> {
-        Some(match self.known.get(path)? {
-            Resolution::LeadsTo(real)
-                if real.len() <= MAX_PATH_BYTES && Path::new(real).is_absolute() =>
-            {
-                Resolution::LeadsTo(real.clone())
-            }
-            Resolution::LeadsTo(_) => {
-                Resolution::Failed("`paths` gives no absolute path".to_owned())
-            }
-            Resolution::Failed(why) => Resolution::Failed(
-                mask::in_message(why)
-                    .chars()
-                    .take(MAX_MESSAGE_CHARS)
-                    .collect(),
-            ),
-        })
-    }
+/// Where `path` leads, and whether tools would differ on that.
+pub(crate) fn resolve_path(path: &str) -> (Resolution, bool) {
+    let resolution = resolve(path);
+    let is_ambiguous = is_ambiguous(path, &resolution);
+    (resolution, is_ambiguous)
 }
 
-pub(super) fn resolve(path: &str) -> Resolution {
+fn resolve(path: &str) -> Resolution {
     let resolved = follow(Path::new(path)).map_err(|error| error.to_string());
     match resolved.and_then(|path| {
         path.into_os_string()
@@ -68,7 +39,7 @@ pub(super) fn resolve(path: &str) -> Resolution {
 
 /// Whether a tool that first removes each `..` with the name before it, as Node's `path.resolve`
 /// and Python's `abspath` do, ends up somewhere other than `resolution`.
-pub(super) fn is_ambiguous(path: &str, resolution: &Resolution) -> bool {
+fn is_ambiguous(path: &str, resolution: &Resolution) -> bool {
     let mut tidied = PathBuf::new();
     for part in Path::new(path).components() {
         match part {

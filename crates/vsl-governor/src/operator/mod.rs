@@ -1,47 +1,102 @@
-//! What people do: activate, halt, re-enable, approve, reject, grant, revoke and clear.
-//! These calls block.
+//! Carries out what people order. These calls block.
 
-mod activate;
-mod answer;
-mod clear;
-mod grant;
-mod halt;
-mod losses;
-mod order;
-mod petition;
-mod unseen;
-mod vote;
+mod signed;
 
-pub use self::activate::{Activation, Change};
-pub use self::grant::Revoked;
-pub use self::order::{Done, Operator, Order, Proposal};
-pub use self::petition::{Endorsement, Petition};
-pub use self::vote::Tally;
-use crate::action::{check_no_credential, check_own_name};
-use crate::{Error, mask};
+use std::fmt;
 
-/// The longest reason, root cause or proposal.
-const MAX_TEXT_BYTES: usize = 64 << 10;
+use vsl_constructs::Evidence;
+use vsl_judge::model::Error;
+use vsl_judge::orders::terms::{
+    ActivateOrder, ApproveOrder, HaltOrder, ReEnableOrder, RejectOrder,
+};
+use vsl_judge::orders::{Done, Order, Person, Tally, check_order};
+use vsl_judge::policy::Policy;
+use vsl_judge::status::Status;
+use vsl_ledger::Scope;
 
-pub(crate) fn check_text(field: &str, text: &str) -> Result<(), Error> {
-    if text.len() > MAX_TEXT_BYTES {
-        return Err(Error::Refused(format!(
-            "`{field}` is longer than the limit of {} KiB",
-            MAX_TEXT_BYTES >> 10
-        )));
-    }
-    Ok(())
+pub use self::signed::SignedOrder;
+use crate::engine::Entries;
+use crate::governor::Governor;
+
+/// Carries out what people order. Its calls block.
+pub trait Operator: Send + Sync + fmt::Debug {
+    /// Gives an order, or a vote for it.
+    fn carry_out(&self, order: Order, by: Person) -> Result<Done, Error>;
+
+    /// Halts, waiting requests and totals, as they stand.
+    fn status(&self) -> Result<Status, Error>;
 }
 
-/// The name and the reason that an `act` which needs no key must still give.
-fn stated(act: &str, by: &str, reason: &str) -> Result<(String, String), Error> {
-    let (by, reason) = (by.trim().to_owned(), reason.trim().to_owned());
-    check_own_name("by", &by)
-        .and_then(|()| check_no_credential("by", &by))
-        .map_err(Error::Refused)?;
-    check_text("reason", &reason)?;
-    if reason.is_empty() {
-        return Err(Error::Refused(format!("{act} needs a reason")));
+impl Operator for Governor {
+    fn carry_out(&self, order: Order, by: Person) -> Result<Done, Error> {
+        // A policy's tests may take a while, and need no lock.
+        let order = check_order(order, self.plugins())?;
+        let (executed, ledger) =
+            self.transact(move |session| Ok((session.execute(&order, by)?, session.view())))?;
+        Ok(executed.finish(&Entries(&ledger), ledger.cursor().entries()))
     }
-    Ok((by, mask::in_message(&reason).into_owned()))
+
+    fn status(&self) -> Result<Status, Error> {
+        Self::status(self)
+    }
+}
+
+/// Shorthands for the commonest orders. [`Operator::carry_out`] takes any.
+impl Governor {
+    /// Gives an [`ActivateOrder`].
+    pub fn activate(
+        &self,
+        policy: &Policy,
+        by: impl Into<Person>,
+        reset: &[&str],
+    ) -> Result<Done, Error> {
+        let reset = reset.iter().map(|rule| (*rule).to_owned()).collect();
+        let order = ActivateOrder {
+            policy: policy.into(),
+            reset,
+            roll_back: false,
+        };
+        self.carry_out(order.into(), by.into())
+    }
+
+    /// Gives an [`ApproveOrder`].
+    pub fn approve(&self, approval_id: &str, by: impl Into<Person>) -> Result<Tally, Error> {
+        let approval_id = approval_id.to_owned();
+        Ok((self.carry_out(ApproveOrder { approval_id }.into(), by.into())?).tally())
+    }
+
+    /// Gives a [`RejectOrder`].
+    pub fn reject(
+        &self,
+        approval_id: &str,
+        by: impl Into<Person>,
+        reason: Option<&str>,
+    ) -> Result<(), Error> {
+        let order = RejectOrder {
+            approval_id: approval_id.to_owned(),
+            reason: reason.map(str::to_owned),
+        };
+        self.carry_out(order.into(), by.into()).map(drop)
+    }
+
+    /// Gives a [`HaltOrder`]. Returns false if exactly that scope was already halted.
+    pub fn halt(&self, scope: Scope, by: &str, reason: &str) -> Result<bool, Error> {
+        let reason = reason.to_owned();
+        Ok(!(self.carry_out(HaltOrder { scope, reason }.into(), by.into())?).was_needless())
+    }
+
+    /// Gives a [`ReEnableOrder`].
+    pub fn re_enable(
+        &self,
+        scope: Scope,
+        by: impl Into<Person>,
+        evidence: &Evidence,
+    ) -> Result<Tally, Error> {
+        let order = ReEnableOrder {
+            scope,
+            root_cause: evidence.root_cause().to_owned(),
+            proposal: evidence.proposal().to_owned(),
+        };
+        Ok(self.carry_out(order.into(), by.into())?.tally())
+    }
 }

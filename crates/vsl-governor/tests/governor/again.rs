@@ -9,6 +9,7 @@ use vsl_governor::policy::{
 use vsl_governor::{Action, Governor, Outcome, Timestamp, TokenTerms, Verdict, standing_run};
 use vsl_limits::BreakerConfig;
 
+use crate::shorthand::{Orders as _, computed};
 use crate::support::*;
 
 /// Runs `story` with a token, and with an idempotency key. Its third argument has an action
@@ -46,7 +47,7 @@ fn both_ways(
 /// Whether the fact has any value.
 fn has(fact: &'static str) -> Expression {
     let read = Field::variable("facts").join(fact);
-    Expression::from_fn(fact, [read], move |it| {
+    computed(fact, [read], move |it| {
         Ok((!it.fact(fact)?.is_empty()).into())
     })
 }
@@ -66,7 +67,7 @@ fn fetch() -> Action {
 /// No second payment, and none after the first minute.
 fn once_and_soon() -> [Rule; 2] {
     let read = Field::variable("facts").join("paid");
-    let holds = Expression::from_fn("once and soon", [read], |it| {
+    let holds = computed("once and soon", [read], |it| {
         let is_soon = it.now().saturating_since(Timestamp::default()).as_secs() < 1_800_000_060;
         Ok((it.fact("paid")?.is_empty() && is_soon).into())
     });
@@ -129,7 +130,7 @@ fn an_approval_stands_and_one_that_is_now_needed_is_asked_for() {
 #[test]
 fn a_rule_that_would_now_count_something_else_denies() {
     let read = Field::variable("facts").join("tainted");
-    let price = Expression::from_fn("price", [read], |it| {
+    let price = computed("price", [read], |it| {
         Ok(if it.fact("tainted")?.is_empty() { 1 } else { 2 }.into())
     });
     for rule in [

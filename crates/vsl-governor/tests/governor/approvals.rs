@@ -3,9 +3,11 @@
 use std::num::NonZeroU32;
 
 use serde_json::json;
+use vsl_governor::orders::{ActivateOrder, ApproveOrder};
 use vsl_governor::policy::{Approval, Policy, Rule};
-use vsl_governor::{Action, Operator as _, Order, Person, Petition, Scope, rules};
+use vsl_governor::{Action, Operator as _, Order, Person, Scope, SignedOrder, rules};
 
+use crate::shorthand::Orders as _;
 use crate::support::*;
 
 fn asking() -> Policy {
@@ -84,9 +86,9 @@ fn an_agent_cannot_make_the_status_weigh_without_end() {
 }
 
 fn approval_of(id: &str) -> Order {
-    Order::Approve {
+    Order::Approve(ApproveOrder {
         approval_id: id.to_owned(),
-    }
+    })
 }
 
 #[test]
@@ -115,8 +117,8 @@ fn names_count_apart_only_if_they_cannot_be_one_person_typing() {
             // Each vote is read back from the ledger.
             let (governor, order) = (world.open(&policy), approval_of(&id));
             match via {
-                "open" => governor.hear(Petition::new(order, name)),
-                "token" => governor.hear(Petition::new(order, name).authenticated()),
+                "open" => governor.execute(SignedOrder::new(order, name)),
+                "token" => governor.execute(SignedOrder::new(order, name).authenticated()),
                 "program" => governor.carry_out(order, Person::named(name)),
                 account => governor.carry_out(order, Person::named(name).on_account(account)),
             }
@@ -144,11 +146,11 @@ fn an_activation_counts_what_it_voids_and_an_approval_says_what_it_cannot_do() {
             .only_lifts_rejection()
     );
     governor.reject(&ids[1], "dana", None).unwrap();
-    let activate = Order::Activate {
+    let activate = Order::Activate(ActivateOrder {
         policy: (&policy([Rule::approval("ask", Approval::new())])).into(),
         reset: Vec::new(),
         roll_back: false,
-    };
+    });
     let done = governor.carry_out(activate, "dana".into()).unwrap();
     assert_eq!((done.voided_requests(), done.voided_approvals()), (2, 1));
     assert!(

@@ -7,6 +7,7 @@ use vsl_governor::{Decider, rules};
 use vsl_ledger::store::Store;
 use vsl_limits::Window;
 
+use crate::shorthand::Orders as _;
 use crate::support::*;
 
 fn daily(max: i64) -> Policy {

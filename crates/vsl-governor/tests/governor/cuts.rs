@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use vsl_governor::policy::{
-    Approval, Breaker, Expression, Fact, Field, Loop, Policy, Requirement, Rule, Tools,
+    Approval, Breaker, Fact, Field, Loop, Policy, Requirement, Rule, Tools,
 };
 use vsl_governor::{Decider, Governor, Request, Scope};
 use vsl_ledger::store::Store as _;
 use vsl_limits::{BreakerConfig, LoopConfig, Window};
 
+use crate::shorthand::{Orders as _, computed};
 use crate::support::*;
 
 const SEEDS: u64 = 4;
@@ -50,10 +51,10 @@ enum Step {
 fn rules() -> Policy {
     let only = |rule: Rule, tool| rule.tools(Tools::named([tool]));
     let read = || [Field::variable("facts").join("read")];
-    let has_read = Expression::from_fn("read", read(), |it| {
+    let has_read = computed("read", read(), |it| {
         Ok((!it.fact("read")?.is_empty()).into())
     });
-    let few = Expression::from_fn("few", read(), |it| Ok((it.fact("read")?.len() < 2).into()));
+    let few = computed("few", read(), |it| Ok((it.fact("read")?.len() < 2).into()));
     let minute = Window::rolling(Duration::from_mins(1)).unwrap();
     let spend = budget(10).window(minute).actual(field("result.cost"));
     let breaker = Breaker::new(BreakerConfig::new(2, Duration::from_secs(20)).unwrap());

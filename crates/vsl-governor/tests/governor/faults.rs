@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use vsl_constructs::HaltScope;
-use vsl_governor::policy::{Expression, Requirement, Rule};
+use vsl_governor::policy::{Requirement, Rule};
 use vsl_governor::{Action, Decider, Error, Governor, Outcome, Request, Response, Scope, rules};
 use vsl_ledger::store::{JsonlStore, Store};
 use vsl_ledger::{CheckName, Draft, Ledger};
 
+use crate::shorthand::computed;
 use crate::support::*;
 
 #[test]
@@ -138,7 +139,7 @@ fn a_record_that_is_not_understood_stops_everything_and_nothing_is_appended() {
 
 #[test]
 fn an_expression_that_panics_denies_under_its_rule() {
-    let broken = Expression::from_fn("broken", [], |_| panic!("a planted panic"));
+    let broken = computed("broken", [], |_| panic!("a planted panic"));
     let governor = World::default().open(&policy([Rule::require(
         "fragile",
         Requirement::new(broken),

@@ -11,6 +11,7 @@ use vsl_governor::policy::{
 use vsl_governor::{Action, Error, Governor, Outcome, Secret, rules};
 use vsl_limits::{BreakerConfig, LoopConfig, Similarity, Window};
 
+use crate::shorthand::computed;
 use crate::support::*;
 
 /// A language whose whole text is the maximum of one budget.
@@ -207,7 +208,7 @@ fn a_fact_that_a_run_holds_or_awaits_is_dropped_only_when_told() {
 
 #[test]
 fn a_fact_stays_under_its_name_until_it_is_reset() {
-    let is_clean = Expression::from_fn("clean", [path("facts.paid")], |scene| {
+    let is_clean = computed("clean", [path("facts.paid")], |scene| {
         Ok(scene.fact("paid")?.is_empty().into())
     });
     let once = |value| {

@@ -2,7 +2,7 @@
 
 use futures::executor::block_on;
 use vsl_governor::history::{Event, Happening};
-use vsl_governor::policy::{Policy, Rule, Tools};
+use vsl_governor::policy::{Pattern, Policy, Rule, Tools};
 use vsl_governor::{Action, Decider, Error, Governor, Outcome, Request, Response, Scope, rules};
 
 use crate::support::*;
@@ -59,9 +59,11 @@ fn a_call_that_a_front_end_refuses_is_denied_on_record_under_its_tool() {
 
 #[test]
 fn coverage_tells_tools_that_can_run_from_those_that_are_named() {
-    let allow = Tools::matching("pay, fetch_*", |tool| {
-        tool == "pay" || tool.starts_with("fetch_")
-    });
+    let fetch = Pattern::Sequence(vec![Pattern::Bytes(b"fetch_".into()), Pattern::AnyText]);
+    let allow = Tools::parsed(
+        ["pay".to_owned()].into(),
+        vec![("fetch_*".to_owned(), fetch)],
+    );
     let draft = Policy::builder("support", "1", allow)
         .rule(Rule::limit("budget", budget(1)).tools(Tools::named(["pay", "wipe"])));
     let coverage = |policy: Policy| {

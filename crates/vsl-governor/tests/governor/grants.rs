@@ -7,6 +7,7 @@ use vsl_governor::policy::Rule;
 use vsl_governor::{Action, Error, Governor, Request, Response, Revoked, Scope};
 
 use crate::members::{append, council, ignored, last, member, open};
+use crate::shorthand::Orders as _;
 use crate::support::*;
 
 pub(crate) fn grant(governor: &Governor, agent: &str, tools: &[&str]) -> String {

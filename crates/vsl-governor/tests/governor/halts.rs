@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use vsl_constructs::{Cluster, HaltScope, IdentityKey, Invariant};
+use vsl_governor::orders::HaltOrder;
 use vsl_governor::{Action, Operator as _, Order, Scope, rules};
 use vsl_ledger::{CheckName, Draft, EntryType, Ledger};
 
@@ -252,7 +253,7 @@ fn a_name_is_found_however_long_ago_it_acted_and_a_halt_makes_none_known() {
     }
     let nearest = |scope| {
         let reason = "odd".to_owned();
-        let done = governor.carry_out(Order::Halt { scope, reason }, "dana".into());
+        let done = governor.carry_out(Order::Halt(HaltOrder { scope, reason }), "dana".into());
         done.unwrap().nearest().map(str::to_owned)
     };
     for _ in 0..2 {

@@ -78,14 +78,14 @@ fn retries_that_run_out_deny_and_fail_the_audit_until_the_next_activation() {
         !governor
             .activate(&policy, "dana", &[])
             .unwrap()
-            .was_already_active()
+            .was_needless()
     );
     assert_eq!(world.failed_checks(), []);
     assert!(
         governor
             .activate(&policy, "dana", &[])
             .unwrap()
-            .was_already_active()
+            .was_needless()
     );
 }
 

@@ -6,11 +6,12 @@ use vsl_governor::policy::{
 };
 use vsl_governor::{Action, Decider, Outcome, Request, Response, Scope, Value, rules};
 
+use crate::shorthand::computed;
 use crate::support::*;
 
 /// Denies `mail` unless the fact `read` is known to be empty.
 fn no_mail_after_reading() -> Rule {
-    let is_unset = Expression::from_fn("unset", [path("facts.read")], |seen| {
+    let is_unset = computed("unset", [path("facts.read")], |seen| {
         Ok(seen.fact("read")?.is_empty().into())
     });
     Rule::require("no-mail", Requirement::new(is_unset)).tools(Tools::named(["mail"]))

@@ -8,6 +8,7 @@ use vsl_governor::policy::{Approval, Policy, PolicyBuilder, Rule, Tools};
 use vsl_governor::{Action, Digest, Error, Governor, Person, Scope, Signer, Verifier, rules};
 use vsl_ledger::{CheckName, Draft, EntryType, Ledger};
 
+use crate::shorthand::Orders as _;
 use crate::support::*;
 
 /// A scheme for tests alone: whoever knows a key can sign with it.

@@ -10,6 +10,7 @@ use vsl_governor::{
 use vsl_limits::{LoopConfig, Similarity};
 use vsl_metrics::GammaThreshold;
 
+use crate::shorthand::{Orders as _, computed};
 use crate::support::*;
 
 fn charged(amount: i64) -> Outcome {
@@ -140,7 +141,7 @@ fn a_child_joins_its_parents_run_within_its_depth_and_deadline() {
 }
 
 fn remembers(fact: Fact, holds: impl Fn(&[Value]) -> bool + Send + Sync + 'static) -> [Rule; 2] {
-    let check = Expression::from_fn("check", [path("facts.seen")], move |scene| {
+    let check = computed("check", [path("facts.seen")], move |scene| {
         Ok(holds(scene.fact("seen")?).into())
     });
     [

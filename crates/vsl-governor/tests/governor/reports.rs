@@ -1,18 +1,20 @@
 //! Outcomes that cannot be read, and those of another call than was allowed.
 
 use serde_json::json;
-use vsl_governor::policy::{Expression, Fact, Field, Requirement, Rule, Tools};
+use vsl_governor::policy::{Fact, Field, Requirement, Rule, Tools};
 use vsl_governor::{
-    Action, Error, Governor, MAX_REQUEST_BYTES, Outcome, Request, Response, Secret, Value, skim,
+    Action, Error, Governor, MAX_REQUEST_BYTES, Outcome, Request, Response, Secret, Value,
+    parse_lenient,
 };
 use vsl_ledger::CheckName;
 
+use crate::shorthand::computed;
 use crate::support::*;
 
 /// A budget that an outcome may lower, and no mail to a payee.
 fn rules() -> [Rule; 3] {
     let read = Field::variable("facts").join("paid");
-    let unpaid = Expression::from_fn("unpaid", [read], |it| {
+    let unpaid = computed("unpaid", [read], |it| {
         Ok(it.fact("paid")?.is_empty().into())
     });
     let limit = budget(100)
@@ -79,7 +81,8 @@ fn an_unreadable_result_restricts_and_keeps_its_reservation() {
 
 #[test]
 fn only_one_whole_object_is_skimmed() {
-    let members = |text: &str| skim(text.as_bytes()).map(|it| Value::Object(it).to_string());
+    let members =
+        |text: &str| parse_lenient(text.as_bytes()).map(|it| Value::Object(it).to_string());
     let read = members("\u{feff} { \"a\" : [\"],\\\\\"] , \"b\":1, \"b\":1, \"c\":NaN }\r\n");
     assert_eq!(read.unwrap(), r#"{"a":["],\\"],"b":null,"c":null}"#);
     assert_eq!(members("{}").unwrap(), "{}");

@@ -3,6 +3,7 @@
 use vsl_governor::policy::Rule;
 use vsl_governor::{Decider, Outcome, Response, Scope, TokenTerms, rules};
 
+use crate::shorthand::Orders as _;
 use crate::support::*;
 
 #[test]

@@ -11,6 +11,7 @@ use vsl_governor::policy::{
 use vsl_governor::{Action, Governor, Outcome, Secret, Value, Verdict, rules};
 use vsl_limits::{BreakerConfig, LoopConfig, Similarity, Window};
 
+use crate::shorthand::computed;
 use crate::support::*;
 
 fn open(rules: impl IntoIterator<Item = Rule>) -> (World, Governor) {
@@ -135,7 +136,7 @@ fn a_fact_keeps_each_item_once_and_only_of_a_success() {
         let known = environment.fact("seen")?;
         Ok((known == [Value::from("a"), Value::from("b")]).into())
     };
-    let known = Requirement::new(Expression::from_fn("known", [path("facts.seen")], known));
+    let known = Requirement::new(computed("known", [path("facts.seen")], known));
     let seen = Rule::fact("seen", Fact::on_success(field("result")).distinct());
     let (_, governor) = open([
         seen.tools(Tools::named(["look"])),
@@ -173,10 +174,7 @@ fn expressions_see_the_run_the_cluster_and_the_ledgers_time() {
         let is_late = environment.now().as_micros() >= 1_800_000_060_000_000;
         Ok(((environment.run(), environment.cluster(), is_late) != ("r1", "desk", true)).into())
     };
-    let rule = Rule::require(
-        "r",
-        Requirement::new(Expression::from_fn("placed", [], placed)),
-    );
+    let rule = Rule::require("r", Requirement::new(computed("placed", [], placed)));
     let world = World::default();
     let governor = world.open(&draft([rule]).cluster("desk", ["support"]).build().unwrap());
     governor.passes(pay(1).in_run("r1"));
@@ -194,7 +192,7 @@ fn an_outcome_is_judged_with_the_cluster_the_time_and_the_facts_too() {
             && environment.fact("seen")?.len() == 1;
         Ok(if is_whole { 10 } else { 0 }.into())
     };
-    let limit = budget(10).actual(Expression::from_fn("cost", [], cost));
+    let limit = budget(10).actual(computed("cost", [], cost));
     let rules = [
         Rule::limit("r", limit),
         Rule::fact("seen", Fact::on_allow(field("tool"))),
@@ -324,7 +322,7 @@ fn a_fact_that_a_new_policy_takes_from_a_value_that_was_not_stored_is_unknown() 
     let remembering = |value| {
         let readable =
             |environment: &dyn Environment| environment.fact("seen").map(|_| true.into());
-        let readable = Expression::from_fn("readable", [path("facts.seen")], readable);
+        let readable = computed("readable", [path("facts.seen")], readable);
         policy([
             Rule::fact("seen", Fact::on_success(field(value))),
             Rule::require("r", Requirement::new(readable)),

@@ -1,12 +1,13 @@
 //! One-use tokens.
 
 use serde_json::json;
-use vsl_governor::policy::{Expression, Fact, Field, Requirement, Rule, Tools};
+use vsl_governor::policy::{Fact, Field, Requirement, Rule, Tools};
 use vsl_governor::{
     Action, Governor, Outcome, Request, Revoked, Scope, Secret, TokenCode, TokenTerms, rules,
 };
 
 use crate::grants::grant;
+use crate::shorthand::{Orders as _, computed};
 use crate::support::*;
 
 fn issue(governor: &Governor, action: Action, action_id: &str) -> String {
@@ -92,8 +93,7 @@ fn redeeming_judges_halts_the_policy_and_its_invariants_again() {
     let world = World::default();
     let unset = |fact: &'static str| {
         let read = Field::variable("facts").join(fact);
-        let holds =
-            Expression::from_fn(fact, [read], move |it| Ok(it.fact(fact)?.is_empty().into()));
+        let holds = computed(fact, [read], move |it| Ok(it.fact(fact)?.is_empty().into()));
         Rule::require(format!("no-{fact}"), Requirement::new(holds)).tools(Tools::named(["pay"]))
     };
     let set =

@@ -213,7 +213,7 @@ fn a_senders_paths_are_resolved_on_its_own_host_or_not_at_all() {
         (write(leads_to("/work/x"), &agent), Some(rules::MALFORMED)),
         (write(leads_to("/work/x"), &executor), None),
         (
-            write(None, &executor).resolving(&["/work/x".to_owned()]),
+            vsl_governor::resolve_here(write(None, &executor), &["/work/x".to_owned()]),
             None,
         ),
     ] {

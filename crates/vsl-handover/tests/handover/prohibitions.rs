@@ -1,6 +1,8 @@
 //! Whom a prohibition binds, where, and to what.
 
 use vsl_cstl::Record;
+use vsl_governor::Operator as _;
+use vsl_governor::orders::EndRunOrder;
 use vsl_governor::{Action, standing_run};
 
 use crate::office::{Office, person, saying, says, says_with, signed, with};
@@ -32,10 +34,14 @@ fn without_a_run_it_binds_every_run_until_a_person_ends_it_and_to_the_server_its
     office.deliver(&says("ann", "[FORBID] cy PERFORM wipe_db [unless=asked]"));
     assert_eq!([wipe("ann"), wipe("bob"), wipe("cy")], [true, false, true]);
     assert!(!office.may(Action::new("bob", "wipe_db")));
-    let ended = office
-        .governor
-        .end_run(&standing_run("bob"), person("dana"));
-    assert!(ended.unwrap() && wipe("bob"));
+    let ended = office.governor.carry_out(
+        EndRunOrder {
+            run: standing_run("bob"),
+        }
+        .into(),
+        person("dana"),
+    );
+    assert!(!ended.unwrap().was_needless() && wipe("bob"));
     let to_server = |items| signed(with(saying("ann", items), &[("receiver", "server")]), "ann");
     office.deliver(&to_server("[FORBID] cy PERFORM wipe_db"));
     assert_eq!([wipe("ann"), wipe("cy")], [true, false]);

@@ -6,9 +6,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::document::{Document, Globs};
+use crate::document::Document;
 use crate::error::printable;
 use crate::suggest::nearest;
+use vsl_governor::policy::Tools;
 
 /// The result of each `[[test]]` case, and the rules that can never apply. It displays as a line
 /// for each.
@@ -192,7 +193,7 @@ pub struct DeadRule {
 }
 
 impl DeadRule {
-    fn find(rule: &str, tools: &Globs, allowed: &Globs) -> Option<Self> {
+    fn find(rule: &str, tools: &Tools, allowed: &Tools) -> Option<Self> {
         (!tools.may_overlap(allowed)).then(|| Self {
             rule: rule.to_owned(),
             nearest_tool: tools

@@ -3,8 +3,11 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use vsl_governor::orders::{GrantOrder, RevokeOrder};
 use vsl_governor::policy::Policy;
-use vsl_governor::{Decision, Error, Governor, Person, Revoked, Secret, Signer, Verdict, Verifier};
+use vsl_governor::{
+    Decision, Error, Governor, Operator as _, Person, Revoked, Secret, Signer, Verdict, Verifier,
+};
 use vsl_ledger::store::MemoryStore;
 
 use super::TestFailure;
@@ -93,16 +96,23 @@ impl Runner {
             }),
             Step::Grant(grant) => {
                 let by = Person::named(&grant.by).signing_with(TestKeys);
-                let given = self.governor.ready().and_then(|()| {
-                    (self.governor).grant(&grant.agent, &grant.tools, grant.lifetime, None, by)
-                });
+                let order = GrantOrder {
+                    agent: grant.agent.clone(),
+                    tools: grant.tools.clone(),
+                    seconds: grant.lifetime.as_secs(),
+                    role: None,
+                };
+                let given = (self.governor.ready())
+                    .and_then(|()| self.governor.carry_out(order.into(), by));
                 given.map(drop).map_err(refused("a grant"))
             }
             Step::Revoke(agent) => {
-                let target = Revoked::Agent(agent.clone());
-                let revoked = self
-                    .governor
-                    .revoke(target, "the test", "a step of the test");
+                let (target, reason) = (
+                    Revoked::Agent(agent.clone()),
+                    "a step of the test".to_owned(),
+                );
+                let revoked = (self.governor)
+                    .carry_out(RevokeOrder { target, reason }.into(), "the test".into());
                 revoked.map(drop).map_err(refused("a revocation"))
             }
         }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use rust_decimal::Decimal;
 use vsl_governor::policy::{
-    Approval, Breaker, Expression, Fact, Gamma, Limit, Loop, Requirement, Rule,
+    Approval, Breaker, Expression, Fact, Gamma, Limit, Loop, Pin, Requirement, Rule,
 };
+use vsl_ledger::Digest;
 use vsl_limits::{BreakerConfig, LoopConfig, Similarity, Window};
 use vsl_metrics::GammaThreshold;
 
@@ -37,7 +38,12 @@ pub(super) const ALL: [Kind; 9] = [
     Kind {
         table: "pin",
         keys: &["sha256"],
-        read: super::pin::read,
+        read: |name, table, _| {
+            Ok(Rule::pin(
+                name,
+                Pin::new(digests(table.require("sha256")?)?),
+            ))
+        },
     },
     Kind {
         table: "invariant",
@@ -84,6 +90,14 @@ pub(super) const ALL: [Kind; 9] = [
         read: fact,
     },
 ];
+
+/// One digest, or a list of them.
+pub(super) fn digests(item: Item<'_>) -> Result<Vec<Digest>, Fault> {
+    match item.value().as_array() {
+        Some(_) => item.list(Item::digest),
+        None => Ok(vec![item.digest()?]),
+    }
+}
 
 fn invariant<'a>(
     name: &str,

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use vsl_governor::policy::Field;
+use vsl_governor::policy::{Field, Tools};
 use vsl_ledger::Digest;
 
+use super::kinds::digests;
 use super::table::{Item, Table};
-use super::{Globs, pin};
 use crate::error::Fault;
 use crate::expression::Usage;
 
@@ -39,7 +39,7 @@ impl Mentions {
 pub(crate) struct RuleMentions {
     pub(crate) name: String,
     /// `None` if the rule is for every tool.
-    pub(crate) matcher: Option<Globs>,
+    pub(crate) matcher: Option<Tools>,
     pub(crate) tools: Vec<Placed<String>>,
     pub(crate) expressions: Vec<Placed<Arc<Usage>>>,
     pub(crate) ignore: Vec<Placed<Field>>,
@@ -50,7 +50,7 @@ impl RuleMentions {
     pub(super) fn read(
         name: &str,
         table: &Table<'_>,
-        matcher: Option<Globs>,
+        matcher: Option<Tools>,
         expressions: Vec<Placed<Arc<Usage>>>,
     ) -> Result<Self, Fault> {
         Ok(Self {
@@ -59,7 +59,7 @@ impl RuleMentions {
             tools: placed(table, "tools", owned_text)?,
             expressions,
             ignore: placed(table, "ignore", Item::field)?,
-            pin: table.read("sha256", |item| Ok(Placed::at(item, pin::digests(item)?)))?,
+            pin: table.read("sha256", |item| Ok(Placed::at(item, digests(item)?)))?,
         })
     }
 }

@@ -2,24 +2,22 @@
 
 pub(crate) mod cases;
 mod expressions;
-mod globs;
 mod kinds;
 mod ledger;
 mod meaning;
 mod mentions;
-mod pin;
 mod prices;
 mod rules;
 mod settings;
 mod table;
+pub(crate) mod tools;
 
 use toml::Spanned;
 use toml::de::DeTable;
-use vsl_governor::policy::{Policy, PolicyError, Source};
+use vsl_governor::policy::{Policy, PolicyError, Source, Tools};
 
 use self::cases::Case;
 use self::expressions::Expressions;
-pub(crate) use self::globs::Globs;
 pub(crate) use self::ledger::find as ledger;
 pub(crate) use self::mentions::{Mentions, Placed, RuleMentions};
 pub use self::prices::{Prices, Rates};
@@ -48,7 +46,7 @@ pub(crate) struct Document {
     pub(crate) policy: Policy,
     pub(crate) ledger: Option<String>,
     /// The only tools that can run, unless a person may approve any other.
-    pub(crate) runnable: Option<Globs>,
+    pub(crate) runnable: Option<Tools>,
     pub(crate) mentions: Mentions,
     pub(crate) cases: Vec<Case>,
 }

@@ -9,7 +9,7 @@ use vsl_governor::policy::Rule;
 use super::expressions::Expressions;
 use super::settings::Names;
 use super::table::{Item, Table};
-use super::{Globs, RuleMentions, kinds, new_name};
+use super::{RuleMentions, kinds, new_name, tools};
 use crate::error::Fault;
 use crate::expression::Kinds;
 use crate::suggest::unknown;
@@ -68,14 +68,14 @@ impl<'a> RuleReader<'a> {
     }
 
     fn narrow(&mut self, mut rule: Rule, name: &str, table: &Table<'a>) -> Result<Rule, Fault> {
-        let matcher = table.read("tools", Globs::read)?;
-        if let Some((item, globs)) = table.get("tools").zip(matcher.as_ref()) {
-            if item.lints && globs.entries().next().is_none() {
+        let matcher = table.read("tools", tools::read)?;
+        if let Some((item, tools)) = table.get("tools").zip(matcher.as_ref()) {
+            if item.lints && tools.entries().next().is_none() {
                 return Err(item.fault(
                     "`tools` is empty, so the rule would never apply; leave it out for every tool",
                 ));
             }
-            rule = rule.tools(globs.tools());
+            rule = rule.tools(tools.clone());
         }
         if let Some(item) = table.get("when") {
             rule = rule.when(self.expressions.before(item, Kinds::BOOL)?);

@@ -8,7 +8,7 @@ use vsl_governor::policy::{Policy, PolicyBuilder, Tools};
 use vsl_proof::PublicKey;
 
 use super::table::{Item, Table};
-use super::{Globs, ledger, new_name};
+use super::{ledger, new_name, tools};
 use crate::error::Fault;
 
 const SCOPES: [(&str, HaltScope); 4] = [
@@ -21,7 +21,7 @@ const SCOPES: [(&str, HaltScope); 4] = [
 pub(super) struct Settings<'a> {
     pub(super) builder: PolicyBuilder,
     pub(super) ledger: Option<String>,
-    pub(super) runnable: Option<Globs>,
+    pub(super) runnable: Option<Tools>,
     pub(super) names: Names<'a>,
 }
 
@@ -66,8 +66,8 @@ impl<'a> Settings<'a> {
         ])?;
         let name = table.require("name")?.text()?;
         let version = table.read("version", Item::text)?.unwrap_or("1");
-        let allow = Globs::read(table.require("allow")?)?;
-        let mut builder = Policy::builder(name, version, allow.tools());
+        let allow = tools::read(table.require("allow")?)?;
+        let mut builder = Policy::builder(name, version, allow.clone());
         let escalates = table.read("unlisted", |item| {
             item.choice(&[("deny", false), ("escalate", true)])
         })? == Some(true);

@@ -16,8 +16,27 @@ type Answer = Result<bool, Cause<'static>>;
 pub(super) enum Relation {
     Equal,
     Unequal,
-    Order(fn(Ordering) -> bool),
+    Order(Order),
     In,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Order {
+    Less,
+    AtMost,
+    AtLeast,
+    Greater,
+}
+
+impl Order {
+    pub(super) fn accepts(self, ordering: Ordering) -> bool {
+        match self {
+            Self::Less => ordering.is_lt(),
+            Self::AtMost => ordering.is_le(),
+            Self::AtLeast => ordering.is_ge(),
+            Self::Greater => ordering.is_gt(),
+        }
+    }
 }
 
 impl Relation {
@@ -25,7 +44,7 @@ impl Relation {
         match self {
             Self::Equal => equal(left, right, meter, Value::MAX_DEPTH),
             Self::Unequal => equal(left, right, meter, Value::MAX_DEPTH).map(|same| !same),
-            Self::Order(accepts) => order(left, right, meter).map(accepts),
+            Self::Order(wanted) => order(left, right, meter).map(|it| wanted.accepts(it)),
             Self::In => is_in(left, right, meter),
         }
     }

@@ -31,7 +31,7 @@ pub(super) fn truth(node: &Node, action: &Action) -> Option<bool> {
             match relation {
                 Relation::Equal => Some(ordering.is_eq()),
                 Relation::Unequal => Some(ordering.is_ne()),
-                Relation::Order(accepts) => Some(accepts(ordering)),
+                Relation::Order(wanted) => Some(wanted.accepts(ordering)),
                 Relation::In => None,
             }
         }

@@ -86,7 +86,7 @@ impl<'a> Comparison<'a> {
             self.document.runnable.as_ref(),
             rule.and_then(|rule| rule.matcher.as_ref()),
         ];
-        let is_governed = |tool: &&str| lists.iter().flatten().all(|list| list.matches(tool));
+        let is_governed = |tool: &&str| lists.iter().flatten().all(|list| list.contains(tool));
         self.tools.keys().copied().filter(is_governed).collect()
     }
 

@@ -1,7 +1,7 @@
 //! Tool names and patterns that match nothing on the server.
 
 use super::{Comparison, Severity, reads};
-use crate::document::{Globs, Placed, RuleMentions};
+use crate::document::{Placed, RuleMentions, tools};
 use crate::suggest::{is_slip, nearest};
 
 impl Comparison<'_> {
@@ -28,16 +28,17 @@ impl Comparison<'_> {
         let tools = || self.tools.keys().copied();
         let entries: Vec<_> = list
             .iter()
-            .map(|entry| (entry, Globs::entry(&entry.value)))
+            .map(|entry| (entry, tools::of_entry(&entry.value)))
             .collect();
         // Suggest only tools that the list does not already cover.
         let left_out: Vec<&str> = tools()
-            .filter(|tool| !entries.iter().any(|(_, matches)| matches(tool)))
+            .filter(|tool| !entries.iter().any(|(_, meant)| meant.contains(tool)))
             .collect();
         let unmatched: Vec<_> = entries
             .iter()
-            .filter(|(entry, matches)| {
-                !entry.value.starts_with(vsl_governor::RESERVED) && !tools().any(matches)
+            .filter(|(entry, meant)| {
+                !entry.value.starts_with(vsl_governor::RESERVED)
+                    && !tools().any(|it| meant.contains(it))
             })
             .collect();
         for (entry, _) in unmatched {

@@ -11,6 +11,7 @@ mod manual;
 mod pins;
 mod prices;
 mod server;
+mod tools;
 mod vetting;
 
 use std::fs;

@@ -1,6 +1,8 @@
 //! A ledger that overfills every list, with text that is too long and swells when it is escaped.
 
 use serde_json::{Map, Value, json};
+use vsl_governor::Operator as _;
+use vsl_governor::orders::EndRunOrder;
 use vsl_governor::{Action, Evidence, Scope};
 use vsl_ledger::{Draft, EntryType};
 
@@ -28,7 +30,11 @@ fn overfull() -> World {
             .reject(request.as_deref().unwrap(), &*name, Some(&name))
             .unwrap();
         act(&governor, action("pay"));
-        governor.end_run(&long(index), "dana").unwrap();
+        drop(
+            governor
+                .carry_out(EndRunOrder { run: long(index) }.into(), "dana".into())
+                .unwrap(),
+        );
         governor
             .halt(Scope::Run(long(index)), &name, &name)
             .unwrap();

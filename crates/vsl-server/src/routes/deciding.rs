@@ -172,7 +172,8 @@ async fn receive<'a>(
         // A tool must not keep its outcome off the record by the size of its result.
         Read::TooLarge(chunks) if principal.is_executor() => {
             let skimming = app.bulkheads.long_outcomes.enter(caller)?;
-            let outcome = skimming.skim(chunks, move |body| Request::salvage(body, &principal));
+            let outcome =
+                skimming.parse_lenient(chunks, move |body| Request::salvage(body, &principal));
             return Ok((ticket, vec![outcome.await?]));
         }
         Read::TooLarge(_) => return Err(ticket.too_large()),

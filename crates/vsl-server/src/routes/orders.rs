@@ -8,7 +8,7 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
-use vsl_governor::{Done, Petition};
+use vsl_governor::{Done, SignedOrder};
 
 use super::{Routes, Shared};
 use crate::app::App;
@@ -67,12 +67,12 @@ async fn hear(
     let (body, governor) = (ticket.read_json(body).await?, app.governor.clone());
     let done = ticket.block(move || {
         let petition = petition(path.trim_start_matches("/v1/"), &caller, &body)?;
-        Ok(Json(governor.hear(petition)?))
+        Ok(Json(governor.execute(petition)?))
     });
     done.await
 }
 
-fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<Petition, HttpError> {
+fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, HttpError> {
     let mut fields: Map<String, Value> = match body.trim_ascii() {
         [] => Map::new(),
         body => super::json(body)?,
@@ -89,7 +89,7 @@ fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<Petition, HttpE
             "this token acts only in the name {name}"
         )));
     }
-    let petition: Petition = serde_json::from_value(fields.into()).map_err(super::unreadable)?;
+    let petition: SignedOrder = serde_json::from_value(fields.into()).map_err(super::unreadable)?;
     Ok(match caller.holder() {
         Some(_) => petition.authenticated(),
         None => petition,

@@ -7,10 +7,12 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
+use vsl_governor::Operator as _;
+use vsl_governor::orders::{ActivateOrder, ClearOrder, CorrectClockOrder, EndRunOrder};
 use vsl_governor::replay::Replay;
 use vsl_governor::status::Escalation;
 use vsl_governor::{
-    Action, Decider, Decision, Error, Evidence, Governor, GovernorBuilder, Outcome, Request,
+    Action, Decider, Decision, Done, Error, Evidence, Governor, GovernorBuilder, Outcome, Request,
     Response, Status, Tally,
 };
 use vsl_policy::TomlCompiler;
@@ -73,6 +75,14 @@ impl System {
                 Answer::NothingToDo
             }
         };
+        let give = |order, by: &str| governor.carry_out(order, by.into());
+        let voted_if_needed = |done: Done| {
+            if done.was_needless() {
+                Answer::NothingToDo
+            } else {
+                voted(done.tally())
+            }
+        };
         let answer = match command {
             Command::Decide(call) => self.submit(&governor, id, self.action(call).into()),
             Command::Report(decision, report) => {
@@ -90,30 +100,26 @@ impl System {
                 let evidence = Evidence::new("a drill", "carry on").unwrap();
                 governor.re_enable(scope.clone(), by, &evidence).map(voted)
             }
-            Command::EndRun(run, by) => governor.end_run(run, by).map(changed),
-            Command::Clear { rule, only, by } => governor.clear(rule, *only, by).map(changed),
+            Command::EndRun(run, by) => give(EndRunOrder { run: run.clone() }.into(), by)
+                .map(|it| changed(!it.was_needless())),
+            Command::Clear { rule, only, by } => {
+                let (rule, only) = (rule.to_string(), only.map(str::to_owned));
+                give(ClearOrder { rule, only }.into(), by).map(|it| changed(!it.was_needless()))
+            }
             Command::Activate {
                 terms,
                 reset,
                 rolls_back,
                 by,
             } => {
-                let propose = if *rolls_back {
-                    Governor::roll_back
-                } else {
-                    Governor::activate
+                let order = ActivateOrder {
+                    policy: (&terms.policy()).into(),
+                    reset: reset.iter().map(|it| (*it).to_owned()).collect(),
+                    roll_back: *rolls_back,
                 };
-                propose(&governor, &terms.policy(), by, reset.as_slice()).map(|done| {
-                    if done.was_already_active() {
-                        Answer::NothingToDo
-                    } else {
-                        voted(done.tally())
-                    }
-                })
+                give(order.into(), by).map(voted_if_needed)
             }
-            Command::CorrectClock(by) => governor
-                .correct_clock(by)
-                .map(|tally| tally.map_or(Answer::NothingToDo, voted)),
+            Command::CorrectClock(by) => give(CorrectClockOrder {}.into(), by).map(voted_if_needed),
         };
         answer.unwrap_or_else(|error| match error {
             Error::Refused(_) => Answer::Refused,

@@ -7,10 +7,14 @@ use std::{env, fs};
 use serde_json::json;
 use vsl_constructs::{Fallback, GammaEstimate, PreNode};
 use vsl_cstl::{Message, Mode};
+use vsl_governor::Operator as _;
+use vsl_governor::orders::{
+    ApproveOrder, ClearOrder, CorrectClockOrder, EndRunOrder, GrantOrder, RevokeOrder,
+};
 use vsl_governor::policy::{Policy, Rule, Tools};
 use vsl_governor::{
-    Action, Decider as _, Decision, Evidence, Governor, Order, Outcome, Permit, Person, Petition,
-    Request, Revoked, Scope, Secret, TokenTerms, standing_run,
+    Action, Decider as _, Decision, Evidence, Governor, Order, Outcome, Permit, Person, Request,
+    Revoked, Scope, Secret, SignedOrder, TokenTerms, standing_run,
 };
 use vsl_handover::{Council, Cstl, Desk};
 use vsl_ledger::Digest;
@@ -126,7 +130,7 @@ impl Stage {
         self.allow(action("support", "look"));
         *self.now.lock().unwrap() -= HOUR;
         self.stop(action("support", "look"));
-        Self::both(|by| self.governor.correct_clock(by));
+        Self::both(|by| self.governor.carry_out(CorrectClockOrder {}.into(), by));
     }
 
     /// Returns the id of an approved payment.
@@ -160,8 +164,8 @@ impl Stage {
         // As through a server.
         Self::both(|by| {
             let approval_id = approved.clone();
-            Petition::conduct(Order::Approve { approval_id }, by, |it| {
-                governor.hear(it.clone())
+            SignedOrder::send_with(Order::Approve(ApproveOrder { approval_id }), &by, |it| {
+                governor.execute(it.clone())
             })
         });
         let paid = self.allow(pay(800)).id().to_owned();
@@ -181,11 +185,16 @@ impl Stage {
             self.run(Action::new("poller", "poll"), Outcome::success());
         }
         self.stop(Action::new("poller", "poll"));
-        governor.clear("stuck", None, member("dana")).unwrap();
-        governor.clear("flaky", None, member("dana")).unwrap();
-        governor
-            .end_run(&standing_run("poller"), member("eli"))
-            .unwrap();
+        for rule in ["stuck", "flaky"].map(str::to_owned) {
+            let order = ClearOrder { rule, only: None };
+            drop(governor.carry_out(order.into(), member("dana")).unwrap());
+        }
+        let run = standing_run("poller");
+        drop(
+            governor
+                .carry_out(EndRunOrder { run }.into(), member("eli"))
+                .unwrap(),
+        );
         for _ in 0..2 {
             self.run(action("support", "flaky"), Outcome::failure());
         }
@@ -197,7 +206,13 @@ impl Stage {
     /// Returns a token that is still good.
     fn grants_and_tokens(&self) -> String {
         let governor = &self.governor;
-        Self::both(|by| governor.grant("support", ["close"], HOUR * 2, Some("clerk"), by));
+        let grant = GrantOrder {
+            agent: "support".into(),
+            tools: vec!["close".into()],
+            seconds: 2 * HOUR.as_secs(),
+            role: Some("clerk".into()),
+        };
+        Self::both(|by| governor.carry_out(grant.clone().into(), by));
         drop(governor.submit_blocking(vec![Request::delegate(
             "support",
             "helper",
@@ -205,9 +220,12 @@ impl Stage {
             HOUR,
         )]));
         self.allow(action("helper", "close"));
-        governor
-            .revoke(Revoked::Agent("helper".into()), "dana", "Done.")
-            .unwrap();
+        let (target, reason) = (Revoked::Agent("helper".into()), "Done.".into());
+        drop(
+            governor
+                .carry_out(RevokeOrder { target, reason }.into(), "dana".into())
+                .unwrap(),
+        );
         let token = |id| {
             let permit = self.allow(pay(1).with_token(TokenTerms::new(id, "bank")));
             permit.decision().token().unwrap().to_owned()

@@ -1,12 +1,10 @@
 //! Operators and functions. `x.f(y)` and `f(x, y)` are the same call.
 
-use std::cmp::Ordering;
-
 use cel::common::ast::{CallExpr, operators};
 
 use super::{Lowered, Lowering, node};
 use crate::expression::arithmetic::Operator;
-use crate::expression::compare::Relation;
+use crate::expression::compare::{Order, Relation};
 use crate::expression::functions::{self, FUNCTIONS};
 use crate::expression::pattern::Pattern;
 use crate::expression::tree::{Node, Op};
@@ -110,10 +108,10 @@ fn operator(name: &str) -> Option<Op> {
         operators::CONDITIONAL => Op::Conditional,
         operators::EQUALS => Op::Compare(Relation::Equal),
         operators::NOT_EQUALS => Op::Compare(Relation::Unequal),
-        operators::LESS => Op::Compare(Relation::Order(Ordering::is_lt)),
-        operators::LESS_EQUALS => Op::Compare(Relation::Order(Ordering::is_le)),
-        operators::GREATER => Op::Compare(Relation::Order(Ordering::is_gt)),
-        operators::GREATER_EQUALS => Op::Compare(Relation::Order(Ordering::is_ge)),
+        operators::LESS => Op::Compare(Relation::Order(Order::Less)),
+        operators::LESS_EQUALS => Op::Compare(Relation::Order(Order::AtMost)),
+        operators::GREATER => Op::Compare(Relation::Order(Order::Greater)),
+        operators::GREATER_EQUALS => Op::Compare(Relation::Order(Order::AtLeast)),
         operators::IN => Op::Compare(Relation::In),
         operators::ADD => Op::Arithmetic(Operator::Add),
         operators::SUBSTRACT => Op::Arithmetic(Operator::Subtract),

@@ -226,6 +226,6 @@ fn covers(scope: &Scope, agent: &str, run: &str) -> bool {
         Scope::Agent(halted) => halted == agent,
         Scope::Run(halted) => halted == run,
         Scope::Cluster(_) => is_buyer(agent),
-        _ => true,
+        Scope::All => true,
     }
 }

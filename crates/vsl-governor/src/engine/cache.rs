@@ -1,0 +1,197 @@
+//! Keeps the state equal to the fold of the ledger.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use vsl_judge::model::Error;
+use vsl_judge::record::EntryRecord;
+use vsl_judge::state::State;
+use vsl_ledger::store::Store;
+use vsl_ledger::{Cursor, Entry, Ledger, Verifier, Writer};
+
+use super::snapshot;
+
+/// After this long, others may have written so much that it is folded before the lock is taken.
+const STALE_AFTER: Duration = Duration::from_secs(1);
+/// How often that is tried, while they go on writing.
+const MAX_CATCH_UPS: usize = 4;
+
+/// Toward the next snapshot, a long entry counts as one for each this many bytes.
+const BYTES_PER_ENTRY: u64 = 4096;
+
+pub(crate) struct StateCache {
+    store: Arc<dyn Store>,
+    ledger: Ledger,
+    verifier: Option<Arc<dyn Verifier>>,
+    /// `None` until it is first needed, and again whenever it can no longer be trusted.
+    fold: Option<Cached>,
+    /// How many entries the store's snapshot covers, as far as this process knows.
+    snapshotted: u64,
+    /// Whether the last transaction succeeded. If it found the ledger cut, the old snapshot is the
+    /// evidence, and must not be replaced.
+    committed: bool,
+    /// When the store was last read to its end, or the attempt began.
+    looked: Instant,
+    /// Whether a missing ledger may be started. Once one has been met, it may not.
+    creates: bool,
+}
+
+#[derive(Default)]
+struct Cached {
+    state: State,
+    /// Whether any entry has gone into the state.
+    begun: bool,
+    /// How much has been read since the last snapshot.
+    bytes_read: u64,
+    /// A record that cannot be understood. Nothing after it can be judged.
+    fault: Option<Error>,
+}
+
+impl StateCache {
+    pub(crate) fn new(store: Arc<dyn Store>, verifier: Option<Arc<dyn Verifier>>) -> Self {
+        Self {
+            ledger: Ledger::new(Arc::clone(&store)),
+            store,
+            verifier,
+            fold: None,
+            snapshotted: 0,
+            committed: false,
+            looked: Instant::now(),
+            creates: false,
+        }
+    }
+
+    pub(crate) fn creating(self, creates: bool) -> Self {
+        Self { creates, ..self }
+    }
+
+    /// Folds what is new, without taking the writers' lock.
+    pub(crate) fn read(&mut self) -> Result<(&State, &Ledger), Error> {
+        self.looked = Instant::now();
+        let mut fold = self.fold.take().unwrap_or_else(|| self.load());
+        let read = loop {
+            let read = self
+                .ledger
+                .catch_up(|entry| fold.take_in(entry, self.verifier.as_deref()));
+            if read.is_err() || !fold.state.needs_refold() {
+                break read;
+            }
+            fold.restart(&mut self.ledger);
+        };
+        let fold = self.fold.insert(fold);
+        read?;
+        fold.fault
+            .clone()
+            .map_or(Ok((&fold.state, &self.ledger)), Err)
+    }
+
+    /// Locks the ledger, folds what is new, and hands both to `work`, which must commit what it
+    /// applies to the state. If it fails or panics, the state is folded again from the store.
+    pub(crate) fn write(
+        &mut self,
+        work: impl FnOnce(Writer<'_>, &mut State) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.committed = false;
+        loop {
+            // A long fold must not hold up other writers. Any real failure recurs below.
+            for _ in 0..MAX_CATCH_UPS {
+                if !self.is_stale() || self.read().is_err() {
+                    break;
+                }
+            }
+            self.looked = Instant::now();
+            let mut fold = self.fold.take().unwrap_or_default();
+            let take_in = |entry: &Entry| fold.take_in(entry, self.verifier.as_deref());
+            let writer = if self.creates {
+                self.ledger.begin(take_in)
+            } else {
+                self.ledger.begin_existing(take_in)
+            };
+            let writer = writer.map_err(Error::from);
+            match writer.and_then(|writer| fold.fault.clone().map_or(Ok(writer), Err)) {
+                Ok(_) if fold.state.needs_refold() => self.fold = Some(fold),
+                Ok(writer) => {
+                    work(writer, &mut fold.state)?;
+                    fold.begun = self.ledger.cursor().entries() > 0;
+                    self.creates &= !fold.begun;
+                    (self.fold, self.committed) = (Some(fold), true);
+                    return Ok(());
+                }
+                Err(error) => {
+                    self.fold = Some(fold);
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    /// Saves a snapshot if the last one is at least `lag` entries behind. Failing to is harmless.
+    pub(crate) fn snapshot_if_behind(&mut self, lag: impl FnOnce(&State) -> u64) {
+        let Some(Cached {
+            state,
+            fault: None,
+            bytes_read,
+            ..
+        }) = &mut self.fold
+        else {
+            return;
+        };
+        let cursor = self.ledger.cursor();
+        let behind = cursor.entries().saturating_sub(self.snapshotted);
+        if behind.max(*bytes_read / BYTES_PER_ENTRY) < lag(state)
+            || state.needs_refold()
+            || !self.committed
+        {
+            return;
+        }
+        (self.snapshotted, *bytes_read) = (cursor.entries(), 0);
+        if let Some(snapshot) = snapshot::encode(cursor, state) {
+            let _ = self.store.save_snapshot(&snapshot);
+        }
+    }
+
+    fn is_stale(&self) -> bool {
+        (self.fold.as_ref()).is_none_or(|fold| fold.state.needs_refold())
+            || self.looked.elapsed() > STALE_AFTER
+    }
+
+    fn load(&mut self) -> Cached {
+        let (cursor, state) = self
+            .store
+            .load_snapshot()
+            .and_then(|bytes| snapshot::decode(&bytes))
+            .unwrap_or_default();
+        self.ledger.seek(cursor);
+        self.snapshotted = cursor.entries();
+        Cached {
+            state,
+            begun: cursor.entries() > 0,
+            ..Cached::default()
+        }
+    }
+}
+
+impl Cached {
+    fn take_in(&mut self, entry: &Entry, verifier: Option<&dyn Verifier>) {
+        if entry.sequence() == 0 && self.begun {
+            *self = Self::default();
+        }
+        self.begun = true;
+        self.bytes_read += entry.json().len() as u64;
+        // After a correction, what has authority cannot be told until the fold starts again.
+        if self.fault.is_none() && !self.state.needs_refold() {
+            self.fault = EntryRecord::of(entry)
+                .and_then(|record| self.state.fold(entry, &record, verifier))
+                .err();
+        }
+    }
+
+    /// Starts again, knowing the clock corrections that lie ahead.
+    fn restart(&mut self, ledger: &mut Ledger) {
+        *self = Self {
+            state: self.state.restarted(),
+            ..Self::default()
+        };
+        ledger.seek(Cursor::default());
+    }
+}

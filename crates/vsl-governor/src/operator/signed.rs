@@ -1,0 +1,90 @@
+//! An order that travels to a server, while the key that signs it stays with the person.
+//!
+//! The server answers an unsigned order with the statement to sign, and keeps nothing. The ledger
+//! is not locked meanwhile, and any of its servers can take the signed one.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use vsl_judge::model::Error;
+use vsl_judge::orders::{Done, Endorsement, Order, Person, endorse, remote_person};
+
+use super::Operator as _;
+use crate::governor::Governor;
+
+/// An order, and who gives it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SignedOrder {
+    /// What is to be done.
+    #[serde(flatten)]
+    pub order: Order,
+    /// The person's name.
+    pub by: String,
+    /// Their signature, once they have been asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Endorsement>,
+    /// No sender can set this.
+    #[serde(skip)]
+    is_authenticated: bool,
+}
+
+impl SignedOrder {
+    /// An order that is not signed yet.
+    pub fn new(order: Order, by: impl Into<String>) -> Self {
+        Self {
+            order,
+            by: by.into(),
+            signed: None,
+            is_authenticated: false,
+        }
+    }
+
+    /// The server's word that the sender proved to be `by`, as with a token in that name. Without
+    /// it anyone may have sent the name, and all such names count as one vote, unless they sign.
+    #[must_use]
+    pub fn authenticated(self) -> Self {
+        Self {
+            is_authenticated: true,
+            ..self
+        }
+    }
+
+    /// The person's side: has `send` take the order to a server, and signs for it if need be. It
+    /// signs once at most, and only a statement that is `order` itself, whatever the server asks for.
+    pub fn send_with(
+        order: Order,
+        by: &Person,
+        mut send: impl FnMut(&Self) -> Result<Done, Error>,
+    ) -> Result<Done, Error> {
+        let mut signed = Self::new(order, by.name());
+        let statement = match send(&signed) {
+            Err(Error::SignatureNeeded(statement)) => statement,
+            answer => return answer,
+        };
+        signed.signed = Some(endorse(
+            &signed.order,
+            by,
+            statement,
+            SystemTime::now().into(),
+        )?);
+        match send(&signed) {
+            // Signing again unasked would give a dishonest server two acts for one order.
+            Err(Error::SignatureNeeded(_)) => Err(Error::Refused(
+                "the server says that the ledger changed while the act was signed; see in \
+                 `vsl log` that it is not there, and try again"
+                    .to_owned(),
+            )),
+            answer => answer,
+        }
+    }
+}
+
+impl Governor {
+    /// The server's side of [`SignedOrder::send_with`]. Where the authority has members, it fails
+    /// with [`Error::SignatureNeeded`] until the order is signed. This call blocks.
+    pub fn execute(&self, sent: SignedOrder) -> Result<Done, Error> {
+        let by = remote_person(sent.by, sent.signed, sent.is_authenticated);
+        self.carry_out(sent.order, by)
+    }
+}

@@ -1,0 +1,72 @@
+//! Turns a ledger's entries into events, and tells which lack authority.
+
+use std::fmt;
+
+use vsl_judge::fold::Folded;
+use vsl_judge::history::{Event, folded_event};
+use vsl_judge::model::Error;
+use vsl_judge::record::EntryRecord;
+use vsl_judge::state::State;
+use vsl_ledger::{Entry, EntryType};
+
+use super::refold::Refold;
+
+/// Turns a ledger's entries into events, and marks those that lack authority; see
+/// [`Reader::history`](crate::Reader::history).
+pub struct History {
+    refold: Box<Refold>,
+    /// Nothing is folded until a policy has members.
+    has_begun: bool,
+}
+
+impl History {
+    pub(super) fn new(refold: Refold) -> Self {
+        Self {
+            refold: Box::new(refold),
+            has_begun: false,
+        }
+    }
+
+    /// What `entry` tells of; `None` if it only completes an earlier entry for the audit's sake.
+    /// Give it every entry, in order, from the first.
+    pub fn event(&mut self, entry: &Entry) -> Result<Option<Event>, Error> {
+        let was_checked = self.checks_signatures();
+        Ok(match self.check(entry)? {
+            // An unknown record stops every governor, so it cannot be said to have had no effect.
+            Folded::Ignored(_) if EntryRecord::of(entry).is_err() => Event::of(entry),
+            folded => folded_event(entry, folded, was_checked),
+        })
+    }
+
+    /// Whether the next entry's signature will be checked.
+    pub(super) fn checks_signatures(&self) -> bool {
+        self.has_begun && self.refold.state.members().is_some()
+    }
+
+    /// Takes each entry in turn.
+    pub(super) fn check(&mut self, entry: &Entry) -> Result<Folded, Error> {
+        if entry.sequence() == 0 {
+            (self.refold.state, self.has_begun) = (State::default(), false);
+        }
+        if !self.has_begun {
+            self.has_begun = entry.entry_type() == EntryType::SpecificationUpdate
+                && EntryRecord::of(entry).is_ok_and(|record| record.names_members());
+            if !self.has_begun {
+                return Ok(Folded::Applied);
+            }
+            if entry.sequence() > 0 {
+                return self.refold.refold_through(entry).map(|()| Folded::Applied);
+            }
+        }
+        match EntryRecord::of(entry) {
+            Ok(record) => self.refold.take(entry, &record),
+            Err(unknown) => Ok(Folded::Ignored(unknown.to_string())),
+        }
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("History").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+//! A view of a ledger for those who only look.
+
+mod earlier;
+mod history;
+mod refold;
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use vsl_judge::fold::Folded;
+use vsl_judge::history::given_by_token;
+use vsl_judge::model::{Error, Key};
+use vsl_judge::policy::Policy;
+use vsl_judge::process::Plugins;
+use vsl_judge::record::EntryRecord;
+use vsl_judge::replay::{KeyRing, Replay, Replayer, Trial};
+use vsl_judge::state::State;
+use vsl_judge::status::{Status, Unread};
+use vsl_ledger::store::{Sidecar, Store};
+use vsl_ledger::{Audit, CheckName, Entry, Verification, audit_visiting};
+
+use self::earlier::Earlier;
+pub use self::history::History;
+use self::refold::Refold;
+use crate::engine::{Entries, StateCache};
+use crate::secret::Secret;
+
+/// Reads a ledger without locking, creating or changing anything; see
+/// [`GovernorBuilder::read_only`](crate::GovernorBuilder::read_only). Its calls block.
+///
+/// Only [`status`](Self::status) uses the snapshot. The rest believe nothing but the entries.
+pub struct Reader {
+    store: Arc<dyn Store>,
+    plugins: Plugins,
+    secret: Option<Secret>,
+}
+
+impl Reader {
+    pub(crate) fn new(store: Arc<dyn Store>, plugins: Plugins, secret: Option<Secret>) -> Self {
+        Self {
+            store,
+            plugins,
+            secret,
+        }
+    }
+
+    /// Halts, waiting requests and totals, as they stand.
+    pub fn status(&self) -> Result<Status, Error> {
+        let mut cache = StateCache::new(Arc::clone(&self.store), self.plugins.verifier.clone());
+        let (state, ledger) = cache.read()?;
+        let now = state.now().max(SystemTime::now().into());
+        Unread::status(state, now).read_back(&Entries(ledger))
+    }
+
+    /// The ledger's own [audit](vsl_ledger::audit), and the check that members signed every act
+    /// that needed them.
+    pub fn audit(&self, max_gap: Option<Duration>) -> Result<Audit, Error> {
+        let mut history = self.history();
+        let (mut unauthorised, mut failure) = (Vec::new(), Ok(()));
+        let (mut signed, mut by_token) = (0, 0);
+        let audit = audit_visiting(&*self.store, max_gap, |entry| {
+            match (history.checks_signatures(), history.check(entry)) {
+                (true, Ok(Folded::Applied)) => signed += u64::from(given_by_token(entry).is_some()),
+                (false, Ok(Folded::Applied)) => {
+                    by_token += u64::from(given_by_token(entry) == Some(true));
+                }
+                (_, Ok(Folded::Ignored(_))) => unauthorised.push(entry.entry_id().into_owned()),
+                (_, Err(error)) => failure = Err(error),
+            }
+        });
+        let audit = audit.map_err(vsl_ledger::Error::from)?;
+        let audit = audit.with_identities_checked(signed, by_token);
+        failure.map(|()| audit.with_check(CheckName::ActsAreAuthorised, unauthorised))
+    }
+
+    /// Something to turn this ledger's entries into events.
+    pub fn history(&self) -> History {
+        History::new(self.refold())
+    }
+
+    /// Recomputes every verdict from the policy, action, time and observations on record.
+    ///
+    /// It needs the builder's compiler. Given the secret too, it can confirm decisions that rest
+    /// on keyed digests.
+    pub fn replay(&self) -> Result<Replay, Error> {
+        let mut replayer = Replayer::new(self.plugins.clone(), self.keys());
+        let mut real = self.refold();
+        let chain = self.walk(|entry, record, earlier| {
+            replayer.check(entry, &record, &real.state, earlier)?;
+            replayer.folded(entry, &record, &real.take(entry, &record)?);
+            Ok(())
+        })?;
+        Ok(replayer.finish(chain, &real.state))
+    }
+
+    /// Judges the recorded actions by `policy`, as if it had been active throughout. Totals, facts
+    /// and halts follow the new verdicts; what people did, and what tools reported, stay as they were.
+    pub fn replay_with(&self, policy: &Policy) -> Result<Replay, Error> {
+        let mut start = State::default();
+        loop {
+            let mut trial = Trial::new(policy.clone(), self.plugins.clone(), self.keys(), start);
+            let mut real = self.refold();
+            let chain = self.walk(|entry, record, earlier| match real.take(entry, &record)? {
+                Folded::Applied => trial.take(entry, record, &real.state, earlier),
+                Folded::Ignored(_) => Ok(()),
+            })?;
+            match trial.finish(chain) {
+                ControlFlow::Break(replay) => return Ok(replay),
+                ControlFlow::Continue(restarted) => start = restarted,
+            }
+        }
+    }
+
+    fn refold(&self) -> Refold {
+        Refold::new(Arc::clone(&self.store), self.plugins.verifier.clone())
+    }
+
+    fn keys(&self) -> KeyRing {
+        let secret = self.secret.as_ref().and_then(|secret| secret.key().ok());
+        let kept = self.store.load(Sidecar::Key).ok().flatten();
+        KeyRing::new(secret, kept.and_then(|bytes| Key::of(&bytes).ok()))
+    }
+
+    /// Verifies every entry, and visits each with those before it, until `visit` fails.
+    fn walk(
+        &self,
+        mut visit: impl FnMut(&Entry, EntryRecord, &Earlier) -> Result<(), Error>,
+    ) -> Result<Verification, Error> {
+        let (mut earlier, mut visited) = (Earlier::new(Arc::clone(&self.store)), Ok(()));
+        let chain = vsl_ledger::read(&*self.store, |entry| {
+            if visited.is_ok() {
+                visited = EntryRecord::of(entry).and_then(|record| visit(entry, record, &earlier));
+                earlier.push(entry);
+            }
+        });
+        visited.and(chain.map_err(|error| vsl_ledger::Error::from(error).into()))
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("store", &self.store)
+            .finish_non_exhaustive()
+    }
+}

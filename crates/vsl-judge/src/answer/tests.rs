@@ -1,0 +1,249 @@
+//! What happens at each bound of the state, which is 2 in these tests.
+#![expect(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "it plays the governor"
+)]
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+use vsl_constructs::{Fallback, GammaEstimate, PreNode, TerminalState};
+use vsl_ledger::store::MemoryStore;
+use vsl_ledger::{Digest, Entry, Ledger};
+use vsl_limits::{BreakerConfig, Timestamp};
+
+use super::{Attempt, Need, Next};
+use crate::expression::Expression;
+use crate::extension::{Extension, Hearing, Ruling};
+use crate::model::{Action, Decision, Error, Key, Outcome, TokenTerms, Tools, Verdict, built_in};
+use crate::orders::activate_first;
+use crate::policy::{Policy, PolicyBuilder};
+use crate::process::{InForce, Plugins, SecretSource, Situation};
+use crate::record::{LookBack, NewEntry};
+use crate::request::{Request, Response};
+use crate::rules::settings::{Breaker, Fact, Limit, Requirement};
+use crate::rules::{HostAnswer, Rule};
+use crate::state::State;
+
+/// The least that drives the judge. Every monitor's estimate is too low.
+struct Driver {
+    in_force: InForce,
+    ledger: Ledger,
+    state: State,
+    interventions: usize,
+}
+
+impl Driver {
+    fn new(rule: Option<Rule>) -> Self {
+        let policy = Policy::builder("p", "1", Tools::all());
+        let policy = rule
+            .into_iter()
+            .fold(policy, PolicyBuilder::rule)
+            .build()
+            .unwrap();
+        let mut driver = Self {
+            in_force: InForce {
+                policy,
+                secret: None,
+                store_key: Key::NONE,
+            },
+            ledger: Ledger::new(Arc::new(MemoryStore::new())),
+            state: State::default(),
+            interventions: 0,
+        };
+        driver.write(
+            driver
+                .ask(|it| activate_first(&driver.in_force.policy, it))
+                .unwrap(),
+        );
+        driver
+    }
+
+    fn decide(&mut self, action: Action) -> Decision {
+        let Response::Decided(decision) = self.answer(action.into()) else {
+            panic!()
+        };
+        decision
+    }
+
+    fn answer(&mut self, request: Request) -> Response {
+        let mut attempt = Attempt::new(request);
+        loop {
+            if let Some((action, seen)) = attempt.to_observe() {
+                for rule in seen.host_rules(&self.in_force.policy, action) {
+                    seen.answer(
+                        rule.name(),
+                        HostAnswer::Gamma {
+                            error: 0.0,
+                            estimate: 0.5,
+                        },
+                    );
+                }
+            }
+            let step = self.ask(|it| attempt.step(it, Ok(&self.in_force))).unwrap();
+            self.write(step.entry.unwrap());
+            match step.next {
+                Next::Respond(response) => return response,
+                Next::Need(need) => assert!(matches!(need, Need::Intervention(..))),
+            }
+            attempt.observations.intervened("r", Ok(true));
+            self.interventions += 1;
+        }
+    }
+
+    fn ask<T>(&self, question: impl FnOnce(&Situation<'_>) -> T) -> T {
+        question(&Situation {
+            state: &self.state,
+            ledger: self,
+            tip: Digest::of(""),
+            next_sequence: self.ledger.cursor().entries(),
+            clock: Timestamp::default(),
+            plugins: &Plugins {
+                extensions: vec![Arc::new(Rows)],
+                ..Plugins::default()
+            },
+            secret: self,
+            fresh_id: Uuid::new_v4,
+        })
+    }
+
+    fn write(&mut self, first: NewEntry) {
+        let (mut writer, mut next) = (self.ledger.begin(|_| {}).unwrap(), Some(first));
+        while let Some(new) = next {
+            let entry = writer.push(new.draft, 0.0).unwrap();
+            drop(self.state.fold(entry, &new.record, None).unwrap());
+            next = self.state.next_follower(new.time);
+        }
+        writer.commit().unwrap();
+    }
+}
+
+impl LookBack for Driver {
+    fn look_back(
+        &self,
+        from: u64,
+        visit: &mut dyn FnMut(&Entry) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        Ok(self.ledger.look_back(from, visit).map(drop)?)
+    }
+}
+
+impl SecretSource for Driver {
+    fn with_check(&self, _: Digest) -> Result<Key, Error> {
+        Ok(Key::NONE)
+    }
+
+    fn or_create(&self) -> Result<Key, Error> {
+        Ok(Key::NONE)
+    }
+}
+
+/// Keeps a row for each agent that writes, and binds the run of one that forbids.
+struct Rows;
+
+impl Extension for Rows {
+    fn name(&self) -> &'static str {
+        "rows"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn judge(&self, hearing: &Hearing<'_>) -> Ruling {
+        match hearing.action().tool() {
+            "vsl:rows.write" => Ruling::allow("").set(hearing.action().agent(), ""),
+            _ => Ruling::allow("").forbid("other", "tool"),
+        }
+    }
+}
+
+fn agent() -> Expression {
+    Expression::field("agent".parse().unwrap())
+}
+
+#[track_caller]
+fn the_third_is_denied(driver: &mut Driver, action: impl Fn(&str) -> Action) {
+    for name in ["a", "b"] {
+        assert!(driver.decide(action(name)).is_allowed());
+    }
+    let denial = driver.decide(action("c"));
+    assert_eq!(denial.verdict(), Verdict::Deny);
+    assert_eq!(denial.rule(), Some(built_in::CAPACITY));
+}
+
+#[test]
+fn an_action_that_could_not_be_remembered_is_denied_and_others_go_on() {
+    let plain = |name: &str| Action::new(name, "tool");
+    let kinds: [&dyn Fn(&str) -> Action; 5] = [
+        &|name| plain(name).with_call_id("call"),
+        &|name| plain(name).with_idempotency_key("key"),
+        &|name| plain(name).with_token(TokenTerms::new(name, "bank")),
+        &|name| Action::new(name, "vsl:rows.write"),
+        &|name| Action::new(name, "vsl:rows.forbid").in_run(name),
+    ];
+    for (index, action) in kinds.into_iter().enumerate() {
+        let mut driver = Driver::new(None);
+        the_third_is_denied(&mut driver, action);
+        assert!(driver.decide(plain("d")).is_allowed());
+        // One kind takes no room from another.
+        let other = kinds[if index == 1 { 2 } else { 1 }]("d");
+        assert!(driver.decide(other).is_allowed());
+    }
+}
+
+#[test]
+fn a_rule_with_no_room_denies_a_new_key_and_keeps_the_old() {
+    let limit = Limit::new(Expression::constant(9));
+    let fact = Fact::on_allow(agent());
+    for rule in [Rule::limit("r", limit), Rule::fact("r", fact)] {
+        let mut driver = Driver::new(Some(rule));
+        the_third_is_denied(&mut driver, |name| Action::new(name, "tool"));
+        assert!(driver.decide(Action::new("a", "tool")).is_allowed());
+    }
+}
+
+#[test]
+fn a_breaker_with_no_room_denies_a_new_key() {
+    let config = BreakerConfig::new(9, Duration::from_secs(9)).unwrap();
+    let mut driver = Driver::new(Some(Rule::breaker("r", Breaker::new(config).by([agent()]))));
+    let call = |name| Action::new(name, "tool");
+    for name in ["a", "b"] {
+        let allow = driver.decide(call(name));
+        drop(driver.answer(Request::outcome(allow.id().unwrap(), Outcome::failure())));
+    }
+    assert_eq!(driver.decide(call("c")).rule(), Some(built_in::CAPACITY));
+    assert!(driver.decide(call("a")).is_allowed());
+}
+
+#[test]
+fn with_no_room_for_a_halt_everything_is_denied() {
+    let state = TerminalState::new("stopped", "").unwrap();
+    let never = Requirement::new(Expression::constant(false)).on_violation(state);
+    let mut driver = Driver::new(Some(
+        Rule::require("r", never).tools(Tools::named(["wipe"])),
+    ));
+    let mut stop = |name, tool| driver.decide(Action::new(name, tool));
+    for name in ["a", "b"] {
+        assert_eq!(stop(name, "wipe").verdict(), Verdict::Halt);
+    }
+    for denial in [stop("c", "wipe"), stop("d", "look")] {
+        assert_eq!(denial.verdict(), Verdict::Deny);
+        assert_eq!(denial.rule(), Some(built_in::CAPACITY));
+    }
+}
+
+#[test]
+fn no_intervention_runs_whose_failure_could_not_be_remembered() {
+    let weak = PreNode::new("r", "", |_: &Action| Ok(GammaEstimate::new(0.5))).unwrap();
+    let weak = weak.with_intervention(|_, _| Ok(true));
+    let weak = weak.with_fallback(Fallback::new(1, 2.0).unwrap());
+    let mut driver = Driver::new(Some(Rule::pre_node(weak, "1")));
+    for _ in 0..3 {
+        assert!(!driver.decide(Action::new("a", "tool")).is_allowed());
+    }
+    assert_eq!(driver.interventions, 2);
+}

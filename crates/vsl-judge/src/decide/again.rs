@@ -1,0 +1,193 @@
+//! Actions that use an earlier allow again: the redeeming of its token, or a retry with its
+//! idempotency key.
+
+use vsl_ledger::Digest;
+
+use super::rules::Judging;
+use crate::model::{Field, Redemption, TokenCode, built_in};
+use crate::rules::{Allowed, Consequence, ProposedEffects, Rule, Stop};
+use crate::state::{Issued, Repeatable};
+use crate::stored::fingerprint;
+use crate::stored::fingerprint::CallDigests;
+
+/// Why an action cannot use the allow that it names.
+pub(crate) struct Unusable {
+    pub(crate) code: Option<TokenCode>,
+    pub(crate) stop: Box<Stop<'static>>,
+}
+
+impl Unusable {
+    fn new(rule: &str, code: Option<TokenCode>, why: impl Into<String>) -> Self {
+        let stop = Box::new(Stop::new(rule, why, Consequence::None));
+        Self { code, stop }
+    }
+}
+
+impl<'a> Judging<'a> {
+    /// The allow that has already been charged for this action, if there is one.
+    pub(crate) fn earlier(
+        &self,
+        proposed: &mut ProposedEffects,
+    ) -> Result<Option<&'a Allowed>, Unusable> {
+        let first = self.retried()?;
+        let redeems = self.bindings.action.redeems.as_deref();
+        let token = redeems.map(|it| self.redeemable(it, first.is_some()));
+        let issue = token.transpose()?.map(|token| &token.allow);
+        proposed.effects.repeats = first.map(|first| first.decision.clone());
+        proposed.effects.redeems = issue.map(|issue| issue.decision.clone());
+        Ok(issue.or(first))
+    }
+
+    /// The id of that allow, if the action may use it.
+    pub(crate) fn earlier_allow(&self) -> Option<&'a String> {
+        let allow = self.earlier(&mut ProposedEffects::default()).ok()??;
+        Some(&allow.decision)
+    }
+
+    /// Whether version 1, which wrote the record in replay, passed over `rule`. It did so for a rule
+    /// that counts or asks, and for one that read only facts to which `earlier` was the last to add.
+    pub(crate) fn was_skipped(&self, rule: &Rule, earlier: &Allowed) -> bool {
+        if !self.input.lacks.some_rules {
+            return false;
+        }
+        let length = |fact| self.bindings.memory.and_then(|run| run.length_of(fact));
+        let own: Vec<Field> = (earlier.facts.iter())
+            .filter(|(fact, then)| length(fact) == *then)
+            .map(|(fact, _)| Field::variable("facts").join(fact))
+            .collect();
+        let reads: Vec<&Field> = (rule.slots().into_iter())
+            .flat_map(|slot| slot.expression.reads())
+            .filter(|field| field.root() == "facts")
+            .collect();
+        let is_own =
+            |read: &&Field| !read.keys().is_empty() && own.iter().any(|it| it.overlaps(read));
+        let remembers = rule.kind.memory().is_some() || rule.declare().ignores.is_some();
+        remembers || (!reads.is_empty() && reads.iter().all(is_own))
+    }
+
+    /// Ties the action's token and idempotency key to it, if there is room for them. An action
+    /// that may have private fields is bound too, so that its outcome can be told from another call's.
+    pub(crate) fn bind<'p>(&self, proposed: &mut ProposedEffects) -> Option<Stop<'p>> {
+        let (action, state) = (self.bindings.action, self.input.state);
+        let is_named = action.token.is_some() || action.idempotency_key.is_some();
+        let is_hidden = !self.policy.parts().private.is_empty();
+        if !(is_named || is_hidden) || proposed.effects.repeats.is_some() {
+            return None;
+        }
+        proposed.effects.binding = Some(self.binding());
+        if action.token.is_some() {
+            proposed.effects.grant =
+                (state.grants).covering(&action.agent, &action.tool, self.bindings.now);
+        }
+        if action.token.is_some() && state.tokens.is_full() {
+            return Some(Stop::full("tokens"));
+        }
+        (action.idempotency_key.is_some() && state.repeats.is_full())
+            .then(|| Stop::full("idempotency keys"))
+    }
+
+    fn binding(&self) -> CallDigests {
+        let bindings = &self.bindings;
+        fingerprint::binding(
+            bindings.masked_action(),
+            bindings.run,
+            self.input.secret,
+            bindings.masking.digest_key(),
+        )
+    }
+
+    /// The allow that the action's idempotency key already has.
+    fn retried(&self) -> Result<Option<&'a Allowed>, Unusable> {
+        let (action, state) = (self.bindings.action, self.input.state);
+        let key = action.idempotency_key.as_deref();
+        let first = key.and_then(|key| state.repeats.get(&action.agent, key, self.bindings.now));
+        let Some(Repeatable {
+            allow,
+            action: digest,
+            ..
+        }) = first
+        else {
+            return Ok(None);
+        };
+        let binding = self.binding();
+        let given = Repeatable::digest(binding, action.redeems.as_deref());
+        let why = match *digest {
+            Some(digest) if allow.tool != action.tool || self.differ(digest, given) => {
+                "this is another action"
+            }
+            _ if digest.is_none() || action.token.is_some() => "a token is shown only once",
+            _ if !state.permits.is_open(allow.permit) => "the action has already ended",
+            _ if allow.policy != self.policy.hash() => "the policy has changed since",
+            _ => return Ok(Some(allow)),
+        };
+        let id = &allow.decision;
+        let why = format!("the idempotency key belongs to the decision {id}, and {why}");
+        Err(Unusable::new(built_in::REPEATED, None, why))
+    }
+
+    /// The token that `redemption` may spend or, in a retry, has spent.
+    fn redeemable(&self, redemption: &Redemption, is_retry: bool) -> Result<&'a Issued, Unusable> {
+        let unusable = |code, why| Unusable::new(built_in::TOKEN, Some(code), why);
+        let (action, state, now) = (self.bindings.action, self.input.state, self.bindings.now);
+        let Some(token) = state.tokens.get(redemption.hash, now) else {
+            let why = "this ledger knows no such token";
+            return Err(unusable(TokenCode::UnknownToken, why));
+        };
+        let (agent, allow) = (&token.agent, &token.allow);
+        let given = self.binding();
+        let purpose = Issued::purpose(&redemption.action_id, &redemption.audience);
+        let checks = [
+            (
+                token.version.is_some() && state.grants.covering(agent, &allow.tool, now).is_none(),
+                TokenCode::AuthorityRevoked,
+                "the agent's grant has been revoked, or has expired",
+            ),
+            (
+                (token.version).is_some_and(|it| it != state.grants.version(agent)),
+                TokenCode::TokenVersionStale,
+                "the agent's grants have changed; ask for a new token",
+            ),
+            (
+                // After an outcome the charge may have been released, so the token is void.
+                (token.is_used && !is_retry) || !state.permits.is_open(allow.permit),
+                TokenCode::TokenUsed,
+                "the token has been used, or its decision already has an outcome",
+            ),
+            (
+                now >= token.expires,
+                TokenCode::TokenExpired,
+                "the token has expired; ask for a new one",
+            ),
+            (
+                (agent, &allow.tool, token.purpose) != (&action.agent, &action.tool, purpose)
+                    || self.differ(given.call, token.binding.call),
+                TokenCode::TokenBindingMismatch,
+                "the token is for another agent, call, action id or audience",
+            ),
+            (
+                !is_retry && state.tokens.is_committed(&redemption.action_id, now),
+                TokenCode::ActionAlreadyCommitted,
+                "an action with this id has already been let through",
+            ),
+            (
+                allow.policy != self.policy.hash(),
+                TokenCode::PolicyChanged,
+                "the policy has changed; ask for a new token",
+            ),
+            (
+                self.differ(given.context, token.binding.context),
+                TokenCode::StaleContext,
+                "the context is not the one in which the token was issued",
+            ),
+        ];
+        checks
+            .into_iter()
+            .find(|(fails, ..)| *fails)
+            .map_or(Ok(token), |(_, code, why)| Err(unusable(code, why)))
+    }
+
+    /// A replay that lacks part of the action or the secret cannot tell, and raises a doubt instead.
+    fn differ(&self, one: Digest, other: Digest) -> bool {
+        one != other && !self.input.lacks.digests
+    }
+}

@@ -1,0 +1,208 @@
+//! What people have said about an action, and what they must be asked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use vsl_ledger::Digest;
+
+use super::rules::Judging;
+use crate::model::Field;
+use crate::record::DecisionRecord;
+use crate::rules::approval::{Cover, Matter, OpenRequest, Question, RequestState};
+use crate::rules::{Consequence, RuleResult, Stop};
+use crate::stored::fingerprint;
+
+const COUNCIL_EXPIRY: Duration = Duration::from_hours(30 * 24);
+
+enum Consent {
+    /// This approved request covers everything asked.
+    Given(String),
+    /// This request already asks it.
+    Awaited(String),
+    Needed(Question),
+}
+
+impl Judging<'_> {
+    /// Only a person's word is missing, which is the one time that people are asked. An approval
+    /// empties `stops`.
+    pub(super) fn ask(
+        &self,
+        stops: &mut Vec<Stop<'_>>,
+        matter: Option<Matter>,
+        record: &mut DecisionRecord,
+    ) {
+        match self.consent(stops, matter) {
+            Consent::Given(request) => {
+                record.approval = Some(request);
+                let approved = stops
+                    .drain(..)
+                    .map(|stop| (stop.objection.rule, RuleResult::Approved));
+                record.results.extend(approved);
+            }
+            Consent::Awaited(request) => record.approval = Some(request),
+            Consent::Needed(_) if !self.has_room_to_ask(matter) => {
+                stops.push(Stop::full("open requests"));
+            }
+            Consent::Needed(question) => {
+                (record.approval, record.request) =
+                    (Some(self.input.id.to_owned()), Some(question));
+            }
+        }
+    }
+
+    /// The rejection that stands against the action or its matter. It does not depend on any rule
+    /// still asking.
+    pub(crate) fn rejection(&self, matter: Option<Matter>) -> Option<&OpenRequest> {
+        let action = self.bindings.action;
+        let mut digests: BTreeMap<&[Field], [Digest; 2]> = BTreeMap::new();
+        let mut same_call = self.bindings.memory?.rejected.iter().filter(|request| {
+            request.tool == action.tool && request.subject.identity == action.agent
+        });
+        same_call.find(|request| {
+            // Without the secret that keyed it, any call of the tool might be the rejected one.
+            if request.secret.is_some() && request.secret != self.input.state.secret {
+                return true;
+            }
+            if matter.is_some_and(|matter| request.matter() == Some(matter.id)) {
+                return true;
+            }
+            // What is masked may differ between two calls, or two releases, so both forms are tried.
+            let Question { covers, exact, .. } = &request.question;
+            covers.iter().enumerate().any(|(index, cover)| {
+                let of = |action| fingerprint::of_action(action, self.bindings.run, &cover.ignore);
+                let both = digests.entry(&cover.ignore).or_insert_with(|| {
+                    let whole = of(action);
+                    [whole, self.bindings.masking.masked.map_or(whole, of)]
+                });
+                let [whole, masked] =
+                    both.map(|it| fingerprint::keyed(it, request.secret.and(self.input.secret)));
+                let sealed = exact.get(index).zip(self.bindings.masking.digest_key());
+                [whole, masked].contains(&cover.digest)
+                    || sealed.is_some_and(|(exact, key)| *exact == key.mac(whole))
+            })
+        })
+    }
+
+    /// The other requests that this allow closes, besides the one that it `needed`: every approval of
+    /// the action, and the request about its matter. One left open would let the call run twice.
+    pub(crate) fn other_requests(
+        &self,
+
+        matter: Option<Matter>,
+        needed: Option<&String>,
+    ) -> Vec<String> {
+        let (action, approvals) = (self.bindings.action, &self.input.state.approvals);
+        if !approvals.has_any_of(&action.agent) {
+            return Vec::new();
+        }
+        let ignores = (self.plan.rules.iter()).filter_map(|rule| rule.declare().ignores);
+        let ignores: BTreeSet<&[Field]> = ignores.chain([&[][..]]).collect();
+        let digests: Vec<_> = ignores.into_iter().map(|it| self.digest(it)).collect();
+        let covering = digests
+            .iter()
+            .flat_map(|digest| approvals.approved_for(*digest, self.bindings.now))
+            .filter(|request| {
+                request
+                    .question
+                    .covers
+                    .iter()
+                    .all(|cover| digests.contains(&cover.digest))
+            });
+        let ids = covering.chain(self.about(matter)).map(|it| &it.id);
+        let ids: BTreeSet<&String> = ids.filter(|id| Some(*id) != needed).collect();
+        ids.into_iter().cloned().collect()
+    }
+
+    /// `stops` are all escalations.
+    fn consent(&self, stops: &[Stop<'_>], matter: Option<Matter>) -> Consent {
+        let (mut covers, mut lifetime) = (Vec::new(), Duration::MAX);
+        for stop in stops {
+            let (ignore, expires) = match stop.consequence {
+                Consequence::Ask { ignore, expires } => (ignore, expires),
+                Consequence::AskCouncil => (&[][..], COUNCIL_EXPIRY),
+                Consequence::None
+                | Consequence::Enter(_)
+                | Consequence::Throttle(_)
+                | Consequence::Intervene(_) => continue,
+            };
+            covers.push(Cover {
+                digest: self.digest(ignore),
+                ignore: ignore.to_vec(),
+                rule: stop.objection.rule.clone(),
+            });
+            lifetime = lifetime.min(expires);
+        }
+        let request = match matter {
+            Some(matter) => self.still_asking(matter, &covers),
+            None => self
+                .input
+                .state
+                .approvals
+                .covering(&covers, self.bindings.now),
+        };
+        match request {
+            Some(request)
+                if request.standing == RequestState::Approved && request.lists(&covers) =>
+            {
+                Consent::Given(request.id.clone())
+            }
+            Some(request) => Consent::Awaited(request.id.clone()),
+            None => Consent::Needed(Question {
+                exact: self.exact(&covers),
+                covers,
+                expires_micros: u64::try_from(lifetime.as_micros()).unwrap_or(u64::MAX),
+                matter,
+            }),
+        }
+    }
+
+    /// A request that replaces another needs no room. A replay that cannot match requests cannot
+    /// tell whether one was needed.
+    fn has_room_to_ask(&self, matter: Option<Matter>) -> bool {
+        let action = self.bindings.action;
+        self.input.lacks.digests
+            || self.about(matter).is_some()
+            || (self.input.state.approvals).has_room_for(&action.agent, &action.tool)
+    }
+
+    /// The request about `matter`, unless a new one must replace it. A respelling of the same question
+    /// joins that request, whichever rules ask about it, so that respelling cannot wipe out votes.
+    fn still_asking(&self, matter: Matter, asked: &[Cover]) -> Option<&OpenRequest> {
+        let request = self.about(Some(matter))?;
+        let is_unchanged = matter.question.is_none() || request.question.matter == Some(matter);
+        let mut covers = request.question.covers.iter();
+        let is_respelt = covers.any(|cover| cover.digest != self.digest(&cover.ignore));
+        (is_unchanged && (is_respelt || request.lists(asked))).then_some(request)
+    }
+
+    fn about(&self, matter: Option<Matter>) -> Option<&OpenRequest> {
+        self.input
+            .state
+            .approvals
+            .about(matter?.id, self.bindings.now)
+    }
+
+    fn digest(&self, ignore: &[Field]) -> Digest {
+        let digest =
+            fingerprint::of_action(self.bindings.masked_action(), self.bindings.run, ignore);
+        fingerprint::keyed(digest, self.input.secret)
+    }
+
+    fn exact(&self, covers: &[Cover]) -> Vec<Digest> {
+        let Some(key) = self
+            .bindings
+            .masking
+            .masked
+            .and(self.bindings.masking.digest_key())
+        else {
+            return Vec::new();
+        };
+        let whole = |it: &Cover| {
+            fingerprint::of_action(self.bindings.action, self.bindings.run, &it.ignore)
+        };
+        covers
+            .iter()
+            .map(|it| key.mac(fingerprint::keyed(whole(it), self.input.secret)))
+            .collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! Asks an extension about one of its own tools.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use vsl_ledger::json::Value;
+
+use super::rules::Judging;
+use crate::extension::{Hearing, Ruling, Stance};
+use crate::model::{owner_of, rule_of, standing_run};
+use crate::rules::approval::Matter;
+use crate::rules::{Consequence, Prohibition, ProposedEffects, Stop};
+use crate::state::Table;
+use crate::stored::fingerprint;
+
+impl Judging<'_> {
+    /// The error is the extension's denial, after which nothing else is judged.
+    pub(crate) fn ask_extension<'p>(
+        &self,
+        proposed: &mut ProposedEffects,
+    ) -> Result<Option<Stop<'p>>, Box<Stop<'p>>> {
+        let (action, run) = (self.bindings.action, self.bindings.run);
+        let Some((owner, rule)) = owner_of(&action.tool).zip(rule_of(&action.tool)) else {
+            return Ok(None);
+        };
+        let table = self.input.state.tables.get(owner);
+        let hearing = Hearing {
+            action,
+            run,
+            now: self.bindings.now,
+            decision_id: self.input.id,
+            members: &self.policy.parts().authority.members,
+            table,
+        };
+        let ruling = match self.input.extension {
+            Some(extension) => catch_unwind(AssertUnwindSafe(|| extension.judge(&hearing)))
+                .unwrap_or_else(|_| Ruling::deny("the extension panicked")),
+            None => Ruling::deny("this process lacks the extension"),
+        };
+
+        let (matter, question, held) = match ruling.stance {
+            Stance::Allow { matter } => (matter, None, None),
+            Stance::Hold {
+                matter,
+                question,
+                reason,
+            } => (matter, Some(question), Some(reason)),
+            Stance::Deny(reason) => {
+                let denial = Stop::new(&rule, reason, Consequence::None);
+                // A replay that lacks the extension, or part of the action, can still check the rules.
+                let is_sure = self.input.extension.is_some() && self.bindings.omitted.is_empty();
+                return if is_sure {
+                    Err(Box::new(denial))
+                } else {
+                    Ok(Some(denial))
+                };
+            }
+        };
+        let digest = |text: &str| {
+            let parts = [action.agent.as_str(), run, action.tool.as_str(), text];
+            let parts = Value::Array(parts.map(Value::from).into());
+            fingerprint::keyed(fingerprint::of_value(&parts), self.input.secret)
+        };
+        proposed.matter = Some(Matter {
+            id: digest(&matter),
+            question: question.as_deref().map(digest),
+        });
+
+        let is_standing = run.starts_with(&standing_run(""));
+        let prohibition = |(agent, tool): (String, String)| Prohibition {
+            run: if is_standing {
+                standing_run(&agent)
+            } else {
+                run.to_owned()
+            },
+            agent,
+            tool,
+        };
+        let effects = &mut proposed.effects;
+        effects.forbids = ruling.forbids.into_iter().map(prohibition).collect();
+        effects.rows = ruling.rows;
+
+        let (empty, runs) = (Table::default(), &self.input.state.runs);
+        Ok(if !table.unwrap_or(&empty).has_room_for(&effects.rows) {
+            Some(Stop::full(&format!("rows for `{rule}`")))
+        } else if !runs.has_room_to_forbid(&action.agent, &effects.forbids) {
+            Some(Stop::full("prohibitions"))
+        } else {
+            held.map(|reason| Stop::new(&rule, reason, Consequence::AskCouncil))
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! The one place that changes the state: what each record does to it.
+
+mod authorise;
+mod decision;
+
+use std::time::Duration;
+
+use vsl_ledger::{Entry, Verifier};
+use vsl_limits::Timestamp;
+
+use crate::model::{CallKey, Error, built_in};
+use crate::orders::{Act, given};
+use crate::record::{DelegationRecord, EntryRecord, Record};
+use crate::rules::{FoldEvent, OutcomeRecord};
+use crate::state::{Follower, State};
+
+const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
+
+/// A sweep visits everything, so it waits for one entry for each this many things held.
+const SWEEP_RATIO: u64 = 8;
+
+/// What became of an entry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Folded {
+    /// It has had its effect.
+    Applied,
+    /// It lacks authority, for this reason, and has changed nothing.
+    Ignored(String),
+}
+
+impl State {
+    /// Folds in the next entry. It fails if the entry is signed and there is no `verifier`.
+    pub fn fold(
+        &mut self,
+        entry: &Entry,
+        record: &EntryRecord,
+        verifier: Option<&dyn Verifier>,
+    ) -> Result<Folded, Error> {
+        let folded = self.authorise(entry, record.0.as_ref(), verifier)?;
+        match folded {
+            Folded::Applied => self.apply(entry, record.0.as_ref()),
+            Folded::Ignored(_) => self.unauthorised = self.unauthorised.saturating_add(1),
+        }
+        Ok(folded)
+    }
+
+    /// Folds in what is known to have authority.
+    pub(crate) fn apply(&mut self, entry: &Entry, record: Option<&Record>) {
+        let Some(record) = record else {
+            return self.halts.apply_foreign(entry);
+        };
+        // Any user of the ledger crate may repair it, so a repair's time is not believed.
+        if matches!(record, Record::Repair) || self.accept_follower(entry, record) {
+            return;
+        }
+        let (now, mut was_full) = (self.time.advance(entry), false);
+        self.followers = None;
+        match record {
+            Record::Decision(decision) => {
+                was_full = decision.rule.as_deref() == Some(built_in::CAPACITY);
+                self.apply_decision(entry, decision, now);
+            }
+            Record::Fallback(step) => {
+                self.expect_followers(entry, Follower::of_stop(&step.rule, "intervene", false));
+            }
+            Record::Outcome(outcome) => self.apply_outcome(entry, outcome, now),
+            Record::Delegation(DelegationRecord { from, terms, .. }) => {
+                if !self.time.is_redated(entry) {
+                    let by = entry.identity_key().into_owned();
+                    (self.grants).add(&entry.entry_id(), terms, by, Some(from), now);
+                }
+            }
+            Record::Order(order) => {
+                let order = given(order);
+                order.apply(self, entry, now);
+                if let Some(carried) = order.motion() {
+                    self.ballots.close(&carried);
+                }
+            }
+            Record::Ballot(ballot) => self.ballots.cast(ballot, now),
+            Record::Handover(_) | Record::Follower(_) | Record::Repair => {}
+        }
+        if Act::of(record).is_some() {
+            self.last_act = Some(entry.entry_hash());
+        }
+        self.sweep_if_due(entry, now, was_full);
+    }
+
+    fn apply_outcome(&mut self, entry: &Entry, outcome: &OutcomeRecord, now: Timestamp) {
+        // What ran in spite of a denial has no permit, and its facts still count.
+        if !self.permits.close(outcome.decision) && outcome.instead.is_none() {
+            return;
+        }
+        self.awaited.close(outcome.decision);
+        self.awaited_under_key.close(outcome.decision);
+        if let Some(call_id) = &outcome.call_id {
+            let call = CallKey::new(&entry.identity_key(), &outcome.run, call_id);
+            self.calls.close(call, &outcome.allow_id(entry));
+            self.stopped.forget(call);
+        }
+        self.change_key(outcome.key, now);
+        self.runs.touch(&outcome.run, now);
+        let decided_at = self.time.corrected(outcome.decision, outcome.decided_at);
+        self.fold_rules(
+            FoldEvent::Outcome {
+                outcome,
+                decided_at,
+            },
+            entry,
+            now,
+        );
+    }
+
+    fn sweep_if_due(&mut self, entry: &Entry, now: Timestamp, was_full: bool) {
+        let (sequence, (swept_at, swept_when)) = (entry.sequence(), self.swept);
+        if now.saturating_since(swept_when) < SWEEP_INTERVAL
+            || (!was_full
+                && sequence
+                    .saturating_sub(swept_at)
+                    .saturating_mul(SWEEP_RATIO)
+                    < self.size())
+        {
+            return;
+        }
+        self.swept = (sequence, now);
+        self.fold_rules(FoldEvent::Sweep, entry, now);
+        self.runs.sweep(now);
+        self.approvals.sweep(now);
+        self.ballots.sweep(now);
+        self.permits.sweep(now);
+        self.awaited.sweep(now);
+        self.awaited_under_key.sweep(now);
+        self.calls.sweep(&self.permits, now);
+        self.repeats.sweep(now);
+        self.grants.sweep(now);
+        self.tokens.sweep(now);
+        self.tables.values_mut().for_each(|table| table.sweep(now));
+    }
+}

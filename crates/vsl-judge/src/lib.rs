@@ -1,0 +1,52 @@
+//! The judge: from a policy, a state and a request to the entry that must be written and the answer
+//! to give. It has no thread, file, clock or randomness; `clippy.toml` holds it to that.
+//!
+//! Programs use it through `vsl-governor`, which adds the transaction and exports what they need.
+//! This crate's own paths are not promised.
+//!
+//! Each module uses only those before it here.
+// A new kind of rule or record must be met by name wherever one is matched.
+#![warn(clippy::wildcard_enum_match_arm)]
+#![cfg_attr(
+    not(test),
+    forbid(
+        clippy::disallowed_macros,
+        clippy::disallowed_methods,
+        clippy::disallowed_types
+    )
+)]
+
+#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+pub mod model;
+
+#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+pub mod mask;
+
+pub mod expression;
+#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+pub mod request;
+#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+mod stored;
+
+pub mod rules;
+
+pub mod policy;
+
+pub mod record;
+
+pub mod state;
+
+pub mod extension;
+
+pub mod process;
+
+pub mod decide;
+pub mod orders;
+mod settle;
+
+pub mod answer;
+pub mod fold;
+pub mod status;
+
+pub mod history;
+pub mod replay;

@@ -1,0 +1,160 @@
+//! What a person is told of their order.
+
+use serde::{Deserialize, Serialize};
+
+use super::unseen::Unseen;
+use crate::model::is_default;
+
+/// What came of an [`Order`](crate::orders::Order).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use = "a vote short of the quorum changes nothing yet"]
+pub struct Done {
+    #[serde(flatten)]
+    pub(crate) tally: Tally,
+    pub(crate) needless: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) grants: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) notice: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) missed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) nearest: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) voided_requests: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) voided_approvals: usize,
+}
+
+impl Done {
+    /// Whether it has taken effect, or waits for more votes.
+    pub fn tally(&self) -> Tally {
+        self.tally
+    }
+
+    /// Whether there was nothing to do, and nothing was written.
+    pub fn was_needless(&self) -> bool {
+        self.needless
+    }
+
+    /// How an activation's policy differs from the one that was active.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The ids of the grants that were given or ended.
+    pub fn grants(&self) -> &[String] {
+        &self.grants
+    }
+
+    /// What the person must be told besides, in whole sentences: that a name was never seen, that an
+    /// approval allows nothing yet, or what an activation voids. Always show it.
+    pub fn notice(&self) -> Option<&str> {
+        self.notice.as_deref()
+    }
+
+    /// Whether the order names an agent, run, key or tool that the ledger does not know, while it
+    /// knows others. The order stands, but has probably missed its aim: show it as no success.
+    pub fn has_missed(&self) -> bool {
+        self.missed
+    }
+
+    /// The name that was most likely meant.
+    pub fn nearest(&self) -> Option<&str> {
+        self.nearest.as_deref()
+    }
+
+    /// How many waiting requests an activation voids, once it has its quorum.
+    pub fn voided_requests(&self) -> usize {
+        self.voided_requests
+    }
+
+    /// How many unused approvals it voids.
+    pub fn voided_approvals(&self) -> usize {
+        self.voided_approvals
+    }
+
+    /// An order that one person has carried out.
+    pub(crate) fn alone() -> Self {
+        Self {
+            tally: Tally {
+                done: true,
+                votes: 1,
+                quorum: 1,
+                only_lifts_rejection: false,
+            },
+            needless: false,
+            changes: Vec::new(),
+            grants: Vec::new(),
+            notice: None,
+            missed: false,
+            nearest: None,
+            voided_requests: 0,
+            voided_approvals: 0,
+        }
+    }
+
+    pub(crate) fn missing(self, notice: String, nearest: Option<String>) -> Self {
+        Self {
+            notice: Some(notice),
+            missed: nearest.is_some(),
+            nearest,
+            ..self
+        }
+    }
+
+    pub(crate) fn with_unseen(self, unseen: Option<Unseen>) -> Self {
+        match unseen {
+            Some(unseen) => self.missing(unseen.to_string(), unseen.nearest),
+            None => self,
+        }
+    }
+}
+
+/// How a vote stands, with the one just given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use = "a vote short of the quorum changes nothing yet"]
+pub struct Tally {
+    pub(crate) done: bool,
+    pub(crate) votes: usize,
+    pub(crate) quorum: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) only_lifts_rejection: bool,
+}
+
+impl Tally {
+    /// Whether the quorum is met, and the act has taken effect.
+    pub fn is_done(&self) -> bool {
+        self.done
+    }
+
+    /// How many distinct people have voted for it.
+    pub fn votes(&self) -> usize {
+        self.votes
+    }
+
+    /// How many must.
+    pub fn quorum(&self) -> usize {
+        self.quorum
+    }
+
+    /// Whether this approval lifts a rejection and allows nothing, because the policy has changed
+    /// since the request. The agent's next call is then judged afresh.
+    pub fn only_lifts_rejection(&self) -> bool {
+        self.only_lifts_rejection
+    }
+}
+
+/// One setting or rule that an activation adds, removes or alters.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What changes, such as `version` or `rule refund-cap`.
+    pub what: String,
+    /// What it was, in words; `None` if it is new.
+    pub before: Option<String>,
+    /// What it becomes; `None` if it goes.
+    pub after: Option<String>,
+}

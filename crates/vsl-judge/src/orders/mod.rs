@@ -1,0 +1,121 @@
+//! What people order. Each order is one file that implements [`OrderKind`].
+
+mod activate;
+mod approve;
+mod clear;
+mod correct_clock;
+mod end_run;
+mod grant;
+mod halt;
+mod re_enable;
+mod reject;
+mod revoke;
+
+mod common;
+
+use serde::{Deserialize, Serialize};
+use vsl_limits::Timestamp;
+
+pub use self::activate::{Proposal, activate_first};
+pub(crate) use self::approve::NOT_OPEN;
+pub(crate) use self::common::*;
+use self::common::{AnyGiven, AnyOrder, Poll};
+pub use self::common::{
+    Change, Detail, Done, Endorsement, Executed, Person, Signature, Tally, Vote, endorse,
+    remote_person,
+};
+use crate::model::Error;
+use crate::process::{Plugins, Situation};
+use crate::record::{Answer, Forget, Motion, OrderRecord};
+use crate::rules::Forgotten;
+use crate::state::State;
+
+/// Makes the enum of orders, and finds the order that wrote a record. A record that no line
+/// claims does not compile.
+macro_rules! orders {
+    ($($name:literal => $variant:ident($file:ident::$terms:ident), $record:pat => $body:expr;)*) => {
+        /// Something that a person does. Its JSON form names it under `order`.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(tag = "order")]
+        #[non_exhaustive]
+        pub enum Order {
+            $(#[doc = concat!("`vsl ", $name, "`.")]
+            #[serde(rename = $name)]
+            $variant($file::$terms),)*
+        }
+
+        /// The terms of each order.
+        pub mod terms {
+            $(pub use super::$file::$terms;)*
+        }
+
+        $(impl From<$file::$terms> for Order {
+            fn from(terms: $file::$terms) -> Self {
+                Self::$variant(terms)
+            }
+        })*
+
+        impl Order {
+            /// Its name as a command, such as `re-enable`.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                }
+            }
+
+            fn terms(&self) -> &dyn AnyOrder {
+                match self {
+                    $(Self::$variant(terms) => terms,)*
+                }
+            }
+        }
+
+        /// Checks what needs no ledger, and compiles a policy. Call it before the lock is taken.
+        pub fn check_order(order: Order, plugins: &Plugins) -> Result<CheckedOrder, Error> {
+            match order {
+                $(Order::$variant(terms) => terms.check(plugins).map(|it| CheckedOrder(it.into())),)*
+            }
+        }
+
+        pub(crate) fn given(record: &OrderRecord) -> Box<dyn AnyGiven<'_> + '_> {
+            match record {
+                $($record => Box::new(Given::<$file::$terms>($body)),)*
+            }
+        }
+    };
+}
+
+orders! {
+    "activate" => Activate(activate::ActivateOrder), OrderRecord::Activation(it) => it;
+    "approve" => Approve(approve::ApproveOrder), OrderRecord::Answer(it @ Answer { approved: true, .. }) => it;
+    "reject" => Reject(reject::RejectOrder), OrderRecord::Answer(it @ Answer { approved: false, .. }) => it;
+    "halt" => Halt(halt::HaltOrder), OrderRecord::Halt(it) => it;
+    "re-enable" => ReEnable(re_enable::ReEnableOrder), OrderRecord::Lift(it) => it;
+    "end-run" => EndRun(end_run::EndRunOrder), OrderRecord::Forget(it @ Forget { what: Forgotten::Run(_), .. }) => it;
+    "clear" => Clear(clear::ClearOrder), OrderRecord::Forget(it) => it;
+    "correct-clock" => CorrectClock(correct_clock::CorrectClockOrder), OrderRecord::Clock(it) => it;
+    "grant" => Grant(grant::GrantOrder), OrderRecord::Grant(it) => it;
+    "revoke" => Revoke(revoke::RevokeOrder), OrderRecord::Revocation(it) => it;
+}
+
+/// The terms of the vote on `motion`.
+pub(crate) fn poll(motion: &Motion, state: &State, now: Timestamp) -> Poll {
+    match motion {
+        Motion::Activate { .. } | Motion::CorrectClock => Poll::of_authority(state),
+        Motion::Approve { asked, request } => approve::poll(request, *asked, state, now),
+        Motion::ReEnable { scope, .. } => re_enable::poll(scope, state),
+        Motion::EndRun { run } => end_run::poll(run),
+        Motion::Grant(terms) => grant::poll(terms, state),
+    }
+}
+
+/// An order that has passed [`check_order`].
+#[derive(Debug)]
+pub struct CheckedOrder(Order);
+
+impl CheckedOrder {
+    /// What must be written for it, signed if the authority has members.
+    pub fn execute(&self, situation: &Situation<'_>, by: Person) -> Result<Executed, Error> {
+        self.0.terms().execute(situation, by)
+    }
+}

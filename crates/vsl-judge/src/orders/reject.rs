@@ -1,0 +1,75 @@
+//! Rejecting a request.
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Entry;
+use vsl_limits::Timestamp;
+
+use super::approve::{ApproveOrder, answer, answerable, names_request, take_request};
+use super::common::{Act, Actor, Note, OrderKind, Prepared, Signatory, Stated};
+use crate::mask::in_message;
+use crate::model::{Error, check_text};
+use crate::process::{Plugins, Situation};
+use crate::record::{Answer, OrderRecord};
+use crate::rules::approval::{OpenRequest, RequestState};
+use crate::state::State;
+
+/// Rejects a request, or an approval not yet used. One person is enough. The same action is then
+/// denied for the rest of its run, whatever the policy becomes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RejectOrder {
+    /// The request.
+    pub approval_id: String,
+    /// Why.
+    pub reason: Option<String>,
+}
+
+impl OrderKind for RejectOrder {
+    type Record = Answer;
+
+    const SIGNATORY: Signatory<Answer> =
+        Signatory::Member(|it| Act::transition(&it.by, it.signed.as_ref()));
+
+    fn check(self, _: &Plugins) -> Result<Self, Error> {
+        check_text("reason", self.reason.as_deref().unwrap_or_default()).map(|()| self)
+    }
+
+    fn prepare(&self, situation: &Situation<'_>, _: &mut Actor) -> Result<Prepared, Error> {
+        let request = answerable(situation, &self.approval_id, RequestState::Rejected)?;
+        Ok(answer(request, false, self.recorded_reason()))
+    }
+
+    fn is_stated(&self, stated: &Stated<'_>) -> bool {
+        let Some(OrderRecord::Answer(answer)) = stated.record else {
+            return false;
+        };
+        !answer.approved
+            && names_request(&self.approval_id, &answer.request)
+            && answer.reason == self.recorded_reason()
+    }
+
+    fn verify(answer: &Answer, state: &State, entry: &Entry) -> Result<(), String> {
+        ApproveOrder::verify(answer, state, entry)
+    }
+
+    fn apply(answer: &Answer, state: &mut State, _: &Entry, now: Timestamp) {
+        if let Some(request) = take_request(answer, state, now) {
+            let rejected = &mut state.runs.enter(&answer.run, now).rejected;
+            rejected.push(OpenRequest {
+                standing: RequestState::Rejected,
+                since: now,
+                ..request
+            });
+        }
+    }
+
+    fn note(answer: &Answer, entry: &Entry) -> Note {
+        ApproveOrder::note(answer, entry)
+    }
+}
+
+impl RejectOrder {
+    fn recorded_reason(&self) -> Option<String> {
+        self.reason.as_deref().map(|it| in_message(it).into_owned())
+    }
+}

@@ -1,0 +1,76 @@
+//! A policy's text, and what compiles it.
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Digest;
+
+use super::Policy;
+use crate::model::PolicyError;
+
+/// Turns a policy's recorded text back into rules, so that a process can follow the policy that
+/// another one activated.
+pub trait Compiler: Send + Sync {
+    /// Compiles `source`, or refuses a language that it does not know.
+    fn compile(&self, source: &Source) -> Result<Policy, PolicyError>;
+}
+
+/// A policy's whole text, as it goes on record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    language: String,
+    text: String,
+    folder: Option<String>,
+}
+
+impl Source {
+    /// `text` in a `language`, whose name includes its version.
+    pub fn new(language: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            language: language.into(),
+            text: text.into(),
+            folder: None,
+        }
+    }
+
+    /// Names the absolute folder at which the text's relative paths start.
+    #[must_use]
+    pub fn in_folder(self, folder: impl Into<String>) -> Self {
+        Self {
+            folder: Some(folder.into()),
+            ..self
+        }
+    }
+
+    /// The language and its version.
+    pub fn language(&self) -> &str {
+        &self.language
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Where relative paths start.
+    pub fn folder(&self) -> Option<&str> {
+        self.folder.as_deref()
+    }
+}
+
+/// The source that a policy's settings and first `rules` rules came from.
+#[derive(Clone, Debug)]
+pub(super) struct Origin {
+    pub(super) source: Source,
+    pub(super) meaning: Digest,
+    pub(super) rules: usize,
+}
+
+impl Origin {
+    pub(super) fn new(source: Source, meaning: &str, rules: usize) -> Self {
+        Self {
+            source,
+            meaning: Digest::of(meaning),
+            rules,
+        }
+    }
+}

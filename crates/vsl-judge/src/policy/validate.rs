@@ -1,0 +1,122 @@
+//! What makes a policy unusable, whichever way it was written. Policies on record pass through
+//! here too, so a new check of what a file can say belongs in `vet`.
+
+use std::collections::BTreeSet;
+
+use super::authority::Authority;
+use super::builder::PolicyBuilder;
+use crate::model::{Field, PolicyError, check_name, check_own_name, is_same_person};
+use crate::rules::{OnRecord, Phase, Rule, Slot, check_beneath};
+
+const MAX_MEMBERS: usize = 256;
+
+pub(crate) fn validate(policy: &PolicyBuilder) -> Result<(), PolicyError> {
+    settings(policy).map_err(PolicyError::new)?;
+    let mut names = BTreeSet::new();
+    for rule in &policy.rules {
+        let fault = |message| PolicyError::in_rule(&rule.name, message);
+        if !names.insert(&rule.name) {
+            return Err(fault("two rules have this name".to_owned()));
+        }
+        self::rule(rule, policy).map_err(fault)?;
+    }
+    Ok(())
+}
+
+fn settings(policy: &PolicyBuilder) -> Result<(), String> {
+    check_name("name", &policy.name)?;
+    policy.allow.check("allow")?;
+    authority(&policy.authority)?;
+    let mut clustered = BTreeSet::new();
+    for (cluster, members) in &policy.clusters {
+        check_own_name("cluster", cluster)?;
+        if members.is_empty() {
+            return Err(format!("cluster {cluster:?} has no members"));
+        }
+        for member in members {
+            check_own_name("members", member)?;
+            if !clustered.insert(member) {
+                return Err(format!("agent {member:?} is in two clusters"));
+            }
+        }
+    }
+    if policy
+        .run_deadline
+        .is_some_and(|deadline| deadline >= policy.run_idle)
+    {
+        return Err("a run's deadline must come before it is forgotten as idle".to_owned());
+    }
+    check_beneath("private", &policy.private, &["args", "context", "result"])
+}
+
+fn authority(
+    Authority {
+        quorum, members, ..
+    }: &Authority,
+) -> Result<(), String> {
+    if members.len() > MAX_MEMBERS {
+        return Err(format!(
+            "`members` has more than the limit of {MAX_MEMBERS}"
+        ));
+    }
+    for (index, name) in members.keys().enumerate() {
+        check_own_name("members", name)?;
+        if let Some(other) = members
+            .keys()
+            .take(index)
+            .find(|other| is_same_person(other, name))
+        {
+            return Err(format!(
+                "`members`: {other:?} and {name:?} count as one name"
+            ));
+        }
+    }
+    if (1..quorum.get() as usize).contains(&members.len()) {
+        return Err(format!(
+            "`quorum` is {quorum}, and `members` names only {}; nothing could ever be approved or changed",
+            members.len()
+        ));
+    }
+    Ok(())
+}
+
+fn rule(rule: &Rule, policy: &PolicyBuilder) -> Result<(), String> {
+    check_own_name("name", &rule.name)?;
+    rule.tools.check("tools")?;
+    if let Some(cluster) = &rule.cluster
+        && !policy.clusters.contains_key(cluster)
+    {
+        return Err(format!("there is no cluster {cluster:?}"));
+    }
+    for slot in rule.slots() {
+        expression(slot, &policy.private)?;
+    }
+    rule.kind.settings().check()
+}
+
+fn expression(slot: Slot<'_>, private: &[Field]) -> Result<(), String> {
+    let Slot {
+        key, expression, ..
+    } = slot;
+    if let (OnRecord::Value, Some(field)) = (slot.on_record, expression.reads_any(private)) {
+        return Err(format!(
+            "`{key}` goes on record, so it may not read the private `{field}`"
+        ));
+    }
+    match slot.phase {
+        Phase::Verdict | Phase::Allow if expression.reads_variable("result") => Err(format!(
+            "`{key}` is judged before the action runs, so it cannot read `result`"
+        )),
+        Phase::Verdict | Phase::Allow => Ok(()),
+        Phase::Outcome => {
+            // The outcome may be reported by another process, which has only the record to read.
+            let lost = private.iter().filter(|field| field.root() != "result");
+            match expression.reads_any(&lost.cloned().collect::<Vec<_>>()) {
+                Some(field) => Err(format!(
+                    "`{key}` is judged with the outcome, when the private `{field}` is gone"
+                )),
+                None => Ok(()),
+            }
+        }
+    }
+}

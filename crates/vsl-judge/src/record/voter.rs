@@ -1,0 +1,103 @@
+//! The people who give an order, as they go on record.
+
+use serde::{Deserialize, Serialize};
+use vsl_constructs::Evidence;
+use vsl_ledger::Draft;
+use vsl_limits::Timestamp;
+
+use crate::mask::in_message;
+use crate::model::{MAX_CLOCK_LAG, is_same_person};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Voter {
+    pub(crate) name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) evidence: Option<StatedEvidence>,
+    /// What the voter's own clock said, in a vote to correct the ledger's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) clock: Option<Timestamp>,
+    /// Absent for a member, who signs, and where a program vouches for the name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) via: Option<Via>,
+}
+
+/// Where a voter's name came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Via {
+    /// It was typed on this account of an operating system.
+    Account(String),
+    /// It was sent to a server that does not know who calls.
+    Anyone,
+    /// A server checked it.
+    Token,
+}
+
+impl Voter {
+    pub(crate) fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            evidence: None,
+            clock: None,
+            via: None,
+        }
+    }
+
+    /// Whether one person could have given both votes.
+    pub(crate) fn may_be(&self, other: &Self) -> bool {
+        is_same_person(&self.name, &other.name)
+            || match (&self.via, &other.via) {
+                (Some(Via::Account(ours)), Some(Via::Account(theirs))) => ours == theirs,
+                (Some(Via::Account(_) | Via::Anyone), Some(Via::Account(_) | Via::Anyone)) => true,
+                _ => false,
+            }
+    }
+
+    /// Whether this vote is one for setting the ledger's clock to `time`.
+    pub(crate) fn accepts(&self, time: Timestamp) -> bool {
+        self.clock
+            .is_some_and(|clock| clock.saturating_since(time) <= MAX_CLOCK_LAG)
+    }
+
+    pub(crate) fn names(voters: &[Self]) -> String {
+        voters
+            .iter()
+            .map(|voter| voter.name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// Adds to a transition the keys from which vsl-core's users read who authorised it.
+    pub(crate) fn authorising(voters: &[Self], draft: Draft) -> Draft {
+        let draft = draft.with("authorised_by", &Self::names(voters));
+        match voters.last().and_then(|voter| voter.evidence.as_ref()) {
+            Some(evidence) => draft.with("authorisation_evidence_hash", &evidence.hash),
+            None => draft,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StatedEvidence {
+    pub(crate) hash: String,
+    pub(crate) proposal: String,
+    pub(crate) root_cause: String,
+}
+
+impl StatedEvidence {
+    pub(crate) fn of(evidence: &Evidence) -> Self {
+        let [root_cause, proposal] =
+            [evidence.root_cause(), evidence.proposal()].map(|it| in_message(it).into_owned());
+        // A mask is never blank, so the evidence is still sound.
+        let hash = Evidence::new(&root_cause, &proposal)
+            .map(|masked| masked.hash())
+            .unwrap_or_default();
+        Self {
+            hash,
+            proposal,
+            root_cause,
+        }
+    }
+}

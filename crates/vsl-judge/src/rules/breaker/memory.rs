@@ -1,0 +1,161 @@
+//! Each breaker's circuits, which count failures in a row.
+
+use vsl_limits::Report;
+
+use super::Breaker;
+use super::record::{BreakerReport, BreakerUse};
+use crate::expression::Expression;
+use crate::model::Field;
+use crate::rules::{
+    ByKey, Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind, MemoryOutline,
+    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession,
+    doubt_of_keys, hidden, key_basis, masked_doubt_of_keys, may_hold,
+};
+
+pub(super) struct Circuits;
+
+impl RuleMemory for Circuits {
+    fn outline(&self, rule: &Rule, private: &[Field], outline: &mut RuleOutline) {
+        outline.memory = breaker_of(rule).map(|breaker| MemoryOutline::Breaker {
+            config: breaker.config,
+            basis: key_basis(&breaker.by, private),
+        });
+    }
+
+    fn note_error(&self, _: &Rule, _: &str, _: &mut Effects) {}
+
+    fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord) {
+        for BreakerUse { key, rule, .. } in &settling.effects.breakers {
+            let Some(breaker) = settling.rule(rule).and_then(breaker_of) else {
+                continue;
+            };
+            let report = match &breaker.counts {
+                _ if settling.ok => Report::Success,
+                Some(counts) if settling.bindings.truth(counts) == Ok(false) => Report::Ignored,
+                _ => Report::Failure,
+            };
+            let (key, rule) = (key.clone(), rule.clone());
+            record.breakers.push(BreakerReport { key, report, rule });
+        }
+    }
+
+    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
+        let (breakers, now) = (&mut fold.counters.breakers, fold.now);
+        let sequence = fold.entry.sequence();
+        match event {
+            FoldEvent::Allow { effects, .. } => {
+                for used in effects.breakers.iter().filter(|used| used.probe) {
+                    if let Some(circuits) = breakers.get_mut(&used.rule) {
+                        circuits.change(&used.key, |_, it| it.start_probe(sequence, now));
+                    }
+                }
+            }
+            FoldEvent::Outcome { outcome, .. } => {
+                for BreakerReport { key, report, rule } in &outcome.breakers {
+                    if let Some(circuits) = breakers.get_mut(rule)
+                        && circuits.has_counted(outcome.decision)
+                    {
+                        circuits.change(key, |config, circuit| {
+                            circuit.record(*config, now, outcome.decision, *report);
+                        });
+                        if circuits
+                            .keys
+                            .get(key)
+                            .is_some_and(vsl_limits::Breaker::is_clear)
+                        {
+                            circuits.keys.remove(key);
+                        }
+                    }
+                }
+            }
+            FoldEvent::Activation { next, carried, .. } => {
+                let mut old = std::mem::take(breakers);
+                for (name, rule) in next {
+                    if let Some(MemoryOutline::Breaker { config, .. }) = rule.memory {
+                        let old = old.remove(name).filter(|_| carried(name));
+                        breakers.insert(name.clone(), ByKey::renewed(old, config, sequence));
+                    }
+                }
+            }
+            FoldEvent::Forget(what) => {
+                if let Forgotten::Breaker { rule, key } = what
+                    && let Some(circuits) = breakers.get_mut(rule)
+                {
+                    (circuits.keys).retain(|held, _| key.as_ref().is_some_and(|key| key != held));
+                }
+            }
+            FoldEvent::Sweep => {}
+        }
+    }
+
+    fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
+        let mut breakers = held.counters.breakers.iter();
+        let (rule, _) = breakers.find(|(_, it)| hidden(&it.keys).next().is_some())?;
+        Some(format!(
+            "the breaker `{rule}` cannot find its failures; to do without them, run `vsl clear {rule}`"
+        ))
+    }
+
+    fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
+        let is_dropped = |key| !next.is_carried || may_hold(key, &next.clusters_left);
+        let circuits = held.counters.breakers.get(name);
+        circuits
+            .is_some_and(|it| (it.keys.iter()).any(|(key, it)| !it.is_clear() && is_dropped(key)))
+    }
+
+    fn restricts_run(&self, _: &str, _: &RuleOutline, _: &Run) -> bool {
+        false
+    }
+
+    fn reset_words(&self) -> (&'static str, &'static str) {
+        ("failures of", "reset to zero")
+    }
+
+    fn clearing(
+        &self,
+        name: &str,
+        only: Option<&str>,
+        held: &Held<'_>,
+    ) -> Option<(Forgotten, bool)> {
+        let is_meant = |key: &String| only.is_none_or(|only| only == key);
+        let circuits = held.counters.breakers.get(name);
+        let is_held = circuits.is_some_and(|it| it.keys.keys().any(is_meant));
+        let (rule, key) = (name.to_owned(), only.map(str::to_owned));
+        Some((Forgotten::Breaker { rule, key }, is_held))
+    }
+
+    fn outcome_use(&self, rule: &Rule) -> OutcomeUse {
+        let counts = breaker_of(rule).and_then(|it| it.counts.as_ref());
+        OutcomeUse {
+            is_affected: true,
+            digests_result: false,
+            terms: vec![counts.map(Expression::to_string)],
+        }
+    }
+
+    fn believe(&self, settling: &Settling<'_>, reported: &OutcomeRecord, due: &mut OutcomeRecord) {
+        for due in &mut due.breakers {
+            if !reported.ok
+                && settling.reads_result(&due.rule)
+                && let Some(said) = reported.breakers.iter().find(|it| it.rule == due.rule)
+            {
+                due.report = said.report;
+            }
+        }
+    }
+
+    fn doubt(&self, rule: &Rule, gaps: &Gaps<'_>) -> Option<String> {
+        doubt_of_keys(rule, gaps)
+    }
+
+    fn masked_doubt(&self, rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
+        masked_doubt_of_keys(rule, compared)
+    }
+}
+
+fn breaker_of(rule: &Rule) -> Option<&Breaker> {
+    let Kind::Breaker(breaker) = &rule.kind else {
+        return None;
+    };
+    Some(breaker)
+}

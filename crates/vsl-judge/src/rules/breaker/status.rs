@@ -1,0 +1,32 @@
+//! Circuits, as a status shows them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::rules::Held;
+
+/// One circuit of a breaker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Circuit {
+    /// The breaker.
+    pub rule: String,
+    /// The value of its `by`.
+    pub key: String,
+    /// How many failures in a row it has counted.
+    pub failures: u32,
+    /// Whether it is open.
+    pub open: bool,
+}
+
+/// Each circuit that has counted a failure.
+pub(crate) fn circuit_rows(held: &Held<'_>) -> Vec<Circuit> {
+    let circuits = held.counters.breakers.iter().flat_map(|(rule, circuits)| {
+        circuits.keys.iter().map(|(key, breaker)| Circuit {
+            rule: rule.clone(),
+            key: key.clone(),
+            failures: breaker.failures(),
+            open: breaker.is_open(),
+        })
+    });
+    circuits.collect()
+}

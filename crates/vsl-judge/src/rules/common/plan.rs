@@ -1,0 +1,43 @@
+//! The rules for one tool, found once, so that rules for other tools cost a decision nothing.
+
+use std::sync::Arc;
+
+use super::kind::Phase;
+use super::rule::Rule;
+use crate::expression::Expression;
+use crate::model::Field;
+
+/// What a policy has to do for one tool.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) listed: bool,
+    pub(crate) rules: Vec<Arc<Rule>>,
+    pub(crate) has_host_rules: bool,
+    /// The expressions, any of which may want paths resolved.
+    pub(crate) expressions: Vec<Expression>,
+    /// The fields that are read again with the outcome, and so must be stored whole.
+    pub(crate) kept: Vec<Field>,
+}
+
+impl Plan {
+    pub(crate) fn new(listed: bool, rules: Vec<Arc<Rule>>) -> Self {
+        let slots = || rules.iter().flat_map(|rule| rule.slots());
+        let late = slots().filter(|slot| slot.phase == Phase::Outcome);
+        Self {
+            listed,
+            has_host_rules: rules.iter().any(|rule| rule.declare().host.is_some()),
+            expressions: slots().map(|slot| slot.expression.clone()).collect(),
+            kept: late
+                .flat_map(|slot| slot.expression.reads())
+                .cloned()
+                .collect(),
+            rules,
+        }
+    }
+
+    /// The rules for an agent in `cluster`, which is empty for an agent in none.
+    pub(crate) fn rules_for<'a>(&'a self, cluster: &'a str) -> impl Iterator<Item = &'a Rule> {
+        let applies = move |rule: &&Rule| rule.cluster.as_deref().is_none_or(|own| own == cluster);
+        self.rules.iter().map(|rule| &**rule).filter(applies)
+    }
+}

@@ -1,0 +1,118 @@
+//! A rule's objection to an action, and what follows from it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use vsl_constructs::{PreNode, TerminalState};
+
+use super::rule::Rule;
+use crate::model::{Action, Field, Objection, Throttle, Verdict, built_in};
+use crate::rules::approval::DEFAULT_EXPIRY;
+
+/// An objection, and what follows from it.
+pub(crate) struct Stop<'a> {
+    pub(crate) objection: Objection,
+    pub(crate) consequence: Consequence<'a>,
+    /// A Fallback ran and did not help.
+    pub(crate) exhausted: bool,
+}
+
+pub(crate) enum Consequence<'a> {
+    None,
+    /// Something is halted.
+    Enter(&'a TerminalState),
+    Ask {
+        ignore: &'a [Field],
+        expires: Duration,
+    },
+    /// Two thirds of the members must approve.
+    AskCouncil,
+    Throttle(Throttle),
+    Intervene(&'a PreNode<Action>),
+}
+
+impl<'a> Stop<'a> {
+    pub(crate) fn new(rule: &str, reason: impl Into<String>, consequence: Consequence<'a>) -> Self {
+        let verdict = match consequence {
+            Consequence::Enter(_) => Verdict::Halt,
+            Consequence::Ask { .. } | Consequence::AskCouncil => Verdict::Escalate,
+            Consequence::None | Consequence::Throttle(_) | Consequence::Intervene(_) => {
+                Verdict::Deny
+            }
+        };
+        Self {
+            objection: Objection::new(verdict, rule, reason),
+            consequence,
+            exhausted: false,
+        }
+    }
+
+    pub(crate) fn full(what: &str) -> Self {
+        Self::new(
+            built_in::CAPACITY,
+            format!("the governor holds as many {what} as it may"),
+            Consequence::None,
+        )
+    }
+
+    /// The rule's description, if it has one, is all that the agent is told.
+    pub(crate) fn violation(
+        rule: &Rule,
+        otherwise: impl FnOnce() -> String,
+        state: Option<&'a TerminalState>,
+    ) -> Self {
+        let reason = rule.description.clone().unwrap_or_else(otherwise);
+        Self::new(
+            &rule.name,
+            reason,
+            state.map_or(Consequence::None, Consequence::Enter),
+        )
+    }
+
+    /// For a rule with memory, the agent also needs to know how things stand.
+    pub(crate) fn with_detail(rule: &Rule, detail: String, consequence: Consequence<'a>) -> Self {
+        let reason = match &rule.description {
+            Some(description) => format!("{description} ({detail})"),
+            None => detail,
+        };
+        Self::new(&rule.name, reason, consequence)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RuleResult {
+    Pass,
+    /// Its `when` was false.
+    Skip,
+    Error,
+    Approved,
+    Escalate,
+    Deny,
+    Halt,
+}
+
+impl From<Verdict> for RuleResult {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Allow => Self::Pass,
+            Verdict::Escalate => Self::Escalate,
+            Verdict::Deny => Self::Deny,
+            Verdict::Halt => Self::Halt,
+        }
+    }
+}
+
+impl Consequence<'_> {
+    /// An escalation on the default terms if it `asks`, and otherwise a plain denial.
+    pub(crate) fn ask_if(asks: bool) -> Self {
+        if asks {
+            Self::Ask {
+                ignore: &[],
+                expires: DEFAULT_EXPIRY,
+            }
+        } else {
+            Self::None
+        }
+    }
+}

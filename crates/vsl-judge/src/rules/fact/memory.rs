@@ -1,0 +1,174 @@
+//! How facts gain values, and what an activation or a replay must know of them.
+
+use std::collections::BTreeSet;
+
+use super::record::FactChange;
+use super::{Fact, is_fact};
+use crate::expression::Expression;
+use crate::mask::{Masked, Masker, Origins, holds_mask, is_unknown};
+use crate::model::Field;
+use crate::rules::{
+    Bindings, Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind, OutcomeRecord,
+    OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession, flag,
+};
+
+const NOT_AS_ALLOWED: &str = "another call ran in place of one that would have added to it";
+
+pub(super) struct Facts;
+
+impl RuleMemory for Facts {
+    /// A fact outlasts any policy, so the fold needs no more than its definition.
+    fn outline(&self, _: &Rule, _: &[Field], _: &mut RuleOutline) {}
+
+    /// The fact must not seem unset.
+    fn note_error(&self, rule: &Rule, why: &str, effects: &mut Effects) {
+        effects.facts.push(FactChange::unknown(&rule.name, why));
+    }
+
+    fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord) {
+        let Settling {
+            effects, bindings, ..
+        } = settling;
+        let awaiting = (effects.awaited_by.iter().filter(|_| settling.ok))
+            .filter_map(|rule| Some((rule, settling.rule(rule).and_then(fact_of)?)));
+        let Some(plan) = settling.instead else {
+            return record.facts.extend(awaiting.map(|(rule, fact)| {
+                let foreseen = effects.foreseen.iter().find(|it| it.rule == *rule);
+                let foreseen = foreseen.filter(|_| settling.is_same_policy).cloned();
+                foreseen.unwrap_or_else(|| fact.change(rule, bindings))
+            }));
+        };
+        for rule in plan.rules_for(bindings.cluster) {
+            let Some(fact) = fact_of(rule).filter(|fact| settling.ok || !fact.on_success) else {
+                continue;
+            };
+            let change = match rule.when.as_ref().map(|when| bindings.truth(when)) {
+                Some(Ok(false)) => continue,
+                Some(Err(why)) => FactChange::unknown(&rule.name, &why),
+                Some(Ok(true)) | None => fact.change(&rule.name, bindings),
+            };
+            if !effects.facts.contains(&change) {
+                record.facts.push(change);
+            }
+        }
+        // A fact may permit as well as restrict, so it is neither added to nor left as it was.
+        for (rule, _) in awaiting {
+            if record.facts.iter().all(|change| change.rule != *rule) {
+                record.facts.push(FactChange::unknown(rule, NOT_AS_ALLOWED));
+            }
+        }
+    }
+
+    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
+        let (run, changes, is_allow) = match event {
+            FoldEvent::Allow { run, effects, .. } => (run, &effects.facts, true),
+            FoldEvent::Outcome { outcome, .. } => (&*outcome.run, &outcome.facts, false),
+            FoldEvent::Activation { reset, .. } => return forget(reset, fold),
+            FoldEvent::Forget(_) | FoldEvent::Sweep => return,
+        };
+        for change in changes {
+            (fold.runs.enter(run, fold.now)).remember(change, fold.entry, is_allow);
+        }
+    }
+
+    fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
+        let (run, fact) = (held.runs.live(held.now))
+            .find_map(|(name, run)| Some((name, run.masked_facts().next()?.0)))?;
+        Some(format!(
+            "the fact `{fact}` cannot be read in the run {run:?}; to forget it, end that run with `vsl end-run`"
+        ))
+    }
+
+    fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
+        (next.is_renamed || next.successor.and_then(fact_of).is_none())
+            && (next.is_awaited || held.runs.live(held.now).any(|(_, run)| holds(run, name)))
+    }
+
+    fn restricts_run(&self, name: &str, _: &RuleOutline, run: &Run) -> bool {
+        holds(run, name)
+    }
+
+    fn reset_words(&self) -> (&'static str, &'static str) {
+        ("values of", "forgotten in every run")
+    }
+
+    fn clearing(&self, _: &str, _: Option<&str>, _: &Held<'_>) -> Option<(Forgotten, bool)> {
+        None
+    }
+
+    fn outcome_use(&self, rule: &Rule) -> OutcomeUse {
+        let terms = |it: &Fact| vec![Some(it.value.to_string()), flag(it.distinct, "distinct")];
+        OutcomeUse {
+            is_affected: true,
+            digests_result: false,
+            terms: fact_of(rule).map(terms).unwrap_or_default(),
+        }
+    }
+
+    fn believe(&self, settling: &Settling<'_>, reported: &OutcomeRecord, due: &mut OutcomeRecord) {
+        for due in &mut due.facts {
+            if let Some(said) = reported.facts.iter().find(|said| said.rule == due.rule)
+                && let Some(fact) = settling.rule(&due.rule).and_then(fact_of)
+                && (settling.reads_result(&due.rule)
+                    || may_be_masked(said, due, &fact.value, &settling.bindings))
+            {
+                due.clone_from(said);
+            }
+        }
+    }
+
+    /// A fact denies nothing. The doubt falls on the rules that read it.
+    fn doubt(&self, _: &Rule, _: &Gaps<'_>) -> Option<String> {
+        None
+    }
+
+    fn masked_doubt(&self, rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
+        let (value, bindings) = (&fact_of(rule)?.value, &compared.bindings);
+        let (recorded, due) = (compared.recorded.1, compared.due.1);
+        let is_own = |it: &&FactChange| it.rule == rule.name;
+        let [was, is] = [recorded, due].map(|it| it.facts.iter().find(is_own));
+        let differs = (recorded.foreseen.iter().any(|it| is_own(&it))
+            && bindings.reads_mask(value))
+            || (was.zip(is))
+                .is_some_and(|(was, is)| was != is && may_be_masked(was, is, value, bindings));
+        differs.then_some(Masked::UNKNOWN)
+    }
+}
+
+fn fact_of(rule: &Rule) -> Option<&Fact> {
+    let Kind::Fact(fact) = &rule.kind else {
+        return None;
+    };
+    Some(fact)
+}
+
+/// Forgets, in every run, the facts that an activation resets.
+fn forget(reset: &BTreeSet<String>, fold: &mut Fold<'_>) {
+    for name in (reset.iter()).filter(|name| fold.rules.get(*name).is_some_and(is_fact)) {
+        for (_, run) in fold.runs.all_mut() {
+            if run.facts.remove(name).is_some() {
+                (run.facts_changed).insert(name.clone(), fold.entry.sequence());
+            }
+        }
+    }
+}
+
+/// A fact that cannot be known restricts too.
+fn holds(run: &Run, fact: &str) -> bool {
+    !run.fact(fact).is_ok_and(<[_]>::is_empty)
+}
+
+/// Whether masks can explain why a replay gives `due` for a fact whose record says `recorded`.
+fn may_be_masked(
+    recorded: &FactChange,
+    due: &FactChange,
+    value: &Expression,
+    bindings: &Bindings<'_>,
+) -> bool {
+    let is_due =
+        |key| Origins::reveal(&recorded.add, &Vec::from_iter(&due.add), Masker(key)) == due.add;
+    due.error.as_deref().is_some_and(is_unknown)
+        || bindings.reads_mask(value)
+        || (recorded.add.iter().any(holds_mask)
+            && (bindings.masking.lacks_key() || bindings.masking.key.is_some_and(is_due)))
+}

@@ -1,0 +1,230 @@
+//! Each limit's totals: charged with an allow, and settled with its outcome.
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::json::Value;
+use vsl_limits::{Amount, Total};
+
+use super::Limit;
+use super::record::{Charge, Settlement};
+use crate::expression::Expression;
+use crate::model::Field;
+use crate::rules::{
+    Bindings, ByKey, Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind,
+    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling,
+    Succession, doubt_of_keys, flag, hidden, key_basis, masked_doubt_of_keys, may_hold,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Spent {
+    pub(crate) total: Total,
+    /// The maximum at the latest charge; a maximum may be an expression.
+    pub(crate) max: Amount,
+}
+
+pub(super) struct Totals;
+
+impl RuleMemory for Totals {
+    fn outline(&self, rule: &Rule, private: &[Field], outline: &mut RuleOutline) {
+        let Some(limit) = limit_of(rule) else { return };
+        let basis = [
+            vec![limit.amount.to_string()],
+            key_basis(&limit.by, private),
+        ]
+        .concat();
+        let (window, max) = (limit.window, limit.max.text().parse().ok());
+        outline.memory = Some(MemoryOutline::Limit { window, basis });
+        outline.max = max.and_then(|max| Amount::new_rounding_down(max).ok());
+    }
+
+    fn note_error(&self, _: &Rule, _: &str, _: &mut Effects) {}
+
+    fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord) {
+        let bindings = &settling.bindings;
+        for charge in &settling.effects.charges {
+            let Some(limit) = settling.rule(&charge.rule).and_then(limit_of) else {
+                continue;
+            };
+            let mut actual = actual(limit, charge.amount, bindings, settling.ok);
+            if settling.instead.is_some() {
+                actual = actual.max(bindings.amount(&limit.amount).unwrap_or_default());
+            }
+            // A result that cannot be read might have said that it cost all of the charge.
+            let may_fall = !record.unreadable && settling.instead.is_none();
+            if actual > charge.amount || (actual < charge.amount && may_fall) {
+                record.settled.push(settlement(charge, actual));
+            }
+        }
+    }
+
+    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
+        let (limits, now) = (&mut fold.counters.limits, fold.now);
+        match event {
+            FoldEvent::Allow { effects, .. } => {
+                for charge in &effects.charges {
+                    if let Some(limit) = limits.get_mut(&charge.rule) {
+                        limit.change(&charge.key, |window, spent| {
+                            spent.total.charge(*window, now, charge.amount);
+                            spent.max = charge.max;
+                        });
+                    }
+                }
+            }
+            FoldEvent::Outcome {
+                outcome,
+                decided_at,
+            } => {
+                for it in &outcome.settled {
+                    // A key that is gone has lapsed, and the reservation's period with it.
+                    if let Some(limit) = limits.get_mut(&it.rule)
+                        && limit.has_counted(outcome.decision)
+                        && let Some(Spent { total, .. }) = limit.keys.get_mut(&it.key)
+                    {
+                        total.settle(limit.config, decided_at, it.reserved, it.actual);
+                    }
+                }
+            }
+            FoldEvent::Activation { next, carried, .. } => {
+                let mut old = std::mem::take(limits);
+                for (name, rule) in next {
+                    if let Some(MemoryOutline::Limit { window, .. }) = rule.memory {
+                        let old = old.remove(name).filter(|_| carried(name));
+                        let renewed = ByKey::renewed(old, window, fold.entry.sequence());
+                        limits.insert(name.clone(), renewed);
+                    }
+                }
+            }
+            FoldEvent::Forget(_) => {}
+            FoldEvent::Sweep => {
+                for ByKey { config, keys, .. } in limits.values_mut() {
+                    keys.retain(|_, spent| !spent.total.has_lapsed(*config, now));
+                }
+            }
+        }
+    }
+
+    fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
+        let (rule, _) = held.counters.limits.iter().find(|(_, limit)| {
+            hidden(&limit.keys).any(|spent| !spent.total.has_lapsed(limit.config, held.now))
+        })?;
+        Some(format!(
+            "the limit `{rule}` cannot find its totals; to do without them, run `vsl activate --reset {rule}`"
+        ))
+    }
+
+    fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
+        let is_dropped = |key| !next.is_carried || may_hold(key, &next.clusters_left);
+        let has_spent = held.counters.limits.get(name).is_some_and(|limit| {
+            (limit.keys.iter()).any(|(key, spent)| {
+                is_dropped(key) && spent.total.used(limit.config, held.now) > Amount::ZERO
+            })
+        });
+        has_spent || (next.is_awaited && !next.is_carried)
+    }
+
+    fn restricts_run(&self, _: &str, _: &RuleOutline, _: &Run) -> bool {
+        false
+    }
+
+    fn reset_words(&self) -> (&'static str, &'static str) {
+        ("totals of", "reset to zero")
+    }
+
+    fn clearing(&self, _: &str, _: Option<&str>, _: &Held<'_>) -> Option<(Forgotten, bool)> {
+        None
+    }
+
+    fn outcome_use(&self, rule: &Rule) -> OutcomeUse {
+        let limit = limit_of(rule);
+        let releases = limit.is_some_and(|it| it.releases_on_failure);
+        let actual = limit.and_then(|it| Some(it.actual.as_ref()?.to_string()));
+        OutcomeUse {
+            is_affected: actual.is_some() || releases,
+            digests_result: false,
+            terms: vec![
+                limit.map(|it| it.amount.to_string()),
+                actual,
+                flag(releases, "releases"),
+            ],
+        }
+    }
+
+    fn believe(&self, settling: &Settling<'_>, reported: &OutcomeRecord, due: &mut OutcomeRecord) {
+        due.settled.retain(|it| !settling.reads_result(&it.rule));
+        let place = |rule: &str| reported.settled.iter().position(|said| said.rule == rule);
+        for charge in &settling.effects.charges {
+            let said = reported.settled.iter().find(|it| it.rule == charge.rule);
+            let Some(said) = said.filter(|_| settling.reads_result(&charge.rule)) else {
+                continue;
+            };
+            let limit = settling.rule(&charge.rule).and_then(limit_of);
+            let releases = limit.is_some_and(|it| it.releases_on_failure);
+            let may_fall =
+                (reported.ok || releases) && !reported.unreadable && reported.instead.is_none();
+            let least = if may_fall {
+                Amount::ZERO
+            } else {
+                charge.amount
+            };
+            due.settled.push(settlement(charge, said.actual.max(least)));
+        }
+        due.settled.sort_by_key(|it| place(&it.rule));
+    }
+
+    fn doubt(&self, rule: &Rule, gaps: &Gaps<'_>) -> Option<String> {
+        doubt_of_keys(rule, gaps)
+    }
+
+    fn masked_doubt(&self, rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
+        masked_doubt_of_keys(rule, compared)
+    }
+}
+
+fn limit_of(rule: &Rule) -> Option<&Limit> {
+    let Kind::Limit(limit) = &rule.kind else {
+        return None;
+    };
+    Some(limit)
+}
+
+fn settlement(charge: &Charge, actual: Amount) -> Settlement {
+    Settlement {
+        actual,
+        key: charge.key.clone(),
+        reserved: charge.amount,
+        rule: charge.rule.clone(),
+    }
+}
+
+fn actual(limit: &Limit, reserved: Amount, bindings: &Bindings<'_>, ok: bool) -> Amount {
+    let reported = limit
+        .actual
+        .as_ref()
+        .and_then(|actual| cost(actual, reserved, bindings));
+    match (ok, limit.releases_on_failure) {
+        (true, _) => reported.unwrap_or(reserved),
+        (false, true) => reported.unwrap_or(Amount::ZERO),
+        // A failure stays charged, and may turn out to have cost more.
+        (false, false) => reported.map_or(reserved, |reported| reported.max(reserved)),
+    }
+}
+
+/// What the outcome says that the action cost. A cost that is stated but unusable counts as no less
+/// than was `reserved`.
+fn cost(actual: &Expression, reserved: Amount, bindings: &Bindings<'_>) -> Option<Amount> {
+    bindings.amount(actual).ok().or_else(|| {
+        let result = bindings.result?;
+        let mut read = actual.reads().iter();
+        read.find(|field| field.root() == "result" && states(result, field.keys()))?;
+        let is_vast = (bindings.number(actual)).is_ok_and(|cost| cost > Amount::LARGEST.get());
+        Some(if is_vast { Amount::LARGEST } else { reserved })
+    })
+}
+
+fn states(value: &Value, keys: &[String]) -> bool {
+    match (value, keys.split_first()) {
+        (Value::Array(items), Some(_)) => items.iter().any(|item| states(item, keys)),
+        (_, Some((key, rest))) => value.get(key).is_some_and(|member| states(member, rest)),
+        (value, None) => *value != Value::Null,
+    }
+}

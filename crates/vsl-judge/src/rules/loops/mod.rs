@@ -1,0 +1,134 @@
+//! `[[loop]]`: stops a run that goes round in circles.
+
+mod memory;
+mod record;
+
+use vsl_limits::{LoopConfig, Similarity};
+
+pub(crate) use self::record::LoopStep;
+use super::Kind;
+use super::common::{
+    Again, Consequence, Declaration, Effects, Judged, OnRecord, Phase, ProposedEffects, Rule,
+    RuleInput, RuleKind, RuleMemory, Slot, Stop, UNCOUNTED,
+};
+use crate::expression::Expression;
+use crate::stored::{fingerprint, is_long};
+
+/// Stops a run that goes round in circles.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Loop {
+    config: LoopConfig,
+    text: Option<(Expression, Similarity)>,
+}
+
+impl Loop {
+    /// Watches for the same calls with the same results.
+    pub fn new(config: LoopConfig) -> Self {
+        Self { config, text: None }
+    }
+
+    /// Watches for near-identical `text` instead, whatever the calls. It may read `result`.
+    pub fn on_text(self, text: Expression, similarity: Similarity) -> Self {
+        Self {
+            text: Some((text, similarity)),
+            ..self
+        }
+    }
+}
+
+impl Rule {
+    /// A rule that stops a run that goes round in circles.
+    pub fn no_loop(name: impl Into<String>, repetition: Loop) -> Self {
+        Self::new(name, Kind::Loop(repetition))
+    }
+}
+
+impl RuleKind for Loop {
+    fn memory() -> Option<&'static dyn RuleMemory> {
+        Some(&memory::Histories)
+    }
+
+    fn declare(&self) -> Declaration<'_> {
+        let text = self.text.iter().map(|(text, _)| text);
+        let expressions = Slot::each("text", text, Phase::Outcome, OnRecord::No);
+        Declaration {
+            name: "loop",
+            expressions,
+            ignores: None,
+            host: None,
+        }
+    }
+
+    fn describe(&self) -> Vec<Option<String>> {
+        vec![
+            Some(format!("repeats {}", self.config.repeats())),
+            (self.text.as_ref()).map(|(_, similarity)| format!("similarity {}", similarity.get())),
+        ]
+    }
+
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn judge<'r>(
+        &'r self,
+        rule: &Rule,
+        input: &RuleInput<'_>,
+        proposed: &mut ProposedEffects,
+    ) -> Judged<'r> {
+        proposed.effects.awaited_by.push(rule.name.clone());
+        let cycle = match self.text {
+            Some((_, similarity)) => self.cycle_of_texts(&rule.name, similarity, input),
+            None => self.cycle_of_calls(&rule.name, input, &mut proposed.effects),
+        };
+        Ok(cycle.map(|detail| Stop::with_detail(rule, detail, Consequence::None)))
+    }
+
+    fn judge_again<'r>(&self, rule: &Rule, _: &RuleInput<'_>, again: Again<'_, 'r>) -> Judged<'r> {
+        if !again.earlier.counted_for(&rule.name) {
+            return Err(UNCOUNTED.to_owned());
+        }
+        Ok(again.stop)
+    }
+}
+
+impl Loop {
+    fn cycle_of_texts(
+        &self,
+        rule: &str,
+        similarity: Similarity,
+        input: &RuleInput<'_>,
+    ) -> Option<String> {
+        let texts = input.bindings.memory?.texts.get(rule)?;
+        let (length, repeats) = (texts.check(self.config, similarity)?, self.config.repeats());
+        Some(format!(
+            "a cycle of {length} near-identical texts has come round {repeats} times"
+        ))
+    }
+
+    fn cycle_of_calls(
+        &self,
+        rule: &str,
+        input: &RuleInput<'_>,
+        effects: &mut Effects,
+    ) -> Option<String> {
+        let (bindings, config) = (&input.bindings, self.config);
+        let of = |action, key| {
+            let call = fingerprint::of_call(action, &input.plan.kept, key);
+            fingerprint::short(fingerprint::keyed(call, input.secret))
+        };
+        let call = *(effects.call)
+            .get_or_insert_with(|| of(bindings.masked_action(), bindings.masking.digest_key()));
+        let steps = bindings.memory?.loops.get(rule)?;
+        // A record of version 1 has a call's fingerprint with no mask and no key.
+        let is_respelt = bindings.masking.masked.is_some() || is_long(&bindings.action.args);
+        let cycle = (steps.check(config, call))
+            .or_else(|| steps.check(config, is_respelt.then(|| of(bindings.action, None))?))?;
+        let tools: Vec<&str> = cycle.labels().map(String::as_str).collect();
+        let (tools, repeats) = (tools.join(" -> "), config.repeats());
+        Some(format!(
+            "the cycle {tools} has run {repeats} times with the same results"
+        ))
+    }
+}

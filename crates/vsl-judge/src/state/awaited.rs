@@ -1,0 +1,54 @@
+//! Which rules may still gain something from an action that has not reported.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use vsl_limits::Timestamp;
+
+use super::permits::Permits;
+
+/// By rule. An activation that dropped the rule would lose what the outcome brings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Awaited(BTreeMap<String, Permits>);
+
+impl Awaited {
+    pub(crate) fn is_any_open(&self, rule: &str, now: Timestamp) -> bool {
+        self.0.get(rule).is_some_and(|open| open.is_any_open(now))
+    }
+
+    pub(crate) fn first_open(&self, now: Timestamp) -> Option<&String> {
+        self.0.keys().find(|rule| self.is_any_open(rule, now))
+    }
+
+    pub(crate) fn forget(&mut self, rule: &str) {
+        self.0.remove(rule);
+    }
+
+    pub(crate) fn open<'a>(
+        &mut self,
+        rules: impl Iterator<Item = &'a String>,
+        sequence: u64,
+        now: Timestamp,
+    ) {
+        for rule in rules {
+            match self.0.get_mut(rule) {
+                Some(open) => open.open(sequence, now),
+                None => self.0.entry(rule.clone()).or_default().open(sequence, now),
+            }
+        }
+    }
+
+    pub(crate) fn close(&mut self, sequence: u64) {
+        for open in self.0.values_mut() {
+            open.close(sequence);
+        }
+    }
+
+    pub(crate) fn sweep(&mut self, now: Timestamp) {
+        self.0.retain(|_, open| {
+            open.sweep(now);
+            open.is_any_open(now)
+        });
+    }
+}

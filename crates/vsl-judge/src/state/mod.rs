@@ -1,0 +1,226 @@
+//! Everything that the governor knows: a fold over the ledger, and nothing else.
+//!
+//! Only the [fold](crate::fold) changes it, whether the entry was just written or read back years
+//! later. Expired things are invisible to queries and are swept at points that the ledger alone
+//! decides, so a fold from a snapshot equals a fold from the start.
+
+mod awaited;
+mod ballots;
+mod calls;
+mod followers;
+mod halts;
+mod key;
+mod permits;
+mod repeats;
+mod stopped;
+mod tables;
+mod time;
+mod tokens;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::{Digest, Entry};
+use vsl_limits::Timestamp;
+
+pub(crate) use self::awaited::Awaited;
+use self::ballots::Ballots;
+use self::calls::Calls;
+pub(crate) use self::followers::Follower;
+use self::followers::PendingFollowers;
+use self::halts::Halts;
+pub(crate) use self::halts::OpenHalt;
+pub(crate) use self::permits::PERMIT_LIFETIME;
+use self::permits::Permits;
+pub(crate) use self::repeats::Repeatable;
+use self::repeats::Repeats;
+use self::stopped::Stopped;
+pub(crate) use self::tables::Table;
+use self::time::LedgerTime;
+pub(crate) use self::tokens::Issued;
+use self::tokens::Tokens;
+use crate::model::standing_run;
+use crate::policy::Outline;
+use crate::record::DelegationRecord;
+use crate::rules::approval::{Approvals, OpenRequest};
+use crate::rules::grant::Grants;
+use crate::rules::{Counters, Fold, FoldEvent, Held, RuleOutlines, Runs, cap, memories};
+
+/// How many exhausted Fallbacks may wait for a policy change. Past it, none is started.
+pub(crate) const MAX_UNANSWERED: usize = cap(100_000);
+
+/// What a ledger's entries add up to. Its serde form is the snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct State {
+    pub(crate) time: LedgerTime,
+    pub(crate) policy: Option<Outline>,
+    /// The check value of the secret that keys the policy's digests.
+    pub(crate) secret: Option<Digest>,
+    /// The check value of the store's key.
+    pub(crate) key: Option<Digest>,
+    /// The hashes of the policies that were active before this one.
+    pub(crate) past_policies: BTreeSet<Digest>,
+    /// How many entries were ignored for want of authority.
+    pub(crate) unauthorised: u64,
+    pub(crate) halts: Halts,
+    pub(crate) counters: Counters,
+    pub(crate) runs: Runs,
+    pub(crate) approvals: Approvals,
+    pub(crate) ballots: Ballots,
+    pub(crate) permits: Permits,
+    pub(crate) awaited: Awaited,
+    /// Those of them that will gain something which only the store's key can recognise.
+    pub(crate) awaited_under_key: Awaited,
+    pub(crate) calls: Calls,
+    pub(crate) stopped: Stopped,
+    pub(crate) repeats: Repeats,
+    pub(crate) grants: Grants,
+    pub(crate) tokens: Tokens,
+    /// By the name of its extension.
+    pub(crate) tables: BTreeMap<String, Table>,
+    /// The hash of the latest entry in which people acted.
+    pub(crate) last_act: Option<Digest>,
+    /// The entries that must follow the latest record.
+    #[serde(rename = "owed")]
+    pub(crate) followers: Option<PendingFollowers>,
+    /// The ids of INSUFFICIENT verifications that the next activation will answer.
+    pub(crate) unanswered: Vec<String>,
+    /// The sequence and the time of the last sweep.
+    pub(crate) swept: (u64, Timestamp),
+}
+
+impl State {
+    /// An empty state that knows the clock corrections which this one has met.
+    #[must_use]
+    pub fn restarted(&self) -> Self {
+        Self {
+            time: self.time.restarted(),
+            ..Self::default()
+        }
+    }
+
+    /// Roughly how many things it holds, and so what a sweep or a snapshot costs.
+    pub fn size(&self) -> u64 {
+        let held = self.counters.len() + self.runs.len() + self.approvals.len() + self.halts.len();
+        let named = self.calls.len() + self.repeats.len() + self.grants.len() + self.tokens.len();
+        (held + named + self.tables.values().map(Table::len).sum::<usize>()) as u64
+    }
+
+    /// The ledger's time.
+    pub fn now(&self) -> Timestamp {
+        self.time.now()
+    }
+
+    /// Whether a clock correction has been met, so that the fold must [start again](Self::restarted).
+    pub fn needs_refold(&self) -> bool {
+        self.time.needs_refold()
+    }
+
+    /// Whether any policy has taken effect.
+    pub fn has_policy(&self) -> bool {
+        self.policy.is_some()
+    }
+
+    /// The check value of the secret that the active policy needs.
+    pub fn secret_check(&self) -> Option<Digest> {
+        self.secret
+    }
+
+    /// Each member's public key, by name; `None` if the authority in force has no members.
+    pub fn members(&self) -> Option<&BTreeMap<String, String>> {
+        let members = &self.policy.as_ref()?.authority.members;
+        (!members.is_empty()).then_some(members)
+    }
+
+    /// The rows of an extension's table whose keys start with `prefix`, in order.
+    pub fn rows(&self, extension: &str, prefix: &str, now: Timestamp) -> Vec<(String, String)> {
+        let table = self.tables.get(extension).into_iter();
+        let rows = table.flat_map(|table| table.with_prefix(prefix, now));
+        rows.map(|(key, value)| (key.into(), value.into()))
+            .collect()
+    }
+
+    /// The request with this id that can still be answered.
+    pub(crate) fn request(&self, id: &str, now: Timestamp) -> Option<&OpenRequest> {
+        self.approvals.get(id, now).or_else(|| {
+            let mut rejected = self.runs.live(now).flat_map(|(_, run)| &run.rejected);
+            rejected.find(|request| request.id == id)
+        })
+    }
+
+    pub(crate) fn check_not_halted(&self, agent: &str, run: Option<&str>) -> Result<(), String> {
+        let cluster = (self.policy.as_ref()).and_then(|policy| policy.cluster_of(agent));
+        let halt = self.halts.stopping(agent, run, cluster);
+        halt.map_or(Ok(()), |halt| Err(halt.to_string()))
+    }
+
+    /// An agent may pass on only part of what it holds, and nothing while it is halted or a halt
+    /// that it caused is open.
+    pub(crate) fn check_delegation(
+        &self,
+        agent: &str,
+        DelegationRecord { from, run, terms }: &DelegationRecord,
+        now: Timestamp,
+    ) -> Result<(), String> {
+        self.check_not_halted(agent, Some(&standing_run(agent)))?;
+        self.check_not_halted(agent, run.as_deref())?;
+        if let Some(halt) = self.halts.caused_by(agent) {
+            return Err(halt.to_string());
+        }
+        self.grants.check_narrows(agent, from, terms, now)
+    }
+
+    /// The rules' memories, to read.
+    pub(crate) fn held(&self, now: Timestamp) -> Held<'_> {
+        Held {
+            counters: &self.counters,
+            runs: &self.runs,
+            rules: rules_of(self.policy.as_ref()),
+            now,
+        }
+    }
+
+    /// Tells every kind of rule what `entry` has done.
+    pub(crate) fn fold_rules(&mut self, event: FoldEvent<'_>, entry: &Entry, now: Timestamp) {
+        let rules = rules_of(self.policy.as_ref());
+        let mut fold = Fold {
+            counters: &mut self.counters,
+            runs: &mut self.runs,
+            rules,
+            entry,
+            now,
+        };
+        memories().for_each(|memory| memory.fold(event, &mut fold));
+    }
+}
+
+fn rules_of(policy: Option<&Outline>) -> &RuleOutlines {
+    static NONE: RuleOutlines = RuleOutlines::new();
+    policy.map_or(&NONE, |policy| &policy.rules)
+}
+
+/// Writes a map as a list of pairs, since a JSON key can only be a string.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<K: Serialize, V: Serialize, S: Serializer>(
+        map: &BTreeMap<K, V>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub(crate) fn deserialize<
+        'de,
+        K: Deserialize<'de> + Ord,
+        V: Deserialize<'de>,
+        D: Deserializer<'de>,
+    >(
+        deserializer: D,
+    ) -> Result<BTreeMap<K, V>, D::Error> {
+        Vec::deserialize(deserializer).map(BTreeMap::from_iter)
+    }
+}

@@ -1,0 +1,303 @@
+//! How a ledger stands: what is halted, what waits, and what has been spent.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::json::Value;
+use vsl_ledger::{Digest, Scope};
+use vsl_limits::Timestamp;
+
+use crate::model::{Error, as_text};
+use crate::orders::poll;
+use crate::record::{LookBack, Motion, StoredDecision, locate_decision};
+use crate::rules::approval::{OpenRequest, RequestState};
+use crate::rules::breaker::{Circuit, circuit_rows};
+use crate::rules::grant::{Grant, grant_rows};
+use crate::rules::limit::{Charge, Spending, total_rows};
+use crate::state::{OpenHalt, State};
+
+/// How a ledger stands at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The moment: the later of the clock and the ledger's own time.
+    #[serde(with = "as_text")]
+    pub time: Timestamp,
+    /// The active policy.
+    pub policy: Option<ActivePolicy>,
+    /// The open halts.
+    pub halts: Vec<Halt>,
+    /// The requests that wait for people, oldest first.
+    pub pending: Vec<Escalation>,
+    /// The requests that are approved and not yet used.
+    pub approved: Vec<Escalation>,
+    /// The requests whose rejection still stands.
+    pub rejected: Vec<Escalation>,
+    /// Each total that is above zero.
+    pub totals: Vec<Spending>,
+    /// Each breaker that has counted a failure.
+    pub breakers: Vec<Circuit>,
+    /// The grants that are in force.
+    pub grants: Vec<Grant>,
+    /// How many Fallbacks ran out of retries. They fail the audit until the next activation.
+    pub exhausted_fallbacks: usize,
+    /// How many entries were ignored because no member signed them. They fail the audit.
+    pub unauthorised: u64,
+}
+
+/// The policy in force.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ActivePolicy {
+    /// Its name.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// Its hash, as decisions record it.
+    pub hash: Digest,
+    /// Its authority's name; empty if it names none.
+    pub authority: String,
+    /// How to reach that authority.
+    pub contact: String,
+    /// How many people must agree.
+    pub quorum: u32,
+    /// Each member's public key, by name. With none, nothing is signed.
+    pub members: BTreeMap<String, String>,
+    /// The names of its limits.
+    pub limits: Vec<String>,
+}
+
+/// An open halt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Halt {
+    /// What it stops.
+    pub scope: Scope,
+    /// When it began.
+    #[serde(with = "as_text")]
+    pub since: Timestamp,
+    /// The terminal state; `None` if another library wrote the halt.
+    pub terminal_state: Option<String>,
+    /// The rule that called for it.
+    pub rule: Option<String>,
+    /// The person who ordered it.
+    pub by: Option<String>,
+    /// Why.
+    pub reason: Option<String>,
+    /// Who has voted to lift it.
+    pub votes: Vec<String>,
+}
+
+/// An action that was put to people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Escalation {
+    /// The id to approve or reject.
+    pub approval_id: String,
+    /// Who asks.
+    pub agent: String,
+    /// In which run.
+    pub run: String,
+    /// The tool's server; empty if none was named.
+    pub server: String,
+    /// The tool.
+    pub tool: String,
+    /// Its arguments, whole but for private fields.
+    pub args: Value,
+    /// Its context, likewise.
+    pub context: Value,
+    /// The rules that ask.
+    pub rules: Vec<String>,
+    /// The first of their reasons.
+    pub reason: String,
+    /// When the request, or its approval, lapses. A rejection does not.
+    #[serde(with = "as_text")]
+    pub expires: Timestamp,
+    /// Who has voted for it, short of the quorum.
+    pub votes: Vec<String>,
+    /// How many must.
+    pub quorum: usize,
+    /// What would stop the action now, though it were approved: a halt, a prohibition, or a limit
+    /// that it would pass. Each is a clause for people to read. Other rules may still stop it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<String>,
+}
+
+/// A view of the state that still lacks what only the requests' own entries hold. Agents choose how
+/// long those take to read, so that is never done while the ledger is locked.
+#[derive(Debug)]
+#[must_use]
+pub struct Unread<T>(T);
+
+impl Unread<Status> {
+    /// How `state` stands.
+    pub fn status(state: &State, now: Timestamp) -> Self {
+        let escalations = |standing| {
+            let requests = state.approvals.live(now).chain(state.runs.rejections(now));
+            Escalation::all(requests.filter(|it| it.standing == standing), state, now)
+        };
+        Self(Status {
+            time: now,
+            policy: state.policy.as_ref().map(|policy| ActivePolicy {
+                name: policy.name.clone(),
+                version: policy.version.clone(),
+                hash: policy.hash,
+                authority: policy.authority.name.clone(),
+                contact: policy.authority.contact.clone(),
+                quorum: policy.authority.quorum.get(),
+                members: policy.authority.members.clone(),
+                limits: state.counters.limits.keys().cloned().collect(),
+            }),
+            halts: halt_rows(state, now),
+            pending: escalations(RequestState::Pending),
+            approved: escalations(RequestState::Approved),
+            rejected: escalations(RequestState::Rejected),
+            totals: total_rows(&state.held(now)),
+            breakers: circuit_rows(&state.held(now)),
+            grants: grant_rows(&state.grants, now),
+            exhausted_fallbacks: state.unanswered.len(),
+            unauthorised: state.unauthorised,
+        })
+    }
+
+    /// Completes it from the ledger.
+    pub fn read_back(self, ledger: &dyn LookBack) -> Result<Status, Error> {
+        let Self(mut status) = self;
+        let totals = status.totals.iter();
+        let used: BTreeMap<_, _> = totals.map(|it| ((&it.rule, &it.key), it.used)).collect();
+        for request in status.pending.iter_mut().chain(&mut status.approved) {
+            for Charge {
+                amount,
+                key,
+                max,
+                rule,
+            } in request.restore(ledger)?
+            {
+                let used = used.get(&(&rule, &key)).copied().unwrap_or_default();
+                if used.saturating_add(amount) > max {
+                    request.obstacles.push(format!(
+                        "{amount} more would pass the limit {rule}, where {used} of {max} is used"
+                    ));
+                }
+            }
+        }
+        status.rejected = Unread(status.rejected).read_back(ledger)?;
+        Ok(status)
+    }
+}
+
+impl Unread<Vec<Escalation>> {
+    /// The approved requests for `tool` that are not yet used, oldest first.
+    pub fn approved(state: &State, tool: &str, now: Timestamp) -> Self {
+        let approved = (state.approvals.live(now))
+            .filter(|it| it.standing == RequestState::Approved && it.tool == tool);
+        Self(Escalation::all(approved, state, now))
+    }
+
+    /// Completes them from the ledger.
+    pub fn read_back(mut self, ledger: &dyn LookBack) -> Result<Vec<Escalation>, Error> {
+        for request in &mut self.0 {
+            request.restore(ledger)?;
+        }
+        Ok(self.0)
+    }
+}
+
+impl Halt {
+    fn of(
+        OpenHalt {
+            scope,
+            since,
+            record,
+        }: OpenHalt<'_>,
+        state: &State,
+        now: Timestamp,
+    ) -> Self {
+        let motion = Motion::ReEnable {
+            scope: scope.clone(),
+            terminals: state.halts.terminals(&scope),
+        };
+        Self {
+            scope,
+            since,
+            terminal_state: record.map(|halt| halt.terminal_state.clone()),
+            rule: record.and_then(|halt| halt.rule.clone()),
+            by: record.and_then(|halt| halt.by.clone()),
+            reason: record.map(|halt| halt.reason.clone()),
+            votes: votes(state, &motion, now),
+        }
+    }
+}
+
+impl Escalation {
+    /// Oldest first, and without what only their records hold.
+    fn all<'a>(
+        requests: impl Iterator<Item = &'a OpenRequest>,
+        state: &State,
+        now: Timestamp,
+    ) -> Vec<Self> {
+        let mut all: Vec<Self> = requests.map(|it| Self::of(it, state, now)).collect();
+        all.sort_by_cached_key(|it| locate_decision(&it.approval_id).map(|(_, place)| place));
+        all
+    }
+
+    /// Returns the charges that an approval would not excuse.
+    fn restore(&mut self, ledger: &dyn LookBack) -> Result<Vec<Charge>, Error> {
+        let id = &self.approval_id;
+        let asked = StoredDecision::find(ledger, id)?;
+        let asked = asked.map(|asked| asked.record);
+        let asked = asked.and_then(|it| Some((it.action?, it.reason?, it.would_charge)));
+        let unreadable = || format!("the request {id} cannot be read back; run `vsl verify`");
+        let (stored, reason, charges) = asked.ok_or_else(|| Error::Refused(unreadable()))?;
+        let action = stored.restore(&self.agent, &self.run);
+        (self.server, self.args, self.context) = (action.server, action.args, action.context);
+        self.reason = reason;
+        Ok(charges)
+    }
+
+    fn of(request: &OpenRequest, state: &State, now: Timestamp) -> Self {
+        let (covers, motion) = (request.question.covers.iter(), Motion::approve(request));
+        Self {
+            approval_id: request.id.clone(),
+            agent: request.subject.identity.clone(),
+            run: request.run.clone(),
+            server: String::new(),
+            tool: request.tool.clone(),
+            args: Value::Null,
+            context: Value::Null,
+            rules: covers.map(|cover| cover.rule.clone()).collect(),
+            reason: String::new(),
+            expires: request.expires(),
+            votes: votes(state, &motion, now),
+            quorum: poll(&motion, state, now).quorum,
+            obstacles: restrictions(request, state, now),
+        }
+    }
+}
+
+fn restrictions(request: &OpenRequest, state: &State, now: Timestamp) -> Vec<String> {
+    let (agent, run, tool) = (&request.subject.identity, &request.run, &request.tool);
+    let cluster = state.policy.as_ref().and_then(|it| it.cluster_of(agent));
+    let halt = state.halts.stopping(agent, Some(run), cluster);
+    let halt = halt.map(|halt| format!("{} is halted", halt.scope));
+    let is_forbidden = state.runs.is_forbidden(agent, tool, run, now);
+    let prohibition = is_forbidden.then(|| format!("a message to {agent} forbade {tool}"));
+    halt.into_iter().chain(prohibition).collect()
+}
+
+pub(crate) fn halt_rows(state: &State, now: Timestamp) -> Vec<Halt> {
+    state
+        .halts
+        .all()
+        .map(|halt| Halt::of(halt, state, now))
+        .collect()
+}
+
+fn votes(state: &State, motion: &Motion, now: Timestamp) -> Vec<String> {
+    state
+        .ballots
+        .voters(motion, now)
+        .into_iter()
+        .map(|voter| voter.name)
+        .collect()
+}

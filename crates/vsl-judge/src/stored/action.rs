@@ -1,0 +1,172 @@
+//! An action as it is stored, and as it is read back.
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Digest;
+use vsl_ledger::json::Value;
+
+use super::shorten::{holds_note, is_note, shorten};
+use crate::model::{Action, Field, Key, Redemption, TokenTerms, exact_text};
+
+const PRIVATE: &str = "[private]";
+
+/// An action, less what is private or long.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StoredAction {
+    pub(crate) args: Value,
+    /// The JSON text too, if a number in it has more digits than a ledger keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) args_exact: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) call_id: Option<String>,
+    pub(crate) context: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) context_exact: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) definition: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) idempotency_key: Option<String>,
+    /// The fields in which something was replaced by a note.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) omitted: Vec<Field>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) parent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) redeem: Option<Box<Redemption>>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) server: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) token: Option<Box<TokenTerms>>,
+    pub(crate) tool: String,
+}
+
+/// Which long values are stored whole.
+#[derive(Clone, Copy)]
+pub(crate) enum Keep<'a> {
+    /// All: a person must read them.
+    All,
+    /// Those that overlap these fields, which are read again with the outcome.
+    Only(&'a [Field]),
+}
+
+impl StoredAction {
+    /// Only its names: without the policy, any field might be private.
+    pub(crate) fn blank(action: &Action) -> Self {
+        Self::of(
+            action,
+            &["args", "context"].map(Field::variable),
+            Keep::All,
+            None,
+        )
+    }
+
+    /// `key` is that of the long values' digests, which a record of version 1 has none for.
+    pub(crate) fn of(action: &Action, private: &[Field], keep: Keep<'_>, key: Option<Key>) -> Self {
+        let mut omitted = Vec::new();
+        let mut store = |root: &str, value: &Value| {
+            let mut value = value.clone();
+            let hidden = private
+                .iter()
+                .filter(|field| field.root() == root && hide(&mut value, field.keys()));
+            omitted.extend(hidden.cloned());
+            if let Keep::Only(kept) = keep {
+                shorten(root, &mut value, kept, key, &mut omitted);
+            }
+            let exact = exact_text(&value);
+            (value, exact)
+        };
+        let (args, args_exact) = store("args", &action.args);
+        let (context, context_exact) = store("context", &action.context);
+        let (parent, server, tool) = (
+            action.parent.clone(),
+            action.server.clone(),
+            action.tool.clone(),
+        );
+        Self {
+            args,
+            args_exact,
+            call_id: action.call_id.clone(),
+            context,
+            context_exact,
+            definition: action.definition,
+            idempotency_key: action.idempotency_key.clone(),
+            omitted,
+            parent,
+            redeem: action.redeems.clone(),
+            server,
+            token: action.token.clone(),
+            tool,
+        }
+    }
+
+    /// A field that the record claims to have omitted, though its true value is there: it is neither
+    /// a long value's note nor a hidden `private` field.
+    pub(crate) fn falsely_omitted(&self, private: &[Field]) -> Option<&Field> {
+        let action = (!self.omitted.is_empty()).then(|| self.restore("", ""))?;
+        self.omitted.iter().find(|field| {
+            let root = if field.root() == "args" {
+                &action.args
+            } else {
+                &action.context
+            };
+            let mut hidden = root.clone();
+            let is_hidden =
+                private.contains(field) && hide(&mut hidden, field.keys()) && hidden == *root;
+            // Shortening may have swallowed a private field with the rest of its argument.
+            let mut enclosing = (0..=field.keys().len()).filter_map(|depth| {
+                field
+                    .keys()
+                    .iter()
+                    .take(depth)
+                    .try_fold(root, |value, key| value.get(key))
+            });
+            let is_noted = enclosing.clone().any(is_note)
+                || enclosing.nth(field.keys().len()).is_some_and(holds_note);
+            !is_hidden && !is_noted
+        })
+    }
+
+    /// The action as far as it was stored.
+    pub(crate) fn restore(&self, agent: &str, run: &str) -> Action {
+        let exactly = |value: &Value, text: &Option<String>| {
+            text.as_deref()
+                .and_then(|text| text.parse().ok())
+                .unwrap_or_else(|| value.clone())
+        };
+        Action {
+            agent: agent.to_owned(),
+            tool: self.tool.clone(),
+            run: Some(run.to_owned()),
+            server: self.server.clone(),
+            parent: self.parent.clone(),
+            call_id: self.call_id.clone(),
+            idempotency_key: self.idempotency_key.clone(),
+            token: self.token.clone(),
+            redeems: self.redeem.clone(),
+            paths: None,
+            definition: self.definition,
+            args: exactly(&self.args, &self.args_exact),
+            context: exactly(&self.context, &self.context_exact),
+            secrets: Vec::new(),
+        }
+    }
+}
+
+/// Returns whether anything was hidden.
+fn hide(value: &mut Value, keys: &[String]) -> bool {
+    match (keys.split_first(), value) {
+        (None, value) => {
+            *value = PRIVATE.into();
+            true
+        }
+        (Some(_), Value::Array(items)) => items
+            .iter_mut()
+            .fold(false, |any, item| hide(item, keys) | any),
+        (Some((key, rest)), Value::Object(members)) => members
+            .get_mut(key)
+            .is_some_and(|member| hide(member, rest)),
+        // Text or a number where an object was expected may be the private field itself.
+        (Some(_), value @ (Value::String(_) | Value::Number(_))) => hide(value, &[]),
+        _ => false,
+    }
+}
