@@ -2,6 +2,7 @@
 
 mod audit_deps;
 mod bench;
+mod cycles;
 mod fixtures;
 mod install;
 mod release;
@@ -25,6 +26,8 @@ enum Chore {
     Doc,
     /// Check that every crate keeps to its layer, and the core to its allow-list
     AuditDeps,
+    /// Check that no crate's top-level modules form a cycle
+    Cycles,
     /// Write the files in conformance-fixtures/
     Fixtures {
         /// Write nothing, and fail if any is stale
@@ -69,9 +72,10 @@ fn run(chore: Chore) -> Result<()> {
 
     let target = workspace.target_directory.as_std_path();
     match chore {
-        Chore::Test => test::run(&sh, target),
+        Chore::Test => test::run(&sh, &workspace),
         Chore::Doc => release::doc(&sh),
         Chore::AuditDeps => audit_deps::run(&sh),
+        Chore::Cycles => cycles::run(&workspace),
         Chore::Fixtures { check: false } => fixtures::write(&sh),
         Chore::Fixtures { check: true } => fixtures::check(&sh),
         Chore::Bench { filter } => bench::run(&sh, target, filter.as_deref()),

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::thread;
 
 use anyhow::{Result, anyhow};
+use cargo_metadata::Metadata;
 use vsl_testkit::{Postgres, SHARED_POSTGRES};
 use xshell::{Shell, cmd};
 
-use crate::{audit_deps, bench, install, stress};
+use crate::{audit_deps, bench, cycles, install, stress};
 
 /// Every cargo command gets these, so that they share one build, which clippy has passed.
 const WORKSPACE: [&str; 4] = [
@@ -19,7 +20,8 @@ const WORKSPACE: [&str; 4] = [
     "build.rustc-workspace-wrapper='xtask/clippy-rustc'",
 ];
 
-pub(crate) fn run(sh: &Shell, target: &Path) -> Result<()> {
+pub(crate) fn run(sh: &Shell, workspace: &Metadata) -> Result<()> {
+    let target = workspace.target_directory.as_std_path();
     install::rust_component(sh, "rustfmt", "fmt")?;
     install::rust_component(sh, "clippy", "clippy")?;
     // The tests compare our JSON with Python's, and building the extension asks it for its version.
@@ -29,6 +31,7 @@ pub(crate) fn run(sh: &Shell, target: &Path) -> Result<()> {
         cmd!(sh, "cargo fmt --check --manifest-path {manifest}").run()?;
     }
     audit_deps::run(sh)?;
+    cycles::run(workspace)?;
 
     let (built, postgres) = side_by_side(sh, build, |sh| equip(sh, target))?;
     if let Some(postgres) = &postgres {

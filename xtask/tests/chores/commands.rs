@@ -49,6 +49,19 @@ fn any_failing_check_fails_the_run() {
 }
 
 #[test]
+fn a_cycle_of_modules_fails_the_run() {
+    let source = "mod a { use crate::b; } mod b { use crate::a; }";
+    let scratch = workspace("cyclic").ours("vsl-limits", "");
+    let scratch = scratch.file("crates/vsl-limits/src/lib.rs", source);
+    let run = run(&scratch, &["test"], "", ROOT);
+    assert!(
+        !run.passed && run.stderr.contains("a -> b"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
 fn the_compiler_of_the_checks_refuses_what_clippy_warns_of() {
     let scratch = Scratch::new("lints");
     let passes = |source: &str| {

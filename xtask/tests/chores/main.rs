@@ -4,6 +4,7 @@
 mod audit_deps;
 #[cfg(unix)]
 mod commands;
+mod cycles;
 mod effects;
 mod fixtures;
 mod scratch;
