@@ -1,4 +1,4 @@
-//! Runs every `console` block of the README and the manual.
+//! Runs every `console` block of the README and the manual, and follows their links.
 //!
 //! A page's commands run in order in one `sh`, so variables, `cd` and `$?` carry over. Its folder
 //! holds `docs/examples/`, and the support example as `vsl.toml`. A command starts with `$ `, and
@@ -7,7 +7,7 @@
 
 use std::fmt::Write as _;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::support::{Site, repository};
 
@@ -31,6 +31,36 @@ fn every_page_does_what_it_shows() {
     }
     assert!(count > 0, "no page has a console block");
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let others = [
+        "CHANGELOG.md",
+        "conformance-fixtures/README.md",
+        "crates/vsl-acceptance/agentdojo/README.md",
+        "crates/vsl-acceptance/benches/README.md",
+        "crates/vsl-dgv/README.md",
+        "crates/vsl-dgv/cards/README.md",
+    ];
+    let others = others.map(|name| repository().join(name));
+    // A link with a colon is a URL.
+    let links = regex_lite::Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let mut broken = Vec::new();
+    for page in pages().into_iter().chain(others) {
+        let text = prose(&page);
+        for link in links.captures_iter(&text) {
+            let target = match &link[1] {
+                "" => page.clone(),
+                file => page.parent().unwrap().join(file),
+            };
+            let anchor = link.get(2).map(|it| it.as_str().to_owned());
+            if !target.exists() || anchor.is_some_and(|it| !anchors(&target).contains(&it)) {
+                broken.push(format!("{}: {}", page.display(), &link[0]));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "\n{}", broken.join("\n"));
 }
 
 #[test]
@@ -145,6 +175,24 @@ fn pages() -> Vec<PathBuf> {
         }
     }
     pages
+}
+
+/// A page's text outside its fenced blocks.
+fn prose(page: &Path) -> String {
+    let text = fs::read_to_string(page).unwrap();
+    text.split("```").step_by(2).collect()
+}
+
+/// The anchor that GitHub gives to each of a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let mut title = heading.trim_start_matches('#').trim().to_lowercase();
+        title.retain(|it| it.is_alphanumeric() || " -_".contains(it));
+        title.replace(' ', "-")
+    };
+    let text = prose(page);
+    let headings = text.lines().filter(|line| line.starts_with('#'));
+    headings.map(anchor).collect()
 }
 
 fn files(folder: &str) -> Vec<PathBuf> {
