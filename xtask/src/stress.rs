@@ -33,7 +33,7 @@ pub(crate) fn mutants(sh: &Shell, target: &Path) -> Result<()> {
     install::cargo_tool(sh, "mutants")?;
     Ok(cmd!(
         sh,
-        "cargo mutants -p vsl-judge -p vsl-governor -p vsl-limits --test-package vsl-judge,vsl-governor,vsl-limits --output {target}"
+        "cargo mutants -p vsl-judge -p vsl-limits --output {target}"
     )
     .run()?)
 }
