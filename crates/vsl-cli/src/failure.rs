@@ -93,23 +93,24 @@ impl From<ledger::Error> for Failure {
     }
 }
 
-impl From<vsl_governor::Error> for Failure {
-    fn from(error: vsl_governor::Error) -> Self {
-        Self::new(error)
-    }
+/// Lets `?` take the errors whose message is all that there is to tell.
+macro_rules! from_message {
+    ($($error:ty),*) => {
+        $(impl From<$error> for Failure {
+            fn from(error: $error) -> Self {
+                Self::new(error)
+            }
+        })*
+    };
 }
 
-impl From<vsl_adapter_mcp::Error> for Failure {
-    fn from(error: vsl_adapter_mcp::Error) -> Self {
-        Self::new(error)
-    }
-}
-
-impl From<vsl_ledger::store::StoreError> for Failure {
-    fn from(error: vsl_ledger::store::StoreError) -> Self {
-        Self::new(error)
-    }
-}
+from_message!(
+    vsl_adapter_mcp::Error,
+    vsl_dgv::Error,
+    vsl_governor::Error,
+    vsl_handover::Error,
+    vsl_ledger::store::StoreError
+);
 
 /// A message may quote a ledger's URL, with its password, if that was given as another argument.
 fn without_passwords(message: &str) -> String {

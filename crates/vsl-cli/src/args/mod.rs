@@ -2,7 +2,6 @@
 
 mod caller;
 mod person;
-mod scope;
 mod server;
 pub(crate) mod time;
 
@@ -11,7 +10,6 @@ use std::time::Duration;
 
 pub(crate) use self::caller::Caller;
 pub(crate) use self::person::Person;
-pub(crate) use self::scope::ScopeArgs;
 pub(crate) use self::server::ServerArgs;
 use crate::context::Context;
 use crate::failure::Failure;

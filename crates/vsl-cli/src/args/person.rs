@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use vsl_governor::{Done, Operator, Order, Signer};
+use vsl_governor::{Done, Order, Signer};
 use vsl_proof::PrivateKey;
 
 use crate::failure::Failure;
+use crate::target::Target;
 use crate::{keys, output};
 
 /// The person behind an act that members must sign.
@@ -23,8 +24,8 @@ pub(crate) struct Person {
 
 impl Person {
     /// Unlocks the key, and gives the order as this person.
-    pub(crate) fn give(&self, order: Order, to: &dyn Operator) -> Result<Done, Failure> {
-        self.act(|by| Ok(to.carry_out(order, by)?))
+    pub(crate) fn give(&self, order: impl Into<Order>, to: &Target) -> Result<Done, Failure> {
+        self.act(|by| Ok(to.operator().carry_out(order.into(), by)?))
     }
 
     /// Unlocks the key, and runs `act` as this person.

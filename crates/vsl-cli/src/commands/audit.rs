@@ -10,19 +10,8 @@ use crate::output::{Line, Output, counted, style};
 
 const MAX_VIOLATIONS_SHOWN: usize = 10;
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(flatten)]
-    audit: AuditArgs,
-}
-
-pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let audit = args
-        .audit
-        .ledger
-        .target(cx)?
-        .reader()
-        .audit(args.audit.max_gap)?;
+pub(super) fn run(args: &AuditArgs, cx: &mut Context) -> Result<Exit, Failure> {
+    let audit = args.ledger.target(cx)?.reader().audit(args.max_gap)?;
     cx.out.either(&audit, |out| {
         audit.checks().iter().for_each(|check| show(check, out));
         summarise(&audit, out);

@@ -11,7 +11,7 @@ use super::Exit;
 use crate::args::{Person, time};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{Line, Succeeded, counted, style};
+use crate::output::{Line, counted, style, with_ok};
 
 #[derive(clap::Args)]
 struct Terms {
@@ -70,20 +70,16 @@ impl Terms {
 }
 
 pub(super) fn grant(args: GrantArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let order = Order::Grant(GrantOrder {
+    let order = GrantOrder {
         agent: args.agent.clone(),
         tools: args.terms.tools(),
         seconds: args.terms.lifetime.as_secs(),
         role: args.role,
-    });
-    let operator = cx.existing_target()?.operator();
-    let done = args.person.give(order, &*operator)?;
+    };
+    let done = args.person.give(order, &cx.existing_target()?)?;
     Ok(cx.out.order(&done, json!(done), |out| {
-        let id = done.grants().concat();
-        out.vote(
-            done.tally(),
-            format_args!("Granted to {}, as {id}.", args.agent),
-        );
+        let (agent, id) = (args.agent, done.grants().concat());
+        out.vote(done.tally(), format_args!("Granted to {agent}, as {id}."));
     }))
 }
 
@@ -91,22 +87,23 @@ pub(super) fn delegate(args: &DelegateArgs, cx: &mut Context) -> Result<Exit, Fa
     let (tools, lifetime) = (args.terms.tools(), args.terms.lifetime);
     let request = Request::delegate(&args.from, &args.to, tools, lifetime);
     let decider: Arc<dyn Decider> = cx.existing_target()?.operator();
-    let (answer, line) = match decider.ask_blocking(request).into_granted() {
-        Ok(id) => (
-            json!({ "ok": true, "grants": [id] }),
-            Line::styled(
-                style::GOOD,
-                format_args!("Delegated to {}, as {id}.", args.to),
-            ),
-        ),
-        Err(Error::Refused(why)) => (
-            json!({ "ok": false, "error": why }),
-            Line::styled(style::BAD, "Not delegated: ").then(why),
-        ),
-        Err(error) => return Err(error.into()),
-    };
-    cx.out.either(&answer, |out| out.line(&line));
-    Ok(answer.get("grants").is_some().into())
+    match decider.ask_blocking(request).into_granted() {
+        Ok(id) => {
+            cx.out
+                .either(&json!({ "ok": true, "grants": [id] }), |out| {
+                    let delegated = format!("Delegated to {}, as {id}.", args.to);
+                    out.line(&Line::styled(style::GOOD, delegated));
+                });
+            Ok(Exit::Yes)
+        }
+        Err(Error::Refused(why)) => {
+            cx.out.either(&json!({ "ok": false, "error": why }), |out| {
+                out.line(&Line::styled(style::BAD, "Not delegated: ").then(&why));
+            });
+            Ok(Exit::No)
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub(super) fn revoke(args: RevokeArgs, cx: &mut Context) -> Result<Exit, Failure> {
@@ -120,7 +117,7 @@ pub(super) fn revoke(args: RevokeArgs, cx: &mut Context) -> Result<Exit, Failure
     });
     let by = vsl_governor::Person::named(args.by);
     let done = cx.existing_target()?.operator().carry_out(order, by)?;
-    cx.out.either(&Succeeded::with(&done), |out| {
+    cx.out.either(&with_ok(true, &done), |out| {
         let ended = counted(done.grants().len(), "grant", "grants");
         out.line(&Line::styled(style::GOOD, format_args!("Ended {ended}.")));
     });

@@ -1,44 +1,35 @@
-//! The commands, one to a file. To add one, give it a module, a variant and an arm.
+//! The commands. To add one, give it a function, a variant and an arm.
 
 mod activate;
-mod approve;
 mod audit;
 mod catalog;
-mod certify;
 mod check;
-mod checkpoint;
-mod clear;
 mod completions;
 mod copy;
-mod correct_clock;
 mod cstl;
 mod decide;
 mod demo;
 mod dgv;
-mod end_run;
 mod export;
 mod grant;
-mod halt;
 mod hook;
 mod import;
 mod init;
-mod issue;
 mod log;
 mod mcp;
-mod re_enable;
-mod receipt;
-mod reject;
+mod orders;
+mod proofs;
 mod replay;
 mod report;
 mod schema;
 mod serve;
 mod signatures;
 mod status;
-mod verifier_key;
 mod verify;
 
 use clap::builder::{StyledStr, Styles};
 
+use crate::args::{AuditArgs, LedgerArg, Person};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::failure::Failure;
@@ -74,22 +65,22 @@ pub(crate) enum Command {
     Activate(activate::Args),
     /// Show halts, waiting requests, totals and breakers
     #[command(after_help = examples(&["vsl status"]))]
-    Status(status::Args),
+    Status(LedgerArg),
     /// Show decisions, or draw a run as a tree
     #[command(after_help = examples(&["vsl log --verdict deny,halt --since 2h", "vsl log --run r1"]))]
     Log(log::Args),
     /// Approve an escalated action
     #[command(after_help = examples(&["vsl approve APPROVAL_ID --by dana"]))]
-    Approve(approve::Args),
+    Approve(orders::AnswerArgs),
     /// Reject an escalated action
     #[command(after_help = examples(&["vsl reject APPROVAL_ID --by dana --reason 'The order was not returned'"]))]
-    Reject(reject::Args),
+    Reject(orders::RejectArgs),
     /// Stop an agent, a run, a cluster or everything, now
     #[command(after_help = examples(&["vsl halt support --by dana --reason 'Refunds look odd'"]))]
-    Halt(halt::Args),
+    Halt(orders::HaltArgs),
     /// Lift a halt
     #[command(after_help = examples(&["vsl re-enable support --by dana --root-cause 'Stale prices' --proposal 'Refresh hourly'"]))]
-    ReEnable(re_enable::Args),
+    ReEnable(orders::ReEnableArgs),
     /// Give an agent tools for a time
     #[command(after_help = examples(&["vsl grant clerk --tools 'read_*,pay' --for 8h --by dana"]))]
     Grant(grant::GrantArgs),
@@ -101,19 +92,19 @@ pub(crate) enum Command {
     Revoke(grant::RevokeArgs),
     /// Forget a run's facts, loops and prohibitions
     #[command(after_help = examples(&["vsl end-run --run r1 --by dana"]))]
-    EndRun(end_run::Args),
+    EndRun(orders::EndRunArgs),
     /// Lift a loop or a breaker; no budget is reset
     #[command(after_help = examples(&["vsl clear flaky-tool --only send_email --by dana"]))]
-    Clear(clear::Args),
+    Clear(orders::ClearArgs),
     /// Bring the ledger's time back, after a writer's clock ran ahead
     #[command(after_help = examples(&["vsl correct-clock --by dana"]))]
-    CorrectClock(correct_clock::Args),
+    CorrectClock(Person),
     /// Check the ledger's chain of hashes, or a checkpoint, certificate or receipt
     #[command(after_help = examples(&["vsl verify vsl-ledger.jsonl", "vsl verify --checkpoint monday.checkpoint --key signer.pub"]))]
     Verify(verify::Args),
     /// Check the chain, and that the process was followed
     #[command(after_help = examples(&["vsl audit vsl-ledger.jsonl --max-gap 60s"]))]
-    Audit(audit::Args),
+    Audit(AuditArgs),
     /// Recompute every verdict, or show what another policy would have done
     #[command(after_help = examples(&["vsl replay", "vsl replay --with stricter.toml"]))]
     Replay(replay::Args),
@@ -125,16 +116,16 @@ pub(crate) enum Command {
     Signatures(signatures::Args),
     /// Sign the ledger as it stands, so that a later cut or rewrite shows
     #[command(after_help = examples(&["vsl checkpoint --key signer > monday.checkpoint"]))]
-    Checkpoint(checkpoint::Args),
+    Checkpoint(proofs::SigningArgs),
     /// Issue a certificate for a ledger that passes the audit
     #[command(after_help = examples(&["vsl certify --key signer > certificate.json"]))]
-    Certify(certify::Args),
+    Certify(proofs::CertifyArgs),
     /// Issue a proof of one decision, which needs no ledger to check
     #[command(after_help = examples(&["vsl receipt DECISION_ID --key signer > receipt.json"]))]
-    Receipt(receipt::Args),
+    Receipt(proofs::ReceiptArgs),
     /// Print a public key in the form that other transparency tools take
     #[command(after_help = examples(&["vsl verifier-key --key signer.pub"]))]
-    VerifierKey(verifier_key::Args),
+    VerifierKey(proofs::VerifierKeyArgs),
     /// Write a ledger out as JSON Lines, with its hashes unchanged
     #[command(after_help = examples(&["vsl export 'postgres://vsl@db/vsl?ledger=support' --out support.jsonl"]))]
     Export(export::Args),
@@ -146,7 +137,8 @@ pub(crate) enum Command {
     Catalog(catalog::Args),
     /// Run DGV test cards, check their evidence, or judge an objective contract
     #[command(after_help = examples(&["vsl dgv run --out evidence --key signer"]))]
-    Dgv(dgv::Args),
+    #[command(subcommand)]
+    Dgv(dgv::Command),
     /// Check, sign and hand over the CSTL messages that agents send each other
     #[command(subcommand)]
     #[command(after_help = examples(&["vsl cstl check task.cstl"]))]
@@ -173,29 +165,29 @@ impl Command {
             Self::Activate(args) => activate::run(&args, cx),
             Self::Status(args) => status::run(&args, cx),
             Self::Log(args) => log::run(&args, cx),
-            Self::Approve(args) => approve::run(&args, cx),
-            Self::Reject(args) => reject::run(&args, cx),
-            Self::Halt(args) => halt::run(args, cx),
-            Self::ReEnable(args) => re_enable::run(args, cx),
+            Self::Approve(args) => orders::approve(args, cx),
+            Self::Reject(args) => orders::reject(args, cx),
+            Self::Halt(args) => orders::halt(args, cx),
+            Self::ReEnable(args) => orders::re_enable(args, cx),
             Self::Grant(args) => grant::grant(args, cx),
             Self::Delegate(args) => grant::delegate(&args, cx),
             Self::Revoke(args) => grant::revoke(args, cx),
-            Self::EndRun(args) => end_run::run(args, cx),
-            Self::Clear(args) => clear::run(&args, cx),
-            Self::CorrectClock(args) => correct_clock::run(&args, cx),
+            Self::EndRun(args) => orders::end_run(args, cx),
+            Self::Clear(args) => orders::clear(args, cx),
+            Self::CorrectClock(args) => orders::correct_clock(&args, cx),
             Self::Verify(args) => verify::run(&args, cx),
             Self::Audit(args) => audit::run(&args, cx),
             Self::Replay(args) => replay::run(&args, cx),
             Self::Report(args) => report::run(&args, cx),
             Self::Signatures(args) => signatures::run(&args, cx),
-            Self::Checkpoint(args) => checkpoint::run(&args, cx),
-            Self::Certify(args) => certify::run(&args, cx),
-            Self::Receipt(args) => receipt::run(&args, cx),
-            Self::VerifierKey(args) => verifier_key::run(&args, cx),
+            Self::Checkpoint(args) => proofs::checkpoint(&args, cx),
+            Self::Certify(args) => proofs::certify(&args, cx),
+            Self::Receipt(args) => proofs::receipt(&args, cx),
+            Self::VerifierKey(args) => proofs::verifier_key(&args, cx),
             Self::Export(args) => export::run(&args, cx),
             Self::Import(args) => import::run(&args, cx),
             Self::Catalog(args) => catalog::run(&args, cx),
-            Self::Dgv(args) => dgv::run(&args, cx),
+            Self::Dgv(command) => dgv::run(&command, cx),
             Self::Cstl(command) => cstl::run(&command, cx),
             Self::Schema => Ok(schema::run(cx)),
             Self::Completions(args) => Ok(completions::run(&args, cx)),

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
 use vsl_governor::replay::{Finding, FindingKind, MAX_LISTED, Replay, VerdictAndRule};
 use vsl_policy::PolicyFile;
 
@@ -12,7 +11,7 @@ use super::{Exit, verify};
 use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{Line, Output, counted, style};
+use crate::output::{Line, Output, counted, style, with_ok};
 
 const MAX_ROWS_SHOWN: usize = 50;
 
@@ -28,13 +27,6 @@ pub(crate) struct Args {
     accept_unverifiable: bool,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    ok: bool,
-    #[serde(flatten)]
-    replay: &'a Replay,
-}
-
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let reader = args.ledger.target(cx)?.reader();
     let replay = &match &args.with {
@@ -42,24 +34,15 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         None => reader.replay()?,
     };
     let ok = replay.confirms_all() || (args.accept_unverifiable && replay.agrees());
-    cx.out.either(&Report { ok, replay }, |out| {
+    cx.out.either(&with_ok(ok, replay), |out| {
         summarise(replay, args, out);
-        list("Changed", replay, FindingKind::Changed, replay.changed, out);
-        list("Faults", replay, FindingKind::Fault, replay.faults, out);
-        group(
-            "Unverifiable",
-            replay,
-            FindingKind::Unverifiable,
-            replay.unverifiable,
-            out,
-        );
-        group(
-            "Judged but for the rules that need a masked value",
-            replay,
-            FindingKind::Masked,
-            replay.masked,
-            out,
-        );
+        let of = |kind| replay.findings.iter().filter(move |it| it.kind == kind);
+        list("Changed", of(FindingKind::Changed), replay.changed, out);
+        list("Faults", of(FindingKind::Fault), replay.faults, out);
+        let unverifiable = of(FindingKind::Unverifiable);
+        group("Unverifiable", unverifiable, replay.unverifiable, out);
+        let masked = "Judged but for the rules that need a masked value";
+        group(masked, of(FindingKind::Masked), replay.masked, out);
         if args.with.is_some() {
             out.totals(&replay.totals, &[]);
             if !replay.halts.is_empty() {
@@ -104,11 +87,11 @@ fn summarise(replay: &Replay, args: &Args, out: &mut Output) {
     }
 }
 
-fn list(heading: &str, replay: &Replay, kind: FindingKind, count: u64, out: &mut Output) {
+fn list<'a>(heading: &str, all: impl Iterator<Item = &'a Finding>, count: u64, out: &mut Output) {
     let row = |finding: &Finding| {
         let verdicts = match (&finding.recorded, &finding.recomputed) {
-            (Some(was), Some(due)) if was != due => ruling(was).then(" -> ").join(&ruling(due)),
-            (was, _) => was.as_ref().map(ruling).unwrap_or_default(),
+            (Some(was), Some(due)) if was != due => result(was).then(" -> ").join(&result(due)),
+            (was, _) => was.as_ref().map(result).unwrap_or_default(),
         };
         [
             Line::new(format_args!("entry {}", finding.sequence)),
@@ -117,21 +100,21 @@ fn list(heading: &str, replay: &Replay, kind: FindingKind, count: u64, out: &mut
             Line::new(&finding.why),
         ]
     };
-    let rows = findings(replay, kind).map(|finding| (1, row(finding)));
+    let rows = all.map(|finding| (1, row(finding)));
     section(heading, rows, count, out);
 }
 
-fn ruling(ruling: &VerdictAndRule) -> Line {
-    let verdict = Line::styled(style::of_verdict(ruling.verdict), ruling.verdict);
-    match &ruling.rule {
+fn result(result: &VerdictAndRule) -> Line {
+    let verdict = Line::styled(style::of_verdict(result.verdict), result.verdict);
+    match &result.rule {
         Some(rule) => verdict.then(format_args!(" ({rule})")),
         None => verdict,
     }
 }
 
-fn group(heading: &str, replay: &Replay, kind: FindingKind, count: u64, out: &mut Output) {
+fn group<'a>(heading: &str, all: impl Iterator<Item = &'a Finding>, count: u64, out: &mut Output) {
     let mut causes = BTreeMap::new();
-    for finding in findings(replay, kind) {
+    for finding in all {
         let (count, _) = causes.entry(&finding.why).or_insert((0, finding.sequence));
         *count += 1;
     }
@@ -143,10 +126,6 @@ fn group(heading: &str, replay: &Replay, kind: FindingKind, count: u64, out: &mu
         (count, [decisions, first, Line::new(why)])
     });
     section(heading, rows, count, out);
-}
-
-fn findings(replay: &Replay, kind: FindingKind) -> impl Iterator<Item = &Finding> {
-    (replay.findings.iter()).filter(move |finding| finding.kind == kind)
 }
 
 /// Each row comes with how many of the `total` findings it stands for.

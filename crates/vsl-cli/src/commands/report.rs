@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use vsl_report::{Conclusion, Report};
 
-use super::{Exit, checkpoint};
+use super::{Exit, proofs};
 use crate::args::AuditArgs;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -44,7 +44,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         .max_gap(args.audit.max_gap);
     if let Some((path, key)) = args.checkpoint.as_ref().zip(args.key.as_ref()) {
         let file = File::open(path).map_err(|error| Failure::unreadable(path, &error))?;
-        let signed = checkpoint::read(file).map_err(Failure::new)?;
+        let signed = proofs::read_checkpoint(file).map_err(Failure::new)?;
         report = report.checkpoint(signed, keys::public(key)?);
     }
     let report = report.build(|it| target.equip(it)).map_err(Failure::new)?;

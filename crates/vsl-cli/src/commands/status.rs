@@ -8,20 +8,14 @@ use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::keys;
-use crate::output::{Line, Output, Succeeded, counted, style};
+use crate::output::{Line, Output, counted, style, with_ok};
 use crate::shell_command::ShellCommand;
 use crate::target::Target;
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(flatten)]
-    ledger: LedgerArg,
-}
-
-pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let target = args.ledger.target(cx)?;
+pub(super) fn run(ledger: &LedgerArg, cx: &mut Context) -> Result<Exit, Failure> {
+    let target = ledger.target(cx)?;
     let status = target.status()?;
-    cx.out.either(&Succeeded::with(&status), |out| {
+    cx.out.either(&with_ok(true, &status), |out| {
         let (status, target) = (&status, &target);
         Page {
             status,

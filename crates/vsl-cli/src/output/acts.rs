@@ -9,24 +9,21 @@ use vsl_governor::{Done, Tally};
 use super::{Line, Output, counted, style};
 use crate::exit::Exit;
 
-/// Adds `"ok": true` to an object.
-#[derive(Serialize)]
-pub(crate) struct Succeeded<T> {
-    ok: bool,
-    #[serde(flatten)]
-    fields: T,
-}
-
-impl<T> Succeeded<T> {
-    pub(crate) fn with(fields: T) -> Self {
-        Self { ok: true, fields }
+/// An object's fields, after the member `ok`.
+pub(crate) fn with_ok(ok: bool, fields: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct WithOk<T> {
+        ok: bool,
+        #[serde(flatten)]
+        fields: T,
     }
+    WithOk { ok, fields }
 }
 
 impl Output {
     /// Reports an act that takes a quorum. `done` says what it did, if it has one.
     pub(crate) fn vote(&mut self, tally: Tally, done: impl Display) {
-        self.either(&Succeeded::with(tally), |out| {
+        self.either(&with_ok(true, tally), |out| {
             if tally.is_done() {
                 return out.line(&Line::styled(style::GOOD, done));
             }

@@ -15,7 +15,7 @@ use serde::Serialize;
 use tabwriter::TabWriter;
 use vsl_front::print;
 
-pub(crate) use self::acts::Succeeded;
+pub(crate) use self::acts::with_ok;
 pub(crate) use self::line::{Line, counted};
 
 const BUFFER_BYTES: usize = 64 << 10;

@@ -116,9 +116,3 @@ fn desk(target: &Target) -> Result<Desk, Failure> {
 fn signing_key(path: &Path) -> Result<SigningKey, Failure> {
     Ok(keys::private(path)?.as_ed25519().clone())
 }
-
-impl From<vsl_handover::Error> for Failure {
-    fn from(error: vsl_handover::Error) -> Self {
-        Self::new(error)
-    }
-}

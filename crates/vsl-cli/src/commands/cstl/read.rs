@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use vsl_cstl::Quoted;
-use vsl_handover::{Accuracy, Agent, Delivery};
+use vsl_handover::Delivery;
 
 use super::{Exit, desk};
 use crate::context::Context;
@@ -85,39 +85,23 @@ pub(super) fn agents(args: &AgentsArgs, cx: &mut Context) -> Result<Exit, Failur
         });
         agents.sort_by(|one, other| other.trust_score.total_cmp(&one.trust_score));
     }
-    cx.out
-        .either(&json!({ "agents": agents, "accuracy": accuracy }), |out| {
-            out.line(&Line::styled(style::STRONG, "Agents"));
-            out.table(agents.iter().map(
-                |Agent {
-                     name,
-                     public_key,
-                     capabilities,
-                     ..
-                 }| { [name, public_key, &capabilities.join(", ")].map(Line::new) },
-            ));
-            if !accuracy.is_empty() {
-                out.heading("Accuracy, from the council's verdicts");
-            }
-            out.table(accuracy.iter().map(
-                |Accuracy {
-                     sender,
-                     domain,
-                     right,
-                     total,
-                     accuracy,
-                     ..
-                 }| {
-                    [
-                        sender,
-                        domain,
-                        &format!("{accuracy:.2}"),
-                        &format!("{right} of {total}"),
-                    ]
-                    .map(Line::new)
-                },
-            ));
-        });
+    let report = json!({ "agents": agents, "accuracy": accuracy });
+    cx.out.either(&report, |out| {
+        out.line(&Line::styled(style::STRONG, "Agents"));
+        out.table(
+            agents
+                .iter()
+                .map(|it| [&it.name, &it.public_key, &it.capabilities.join(", ")].map(Line::new)),
+        );
+        if !accuracy.is_empty() {
+            out.heading("Accuracy, from the council's verdicts");
+        }
+        out.table(accuracy.iter().map(|it| {
+            let score = format!("{:.2}", it.accuracy);
+            let counts = format!("{} of {}", it.right, it.total);
+            [&it.sender, &it.domain, &score, &counts].map(Line::new)
+        }));
+    });
     Ok(Exit::Yes)
 }
 

@@ -12,14 +12,8 @@ use super::{Exit, examples};
 use crate::context::Context;
 use crate::failure::Failure;
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    task: Task,
-}
-
 #[derive(clap::Subcommand)]
-enum Task {
+pub(crate) enum Command {
     /// Run test cards on the real engine, and write signed evidence
     #[command(after_help = examples(&["vsl dgv run --out evidence --key signer"]))]
     Run(run::Args),
@@ -59,19 +53,13 @@ impl Cards {
     }
 }
 
-pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    match &args.task {
-        Task::Run(args) => run::run(args, cx),
-        Task::Verify(args) => verify::run(args, &mut cx.out),
-        Task::Objective { request } => objective::judge(request, &mut cx.out),
-        Task::Replay { receipt, request } => {
+pub(super) fn run(command: &Command, cx: &mut Context) -> Result<Exit, Failure> {
+    match command {
+        Command::Run(args) => run::run(args, cx),
+        Command::Verify(args) => verify::run(args, &mut cx.out),
+        Command::Objective { request } => objective::judge(request, &mut cx.out),
+        Command::Replay { receipt, request } => {
             objective::replay(receipt, request.as_deref(), &mut cx.out)
         }
-    }
-}
-
-impl From<vsl_dgv::Error> for Failure {
-    fn from(error: vsl_dgv::Error) -> Self {
-        Self::new(error)
     }
 }

@@ -15,7 +15,7 @@ use crate::keys;
 use crate::output::{Line, Output, counted, style};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     cards: Cards,
     /// Write each card's evidence, and the claims registry, into this folder

@@ -12,7 +12,7 @@ use crate::keys;
 use crate::output::{Line, Output, counted, style};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// A claims registry, or one evidence package
     file: PathBuf,
     /// The file of the public key that must have signed the evidence

@@ -13,22 +13,10 @@ use crate::args::Caller;
 const DIALOGUES: &[&str] = &["AskUserQuestion", "ExitPlanMode"];
 
 pub(super) struct Event {
-    pub(super) kind: Kind,
+    pub(super) kind: EventType,
     pub(super) request: Request,
     /// The agent, and the run and the tool as far as they could be read.
     pub(super) names: Action,
-}
-
-pub(super) enum Kind {
-    /// A tool is about to run.
-    Call {
-        /// Whether the agent takes `continue: false`. Codex drops a denial that has it.
-        can_stop: bool,
-    },
-    Success,
-    Failure,
-    /// It is blocked whatever the governor says, for this reason.
-    Refused(String),
 }
 
 impl Event {
@@ -44,7 +32,7 @@ impl Event {
         let (kind, request) = read.unwrap_or_else(|why| {
             // The event may hold a tool's response, so none of it is kept.
             let request = Request::malformed(&names, &[], &why);
-            Some((Kind::Refused(why), request))
+            Some((EventType::Refused(why), request))
         })?;
         Some(Self {
             kind,
@@ -63,19 +51,15 @@ impl Fields {
         caller: &Caller,
         context: Map,
         known: &mut Action,
-    ) -> Result<Option<(Kind, Request)>, String> {
+    ) -> Result<Option<(EventType, Request)>, String> {
         let name = self.required("hook_event_name")?;
-        let kind = match EventType::of(name) {
-            EventType::Harmless => return Ok(None),
-            EventType::Call => Kind::Call {
-                can_stop: !self.0.members.contains_key("turn_id"),
-            },
-            EventType::Success => Kind::Success,
-            EventType::Failure => Kind::Failure,
-            EventType::Unknown(why) => {
+        let kind = match EventType::of(name, !self.0.members.contains_key("turn_id")) {
+            None => return Ok(None),
+            Some(EventType::Refused(why)) => {
                 *known = self.names(caller).unwrap_or_else(|_| known.clone());
                 return Err(why);
             }
+            Some(kind) => kind,
         };
         *known = self.names(caller)?;
         if known.tool().starts_with(RESERVED) {
@@ -83,8 +67,8 @@ impl Fields {
         }
         let action = known.clone();
         let request = match kind {
-            Kind::Call { .. } => self.call(action, context)?,
-            Kind::Success => self.outcome(action, true, "tool_response")?,
+            EventType::Call { .. } => self.call(action, context)?,
+            EventType::Success => self.outcome(action, true, "tool_response")?,
             _ => self.outcome(action, false, "error")?,
         };
         Ok(Some((kind, request)))

@@ -60,34 +60,37 @@ const MAX_QUOTED_BYTES: usize = 32;
 
 pub(super) enum EventType {
     /// A tool is about to run.
-    Call,
+    Call {
+        /// Whether the agent takes `continue: false`. Codex drops a denial that has it.
+        can_stop: bool,
+    },
     Success,
     Failure,
-    Harmless,
-    /// With the reason to refuse it.
-    Unknown(String),
+    /// It is blocked whatever the governor says, for this reason.
+    Refused(String),
 }
 
 impl EventType {
-    /// Agents differ in letter case, and in what stands between the words.
-    pub(super) fn of(name: &str) -> Self {
+    /// `None` for an event that is known to be harmless.
+    pub(super) fn of(name: &str, can_stop: bool) -> Option<Self> {
+        // Agents differ in letter case, and in what stands between the words.
         let name = name.replace([' ', '_', '-'], "");
         let is = |known: &&str| known.eq_ignore_ascii_case(&name);
-        if is(&"PreToolUse") {
-            Self::Call
+        Some(if is(&"PreToolUse") {
+            Self::Call { can_stop }
         } else if is(&"PostToolUse") {
             Self::Success
         } else if is(&"PostToolUseFailure") {
             Self::Failure
         } else if HARMLESS.iter().any(is) {
-            Self::Harmless
+            return None;
         } else {
             let is_word = (1..=MAX_QUOTED_BYTES).contains(&name.len())
                 && name.bytes().all(|byte| byte.is_ascii_alphabetic());
             let name = if is_word { &name } else { "this event" };
-            Self::Unknown(format!(
+            Self::Refused(format!(
                 "`vsl hook` cannot judge {name}, and so blocks it; it judges the calls that come as PreToolUse"
             ))
-        }
+        })
     }
 }

@@ -14,7 +14,8 @@ use vsl_front::denial::explain;
 use vsl_governor::{Decision, Error, Request, Verdict};
 use vsl_ledger::store::Durability;
 
-use self::event::{Event, Kind};
+use self::event::Event;
+use self::event_type::EventType;
 use super::Exit;
 use crate::args::Caller;
 use crate::context::Context;
@@ -50,18 +51,20 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let decider = args.notify.around(governor, &target)?;
     let answer = decider.ask_blocking(request);
     let recorded = match kind {
-        Kind::Refused(why) => {
+        EventType::Refused(why) => {
             return Err(Failure::new(format_args!(
                 "the hook refuses this event: {why}"
             )));
         }
-        Kind::Call { can_stop } => return tell(&answer.into_decision(), can_stop, &mut cx.out),
-        Kind::Success | Kind::Failure => answer.into_recorded(),
+        EventType::Call { can_stop } => {
+            return tell(&answer.into_decision(), can_stop, &mut cx.out);
+        }
+        EventType::Success | EventType::Failure => answer.into_recorded(),
     };
     match recorded {
         Ok(_) => Ok(Exit::Yes),
         // Some agents report a call that they blocked as one that failed.
-        Err(Error::NoSuchCall) if matches!(kind, Kind::Failure) => Ok(Exit::Yes),
+        Err(Error::NoSuchCall) if matches!(kind, EventType::Failure) => Ok(Exit::Yes),
         Err(error @ Error::OtherCallRan) => Err(error.into()),
         Err(error) => {
             let why = format!(

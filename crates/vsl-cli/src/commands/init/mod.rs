@@ -182,12 +182,10 @@ fn vacant(policy: &Path) -> Result<PathBuf, Failure> {
 }
 
 fn given_ledger(cx: &Context) -> Result<Option<PathBuf>, Failure> {
-    let locate = |_| {
-        let target = cx.target()?.seen_from_anywhere();
-        let file = target.ledger().file().map(Path::to_owned);
-        Ok(file.unwrap_or_else(|| target.ledger().to_string().into()))
-    };
-    cx.paths.ledger.as_ref().map(locate).transpose()
+    if cx.paths.ledger.is_none() {
+        return Ok(None);
+    }
+    Ok(cx.target()?.seen_from_anywhere().given().ledger.clone())
 }
 
 fn state_folder(name: &str) -> Result<PathBuf, Failure> {

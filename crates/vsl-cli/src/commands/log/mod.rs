@@ -18,7 +18,7 @@ use super::Exit;
 use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{Line, Output, Succeeded, style};
+use crate::output::{Line, Output, style, with_ok};
 use crate::progress::ProgressStore;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -43,7 +43,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     if let Some(name) = (filter.whole_run()).filter(|_| args.last.is_none() && !args.follow) {
         let mut run = Run::new(name);
         Events::new(store, history, filter).read(|event| run.add(event))?;
-        out.either(&Succeeded::with(&run), |out| tree::draw(&run, out));
+        out.either(&with_ok(true, &run), |out| tree::draw(&run, out));
         return Ok(Exit::Yes);
     }
     let mut events;

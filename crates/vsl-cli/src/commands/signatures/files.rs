@@ -1,10 +1,10 @@
 //! The files that `ssh-keygen -Y verify` reads.
 
-use std::fmt::Write as _;
 use std::fs;
 use std::io;
 use std::path::Path;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use vsl_governor::history::Signature;
 use vsl_proof::PublicKey;
 
@@ -58,13 +58,10 @@ fn allowed_signers(members: &Members) -> String {
 
 /// OpenSSH reads a name as a list of patterns, so that a member `*` could sign as anyone.
 fn principal(name: &str) -> String {
-    let mut principal = String::new();
-    for byte in name.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-._@".contains(&byte) {
-            principal.push(byte.into());
-        } else {
-            let _ = write!(principal, "%{byte:02X}");
-        }
-    }
-    principal
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'@');
+    utf8_percent_encode(name, ESCAPED).to_string()
 }

@@ -15,7 +15,7 @@ use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::keys;
-use crate::output::{self, Line, Output, counted, style};
+use crate::output::{self, Line, Output, counted, style, with_ok};
 
 /// Each member's public key, by name.
 type Members = BTreeMap<String, String>;
@@ -54,7 +54,6 @@ struct Act {
 
 #[derive(Serialize)]
 struct Report<'a> {
-    ok: bool,
     chain: &'a Verification,
     #[serde(flatten)]
     export: &'a Export,
@@ -75,11 +74,12 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     })?;
     let (export, ok) = (&export, chain.is_intact() && export.unauthorised == 0);
     exported?;
-    cx.out.either(&Report { ok, chain, export }, |out| {
-        export.show(out);
-        out.flush();
-        export.warn(chain);
-    });
+    cx.out
+        .either(&with_ok(ok, Report { chain, export }), |out| {
+            export.show(out);
+            out.flush();
+            export.warn(chain);
+        });
     Ok(ok.into())
 }
 

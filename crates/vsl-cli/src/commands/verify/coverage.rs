@@ -8,8 +8,8 @@ use vsl_ledger::Break;
 use vsl_proof::{Coverage, Error, PublicKey, SignedCertificate};
 
 use super::not_verified::NotVerified;
-use super::{Completeness, Report};
-use crate::commands::{Exit, checkpoint};
+use super::with_completeness;
+use crate::commands::{Exit, proofs};
 use crate::failure::Failure;
 use crate::output::{Line, Output, counted, style};
 use crate::progress::ProgressStore;
@@ -30,7 +30,7 @@ pub(super) fn of_checkpoint(
     out: &mut Output,
 ) -> Result<Exit, Failure> {
     let mut entries = 0;
-    let checked = checkpoint::read(file)
+    let checked = proofs::read_checkpoint(file)
         .and_then(|signed| signed.verify(key)?.check(store, |_| entries += 1));
     let coverage = match checked {
         Ok(coverage) => coverage,
@@ -62,14 +62,8 @@ pub(super) fn of_certificate(
     Ok(Exit::Yes)
 }
 
-fn report<T>(found: T, coverage: &Coverage) -> Report<T> {
-    Report {
-        found,
-        completeness: Completeness {
-            completeness: "up_to_checkpoint",
-            proven_entries: coverage.checkpoint().head().size,
-        },
-    }
+fn report(found: impl Serialize, coverage: &Coverage) -> impl Serialize {
+    with_completeness(found, Some(coverage.checkpoint().head().size))
 }
 
 fn show(document: &str, coverage: &Coverage, key: &PublicKey, out: &mut Output) {
@@ -132,14 +126,13 @@ fn refuse(
             (chain.entries(), chain.broken().map(Break::line))
         }
     };
-    let report = Report {
-        found: Refused {
-            refusal,
-            entries,
-            line,
-        },
-        completeness: Completeness::UNPROVEN,
+    let refused = Refused {
+        refusal,
+        entries,
+        line,
     };
-    out.either(&report, |out| out.line(&report.found.refusal.line()));
+    out.either(&with_completeness(&refused, None), |out| {
+        out.line(&refused.refusal.line());
+    });
     Ok(Exit::No)
 }

@@ -37,26 +37,22 @@ pub(crate) struct Args {
     key: Option<PathBuf>,
 }
 
-/// How much of the ledger is shown to be neither cut nor rewritten.
+/// What was found, and how much of the ledger is shown to be neither cut nor rewritten.
 #[derive(Serialize)]
-struct Completeness {
+struct WithCompleteness<T> {
+    #[serde(flatten)]
+    found: T,
     completeness: &'static str,
     proven_entries: u64,
 }
 
-impl Completeness {
-    const UNPROVEN: Self = Self {
-        completeness: "unproven",
-        proven_entries: 0,
-    };
-}
-
-#[derive(Serialize)]
-struct Report<T> {
-    #[serde(flatten)]
-    found: T,
-    #[serde(flatten)]
-    completeness: Completeness,
+/// `proven` is the size of the checkpoint that holds, if one does.
+fn with_completeness<T>(found: T, proven: Option<u64>) -> WithCompleteness<T> {
+    WithCompleteness {
+        found,
+        completeness: proven.map_or("unproven", |_| "up_to_checkpoint"),
+        proven_entries: proven.unwrap_or(0),
+    }
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
@@ -78,11 +74,7 @@ fn open(path: &Path) -> Result<File, Failure> {
 
 fn chain_alone(store: &ProgressStore, out: &mut Output) -> Result<Exit, Failure> {
     let chain = vsl_ledger::verify(store)?;
-    let report = Report {
-        found: &chain,
-        completeness: Completeness::UNPROVEN,
-    };
-    out.either(&report, |out| {
+    out.either(&with_completeness(&chain, None), |out| {
         show(&chain, out);
         if chain.is_intact() {
             out.say("Completeness is unproven: only a checkpoint kept elsewhere shows a ledger that was cut short or written anew.");

@@ -9,7 +9,7 @@ use vsl_proof::{PublicKey, Receipt, VerifiedCheckpoint};
 use super::not_verified::NotVerified;
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::output::{Line, Output, Succeeded, counted, style};
+use crate::output::{Line, Output, counted, style, with_ok};
 
 #[derive(Serialize)]
 struct Proved<'a> {
@@ -40,7 +40,7 @@ pub(super) fn check(file: File, key: &PublicKey, out: &mut Output) -> Result<Exi
         decision: decision.map(|index| claims.remove(index)),
         claims,
     };
-    out.either(&Succeeded::with(&proved), |out| proved.show(key, out));
+    out.either(&with_ok(true, &proved), |out| proved.show(key, out));
     Ok(Exit::Yes)
 }
 
