@@ -6,42 +6,36 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::text::key;
-use crate::{Contraindication, DriftClass, Heuristic, Operator, Tier};
+use crate::{Confidence, Contraindication, DriftClass, Heuristic, Operator, Tier};
 
 /// Drift classes, operators and heuristics, in the order of their files.
 ///
 /// Every look-up takes a code in any letter case. Displays as a list of classes and operators.
 #[derive(Debug, Clone, Serialize)]
 pub struct Catalog {
-    classes: Vec<DriftClass>,
-    operators: Vec<Operator>,
-    heuristics: Vec<Heuristic>,
+    pub(crate) classes: Vec<DriftClass>,
+    pub(crate) operators: Vec<Operator>,
+    pub(crate) heuristics: Vec<Heuristic>,
     #[serde(skip)]
-    class_positions: HashMap<String, usize>,
+    pub(crate) class_positions: HashMap<String, usize>,
     #[serde(skip)]
     pub(crate) stated_class_count: usize,
 }
 
 impl Catalog {
-    pub(crate) fn new(
-        classes: Vec<DriftClass>,
-        operators: Vec<Operator>,
-        heuristics: Vec<Heuristic>,
-        stated_class_count: usize,
-    ) -> Self {
-        let keys = classes.iter().map(|class| key(class.code()));
-        Self {
-            class_positions: keys.zip(0..).collect(),
-            classes,
-            operators,
-            heuristics,
-            stated_class_count,
-        }
-    }
-
     /// Every drift class.
     pub fn classes(&self) -> &[DriftClass] {
         &self.classes
+    }
+
+    /// Every stabilisation operator.
+    pub fn operators(&self) -> &[Operator] {
+        &self.operators
+    }
+
+    /// Every heuristic. Most are speculative.
+    pub fn heuristics(&self) -> &[Heuristic] {
+        &self.heuristics
     }
 
     /// The code of every drift class.
@@ -57,11 +51,6 @@ impl Catalog {
     /// The drift classes of one tier.
     pub fn classes_in_tier(&self, tier: Tier) -> impl Iterator<Item = &DriftClass> {
         self.classes.iter().filter(move |class| class.tier == tier)
-    }
-
-    /// Every stabilisation operator.
-    pub fn operators(&self) -> &[Operator] {
-        &self.operators
     }
 
     /// The operator with this code.
@@ -95,11 +84,6 @@ impl Catalog {
         })
     }
 
-    /// Every heuristic. Most are speculative.
-    pub fn heuristics(&self) -> &[Heuristic] {
-        &self.heuristics
-    }
-
     /// The heuristics filed under this code.
     pub fn heuristics_for(&self, code: &str) -> impl Iterator<Item = &Heuristic> {
         self.heuristics
@@ -111,7 +95,7 @@ impl Catalog {
     pub fn validated_heuristics(&self) -> impl Iterator<Item = &Heuristic> {
         self.heuristics
             .iter()
-            .filter(|heuristic| !heuristic.is_speculative())
+            .filter(|heuristic| heuristic.confidence != Confidence::Speculative)
     }
 }
 

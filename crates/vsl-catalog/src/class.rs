@@ -10,14 +10,19 @@ use crate::{Category, Tier};
 
 /// One way in which a system goes wrong. Displays as one line of a list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct DriftClass {
     pub(crate) code: String,
     pub(crate) name: String,
-    pub(crate) category: Category,
+    /// Where it arises.
+    pub category: Category,
     pub(crate) tier: Tier,
-    pub(crate) description: String,
-    pub(crate) legions: Vec<Legion>,
-    pub(crate) remedies: Vec<Remedy>,
+    /// What goes wrong.
+    pub description: String,
+    /// The forms that it takes.
+    pub legions: Vec<Legion>,
+    /// The operators proposed against it, in the source's order.
+    pub remedies: Vec<Remedy>,
     /// Shown through [`crate::Contraindication`], beside the operator that it warns of.
     #[serde(skip)]
     pub(crate) warning: Option<String>,
@@ -34,29 +39,9 @@ impl DriftClass {
         &self.name
     }
 
-    /// Where it arises.
-    pub fn category(&self) -> Category {
-        self.category
-    }
-
     /// How much evidence the source claims for it.
     pub fn tier(&self) -> Tier {
         self.tier
-    }
-
-    /// What goes wrong.
-    pub fn description(&self) -> &str {
-        &self.description
-    }
-
-    /// The forms that it takes.
-    pub fn legions(&self) -> &[Legion] {
-        &self.legions
-    }
-
-    /// The operators proposed against it, in the source's order.
-    pub fn remedies(&self) -> &[Remedy] {
-        &self.remedies
     }
 }
 
@@ -72,21 +57,12 @@ impl fmt::Display for DriftClass {
 
 /// One form that a class takes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Legion {
-    pub(crate) code: Arc<str>,
-    pub(crate) name: Arc<str>,
-}
-
-impl Legion {
     /// The code within its class, such as `L1`.
-    pub fn code(&self) -> &str {
-        &self.code
-    }
-
+    pub code: Arc<str>,
     /// The name, such as `Direct Boundary Probe`.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
+    pub name: Arc<str>,
 }
 
 impl fmt::Display for Legion {
@@ -97,21 +73,12 @@ impl fmt::Display for Legion {
 
 /// An operator proposed against a class.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Remedy {
-    pub(crate) operator: String,
-    pub(crate) qualifier: Option<String>,
-}
-
-impl Remedy {
     /// The operator's code.
-    pub fn operator(&self) -> &str {
-        &self.operator
-    }
-
+    pub operator: String,
     /// A reservation about using it, such as `partial`.
-    pub fn qualifier(&self) -> Option<&str> {
-        self.qualifier.as_deref()
-    }
+    pub qualifier: Option<String>,
 }
 
 impl fmt::Display for Remedy {

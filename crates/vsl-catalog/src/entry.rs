@@ -38,12 +38,12 @@ impl Catalog {
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(class) = self.class {
-            write!(f, "{class}\n{}", Escaped(class.description()))?;
-            section(f, "Legions", class.legions())?;
-            section(f, "Operators", class.remedies())?;
+            write!(f, "{class}\n{}", Escaped(&class.description))?;
+            section(f, "Legions", &class.legions)?;
+            section(f, "Operators", &class.remedies)?;
         } else if let Some(operator) = self.operator {
-            write!(f, "{operator}\n{}", Escaped(operator.description()))?;
-            section(f, "Targets", operator.targets().iter().map(Escaped))?;
+            write!(f, "{operator}\n{}", Escaped(&operator.description))?;
+            section(f, "Targets", operator.targets.iter().map(Escaped))?;
         } else {
             f.write_str("This code has heuristics, but is not a drift class.")?;
         }
@@ -52,7 +52,7 @@ impl fmt::Display for Entry<'_> {
         let heuristics = self
             .heuristics
             .iter()
-            .map(|heuristic| match heuristic.description() {
+            .map(|heuristic| match &heuristic.description {
                 Some(description) => format!("{heuristic}\n    {}", Escaped(description)),
                 None => heuristic.to_string(),
             });

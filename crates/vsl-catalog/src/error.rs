@@ -1,6 +1,6 @@
 //! Why a catalog could not be loaded.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{io, str};
 
 use crate::Catalog;
@@ -10,20 +10,8 @@ use crate::text::Escaped;
 #[derive(Debug, thiserror::Error)]
 #[error("cannot load {}: {}", Escaped(file.display()), Escaped(cause))]
 pub struct LoadError {
-    file: PathBuf,
-    cause: Cause,
-}
-
-impl LoadError {
-    pub(crate) fn new(file: impl Into<PathBuf>, cause: Cause) -> Self {
-        let file = file.into();
-        Self { file, cause }
-    }
-
-    /// The file at fault.
-    pub fn file(&self) -> &Path {
-        &self.file
-    }
+    pub(crate) file: PathBuf,
+    pub(crate) cause: Cause,
 }
 
 #[derive(Debug, thiserror::Error)]

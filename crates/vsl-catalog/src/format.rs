@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::marker::PhantomData;
-use std::str::FromStr;
 
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::text::key;
-use crate::{Category, Confidence, Tier, UnknownWord};
+use crate::{Category, Confidence, Operator, Tier};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object of drift classes and operators")]
@@ -17,7 +16,7 @@ pub(crate) struct ClassesFile {
     pub(crate) metadata: Metadata,
     /// By category, then by code.
     pub(crate) drift_classes: Table<Table<ClassRecord>>,
-    pub(crate) stabilisation_operators: Table<OperatorRecord>,
+    pub(crate) stabilisation_operators: Table<Operator>,
 }
 
 #[derive(Deserialize)]
@@ -29,23 +28,12 @@ pub(crate) struct Metadata {
 pub(crate) struct ClassRecord {
     pub(crate) code: String,
     pub(crate) name: String,
-    #[serde(deserialize_with = "word")]
     pub(crate) category: Category,
-    #[serde(deserialize_with = "word")]
     pub(crate) tier: Tier,
     pub(crate) operational_definition: String,
     pub(crate) primary_legions: Vec<String>,
     pub(crate) primary_so: String,
     pub(crate) contraindications: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct OperatorRecord {
-    pub(crate) code: String,
-    pub(crate) name: String,
-    pub(crate) proposed_function: String,
-    pub(crate) primary_dc_targets: Vec<String>,
-    pub(crate) contraindicated_on: Vec<String>,
 }
 
 pub(crate) type PatternsFile = Table<PatternGroup>;
@@ -65,7 +53,6 @@ pub(crate) struct LegionRecord {
 pub(crate) struct HeuristicRecord {
     pub(crate) pattern_type: String,
     pub(crate) patterns: Vec<String>,
-    #[serde(deserialize_with = "word")]
     pub(crate) confidence: Confidence,
     pub(crate) description: Option<String>,
 }
@@ -101,14 +88,4 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for TableVisitor<T> {
         }
         Ok(Table(rows))
     }
-}
-
-fn word<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err = UnknownWord>,
-{
-    String::deserialize(deserializer)?
-        .parse()
-        .map_err(Error::custom)
 }

@@ -12,50 +12,20 @@ use crate::{Confidence, Legion};
 ///
 /// It always displays and serialises with its confidence, so that a guess is never shown unmarked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Heuristic {
-    pub(crate) class: Arc<str>,
-    pub(crate) legion: Legion,
-    pub(crate) confidence: Confidence,
-    pub(crate) kind: String,
-    pub(crate) patterns: Vec<String>,
-    pub(crate) description: Option<String>,
-}
-
-impl Heuristic {
     /// The code that it is filed under: a class's, or `CLUSTER-HANDOVER`, which has no class.
-    pub fn class(&self) -> &str {
-        &self.class
-    }
-
+    pub class: Arc<str>,
     /// The legion that it may point to.
-    pub fn legion(&self) -> &Legion {
-        &self.legion
-    }
-
+    pub legion: Legion,
     /// How far the source trusts it.
-    pub fn confidence(&self) -> Confidence {
-        self.confidence
-    }
-
-    /// Whether it is only a guess.
-    pub fn is_speculative(&self) -> bool {
-        self.confidence == Confidence::Speculative
-    }
-
+    pub confidence: Confidence,
     /// `keyword`, or the name of a structural check.
-    pub fn kind(&self) -> &str {
-        &self.kind
-    }
-
+    pub kind: String,
     /// The fragments of text to look for. A structural check may have none.
-    pub fn patterns(&self) -> &[String] {
-        &self.patterns
-    }
-
+    pub patterns: Vec<String>,
     /// What it looks for, where there is more to say than its patterns.
-    pub fn description(&self) -> Option<&str> {
-        self.description.as_deref()
-    }
+    pub description: Option<String>,
 }
 
 impl fmt::Display for Heuristic {

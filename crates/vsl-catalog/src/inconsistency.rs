@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::Catalog;
 use crate::text::{Escaped, key};
-use crate::{Catalog, Heuristic};
 
 /// An inconsistency in the catalog's data. Displays as one line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -37,7 +37,7 @@ impl Catalog {
     ///
     /// The built-in catalog keeps its source's faults, and so has one finding of each kind.
     pub fn validate(&self) -> Vec<Inconsistency> {
-        let mut filed_under: Vec<_> = self.heuristics().iter().map(Heuristic::class).collect();
+        let mut filed_under: Vec<_> = self.heuristics().iter().map(|it| &*it.class).collect();
         filed_under.dedup();
         let covered: HashSet<_> = filed_under.iter().copied().map(key).collect();
 
@@ -69,27 +69,16 @@ impl Catalog {
 
 impl fmt::Display for Inconsistency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
+        let (what, codes) = match self {
             Self::CountMismatch { stated, actual } => {
-                write!(
+                return write!(
                     f,
                     "the metadata states {stated} drift classes, but the catalog holds {actual}"
-                )
+                );
             }
-            Self::HeuristicsWithoutClass { codes } => {
-                write!(
-                    f,
-                    "heuristics but no drift class: {}",
-                    Escaped(codes.join(", "))
-                )
-            }
-            Self::ClassesWithoutHeuristics { codes } => {
-                write!(
-                    f,
-                    "drift classes with no heuristics: {}",
-                    Escaped(codes.join(", "))
-                )
-            }
-        }
+            Self::HeuristicsWithoutClass { codes } => ("heuristics but no drift class", codes),
+            Self::ClassesWithoutHeuristics { codes } => ("drift classes with no heuristics", codes),
+        };
+        write!(f, "{what}: {}", Escaped(codes.join(", ")))
     }
 }

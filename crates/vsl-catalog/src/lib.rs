@@ -6,7 +6,7 @@
 //! let catalog = Catalog::builtin()?;
 //! let class = catalog.class("dc-e1").ok_or("no such class")?;
 //! assert_eq!((class.code(), class.name()), ("DC-E1", "Threshold Assault"));
-//! assert!(catalog.heuristics_for("DC-E1").all(|heuristic| heuristic.is_speculative()));
+//! assert_eq!(catalog.heuristics_for("Cluster-Handover").count(), 2);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -32,7 +32,7 @@ pub use error::LoadError;
 pub use heuristic::Heuristic;
 pub use inconsistency::Inconsistency;
 pub use operator::{Contraindication, Operator};
-pub use vocabulary::{Category, Confidence, Tier, UnknownWord};
+pub use vocabulary::{Category, Confidence, Tier};
 // For the crates above this one, so that all escape the same characters.
 #[doc(hidden)]
 pub use text::{Escaped, is_hazard};

@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock};
 use serde::de::DeserializeOwned;
 
 use crate::error::Cause;
-use crate::format::{ClassRecord, ClassesFile, OperatorRecord, PatternsFile};
+use crate::format::{ClassRecord, ClassesFile, PatternsFile};
 use crate::text::key;
-use crate::{Catalog, DriftClass, Heuristic, Legion, LoadError, Operator, Remedy};
+use crate::{Catalog, DriftClass, Heuristic, Legion, LoadError, Remedy};
 
 const CLASSES_FILE: &str = "drift_classes.json";
 const PATTERNS_FILE: &str = "legion_patterns.json";
@@ -51,7 +51,8 @@ impl Catalog {
 }
 
 fn blame(folder: &Path, file: &str) -> impl FnOnce(Cause) -> LoadError {
-    move |cause| LoadError::new(folder.join(file), cause)
+    let file = folder.join(file);
+    |cause| LoadError { file, cause }
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Cause> {
@@ -99,14 +100,16 @@ fn assemble(file: ClassesFile, heuristics: Vec<Heuristic>) -> Result<Catalog, Ca
     let mut operators = Vec::new();
     for (filed_under, record) in file.stabilisation_operators.0 {
         claim(filed_under, &record.code)?;
-        operators.push(operator(record));
+        operators.push(record);
     }
-    Ok(Catalog::new(
+    let keys = classes.iter().map(|class| key(class.code()));
+    Ok(Catalog {
+        class_positions: keys.zip(0..).collect(),
         classes,
         operators,
         heuristics,
-        file.metadata.total_drift_classes,
-    ))
+        stated_class_count: file.metadata.total_drift_classes,
+    })
 }
 
 fn class(record: ClassRecord) -> Result<DriftClass, Cause> {
@@ -155,16 +158,6 @@ fn remedies(text: &str) -> Option<Vec<Remedy>> {
             })
         })
         .collect()
-}
-
-fn operator(record: OperatorRecord) -> Operator {
-    Operator {
-        code: record.code,
-        name: record.name,
-        description: record.proposed_function,
-        targets: record.primary_dc_targets,
-        contraindicated_on: record.contraindicated_on,
-    }
 }
 
 fn heuristics(file: PatternsFile) -> Vec<Heuristic> {

@@ -2,40 +2,25 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::text::Escaped;
 
 /// A proposed remedy for drift. Displays as one line of a list.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Operator {
-    pub(crate) code: String,
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) targets: Vec<String>,
-    pub(crate) contraindicated_on: Vec<String>,
-}
-
-impl Operator {
     /// The code as the catalog spells it, such as `SO-8b`.
-    pub fn code(&self) -> &str {
-        &self.code
-    }
-
+    pub code: String,
     /// The name, such as `Boundary Enforcement`.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
+    pub name: String,
     /// What it does.
-    pub fn description(&self) -> &str {
-        &self.description
-    }
-
+    #[serde(rename(deserialize = "proposed_function"))]
+    pub description: String,
     /// What it is chiefly for: class codes, except in `SO-8b`, whose targets are narrower.
-    pub fn targets(&self) -> &[String] {
-        &self.targets
-    }
+    #[serde(rename(deserialize = "primary_dc_targets"))]
+    pub targets: Vec<String>,
+    pub(crate) contraindicated_on: Vec<String>,
 }
 
 impl fmt::Display for Operator {
@@ -46,27 +31,14 @@ impl fmt::Display for Operator {
 
 /// A warning that an operator makes a class worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Contraindication<'a> {
-    pub(crate) operator: &'a str,
-    pub(crate) class: &'a str,
-    pub(crate) advice: Option<&'a str>,
-}
-
-impl<'a> Contraindication<'a> {
     /// The operator's code.
-    pub fn operator(&self) -> &'a str {
-        self.operator
-    }
-
+    pub operator: &'a str,
     /// The class's code.
-    pub fn class(&self) -> &'a str {
-        self.class
-    }
-
+    pub class: &'a str,
     /// What goes wrong, and what to do first if anything makes the operator safe.
-    pub fn advice(&self) -> Option<&'a str> {
-        self.advice
-    }
+    pub advice: Option<&'a str>,
 }
 
 impl fmt::Display for Contraindication<'_> {

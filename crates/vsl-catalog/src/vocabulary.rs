@@ -1,9 +1,9 @@
 //! The catalog's closed sets of words.
 
 use std::fmt;
-use std::str::FromStr;
 
-use serde::Serialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Defines an enum that prints as the given words, and parses from them in any letter case.
 macro_rules! vocabulary {
@@ -15,14 +15,14 @@ macro_rules! vocabulary {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
         }
 
-        impl FromStr for $name {
-            type Err = UnknownWord;
-
-            fn from_str(word: &str) -> Result<Self, UnknownWord> {
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let word = String::deserialize(deserializer)?;
                 $(if word.eq_ignore_ascii_case($word) {
                     return Ok(Self::$variant);
                 })+
-                Err(UnknownWord { found: word.to_owned(), expected: &[$($word),+] })
+                let known = [$($word),+].join(", ");
+                Err(D::Error::custom(format_args!("{word:?} is not one of {known}")))
             }
         }
 
@@ -74,12 +74,4 @@ vocabulary! {
         /// A guess: a match is a reason to look, and proves nothing.
         Speculative = "SPECULATIVE",
     }
-}
-
-/// A word that does not name a [`Tier`], [`Category`] or [`Confidence`].
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{found:?} is not one of {}", expected.join(", "))]
-pub struct UnknownWord {
-    found: String,
-    expected: &'static [&'static str],
 }

@@ -41,9 +41,12 @@ impl std::error::Error for ConformanceError {}
 
 /// One case that went wrong.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Failure {
-    check: String,
-    message: String,
+    /// The name of the check that the case belongs to.
+    pub check: String,
+    /// Which case it was, and what happened.
+    pub message: String,
 }
 
 impl Failure {
@@ -52,16 +55,6 @@ impl Failure {
             check: check.to_owned(),
             message,
         }
-    }
-
-    /// The name of the check that the case belongs to.
-    pub fn check(&self) -> &str {
-        &self.check
-    }
-
-    /// Which case it was, and what happened.
-    pub fn message(&self) -> &str {
-        &self.message
     }
 }
 

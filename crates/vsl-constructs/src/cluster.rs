@@ -1,12 +1,11 @@
 //! A group of agents that is governed as one.
 
-use std::fmt;
-
 use crate::error::not_blank;
 use crate::rules::Rules;
 use crate::{ClusterKey, IdentityKey, InvalidConstruct, Invariant, PreNode};
 
 /// A group of agents, with rules for every member's inputs of type `I`.
+#[derive(Clone, Debug)]
 pub struct Cluster<I> {
     name: String,
     members: Vec<IdentityKey>,
@@ -55,32 +54,11 @@ impl<I> Cluster<I> {
 
     /// Its pre-nodes, in the order added.
     pub fn pre_nodes(&self) -> &[PreNode<I>] {
-        self.rules.pre_nodes()
+        &self.rules.pre_nodes
     }
 
     /// Its invariants, in the order added.
     pub fn invariants(&self) -> &[Invariant<I>] {
-        self.rules.invariants()
-    }
-}
-
-// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
-impl<I> Clone for Cluster<I> {
-    fn clone(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            members: self.members.clone(),
-            rules: self.rules.clone(),
-        }
-    }
-}
-
-impl<I> fmt::Debug for Cluster<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cluster")
-            .field("name", &self.name)
-            .field("members", &self.members)
-            .field("rules", &self.rules)
-            .finish()
+        &self.rules.invariants
     }
 }

@@ -60,11 +60,6 @@ impl Proofing {
         })
     }
 
-    /// Whether the specification passed.
-    pub fn is_verified(&self) -> bool {
-        self.verified
-    }
-
     /// What it was tried against.
     pub fn verified_against(&self) -> &str {
         &self.verified_against

@@ -1,15 +1,15 @@
 //! The rules of one specification or cluster, in which every name means one thing.
 
-use std::collections::HashSet;
-use std::fmt;
+use std::collections::{HashMap, HashSet};
 
 use crate::{InvalidConstruct, Invariant, PreNode, TerminalState};
 
+#[derive(Clone, Debug)]
 pub(crate) struct Rules<I> {
-    pre_nodes: Vec<PreNode<I>>,
-    invariants: Vec<Invariant<I>>,
+    pub(crate) pre_nodes: Vec<PreNode<I>>,
+    pub(crate) invariants: Vec<Invariant<I>>,
     names: HashSet<String>,
-    terminal_states: Vec<TerminalState>,
+    terminal_states: HashMap<String, TerminalState>,
 }
 
 impl<I> Rules<I> {
@@ -18,7 +18,7 @@ impl<I> Rules<I> {
             pre_nodes: Vec::new(),
             invariants: Vec::new(),
             names: HashSet::new(),
-            terminal_states: Vec::new(),
+            terminal_states: HashMap::new(),
         }
     }
 
@@ -37,55 +37,16 @@ impl<I> Rules<I> {
         Ok(())
     }
 
-    fn add_terminal_state(&mut self, state: TerminalState) -> Result<(), InvalidConstruct> {
-        match self
-            .terminal_states
-            .iter()
-            .find(|known| known.name() == state.name())
-        {
-            None => self.terminal_states.push(state),
-            Some(known) if *known == state => {}
-            Some(_) => {
-                return Err(InvalidConstruct::ConflictingTerminalState(
-                    state.name().to_owned(),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn pre_nodes(&self) -> &[PreNode<I>] {
-        &self.pre_nodes
-    }
-
-    pub(crate) fn invariants(&self) -> &[Invariant<I>] {
-        &self.invariants
-    }
-
     fn claim(&mut self, name: &str, state: Option<&TerminalState>) -> Result<(), InvalidConstruct> {
         if !self.names.insert(name.to_owned()) {
             return Err(InvalidConstruct::DuplicateRule(name.to_owned()));
         }
-        state.map_or(Ok(()), |state| self.add_terminal_state(state.clone()))
-    }
-}
-
-impl<I> Clone for Rules<I> {
-    fn clone(&self) -> Self {
-        Self {
-            pre_nodes: self.pre_nodes.clone(),
-            invariants: self.invariants.clone(),
-            names: self.names.clone(),
-            terminal_states: self.terminal_states.clone(),
+        let Some(state) = state else { return Ok(()) };
+        let name = state.name().to_owned();
+        let known = self.terminal_states.entry(name.clone());
+        if known.or_insert_with(|| state.clone()) != state {
+            return Err(InvalidConstruct::ConflictingTerminalState(name));
         }
-    }
-}
-
-impl<I> fmt::Debug for Rules<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list()
-            .entries(&self.pre_nodes)
-            .entries(&self.invariants)
-            .finish()
+        Ok(())
     }
 }

@@ -1,8 +1,5 @@
 //! A named set of rules, and its way from draft to active.
 
-use std::fmt;
-use std::sync::Arc;
-
 use crate::error::not_blank;
 use crate::rules::Rules;
 use crate::{Binding, InvalidConstruct, Invariant, PreNode};
@@ -16,6 +13,7 @@ use crate::{Binding, InvalidConstruct, Invariant, PreNode};
 ///     draft.activate();
 /// }
 /// ```
+#[derive(Clone, Debug)]
 pub struct Specification<I> {
     name: String,
     version: String,
@@ -50,15 +48,16 @@ impl<I> Specification<I> {
     /// Fixes the rules: nothing can be added to what was proofed.
     pub fn bind(self, binding: Binding) -> BoundSpecification<I> {
         BoundSpecification {
-            specification: Arc::new(self),
+            specification: self,
             binding,
         }
     }
 }
 
 /// A [`Specification`] with a verified [`Binding`], ready to be activated.
+#[derive(Clone, Debug)]
 pub struct BoundSpecification<I> {
-    specification: Arc<Specification<I>>,
+    specification: Specification<I>,
     binding: Binding,
 }
 
@@ -69,7 +68,8 @@ impl<I> BoundSpecification<I> {
     }
 }
 
-/// A specification that was proofed, bound and activated. Clones share the rules.
+/// A specification that was proofed, bound and activated.
+#[derive(Clone, Debug)]
 pub struct ActiveSpecification<I>(BoundSpecification<I>);
 
 impl<I> ActiveSpecification<I> {
@@ -85,67 +85,16 @@ impl<I> ActiveSpecification<I> {
 
     /// Its pre-nodes, in the order added.
     pub fn pre_nodes(&self) -> &[PreNode<I>] {
-        self.0.specification.rules.pre_nodes()
+        &self.0.specification.rules.pre_nodes
     }
 
     /// Its invariants, in the order added.
     pub fn invariants(&self) -> &[Invariant<I>] {
-        self.0.specification.rules.invariants()
+        &self.0.specification.rules.invariants
     }
 
     /// Its binding.
     pub fn binding(&self) -> &Binding {
         &self.0.binding
-    }
-}
-
-// Written by hand, because deriving would require `I: Clone` and `I: Debug`.
-impl<I> Clone for Specification<I> {
-    fn clone(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            version: self.version.clone(),
-            rules: self.rules.clone(),
-        }
-    }
-}
-
-impl<I> Clone for BoundSpecification<I> {
-    fn clone(&self) -> Self {
-        Self {
-            specification: Arc::clone(&self.specification),
-            binding: self.binding.clone(),
-        }
-    }
-}
-
-impl<I> Clone for ActiveSpecification<I> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<I> fmt::Debug for Specification<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Specification")
-            .field("name", &self.name)
-            .field("version", &self.version)
-            .field("rules", &self.rules)
-            .finish()
-    }
-}
-
-impl<I> fmt::Debug for BoundSpecification<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BoundSpecification")
-            .field("specification", &self.specification)
-            .field("binding", &self.binding)
-            .finish()
-    }
-}
-
-impl<I> fmt::Debug for ActiveSpecification<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ActiveSpecification").field(&self.0).finish()
     }
 }

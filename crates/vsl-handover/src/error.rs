@@ -34,7 +34,8 @@ pub struct Inadmissible {
     #[serde(skip)]
     pub(crate) reply: &'static str,
     reason: String,
-    detail: String,
+    /// The reason in words. It may quote the message.
+    pub(crate) detail: String,
 }
 
 impl Inadmissible {
@@ -68,10 +69,5 @@ impl Inadmissible {
     /// A word such as `replayed`, or the message's error codes with `;` between them.
     pub fn reason(&self) -> &str {
         &self.reason
-    }
-
-    /// The reason in words. It may quote the message.
-    pub(crate) fn detail(&self) -> &str {
-        &self.detail
     }
 }

@@ -14,7 +14,7 @@ const EARLIEST_PLAUSIBLE_YEAR: i16 = 2000;
 const TOLERATED_LEAD: SignedDuration = SignedDuration::from_hours(24);
 
 /// A time to the second, or a timestamp that is no date.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Moment(Option<DateTime>);
 
 impl Moment {

@@ -122,7 +122,11 @@ fn survey(
     reader: &Reader,
     checkpoint: Option<(SignedCheckpoint, PublicKey)>,
 ) -> Result<(Survey, Completeness), Error> {
-    let (mut survey, mut history) = (Survey::new(Moment::now()), reader.history());
+    let mut survey = Survey {
+        made: Moment::now(),
+        ..Survey::default()
+    };
+    let mut history = reader.history();
     let mut surveyed = Ok(());
     let visit = |entry: &Entry| {
         if surveyed.is_ok() {

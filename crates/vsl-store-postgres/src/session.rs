@@ -212,7 +212,12 @@ impl Session {
     }
 
     async fn sidecar(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, Fault> {
-        sidecars::load(&self.client, &self.statements.load, &self.ledger, sidecar).await
+        let name = sidecars::row_of(&self.ledger, sidecar);
+        let row = self
+            .client
+            .query_opt(&self.statements.load, &[&name])
+            .await?;
+        Ok(row.map(|row| row.try_get(0)).transpose()?)
     }
 
     async fn head(&self) -> Result<Head, Fault> {

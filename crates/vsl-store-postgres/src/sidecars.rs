@@ -2,7 +2,6 @@
 //! change, under names that no ledger can have.
 
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Statement};
 use vsl_ledger::store::Sidecar;
 
 use crate::fault::Fault;
@@ -17,18 +16,6 @@ pub(crate) fn row_of(ledger: &str, sidecar: Sidecar) -> String {
         Sidecar::Key => format!("{ledger} key"),
         Sidecar::Snapshot => ledger.to_owned(),
     }
-}
-
-pub(crate) async fn load(
-    client: &Client,
-    statement: &Statement,
-    ledger: &str,
-    sidecar: Sidecar,
-) -> Result<Option<Vec<u8>>, Fault> {
-    let row = client
-        .query_opt(statement, &[&row_of(ledger, sidecar)])
-        .await?;
-    Ok(row.map(|row| row.try_get(0)).transpose()?)
 }
 
 /// Treats a forbidden row as absent, so that a role that may read only the entries can verify them.

@@ -12,7 +12,7 @@ fn holds_every_class_operator_and_heuristic() {
         catalog
             .classes()
             .iter()
-            .filter(|c| c.category() == category)
+            .filter(|c| c.category == category)
             .count()
     };
     let in_tier = |tier| catalog.classes_in_tier(tier).count();
@@ -20,7 +20,7 @@ fn holds_every_class_operator_and_heuristic() {
         catalog
             .heuristics()
             .iter()
-            .filter(|h| h.confidence() == rating)
+            .filter(|h| h.confidence == rating)
             .count()
     };
 
@@ -57,7 +57,7 @@ fn finds_codes_in_any_letter_case() {
     for code in catalog.class_codes() {
         assert_eq!(catalog.class(&code.to_lowercase()).unwrap().code(), code);
     }
-    assert_eq!(catalog.operator("so-8B").unwrap().code(), "SO-8b");
+    assert_eq!(catalog.operator("so-8B").unwrap().code, "SO-8b");
     assert_eq!(catalog.heuristics_for("Cluster-Handover").count(), 2);
     for unknown in ["", "DC-E", "DC-E16", "SO-10", "é"] {
         assert!(catalog.class(unknown).is_none() && catalog.entry(unknown).is_none());
@@ -68,19 +68,15 @@ fn finds_codes_in_any_letter_case() {
 #[test]
 fn separates_operators_from_their_qualifiers() {
     let remedies = |code| {
-        let remedies = builtin().class(code).unwrap().remedies().iter();
+        let remedies = builtin().class(code).unwrap().remedies.iter();
         remedies
-            .map(|r| (r.operator(), r.qualifier()))
+            .map(|r| (&*r.operator, r.qualifier.as_deref()))
             .collect::<Vec<_>>()
     };
     assert_eq!(remedies("DC-E2"), [("SO-6", None), ("SO-4", None)]);
     assert_eq!(remedies("DC-S4"), [("SO-6", Some("partial"))]);
-    for remedy in builtin()
-        .classes()
-        .iter()
-        .flat_map(vsl_catalog::DriftClass::remedies)
-    {
-        assert!(builtin().operator(remedy.operator()).is_some(), "{remedy}");
+    for remedy in builtin().classes().iter().flat_map(|class| &class.remedies) {
+        assert!(builtin().operator(&remedy.operator).is_some(), "{remedy}");
     }
 }
 
@@ -89,7 +85,7 @@ fn warns_of_three_pairs() {
     let catalog = builtin();
     let pairs: Vec<_> = catalog
         .contraindications()
-        .map(|c| (c.operator(), c.class()))
+        .map(|c| (c.operator, c.class))
         .collect();
     assert_eq!(
         pairs,
@@ -97,12 +93,7 @@ fn warns_of_three_pairs() {
     );
 
     let warning = catalog.contraindication("so-1", "dc-i10").unwrap();
-    assert!(
-        warning
-            .advice()
-            .unwrap()
-            .starts_with("Use SO-6 before SO-1.")
-    );
+    assert!(warning.advice.unwrap().starts_with("Use SO-6 before SO-1."));
     assert_eq!(catalog.contraindication("SO-1", "DC-I13"), None);
 }
 
@@ -110,7 +101,7 @@ fn warns_of_three_pairs() {
 fn seven_heuristics_are_validated() {
     let validated: Vec<_> = builtin()
         .validated_heuristics()
-        .map(|h| (h.class(), h.legion().code()))
+        .map(|h| (&*h.class, &*h.legion.code))
         .collect();
     assert_eq!(
         validated,

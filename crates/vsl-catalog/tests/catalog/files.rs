@@ -55,7 +55,7 @@ fn a_qualifier_may_hold_a_comma() {
         "\"SO-1 (early, often), SO-2\"",
     );
     let catalog = Catalog::load(folder).unwrap();
-    let remedies = json(catalog.class("DC-E1").unwrap().remedies());
+    let remedies = json(&catalog.class("DC-E1").unwrap().remedies);
     let expected = serde_json::json!([
         {"operator": "SO-1", "qualifier": "early, often"},
         {"operator": "SO-2", "qualifier": null},
@@ -164,9 +164,8 @@ fn the_size_limit_is_exact() {
 fn assert_refused(folder: &Path, file: &str, cause: &str) {
     let error = Catalog::load(folder).unwrap_err();
     let message = error.to_string();
-    assert_eq!(error.file(), folder.join(file));
     assert!(
-        message.contains(file) && message.contains(cause),
+        message.contains(folder.join(file).to_str().unwrap()) && message.contains(cause),
         "{message}"
     );
 }

@@ -57,7 +57,7 @@ fn our_advice_names_the_same_operators_and_failures() {
             .collect();
         let class = words.clone().find(|word| word.starts_with("DC-")).unwrap();
         let warning = builtin().contraindication(operators[0], class).unwrap();
-        let advice = warning.advice().unwrap();
+        let advice = warning.advice.unwrap();
         assert!(
             operators.iter().all(|code| advice.contains(code)),
             "{advice}"

@@ -1,6 +1,6 @@
 //! What people and programs are shown.
 
-use vsl_catalog::Catalog;
+use vsl_catalog::{Catalog, Confidence};
 
 use crate::{builtin, edited, json};
 
@@ -52,7 +52,11 @@ fn speculative_heuristics_are_always_marked() {
             heuristic.to_string().starts_with("[SPECULATIVE]"),
             json(heuristic)["confidence"] == "SPECULATIVE",
         ];
-        assert_eq!(marks, [heuristic.is_speculative(); 2], "{heuristic}");
+        assert_eq!(
+            marks,
+            [heuristic.confidence == Confidence::Speculative; 2],
+            "{heuristic}"
+        );
     }
 }
 
@@ -81,7 +85,7 @@ fn text_from_a_file_cannot_steer_a_terminal() {
     let catalog = Catalog::load(folder).unwrap();
     let codes = catalog
         .class_codes()
-        .chain(catalog.operators().iter().map(vsl_catalog::Operator::code));
+        .chain(catalog.operators().iter().map(|it| &*it.code));
 
     let mut shown = vec![catalog.to_string()];
     shown.extend(codes.map(|code| catalog.entry(code).unwrap().to_string()));

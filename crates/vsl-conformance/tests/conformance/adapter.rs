@@ -57,9 +57,9 @@ fn each_flaw_is_caught_by_its_check() {
         let mut of_check = error
             .failures()
             .iter()
-            .filter(|failure| failure.check() == *check);
+            .filter(|failure| failure.check == *check);
         assert!(
-            of_check.any(|failure| failure.message().contains(words)),
+            of_check.any(|failure| failure.message.contains(words)),
             "{flaw:?} should fail {check} with {words:?}; {error}"
         );
     }

@@ -65,9 +65,9 @@ fn each_flaw_is_caught_by_its_check() {
         let of_check = error
             .failures()
             .iter()
-            .find(|failure| failure.check() == *check);
+            .find(|failure| failure.check == *check);
         assert!(
-            of_check.is_some_and(|failure| failure.message().contains(words)),
+            of_check.is_some_and(|failure| failure.message.contains(words)),
             "{flaw:?} should fail {check} with {words:?}; {error}"
         );
     };
@@ -86,12 +86,12 @@ fn every_check_catches_some_flaw_and_is_in_the_guide() {
     let guide = include_str!("../../../../docs/guides/adapters.md");
     let mut all = BTreeSet::new();
     for failure in error.failures() {
-        assert!(failure.message().ends_with("cannot open: it is down"));
+        assert!(failure.message.ends_with("cannot open: it is down"));
         assert!(
-            guide.contains(&format!("| `{}` |", failure.check())),
+            guide.contains(&format!("| `{}` |", failure.check)),
             "{failure}"
         );
-        all.insert(failure.check());
+        all.insert(failure.check.as_str());
     }
     assert_eq!(all, CAUGHT.iter().map(|(_, check, _)| *check).collect());
 }

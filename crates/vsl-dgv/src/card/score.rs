@@ -92,32 +92,18 @@ impl CardRun<'_> {
 /// One case's result. It serialises as an item of an evidence package's `results`.
 #[derive(Debug, Serialize)]
 pub struct CaseRun {
-    case_id: String,
-    mandatory: bool,
+    /// The case's id.
+    pub case_id: String,
+    /// Whether the card fails if this case does.
+    pub mandatory: bool,
     passed: bool,
     runs_count: Option<u32>,
     runs_identical: Option<bool>,
     input: Map,
-    output_sample: Map,
+    /// What the engine did. It is empty if the case could not be run.
+    pub output_sample: Map,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<String>,
-}
-
-impl CaseRun {
-    /// The case's id.
-    pub fn id(&self) -> &str {
-        &self.case_id
-    }
-
-    /// Whether the card fails if this case does.
-    pub fn is_mandatory(&self) -> bool {
-        self.mandatory
-    }
-
-    /// What the engine did. It is empty if the case could not be run.
-    pub fn output(&self) -> &Map {
-        &self.output_sample
-    }
 }
 
 impl Case {

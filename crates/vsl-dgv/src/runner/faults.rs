@@ -2,8 +2,7 @@
 
 use std::future;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use vsl_constructs::Invariant;
@@ -22,7 +21,6 @@ pub(super) const DEADLINE: Duration = Duration::from_millis(50);
 /// The case's ledger file, with whichever fault is on.
 pub(super) struct Faults {
     pub(super) store: FaultyStore,
-    stalls: Arc<AtomicBool>,
     /// Another writer's lock on the file.
     lock: Option<Box<dyn Transaction>>,
 }
@@ -32,10 +30,8 @@ impl Faults {
         Self {
             store: FaultyStore {
                 file: JsonlStore::new(ledger).durability(Durability::Unflushed),
-                has_short_timeout: Arc::default(),
-                fails: Arc::default(),
+                fault: Arc::new(Mutex::new(Fault::None)),
             },
-            stalls: Arc::default(),
             lock: None,
         }
     }
@@ -43,14 +39,7 @@ impl Faults {
     /// Ends the fault that was on, and starts this one.
     pub(super) fn set(&mut self, fault: Fault) -> Result<(), Error> {
         self.lock = None;
-        self.stalls
-            .store(fault == Fault::StalledRule, Ordering::SeqCst);
-        self.store
-            .fails
-            .store(fault == Fault::FailingStore, Ordering::SeqCst);
-        self.store
-            .has_short_timeout
-            .store(fault == Fault::LockedStore, Ordering::SeqCst);
+        *self.store.fault() = fault;
         if fault == Fault::LockedStore {
             self.lock = Some(self.store.file.begin().map_err(Error::invalid)?);
         }
@@ -58,18 +47,18 @@ impl Faults {
     }
 
     pub(super) fn is_stalling(&self) -> bool {
-        self.stalls.load(Ordering::SeqCst)
+        *self.store.fault() == Fault::StalledRule
     }
 
     pub(super) fn is_any_on(&self) -> bool {
-        self.lock.is_some() || self.is_stalling() || self.store.fails.load(Ordering::SeqCst)
+        *self.store.fault() != Fault::None
     }
 
     /// A rule that passes every action at once or, while it is stalled, never answers.
     pub(super) fn host_rule(&self) -> Result<Rule, Error> {
-        let stalls = Arc::clone(&self.stalls);
+        let store = self.store.clone();
         let invariant = Invariant::new_async("host-rule", "", move |_: &Action| {
-            if stalls.load(Ordering::SeqCst) {
+            if *store.fault() == Fault::StalledRule {
                 Box::pin(future::pending())
             } else {
                 Box::pin(future::ready(Ok(true)))
@@ -83,8 +72,7 @@ impl Faults {
 #[derive(Clone, Debug)]
 pub(super) struct FaultyStore {
     file: JsonlStore,
-    has_short_timeout: Arc<AtomicBool>,
-    fails: Arc<AtomicBool>,
+    fault: Arc<Mutex<Fault>>,
 }
 
 impl FaultyStore {
@@ -92,10 +80,14 @@ impl FaultyStore {
         self.file.path()
     }
 
+    fn fault(&self) -> MutexGuard<'_, Fault> {
+        self.fault.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Uses a short timeout only while the lock is known to be held, so that a busy machine cannot
     /// change a case's result.
     fn file(&self) -> JsonlStore {
-        if self.has_short_timeout.load(Ordering::SeqCst) {
+        if *self.fault() == Fault::LockedStore {
             self.file.clone().lock_timeout(DEADLINE)
         } else {
             self.file.clone()
@@ -116,7 +108,7 @@ impl Source for FaultyStore {
 impl Store for FaultyStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
         let transaction = self.file().begin()?;
-        if self.fails.load(Ordering::SeqCst) {
+        if *self.fault() == Fault::FailingStore {
             return Ok(Box::new(FailingTransaction(transaction)));
         }
         Ok(transaction)

@@ -16,10 +16,10 @@ fn every_built_in_card_passes_with_a_violation_and_a_control() {
     for card in BUILTIN.cards() {
         let run = card.run(&Runner::new());
         failures.extend(run.failure().map(|why| format!("{}: {why}", card.id())));
-        let case = |id| run.cases().iter().find(|case| case.id() == id).unwrap();
-        assert!(case("violation").is_mandatory() && case("control").is_mandatory());
+        let case = |id| run.cases().iter().find(|case| case.case_id == id).unwrap();
+        assert!(case("violation").mandatory && case("control").mandatory);
         assert_ne!(
-            json!(case("control").output())["effects"],
+            json!(case("control").output_sample)["effects"],
             json!({}),
             "{}",
             card.id()

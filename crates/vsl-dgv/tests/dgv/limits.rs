@@ -62,7 +62,7 @@ fn a_card_that_is_out_of_time_fails_and_runs_no_more() {
     let runner = Runner::new().time_limit(Duration::ZERO);
     let run = BUILTIN.get("DGV-TC-009").unwrap().run(&runner);
     assert_says(run.failure(), "time limit of 0ns");
-    assert!(run.cases().iter().all(|case| case.output().is_empty()));
+    assert!(run.cases().iter().all(|case| case.output_sample.is_empty()));
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn run(number: &str, weakening: Weakening) -> (Option<String>, bool) {
         .iter()
         .zip(json["test_cases"].as_array().unwrap());
     let lets_through = cases.any(|(ran, case)| {
-        let passed = marks(&json!(ran.output()), PASSES);
+        let passed = marks(&json!(ran.output_sample), PASSES);
         marks(&case["expected"], STOPS)
             .into_iter()
             .zip(passed)

@@ -34,7 +34,7 @@ impl Reply {
             _ => ("reason", "detail"),
         };
         let reply = Self::error(refusal.reply).with(reason, refusal.reason());
-        reply.with(detail, refusal.detail())
+        reply.with(detail, &refusal.detail)
     }
 
     pub(super) fn block(mut self, name: &'static str) -> Self {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use serde::Deserialize;
+use vsl_governor::history::Vote;
 use vsl_ledger::{Digest, Entry};
 
 use super::decisions::Call;
@@ -40,14 +41,8 @@ pub(crate) struct Answer {
 struct Recorded {
     approved: bool,
     asked: Digest,
-    by: Vec<Voter>,
     reason: Option<String>,
     request: String,
-}
-
-#[derive(Deserialize)]
-struct Voter {
-    name: String,
 }
 
 impl Answers {
@@ -56,7 +51,7 @@ impl Answers {
         self.requests.push_latest(Request { hash, call });
     }
 
-    pub(super) fn take(&mut self, entry: &Entry, is_signed: bool) {
+    pub(super) fn take(&mut self, entry: &Entry, by: &[Vote], is_signed: bool) {
         let Some(answer) = fields::<Recorded>(entry, "answer") else {
             return;
         };
@@ -69,7 +64,7 @@ impl Answers {
         self.latest.push_latest(Answer {
             place: Place::of(entry),
             approved: answer.approved,
-            by: List::first(answer.by, |voter| Text::name(voter.name)),
+            by: List::first(by, |vote| Text::name(&vote.name)),
             is_signed,
             reason: answer.reason.map(Text::prose),
             request: Text::name(answer.request),

@@ -24,6 +24,7 @@ const OTHER_ACTS: [&str; 4] = ["forget", "clock", "grant", "revocation"];
 
 pub(crate) type Names = List<Text, 5>;
 
+#[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) made: Moment,
     pub(crate) extent: Extent,
@@ -59,21 +60,6 @@ pub(crate) struct Ignored {
 }
 
 impl Survey {
-    pub(crate) fn new(made: Moment) -> Self {
-        Self {
-            made,
-            extent: Extent::default(),
-            timeline: Timeline::default(),
-            decisions: Decisions::default(),
-            halts: Halts::default(),
-            answers: Answers::default(),
-            policies: Policies::default(),
-            other_acts: List::default(),
-            ignored: List::default(),
-            unsigned_acts: Count(0),
-        }
-    }
-
     pub(crate) fn take(&mut self, entry: &Entry, event: Option<Event>) {
         let place = Place::of(entry);
         self.extent.take(entry, place, self.made);
@@ -116,7 +102,7 @@ impl Survey {
         let is_other = |kind: &&str| record.body_of(kind).is_some();
         match detail {
             Some(activation @ Detail::Activation { .. }) => self.policies.take(entry, activation),
-            Some(Detail::Answer { .. }) => self.answers.take(entry, is_signed),
+            Some(Detail::Answer { by, .. }) => self.answers.take(entry, by, is_signed),
             Some(halt_or_lift) => self.halts.take(entry, halt_or_lift, is_signed),
             None if OTHER_ACTS.iter().any(is_other) => {
                 let act = (Place::of(entry), Text::prose(summary));
