@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use vsl_governor::orders::{ActivateOrder, ReEnableOrder};
 use vsl_governor::{Evidence, Order, Person};
 use vsl_proof::PrivateKey;
 
@@ -25,21 +24,11 @@ pub(crate) fn read(json: &str, compiled: Option<&Policy>) -> PyResult<Order> {
         why if why.starts_with("invalid type") => PyTypeError::new_err(why),
         why => Failure::Invalid(why).into(),
     })?;
-    match (&mut order, compiled) {
-        (Order::Activate(ActivateOrder { policy, .. }), Some(compiled)) => {
-            *policy = (&compiled.0).into();
-        }
-        (
-            Order::ReEnable(ReEnableOrder {
-                root_cause,
-                proposal,
-                ..
-            }),
-            _,
-        ) => {
-            Evidence::new(&*root_cause, &*proposal).map_err(Failure::invalid)?;
-        }
-        _ => {}
+    if let (Order::Activate(activate), Some(compiled)) = (&mut order, compiled) {
+        activate.policy = (&compiled.0).into();
+    }
+    if let Order::ReEnable(lift) = &order {
+        Evidence::new(&lift.root_cause, &lift.proposal).map_err(Failure::invalid)?;
     }
     Ok(order)
 }

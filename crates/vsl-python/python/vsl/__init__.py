@@ -24,7 +24,8 @@ else:
     def __getattr__(name):
         if not name.startswith("_") or name == "__all__":
             api = importlib.import_module("._api", __name__)
-            globals().update({key: getattr(api, key) for key in (*api.__all__, "__all__")})
+            names = {key: it for key, it in vars(api).items() if not key.startswith("_")}
+            globals().update(names, __all__=sorted(names))
         try:
             return globals()[name]
         except KeyError:

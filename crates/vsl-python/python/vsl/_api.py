@@ -1,187 +1,73 @@
 """The names at the top of the package."""
 
-from ._decision import Action, Advice, Decision, Objection, Redemption, TokenTerms, Verdict
-from ._governor import Governor
-from ._scope import scope
-from .cluster import Cluster, ClusterInadmissibleState, ClusterPreNode
-from .constructs import (
-    AllowedState,
-    DriftMonitor,
-    Fallback,
-    FormationLayerIntervention,
-    InadmissibleState,
-    Invariant,
-    PreNode,
-    TerminalState,
-    register_invariant,
-    registered_invariants,
-)
-from .exceptions import (
-    ActionDenied,
-    ApprovalRequired,
-    AutomationDeniedException,
-    CatalogValidationError,
-    ConformanceError,
-    DecisionOutdated,
-    Halted,
-    InvariantViolation,
-    LedgerError,
-    LedgerIntegrityError,
-    NoPolicy,
-    OrderMissed,
-    OutcomeNotRecorded,
-    PolicyDiffers,
-    PolicyError,
-    Refused,
-    Throttled,
-    VSLError,
-)
-from .governance import (
-    Binding,
-    GovernanceAuthority,
-    HumanAuthorisedTransition,
-    Proofing,
-    Specification,
-    request_re_enablement,
-)
-from .identity import ClusterKey, Evidence, IdentityKey, Instance
-from .ledger import (
-    ACTION_KEY,
-    DRIFT_DETECTED_KEY,
-    GATE_ALLOWED_KEY,
-    GENESIS_HASH,
-    HANDOVER_KEY,
-    HUMAN_AUTHORISED_TRANSITION,
-    LEDGER_SCHEMA_VERSION,
-    PRIMITIVE_NAME_KEY,
-    RE_ENABLEMENT,
-    RULES_VERSION_KEY,
-    VERIFICATION_RESULT_KEY,
-    Enforcement,
-    InMemoryLedgerStore,
-    JsonlLedgerStore,
-    LedgerAuditReport,
-    LedgerCheckpoint,
-    LedgerEntry,
-    LedgerEntryType,
-    LedgerStore,
-    RemoteLedgerStore,
-    VerbaCertificate,
-    VerbaLedger,
-    VerificationResult,
-)
-from .metrics import (
-    EEF,
-    GAMMA_MONITORING_THRESHOLD,
-    GES,
-    JACOBIAN_RED_FLAG_THRESHOLD,
-    KL_MONITORING_THRESHOLD,
-    ROBUST_GAMMA_DEFAULT_THRESHOLD,
-    ROBUST_GAMMA_HIGH_STAKES_THRESHOLD,
-    AssuranceBasis,
-    AssuranceLevel,
-    Beta,
-    Delta,
-    EEFZone,
-    F2Modification,
-    GammaEstimate,
-    Threshold,
-)
-from .rules_version import ASSURANCE_RULES_VERSION
-from .status import Activation, Granting, Status, Tally
-
-__all__ = [
-    "ACTION_KEY",
-    "ASSURANCE_RULES_VERSION",
-    "DRIFT_DETECTED_KEY",
-    "EEF",
-    "GAMMA_MONITORING_THRESHOLD",
-    "GATE_ALLOWED_KEY",
-    "GENESIS_HASH",
-    "GES",
-    "HANDOVER_KEY",
-    "HUMAN_AUTHORISED_TRANSITION",
-    "JACOBIAN_RED_FLAG_THRESHOLD",
-    "KL_MONITORING_THRESHOLD",
-    "LEDGER_SCHEMA_VERSION",
-    "PRIMITIVE_NAME_KEY",
-    "RE_ENABLEMENT",
-    "ROBUST_GAMMA_DEFAULT_THRESHOLD",
-    "ROBUST_GAMMA_HIGH_STAKES_THRESHOLD",
-    "RULES_VERSION_KEY",
-    "VERIFICATION_RESULT_KEY",
-    "Action",
-    "ActionDenied",
-    "Activation",
-    "Advice",
-    "AllowedState",
-    "ApprovalRequired",
-    "AssuranceBasis",
-    "AssuranceLevel",
-    "AutomationDeniedException",
-    "Beta",
-    "Binding",
-    "CatalogValidationError",
-    "Cluster",
-    "ClusterInadmissibleState",
-    "ClusterKey",
-    "ClusterPreNode",
-    "ConformanceError",
-    "Decision",
-    "DecisionOutdated",
-    "Delta",
-    "DriftMonitor",
-    "EEFZone",
-    "Enforcement",
-    "Evidence",
-    "F2Modification",
-    "Fallback",
-    "FormationLayerIntervention",
-    "GammaEstimate",
-    "GovernanceAuthority",
-    "Governor",
-    "Granting",
-    "Halted",
-    "HumanAuthorisedTransition",
-    "IdentityKey",
-    "InMemoryLedgerStore",
-    "InadmissibleState",
-    "Instance",
-    "Invariant",
-    "InvariantViolation",
-    "JsonlLedgerStore",
-    "LedgerAuditReport",
-    "LedgerCheckpoint",
-    "LedgerEntry",
-    "LedgerEntryType",
-    "LedgerError",
-    "LedgerIntegrityError",
-    "LedgerStore",
-    "NoPolicy",
-    "Objection",
-    "OrderMissed",
-    "OutcomeNotRecorded",
-    "PolicyDiffers",
-    "PolicyError",
-    "PreNode",
-    "Proofing",
-    "Redemption",
-    "Refused",
-    "RemoteLedgerStore",
-    "Specification",
-    "Status",
-    "Tally",
-    "TerminalState",
-    "Threshold",
-    "Throttled",
-    "TokenTerms",
-    "VSLError",
-    "VerbaCertificate",
-    "VerbaLedger",
-    "Verdict",
-    "VerificationResult",
-    "register_invariant",
-    "registered_invariants",
-    "request_re_enablement",
-    "scope",
-]
+from ._decision import Action as Action
+from ._decision import Advice as Advice
+from ._decision import Decision as Decision
+from ._decision import Objection as Objection
+from ._decision import Redemption as Redemption
+from ._decision import TokenTerms as TokenTerms
+from ._decision import Verdict as Verdict
+from ._governor import Governor as Governor
+from ._scope import scope as scope
+from .cluster import Cluster as Cluster
+from .cluster import ClusterInadmissibleState as ClusterInadmissibleState
+from .cluster import ClusterPreNode as ClusterPreNode
+from .constructs import AllowedState as AllowedState
+from .constructs import DriftMonitor as DriftMonitor
+from .constructs import Fallback as Fallback
+from .constructs import FormationLayerIntervention as FormationLayerIntervention
+from .constructs import InadmissibleState as InadmissibleState
+from .constructs import Invariant as Invariant
+from .constructs import PreNode as PreNode
+from .constructs import TerminalState as TerminalState
+from .constructs import register_invariant as register_invariant
+from .constructs import registered_invariants as registered_invariants
+from .exceptions import ActionDenied as ActionDenied
+from .exceptions import ApprovalRequired as ApprovalRequired
+from .exceptions import AutomationDeniedException as AutomationDeniedException
+from .exceptions import CatalogValidationError as CatalogValidationError
+from .exceptions import ConformanceError as ConformanceError
+from .exceptions import DecisionOutdated as DecisionOutdated
+from .exceptions import Halted as Halted
+from .exceptions import InvariantViolation as InvariantViolation
+from .exceptions import LedgerError as LedgerError
+from .exceptions import LedgerIntegrityError as LedgerIntegrityError
+from .exceptions import NoPolicy as NoPolicy
+from .exceptions import OrderMissed as OrderMissed
+from .exceptions import OutcomeNotRecorded as OutcomeNotRecorded
+from .exceptions import PolicyDiffers as PolicyDiffers
+from .exceptions import PolicyError as PolicyError
+from .exceptions import Refused as Refused
+from .exceptions import Throttled as Throttled
+from .exceptions import VSLError as VSLError
+from .governance import Binding as Binding
+from .governance import GovernanceAuthority as GovernanceAuthority
+from .governance import HumanAuthorisedTransition as HumanAuthorisedTransition
+from .governance import Proofing as Proofing
+from .governance import Specification as Specification
+from .governance import request_re_enablement as request_re_enablement
+from .identity import ClusterKey as ClusterKey
+from .identity import Evidence as Evidence
+from .identity import IdentityKey as IdentityKey
+from .identity import Instance as Instance
+from .ledger import *  # noqa: F403
+from .metrics import EEF as EEF
+from .metrics import GAMMA_MONITORING_THRESHOLD as GAMMA_MONITORING_THRESHOLD
+from .metrics import GES as GES
+from .metrics import JACOBIAN_RED_FLAG_THRESHOLD as JACOBIAN_RED_FLAG_THRESHOLD
+from .metrics import KL_MONITORING_THRESHOLD as KL_MONITORING_THRESHOLD
+from .metrics import ROBUST_GAMMA_DEFAULT_THRESHOLD as ROBUST_GAMMA_DEFAULT_THRESHOLD
+from .metrics import ROBUST_GAMMA_HIGH_STAKES_THRESHOLD as ROBUST_GAMMA_HIGH_STAKES_THRESHOLD
+from .metrics import AssuranceBasis as AssuranceBasis
+from .metrics import AssuranceLevel as AssuranceLevel
+from .metrics import Beta as Beta
+from .metrics import Delta as Delta
+from .metrics import EEFZone as EEFZone
+from .metrics import F2Modification as F2Modification
+from .metrics import GammaEstimate as GammaEstimate
+from .metrics import Threshold as Threshold
+from .rules_version import ASSURANCE_RULES_VERSION as ASSURANCE_RULES_VERSION
+from .status import Activation as Activation
+from .status import Granting as Granting
+from .status import Status as Status
+from .status import Tally as Tally

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Final, Literal, TypeAlias, final
 
 VERSION: str
 RULES_VERSION: str
@@ -26,13 +26,11 @@ class Unfit:
 @final
 class Secret:
     def __new__(cls, value: object) -> Secret: ...
-    @property
-    def value(self) -> object: ...
+    value: Final[object]
 
 @final
 class Request:
-    @property
-    def subject(self) -> tuple[str, str, str | None]: ...
+    subject: Final[tuple[str, str, str | None]]
 
 @final
 class Draft: ...
@@ -97,8 +95,7 @@ class Governor:
         create: bool,
         check: bool,
     ) -> Governor: ...
-    @property
-    def inherited(self) -> bool: ...
+    inherited: Final[bool]
     def carry_out(
         self, order: str, policy: Policy | None, by: tuple[str, Path | None, str | None]
     ) -> str: ...
@@ -118,10 +115,8 @@ class Call:
 
 @final
 class Question:
-    @property
-    def name(self) -> str: ...
-    @property
-    def delta(self) -> float | None: ...
+    name: Final[str]
+    delta: Final[float | None]
 
 @final
 class WakeQueue:
@@ -142,26 +137,18 @@ class Search:
         token: str | None,
         has_rules: bool,
     ) -> Search: ...
-    @property
-    def policy_file(self) -> Path | None: ...
-    @property
-    def names_policy(self) -> bool: ...
-    @property
-    def secret_file(self) -> Path | None: ...
+    policy_file: Final[Path | None]
+    names_policy: Final[bool]
+    secret_file: Final[Path | None]
     def find(self) -> Location: ...
 
 @final
 class Location:
-    @property
-    def file(self) -> Path | None: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def is_server(self) -> bool: ...
-    @property
-    def secret_file(self) -> Path | None: ...
-    @property
-    def follows_ledger(self) -> bool: ...
+    file: Final[Path | None]
+    name: Final[str]
+    is_server: Final[bool]
+    secret_file: Final[Path | None]
+    follows_ledger: Final[bool]
     def store(self, flush: bool, lock_timeout: float | None) -> Store: ...
 
 @final

@@ -20,13 +20,13 @@ from langgraph.config import get_config
 from langgraph.types import interrupt
 
 from .._decision import Decision
+from .._front import DENIAL_FIELDS
 
 _MARK = "vsl:paused"
 
 
 def summary(decision: Decision) -> dict[str, str | None]:
-    fields = ("verdict", "rule", "reason", "decision_id", "approval_id", "tool")
-    return {field: getattr(decision, field) for field in fields}
+    return {field: getattr(decision, field) for field in (*DENIAL_FIELDS, "tool")}
 
 
 def pause_if_escalated(decision: Decision) -> None:
