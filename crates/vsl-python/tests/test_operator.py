@@ -1,3 +1,5 @@
+import hashlib
+import json
 import shutil
 import subprocess
 import uuid
@@ -85,6 +87,40 @@ def test_ending_a_run_forgets_its_facts(governor):
         assert governor.end_run("a", by="dana")
         assert governor.decide(tool="mail")
     assert not governor.end_run(run="unknown", by="dana")
+
+
+def test_clearing_closes_a_breaker_and_resets_no_limit(governor):
+    for _ in range(2):
+        decision = governor.decide(agent="a", tool="flaky")
+        governor.report(decision, ok=False, result={"error": "TimeoutError"})
+    [circuit] = governor.status().breakers
+    assert not governor.clear("flaky-tool", only="elsewhere", by="dana")
+    assert not governor.decide(agent="a", tool="flaky")
+    assert governor.clear("flaky-tool", only=circuit.key, by="dana")
+    assert governor.decide(agent="a", tool="flaky")
+    assert not governor.clear("flaky-tool", by="dana")
+    with pytest.raises(vsl.Refused, match="is a limit"):
+        governor.clear("budget", by="dana")
+
+
+def test_a_clock_that_ran_ahead_is_corrected(governor, ledger):
+    assert governor.decide(agent="a", tool="mail")
+    assert governor.correct_clock(by="dana") is None
+
+    # A copy of the ledger, whose last decision was made by a writer that ran a week ahead.
+    *earlier, last = ledger.read_text().splitlines()
+    entry = json.loads(last)
+    del entry["entry_hash"]
+    entry["timestamp"] += 7 * 86_400
+    spelt = json.dumps(entry, sort_keys=True, separators=(",", ":"))
+    entry["entry_hash"] = hashlib.sha256(spelt.encode()).hexdigest()
+    Path("ahead.jsonl").write_text("\n".join([*earlier, json.dumps(entry, sort_keys=True), ""]))
+    shutil.copy(f"{ledger}.key", "ahead.jsonl.key")
+
+    behind = vsl.Governor(ledger="ahead.jsonl")
+    assert behind.decide(agent="a", tool="mail").rule == "vsl:clock"
+    assert behind.correct_clock(by="dana") == vsl.Tally(True, 1, 1)
+    assert behind.decide(agent="a", tool="mail")
 
 
 def test_a_changed_policy_must_be_activated(governor, policy):

@@ -123,6 +123,33 @@ class Operated:
         order = {"order": "end-run", "run": name if kind == "run" else _native.standing_run(name)}
         return _took_effect(self._carry_out(order, by, key, passphrase))
 
+    def clear(
+        self,
+        rule: str,
+        *,
+        only: Name | None = None,
+        by: str,
+        key: StrPath | None = None,
+        passphrase: str | None = None,
+    ) -> bool:
+        """Lifts a loop or a breaker: everywhere, or `only` in one run or under one key.
+
+        Returns False if there was nothing to clear. No limit's total is reset.
+        """
+        place = None if only is None else _text("only", only)
+        order = {"order": "clear", "rule": rule, "only": place}
+        return _took_effect(self._carry_out(order, by, key, passphrase))
+
+    def correct_clock(
+        self, *, by: str, key: StrPath | None = None, passphrase: str | None = None
+    ) -> Tally | None:
+        """Votes to bring the ledger's time back, after a writer's clock ran ahead.
+
+        Returns None if the ledger's time is not ahead.
+        """
+        done = self._carry_out({"order": "correct-clock"}, by, key, passphrase)
+        return None if done["needless"] else Tally._read(done)
+
     def activate(
         self,
         policy: StrPath | None = None,
