@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::text::key;
-use crate::{Confidence, Contraindication, DriftClass, Heuristic, Operator, Tier};
+use crate::{Confidence, Contraindication, DriftClass, Heuristic, StabilisationOperator, Tier};
 
 /// Drift classes, operators and heuristics, in the order of their files.
 ///
@@ -14,7 +14,7 @@ use crate::{Confidence, Contraindication, DriftClass, Heuristic, Operator, Tier}
 #[derive(Debug, Clone, Serialize)]
 pub struct Catalog {
     pub(crate) classes: Vec<DriftClass>,
-    pub(crate) operators: Vec<Operator>,
+    pub(crate) operators: Vec<StabilisationOperator>,
     pub(crate) heuristics: Vec<Heuristic>,
     #[serde(skip)]
     pub(crate) class_positions: HashMap<String, usize>,
@@ -29,7 +29,7 @@ impl Catalog {
     }
 
     /// Every stabilisation operator.
-    pub fn operators(&self) -> &[Operator] {
+    pub fn operators(&self) -> &[StabilisationOperator] {
         &self.operators
     }
 
@@ -54,7 +54,7 @@ impl Catalog {
     }
 
     /// The operator with this code.
-    pub fn operator(&self, code: &str) -> Option<&Operator> {
+    pub fn operator(&self, code: &str) -> Option<&StabilisationOperator> {
         self.operators
             .iter()
             .find(|operator| operator.code.eq_ignore_ascii_case(code))

@@ -6,24 +6,24 @@ use serde::Serialize;
 
 use crate::catalog::section;
 use crate::text::Escaped;
-use crate::{Catalog, Contraindication, DriftClass, Heuristic, Operator};
+use crate::{Catalog, Contraindication, DriftClass, Heuristic, StabilisationOperator};
 
 /// Everything that the catalog says about one code, to display as a page or to serialise.
 #[derive(Debug, Clone, Serialize)]
-pub struct Entry<'a> {
+pub struct CodeEntry<'a> {
     class: Option<&'a DriftClass>,
-    operator: Option<&'a Operator>,
+    operator: Option<&'a StabilisationOperator>,
     contraindications: Vec<Contraindication<'a>>,
     heuristics: Vec<&'a Heuristic>,
 }
 
 impl Catalog {
     /// The entry for a class, an operator, or a code that has only heuristics.
-    pub fn entry(&self, code: &str) -> Option<Entry<'_>> {
+    pub fn entry(&self, code: &str) -> Option<CodeEntry<'_>> {
         let mentions_code = |warning: &Contraindication<'_>| {
             warning.class.eq_ignore_ascii_case(code) || warning.operator.eq_ignore_ascii_case(code)
         };
-        let entry = Entry {
+        let entry = CodeEntry {
             class: self.class(code),
             operator: self.operator(code),
             contraindications: self.contraindications().filter(mentions_code).collect(),
@@ -35,7 +35,7 @@ impl Catalog {
     }
 }
 
-impl fmt::Display for Entry<'_> {
+impl fmt::Display for CodeEntry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(class) = self.class {
             write!(f, "{class}\n{}", Escaped(&class.description))?;

@@ -8,7 +8,7 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::text::key;
-use crate::{Category, Confidence, Operator, Tier};
+use crate::{Category, Confidence, StabilisationOperator, Tier};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object of drift classes and operators")]
@@ -16,7 +16,7 @@ pub(crate) struct ClassesFile {
     pub(crate) metadata: Metadata,
     /// By category, then by code.
     pub(crate) drift_classes: Table<Table<ClassRecord>>,
-    pub(crate) stabilisation_operators: Table<Operator>,
+    pub(crate) stabilisation_operators: Table<StabilisationOperator>,
 }
 
 #[derive(Deserialize)]

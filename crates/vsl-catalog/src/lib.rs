@@ -27,11 +27,11 @@ mod vocabulary;
 
 pub use catalog::Catalog;
 pub use class::{DriftClass, Legion, Remedy};
-pub use entry::Entry;
+pub use entry::CodeEntry;
 pub use error::LoadError;
 pub use heuristic::Heuristic;
 pub use inconsistency::Inconsistency;
-pub use operator::{Contraindication, Operator};
+pub use operator::{Contraindication, StabilisationOperator};
 pub use vocabulary::{Category, Confidence, Tier};
 // For the crates above this one, so that all escape the same characters.
 #[doc(hidden)]

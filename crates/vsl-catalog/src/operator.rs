@@ -9,7 +9,7 @@ use crate::text::Escaped;
 /// A proposed remedy for drift. Displays as one line of a list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Operator {
+pub struct StabilisationOperator {
     /// The code as the catalog spells it, such as `SO-8b`.
     pub code: String,
     /// The name, such as `Boundary Enforcement`.
@@ -23,7 +23,7 @@ pub struct Operator {
     pub(crate) contraindicated_on: Vec<String>,
 }
 
-impl fmt::Display for Operator {
+impl fmt::Display for StabilisationOperator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Escaped(format_args!("{:<6}  {}", self.code, self.name)).fmt(f)
     }

@@ -16,12 +16,12 @@ const LOGINS: [&str; 3] = ["VSL_TOKEN", "PGPASSWORD", "PGSSLPASSWORD"];
 /// Endings of variables that name a user or a host. A weak password may equal their value.
 const PUBLIC: [&str; 5] = ["USER", "NAME", "DB", "DATABASE", "HOST"];
 /// A shorter credential may equal another value by chance.
-const MIN_TELLING_BYTES: usize = 6;
+const MIN_DISTINCTIVE_BYTES: usize = 6;
 /// A credential of this length is in no other value by chance.
 const MIN_UNIQUE_BYTES: usize = 16;
 
 /// The variables that were given to [`withhold`].
-static TAKEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static WITHHELD: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Reads a credential that this process uses, such as a provider's key.
 pub(crate) fn credential(variable: &str) -> Result<String, VarError> {
@@ -31,13 +31,16 @@ pub(crate) fn credential(variable: &str) -> Result<String, VarError> {
 
 /// Keeps the credential in `variable` from every child.
 pub(crate) fn withhold(variable: &str) {
-    let mut taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut taken = WITHHELD.lock().unwrap_or_else(PoisonError::into_inner);
     taken.push(variable.to_owned());
 }
 
 /// The variables to withhold. They go by value too, as in `--ledger "$DATABASE_URL"`.
 pub(crate) fn withheld(paths: &Paths) -> Vec<OsString> {
-    let mut names = TAKEN.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let mut names = WITHHELD
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone();
     names.extend(LOGINS.map(str::to_owned));
     let url = paths.ledger.as_deref().filter(|it| is_url(it));
     let urls = url
@@ -66,11 +69,11 @@ fn gives_away(name: &OsStr, value: &OsStr, credential: &str) -> bool {
             || passwords_in(&value).iter().any(|it| it == credential);
     }
     let is_word = credential.chars().all(|c| c.is_ascii_lowercase());
-    let is_telling = credential.len() >= MIN_TELLING_BYTES && !is_word;
+    let is_distinctive = credential.len() >= MIN_DISTINCTIVE_BYTES && !is_word;
     secret_name(&name).is_some()
         || ["PASS", "PW"].iter().any(|it| name.contains(it))
         || credential.len() >= MIN_UNIQUE_BYTES
-        || (is_telling && !PUBLIC.iter().any(|it| name.ends_with(it)))
+        || (is_distinctive && !PUBLIC.iter().any(|it| name.ends_with(it)))
 }
 
 /// The passwords of a URL or a connection string, as written and as decoded.

@@ -35,7 +35,7 @@ impl Notify {
         let Some(script) = self.notify.clone().filter(|script| !script.is_empty()) else {
             return Ok(governor);
         };
-        let host = Terminal {
+        let host = CliHost {
             target: target.seen_from_anywhere(),
             given: target.given().clone(),
         };
@@ -44,12 +44,12 @@ impl Notify {
     }
 }
 
-struct Terminal {
+struct CliHost {
     target: Target,
     given: Paths,
 }
 
-impl Host for Terminal {
+impl Host for CliHost {
     fn command(&self, step: Step<'_>, has_members: bool) -> String {
         let command = match step {
             Step::Approve(id) => self

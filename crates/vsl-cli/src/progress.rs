@@ -12,7 +12,7 @@ use vsl_front::ledger::AnyStore;
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
 
 /// A read that ends sooner shows no bar.
-const PATIENCE: Duration = Duration::from_millis(250);
+const BAR_DELAY: Duration = Duration::from_millis(250);
 const BYTES_BETWEEN_UPDATES: usize = 256 << 10;
 
 /// A ledger whose long reads show on stderr, if that is a terminal. Clones know of each other's reads.
@@ -97,7 +97,7 @@ impl Source for ProgressStore {
                 return ControlFlow::Break(());
             }
             unshown += line.bytes().len() + 1;
-            if self.shows_bar && unshown > BYTES_BETWEEN_UPDATES && start.elapsed() > PATIENCE {
+            if self.shows_bar && unshown > BYTES_BETWEEN_UPDATES && start.elapsed() > BAR_DELAY {
                 let bar = bar.get_or_insert_with(|| self.bar(from));
                 bar.inc(mem::take(&mut unshown) as u64);
             }

@@ -20,7 +20,7 @@ use vsl_constructs::{Adapter, Gate};
 pub use input::Input;
 
 use self::cases::{Case, Cases, Schedule};
-use self::expectation::{Outcome, compare};
+use self::expectation::{CallResult, compare};
 use self::input::{Style, compile};
 use crate::{ConformanceError, Failure};
 
@@ -122,22 +122,22 @@ enum Method {
 }
 
 impl Method {
-    async fn call(self, gate: &impl Gate<Input>, input: &Input) -> Outcome {
+    async fn call(self, gate: &impl Gate<Input>, input: &Input) -> CallResult {
         let verdict = match self {
             Self::Guard => gate.guard(input.clone(), input.action()).await,
             Self::Check => gate.check(input).await,
         };
-        verdict.map_or_else(Outcome::Denied, |()| Outcome::Allowed)
+        verdict.map_or_else(CallResult::Denied, |()| CallResult::Allowed)
     }
 
     /// Drops the call while its monitor or rule is waiting, and only then lets that answer.
-    async fn call_and_drop(self, gate: &impl Gate<Input>, input: &Input) -> Outcome {
+    async fn call_and_drop(self, gate: &impl Gate<Input>, input: &Input) -> CallResult {
         let (reached, release) = input.hold();
         let outcome = match select(Box::pin(self.call(gate, input)), reached).await {
             Either::Left((outcome, _)) => outcome,
             Either::Right((_, unfinished)) => {
                 drop(unfinished);
-                Outcome::Dropped
+                CallResult::Dropped
             }
         };
         drop(release);

@@ -28,5 +28,5 @@ pub use evidence::evidence_hash;
 #[doc(hidden)]
 pub use json::{indented, read_json};
 pub use publish::Publisher;
-pub use registry::{Badge, Checker, Claim, Report};
+pub use registry::{Badge, BadgeReport, Checker, Claim};
 pub use runner::Runner;

@@ -8,10 +8,10 @@ use vsl_governor::extension::{Extension, Hearing, Ruling};
 use vsl_governor::{Value, standing_run};
 
 use crate::anchor::Anchor;
-use crate::conflicts::{Claims, ConflictSearch};
+use crate::conflicts::{Assertions, ConflictSearch};
 use crate::envelope::Envelope;
 use crate::registry::authenticate;
-use crate::share::{Changes, Need};
+use crate::share::{Changes, RoomNeeded};
 use crate::table::{HEAD, Numbered, Table as _, key, padded};
 use crate::{Agent, EXTENSION, REGISTER, REVOKE, ROOT, SERVER, revoked};
 
@@ -67,8 +67,8 @@ fn register(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String
     let agent = Agent::of(envelope).map_err(|refusal| refusal.to_string())?;
     let row = key("agent", &[&agent.name]);
     let need = match hearing.read::<Agent>(&row) {
-        Some(old) if old.public_key != agent.public_key => Need::Rotation,
-        _ => Need::Ordinary,
+        Some(old) if old.public_key != agent.public_key => RoomNeeded::Rotation,
+        _ => RoomNeeded::Ordinary,
     };
     let mut changes = Changes::default();
     changes.set(row, json!(agent).to_string());
@@ -81,7 +81,7 @@ fn accept_request(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, 
     check_references(envelope, hearing)?;
     let (mut changes, ruling) = (Changes::default(), Ruling::allow(&envelope.id));
     changes.set(key("seen", &[&envelope.id]), "");
-    changes.charge(envelope.sender(), Need::Ordinary, hearing, ruling)
+    changes.charge(envelope.sender(), RoomNeeded::Ordinary, hearing, ruling)
 }
 
 fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String> {
@@ -99,7 +99,7 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
         found.add(&identity, "a member has revoked this message");
     }
     revoked::compare(envelope, hearing, &mut found, &mut changes);
-    let claims = Claims::of(envelope);
+    let claims = Assertions::of(envelope);
     let found = claims.compare(hearing, found);
     let mut ruling = if found.conflicts.is_empty() {
         Ruling::allow(&envelope.id)
@@ -135,7 +135,7 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
     changes.set(HEAD, place);
     changes.set(key("message", &[hash]), json!(anchor).to_string());
     changes.set(key("revocable", &[hash]), revocable.join("\n"));
-    changes.charge(envelope.sender(), Need::Ordinary, hearing, ruling)
+    changes.charge(envelope.sender(), RoomNeeded::Ordinary, hearing, ruling)
 }
 
 /// The agents and the parent that a message names must exist.
@@ -170,5 +170,5 @@ fn revoke(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String> 
     }
     revoked::remember(hash, &anchor.sender, hearing, &mut changes);
     let ruling = Ruling::allow(&envelope.id);
-    changes.charge(&anchor.sender, Need::Revocation, hearing, ruling)
+    changes.charge(&anchor.sender, RoomNeeded::Revocation, hearing, ruling)
 }

@@ -18,7 +18,7 @@ mod share;
 mod table;
 
 pub use conflicts::Conflicts;
-pub use desk::{Accuracy, Council, Delivery, Desk, Position, Submission};
+pub use desk::{Accuracy, Council, Delivery, Desk, Stance, Submission};
 pub use error::{Error, Inadmissible};
 pub use judge::Cstl;
 pub use listen::Listener;

@@ -21,7 +21,7 @@ struct Size(usize, usize);
 
 /// How much room a message may ask for.
 #[derive(Clone, Copy)]
-pub(crate) enum Need {
+pub(crate) enum RoomNeeded {
     Ordinary,
     Rotation,
     /// It frees more than it adds.
@@ -45,7 +45,7 @@ impl Changes {
     pub(crate) fn charge(
         mut self,
         owner: &str,
-        need: Need,
+        need: RoomNeeded,
         hearing: &Hearing<'_>,
         ruling: Ruling,
     ) -> Result<Ruling, String> {
@@ -59,12 +59,12 @@ impl Changes {
         let used = used.plus(added).minus(freed);
         let (rows, bytes) = hearing.room();
         let (is_within_share, leaves_reserve) = match need {
-            Need::Ordinary => (
+            RoomNeeded::Ordinary => (
                 used.fits(SHARE),
                 added.plus(RESERVE).fits(Size(rows, bytes).plus(freed)),
             ),
-            Need::Rotation => (used.fits(SHARE.plus(ROTATION_MARGIN)), true),
-            Need::Revocation => (true, true),
+            RoomNeeded::Rotation => (used.fits(SHARE.plus(ROTATION_MARGIN)), true),
+            RoomNeeded::Revocation => (true, true),
         };
         if !is_within_share {
             let (owner, rows, mib) = (Quoted(owner), SHARE.0, SHARE.1 >> 20);

@@ -85,7 +85,7 @@ pub(crate) struct Converter<'py> {
     secrets: Option<Vec<Vec<String>>>,
 }
 
-enum Fault {
+enum NoJson {
     Unfit(String),
     Cycle,
     TooDeep,
@@ -156,13 +156,13 @@ impl<'py> Converter<'py> {
         }
     }
 
-    fn value(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
+    fn value(&mut self, object: &Object<'py>) -> Result<Value, NoJson> {
         self.spend(BYTES_PER_VALUE)?;
         self.built_in(object)
             .unwrap_or_else(|| self.foreign_object(object))
     }
 
-    fn built_in(&mut self, object: &Object<'py>) -> Option<Result<Value, Fault>> {
+    fn built_in(&mut self, object: &Object<'py>) -> Option<Result<Value, NoJson>> {
         Some(if let Ok(text) = object.cast_exact::<PyString>() {
             self.string(text).map(Value::String)
         } else if object.is_none() {
@@ -174,7 +174,7 @@ impl<'py> Converter<'py> {
         } else if let Ok(float) = object.cast_exact::<PyFloat>() {
             Number::from_f64(float.value())
                 .map(Value::Number)
-                .ok_or_else(|| Fault::unfit("NaN or an infinity"))
+                .ok_or_else(|| NoJson::unfit("NaN or an infinity"))
         } else if let Ok(members) = object.cast_exact::<PyDict>() {
             self.inside(object, |this| this.members(members))
         } else if let Ok(items) = object.cast_exact::<PyList>() {
@@ -186,7 +186,7 @@ impl<'py> Converter<'py> {
         })
     }
 
-    fn foreign_object(&mut self, object: &Object<'py>) -> Result<Value, Fault> {
+    fn foreign_object(&mut self, object: &Object<'py>) -> Result<Value, NoJson> {
         let stand_in = self.stand_ins.as_ref().and_then(|known| {
             let id = object.as_ptr().addr();
             known.get_item(id).ok().flatten()
@@ -201,33 +201,33 @@ impl<'py> Converter<'py> {
             let secrets = self
                 .secrets
                 .as_mut()
-                .ok_or_else(|| Fault::unfit("a secret, which cannot be masked there"))?;
+                .ok_or_else(|| NoJson::unfit("a secret, which cannot be masked there"))?;
             secrets.push(Vec::new());
             if secrets.len() > MAX_SECRETS {
-                return Err(Fault::TooManySecrets);
+                return Err(NoJson::TooManySecrets);
             }
             self.inside(object, |this| {
                 this.value(secret.get().value.bind(object.py()))
             })
         } else if let Ok(unfit) = stand_in.cast_exact::<Unfit>() {
-            Err(Fault::unfit(&unfit.get().0))
+            Err(NoJson::unfit(&unfit.get().0))
         } else {
             self.built_in(&stand_in)
-                .unwrap_or_else(|| Err(Fault::unfit("an object with no JSON form")))
+                .unwrap_or_else(|| Err(NoJson::unfit("an object with no JSON form")))
         }
     }
 
     fn inside(
         &mut self,
         container: &Object<'py>,
-        read: impl FnOnce(&mut Self) -> Result<Value, Fault>,
-    ) -> Result<Value, Fault> {
+        read: impl FnOnce(&mut Self) -> Result<Value, NoJson>,
+    ) -> Result<Value, NoJson> {
         let address = container.as_ptr().addr();
         if self.open.contains(&address) {
-            return Err(Fault::Cycle);
+            return Err(NoJson::Cycle);
         }
         if self.open.len() == MAX_DEPTH {
-            return Err(Fault::TooDeep);
+            return Err(NoJson::TooDeep);
         }
         self.open.push(address);
         let value = read(self);
@@ -235,7 +235,7 @@ impl<'py> Converter<'py> {
         value
     }
 
-    fn members(&mut self, members: &Bound<'py, PyDict>) -> Result<Value, Fault> {
+    fn members(&mut self, members: &Bound<'py, PyDict>) -> Result<Value, NoJson> {
         let mut map = Map::new();
         for (key, member) in members {
             let Some(key) = self.key(&key)? else { continue };
@@ -251,14 +251,14 @@ impl<'py> Converter<'py> {
                 keys.push(key.clone());
             }
             if map.insert(key, member).is_some() {
-                return Err(Fault::unfit("two keys with the same text"));
+                return Err(NoJson::unfit("two keys with the same text"));
             }
         }
         Ok(Value::Object(map))
     }
 
     /// `None` while the key is a foreign object with no stand-in.
-    fn key(&mut self, key: &Object<'py>) -> Result<Option<String>, Fault> {
+    fn key(&mut self, key: &Object<'py>) -> Result<Option<String>, NoJson> {
         if let Ok(text) = key.cast_exact::<PyString>() {
             return self.string(text).map(Some);
         }
@@ -270,11 +270,11 @@ impl<'py> Converter<'py> {
             Some(Ok(Value::String(text))) => Ok(Some(text)),
             Some(Err(fault)) => Err(fault),
             _ if self.foreign.len() > known => Ok(None),
-            _ => Err(Fault::unfit("a key that is not a string")),
+            _ => Err(NoJson::unfit("a key that is not a string")),
         }
     }
 
-    fn items(&mut self, items: impl Iterator<Item = Object<'py>>) -> Result<Value, Fault> {
+    fn items(&mut self, items: impl Iterator<Item = Object<'py>>) -> Result<Value, NoJson> {
         let known = self.secret_count();
         let items = items.map(|item| {
             let before = self.secret_count();
@@ -295,15 +295,15 @@ impl<'py> Converter<'py> {
         self.secrets.as_ref().map_or(0, Vec::len)
     }
 
-    fn string(&mut self, text: &Bound<'py, PyString>) -> Result<String, Fault> {
+    fn string(&mut self, text: &Bound<'py, PyString>) -> Result<String, NoJson> {
         let text = text
             .to_str()
-            .map_err(|_| Fault::unfit("text with a lone surrogate"))?;
+            .map_err(|_| NoJson::unfit("text with a lone surrogate"))?;
         self.spend(text.len())?;
         Ok(text.to_owned())
     }
 
-    fn integer(&mut self, integer: &Object<'py>) -> Result<Value, Fault> {
+    fn integer(&mut self, integer: &Object<'py>) -> Result<Value, NoJson> {
         if let Ok(small) = integer.extract::<i64>() {
             return Ok(small.into());
         }
@@ -313,26 +313,26 @@ impl<'py> Converter<'py> {
             .ok()
             .filter(|bits| *bits <= MAX_INTEGER_BITS)
             .and_then(|_| integer.str().ok())
-            .ok_or_else(Fault::out_of_range)?;
+            .ok_or_else(NoJson::out_of_range)?;
         self.number(&digits.to_string_lossy())
     }
 
-    fn number(&mut self, literal: &str) -> Result<Value, Fault> {
+    fn number(&mut self, literal: &str) -> Result<Value, NoJson> {
         self.spend(literal.len())?;
         match literal.parse() {
             Ok(number @ Value::Number(_)) => Ok(number),
-            _ => Err(Fault::out_of_range()),
+            _ => Err(NoJson::out_of_range()),
         }
     }
 
     /// An object that is shared counts each time that it is met, as it would in JSON.
-    fn spend(&mut self, bytes: usize) -> Result<(), Fault> {
-        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Fault::TooLarge)?;
+    fn spend(&mut self, bytes: usize) -> Result<(), NoJson> {
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(NoJson::TooLarge)?;
         Ok(())
     }
 }
 
-impl Fault {
+impl NoJson {
     fn unfit(what: &str) -> Self {
         Self::Unfit(what.to_owned())
     }
@@ -342,7 +342,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for NoJson {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unfit(what) => write!(f, "cannot be put into JSON: it holds {what}"),

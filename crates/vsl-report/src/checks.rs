@@ -42,14 +42,14 @@ pub(crate) struct Checks {
 pub(crate) struct Check {
     pub(crate) name: &'static str,
     pub(crate) claim: &'static str,
-    pub(crate) status: Status,
+    pub(crate) status: CheckResult,
     pub(crate) remark: Option<Text>,
     /// The ids of the entries at fault.
     pub(crate) violations: List<Text, 10>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Status {
+pub(crate) enum CheckResult {
     Passed,
     Failed,
     Unconfirmed,
@@ -75,9 +75,9 @@ impl Checks {
                 .map(|check| Check::audit(check, max_gap, survey)),
         );
         let any = |status| rows.iter().any(|row| row.status == status);
-        let conclusion = if any(Status::Failed) {
+        let conclusion = if any(CheckResult::Failed) {
             Conclusion::Failed
-        } else if any(Status::Unconfirmed) {
+        } else if any(CheckResult::Unconfirmed) {
             Conclusion::Unconfirmed
         } else if survey.extent.entries.any() {
             Conclusion::Passed
@@ -91,7 +91,7 @@ impl Checks {
         }
     }
 
-    pub(crate) fn count(&self, status: Status) -> Count {
+    pub(crate) fn count(&self, status: CheckResult) -> Count {
         Count(self.rows.iter().filter(|row| row.status == status).count() as u64)
     }
 }
@@ -99,15 +99,15 @@ impl Checks {
 impl Check {
     fn chain(chain: &Verification) -> Self {
         let (status, remark) = match (chain.broken(), chain.torn()) {
-            (Some(at), _) => (Status::Failed, format!("The chain is broken at {at}.")),
+            (Some(at), _) => (CheckResult::Failed, format!("The chain is broken at {at}.")),
             (None, Some(torn)) => (
-                Status::Passed,
+                CheckResult::Passed,
                 format!(
                     "Line {} is an interrupted write. It was never acknowledged, and is left out.",
                     torn.line()
                 ),
             ),
-            (None, None) => (Status::Passed, String::new()),
+            (None, None) => (CheckResult::Passed, String::new()),
         };
         let name = CheckName::ChainIsIntact;
         Self::new(name.as_str(), claim(name), status, &remark)
@@ -115,12 +115,12 @@ impl Check {
 
     fn checkpoint(completeness: &Completeness) -> Self {
         let (status, remark) = match completeness {
-            Completeness::Unproven => (Status::NotRun, "No checkpoint was given.".to_owned()),
-            Completeness::Refused(why) => (Status::Failed, format!("Refused: {why}.")),
+            Completeness::Unproven => (CheckResult::NotRun, "No checkpoint was given.".to_owned()),
+            Completeness::Refused(why) => (CheckResult::Failed, format!("Refused: {why}.")),
             Completeness::Covered(coverage, key) => {
                 let covered = Count(coverage.checkpoint().head().size).of("entry", "entries");
                 let remark = format!("It covers {covered}, and is signed by {key}.");
-                (Status::Passed, remark)
+                (CheckResult::Passed, remark)
             }
         };
         let claim = "The ledger still starts with the entries that a signed checkpoint covers";
@@ -134,15 +134,18 @@ impl Check {
             format!("{confirmed} confirmed, {changed} changed, {unverifiable} unverifiable");
         let (status, remark) = if replay.faults > 0 {
             let faults = Count(replay.faults).of("other entry", "other entries");
-            (Status::Failed, format!("{counts}; {faults} at fault."))
+            (CheckResult::Failed, format!("{counts}; {faults} at fault."))
         } else if changed.any() {
-            (Status::Failed, counts + ".")
+            (CheckResult::Failed, counts + ".")
         } else if unverifiable.any() {
-            (Status::Unconfirmed, counts + ".")
+            (CheckResult::Unconfirmed, counts + ".")
         } else if confirmed.any() {
-            (Status::Passed, counts + ".")
+            (CheckResult::Passed, counts + ".")
         } else {
-            (Status::NotRun, "There is no decision to recompute.".into())
+            (
+                CheckResult::NotRun,
+                "There is no decision to recompute.".into(),
+            )
         };
         let claim = "Every verdict follows from the policy, when it is computed again";
         Self::new("replay", claim, status, &remark)
@@ -151,9 +154,9 @@ impl Check {
     fn audit(check: &vsl_ledger::Check, max_gap: Option<Duration>, survey: &Survey) -> Self {
         let name = check.name();
         let status = match (check.failed(), check.was_run()) {
-            (true, _) => Status::Failed,
-            (false, true) => Status::Passed,
-            (false, false) => Status::NotRun,
+            (true, _) => CheckResult::Failed,
+            (false, true) => CheckResult::Passed,
+            (false, false) => CheckResult::NotRun,
         };
         let (status, remark) = match (name, max_gap, &survey.policies.first_with_members) {
             (CheckName::NoMonitoringGaps, None, _) => (status, "No maximum gap was given.".into()),
@@ -162,7 +165,7 @@ impl Check {
                 (status, format!("The maximum gap is {seconds} s."))
             }
             (CheckName::ActsAreAuthorised, _, None) if !check.failed() => (
-                Status::NotRun,
+                CheckResult::NotRun,
                 "No policy names members, so there is no signature to check.".into(),
             ),
             _ => (status, String::new()),
@@ -173,7 +176,7 @@ impl Check {
         }
     }
 
-    fn new(name: &'static str, claim: &'static str, status: Status, remark: &str) -> Self {
+    fn new(name: &'static str, claim: &'static str, status: CheckResult, remark: &str) -> Self {
         Self {
             name,
             claim,

@@ -58,12 +58,12 @@ impl fmt::Display for Moment {
 
 /// Where and when an entry stands.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Stamp {
     pub(crate) sequence: u64,
     pub(crate) time: Moment,
 }
 
-impl Place {
+impl Stamp {
     pub(crate) fn of(entry: &Entry) -> Self {
         Self {
             sequence: entry.sequence(),

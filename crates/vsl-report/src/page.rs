@@ -8,7 +8,7 @@ use vsl_governor::replay::Replay;
 use vsl_ledger::{Digest, Verification};
 
 use crate::chart::Chart;
-use crate::checks::{Checks, Status};
+use crate::checks::{CheckResult, Checks};
 use crate::findings::ReplaySection;
 use crate::survey::{End, HaltLists, Survey, Verdicts};
 use crate::text::Text;

@@ -6,7 +6,7 @@ use std::{io, mem, process, thread};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::time::timeout_at;
 
-use crate::fault::Fault;
+use crate::fault::DbError;
 
 /// When a call must have ended, however many steps it takes.
 #[derive(Clone, Copy)]
@@ -45,14 +45,14 @@ impl Driver {
     pub(crate) fn run<T: Send>(
         &self,
         deadline: Deadline,
-        work: impl Future<Output = Result<T, Fault>> + Send,
-    ) -> Result<T, Fault> {
+        work: impl Future<Output = Result<T, DbError>> + Send,
+    ) -> Result<T, DbError> {
         let own = self.runtime.as_ref().filter(|_| !self.is_inherited());
-        let runtime = own.ok_or(Fault::Forked)?;
+        let runtime = own.ok_or(DbError::Forked)?;
         let run = move || {
             runtime
                 .block_on(async { timeout_at(deadline.at.into(), work).await })
-                .unwrap_or(Err(Fault::Timeout(deadline.allowed)))
+                .unwrap_or(Err(DbError::Timeout(deadline.allowed)))
         };
         if Handle::try_current().is_err_and(|error| error.is_missing_context()) {
             return run();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{io, iter};
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum DbError {
     #[error("{}", describe(.0))]
     Database(#[from] tokio_postgres::Error),
     #[error("the database did not answer within the deadline of {0:?}")]
@@ -30,7 +30,7 @@ pub(crate) enum Fault {
     System(#[from] io::Error),
 }
 
-impl Fault {
+impl DbError {
     /// The cause without the words of the database, the driver or TLS, which name hosts and accounts.
     pub(crate) fn summary(&self) -> String {
         match self {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use vsl_ledger::store::{Line, Visit};
 
-use crate::fault::Fault;
+use crate::fault::DbError;
 
 /// A line and its position.
 pub(crate) type Row = (u64, Vec<u8>);
@@ -44,12 +44,12 @@ impl Page {
 pub(crate) fn visit_until(
     end: u64,
     first: Vec<Row>,
-    mut fetch: impl FnMut(Page) -> Result<Vec<Row>, Fault>,
+    mut fetch: impl FnMut(Page) -> Result<Vec<Row>, DbError>,
     visit: &mut Visit<'_>,
-) -> Result<(), Fault> {
+) -> Result<(), DbError> {
     let mut rows = first;
     loop {
-        let next = rows.last().ok_or(Fault::Shrunk)?.0 + 1;
+        let next = rows.last().ok_or(DbError::Shrunk)?.0 + 1;
         let wanted = rows.iter().take_while(|(position, _)| *position < end);
         if visit_each(wanted, visit).is_break() || next >= end {
             return Ok(());

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::driver::Deadline;
-use crate::fault::Fault;
+use crate::fault::DbError;
 use crate::schema::IfAbsent;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -38,8 +38,8 @@ impl Pool {
     /// Does `work`, which must be safe to do twice and must leave no transaction open.
     pub(crate) fn ask<T>(
         &self,
-        work: impl Fn(&Session, Deadline) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        work: impl Fn(&Session, Deadline) -> Result<T, DbError>,
+    ) -> Result<T, DbError> {
         let (session, answer) = self.with_session(IfAbsent::Fail, work)?;
         self.keep(session);
         Ok(answer)
@@ -49,10 +49,10 @@ impl Pool {
     pub(crate) fn lock<T>(
         &self,
         if_absent: IfAbsent,
-        begin: impl Fn(&Session, Deadline) -> Result<T, Fault>,
-    ) -> Result<(Session, T), Fault> {
+        begin: impl Fn(&Session, Deadline) -> Result<T, DbError>,
+    ) -> Result<(Session, T), DbError> {
         if self.locked.is_on() {
-            return Err(Fault::Locked(self.settings.deadline));
+            return Err(DbError::Locked(self.settings.deadline));
         }
         self.with_session(if_absent, begin)
     }
@@ -69,10 +69,10 @@ impl Pool {
     }
 
     /// After a timeout, makes the next calls fail at once for a while.
-    pub(crate) fn note(&self, fault: &Fault) {
+    pub(crate) fn note(&self, fault: &DbError) {
         match fault {
-            Fault::Locked(_) => self.locked.start(),
-            Fault::Timeout(_) => {
+            DbError::Locked(_) => self.locked.start(),
+            DbError::Timeout(_) => {
                 self.idle.iter().for_each(|slot| drop(slot.take()));
                 self.timed_out.start();
             }
@@ -83,10 +83,10 @@ impl Pool {
     fn with_session<T>(
         &self,
         if_absent: IfAbsent,
-        work: impl Fn(&Session, Deadline) -> Result<T, Fault>,
-    ) -> Result<(Session, T), Fault> {
+        work: impl Fn(&Session, Deadline) -> Result<T, DbError>,
+    ) -> Result<(Session, T), DbError> {
         if self.timed_out.is_on() {
-            return Err(Fault::Timeout(self.settings.deadline));
+            return Err(DbError::Timeout(self.settings.deadline));
         }
         let deadline = self.deadline();
         let attempt = |session| work(&session, deadline).map(|answer| (session, answer));
@@ -96,7 +96,7 @@ impl Pool {
         });
         let result = match reusable.map(attempt) {
             // The server may only have closed the idle connection, so try a new one.
-            None | Some(Err(Fault::Database(_))) => {
+            None | Some(Err(DbError::Database(_))) => {
                 Session::open(&self.settings, if_absent, deadline).and_then(attempt)
             }
             Some(result) => result,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio_postgres::Client;
 
-use crate::fault::Fault;
+use crate::fault::DbError;
 
 /// The version that `schema.sql` creates.
 const VERSION: i32 = 1;
@@ -17,7 +17,7 @@ pub(crate) enum IfAbsent {
 }
 
 /// Overrides whatever the server, the database or the role would have set.
-pub(crate) async fn configure(client: &Client, deadline: Duration) -> Result<(), Fault> {
+pub(crate) async fn configure(client: &Client, deadline: Duration) -> Result<(), DbError> {
     let statement = deadline.as_millis();
     // Slightly shorter, so that the server reports the lock before the client gives up.
     let lock = statement * 9 / 10;
@@ -45,10 +45,10 @@ pub(crate) async fn configure(client: &Client, deadline: Duration) -> Result<(),
     Ok(client.batch_execute(&settings).await?)
 }
 
-pub(crate) async fn require(client: &Client, if_absent: IfAbsent) -> Result<(), Fault> {
+pub(crate) async fn require(client: &Client, if_absent: IfAbsent) -> Result<(), DbError> {
     if !is_present(client).await? {
         if if_absent == IfAbsent::Fail {
-            return Err(Fault::Absent);
+            return Err(DbError::Absent);
         }
         create(client).await?;
     }
@@ -56,17 +56,17 @@ pub(crate) async fn require(client: &Client, if_absent: IfAbsent) -> Result<(), 
     check_version(row.await?.try_get(0)?)
 }
 
-pub(crate) fn check_version(found: Option<i32>) -> Result<(), Fault> {
+pub(crate) fn check_version(found: Option<i32>) -> Result<(), DbError> {
     match found {
         Some(VERSION) => Ok(()),
-        other => Err(Fault::Version {
+        other => Err(DbError::Version {
             found: other.unwrap_or_default(),
             known: VERSION,
         }),
     }
 }
 
-async fn create(client: &Client) -> Result<(), Fault> {
+async fn create(client: &Client) -> Result<(), DbError> {
     // No ledger can have this name, so the lock is never a ledger's.
     let lock = "BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('vsl schema', 0))";
     client.batch_execute(lock).await?;
@@ -80,11 +80,11 @@ async fn create(client: &Client) -> Result<(), Fault> {
     Ok(client.batch_execute("COMMIT").await?)
 }
 
-async fn is_present(client: &Client) -> Result<bool, Fault> {
+async fn is_present(client: &Client) -> Result<bool, DbError> {
     let query = "SELECT FROM pg_tables WHERE schemaname = 'vsl' AND tablename = 'version'";
     finds(client, query).await
 }
 
-async fn finds(client: &Client, query: &str) -> Result<bool, Fault> {
+async fn finds(client: &Client, query: &str) -> Result<bool, DbError> {
     Ok(!client.query_typed(query, &[]).await?.is_empty())
 }

@@ -12,7 +12,7 @@ use tokio_postgres::{Client, Statement};
 use vsl_ledger::store::Sidecar;
 
 use crate::driver::{Deadline, Driver};
-use crate::fault::Fault;
+use crate::fault::DbError;
 use crate::pages::{Page, Row};
 use crate::schema::{self, IfAbsent};
 use crate::settings::Settings;
@@ -88,7 +88,7 @@ impl Session {
         settings: &Settings,
         if_absent: IfAbsent,
         deadline: Deadline,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, DbError> {
         let driver = Driver::new()?;
         let (client, ((begin, lock, head, page, insert), load, save)) =
             driver.run(deadline, async {
@@ -124,20 +124,20 @@ impl Session {
     }
 
     /// The head, and then a page, which may therefore go beyond the head.
-    pub(crate) fn look(&self, page: Page, deadline: Deadline) -> Result<(Head, Vec<Row>), Fault> {
+    pub(crate) fn look(&self, page: Page, deadline: Deadline) -> Result<(Head, Vec<Row>), DbError> {
         self.driver
             .run(deadline, try_join(self.head(), self.rows(page)))
     }
 
     /// Opens a transaction, waits for the ledger's lock, and only then looks, at the tip too.
-    pub(crate) fn begin(&self, page: Page, deadline: Deadline) -> Result<Begun, Fault> {
+    pub(crate) fn begin(&self, page: Page, deadline: Deadline) -> Result<Begun, DbError> {
         let Statements { begin, lock, .. } = &self.statements;
         let locked = async {
             let begun = self.client.execute(begin, &[]);
             try_join(begun, self.client.execute(lock, &[&self.ledger])).await
         };
         let locked = locked.map_err(|error| match error.code() {
-            Some(&SqlState::LOCK_NOT_AVAILABLE) => Fault::Locked(deadline.allowed),
+            Some(&SqlState::LOCK_NOT_AVAILABLE) => DbError::Locked(deadline.allowed),
             _ => error.into(),
         });
         let all = try_join4(
@@ -154,16 +154,21 @@ impl Session {
         &self,
         sidecar: Sidecar,
         deadline: Deadline,
-    ) -> Result<Option<Vec<u8>>, Fault> {
+    ) -> Result<Option<Vec<u8>>, DbError> {
         self.driver.run(deadline, self.sidecar(sidecar))
     }
 
-    pub(crate) fn page(&self, page: Page, deadline: Deadline) -> Result<Vec<Row>, Fault> {
+    pub(crate) fn page(&self, page: Page, deadline: Deadline) -> Result<Vec<Row>, DbError> {
         self.driver.run(deadline, self.rows(page))
     }
 
     /// Sends lines ahead of the commit.
-    pub(crate) fn send(&self, at: u64, lines: &[Vec<u8>], deadline: Deadline) -> Result<(), Fault> {
+    pub(crate) fn send(
+        &self,
+        at: u64,
+        lines: &[Vec<u8>],
+        deadline: Deadline,
+    ) -> Result<(), DbError> {
         self.driver.run(deadline, self.insert(at, lines))
     }
 
@@ -173,7 +178,7 @@ impl Session {
         lines: &[Vec<u8>],
         kept: &[(Sidecar, Vec<u8>)],
         deadline: Deadline,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DbError> {
         let saved = kept.iter().map(async |(sidecar, bytes)| {
             let row = sidecars::row_of(&self.ledger, *sidecar);
             Ok(self
@@ -187,12 +192,12 @@ impl Session {
         self.driver.run(deadline, all).map(drop)
     }
 
-    pub(crate) fn roll_back(&self, deadline: Deadline) -> Result<(), Fault> {
+    pub(crate) fn roll_back(&self, deadline: Deadline) -> Result<(), DbError> {
         let rolled_back = self.client.batch_execute("ROLLBACK");
         self.driver.run(deadline, rolled_back.err_into())
     }
 
-    pub(crate) fn load_snapshot(&self, deadline: Deadline) -> Result<Option<Vec<u8>>, Fault> {
+    pub(crate) fn load_snapshot(&self, deadline: Deadline) -> Result<Option<Vec<u8>>, DbError> {
         self.driver.run(deadline, async {
             let row = self
                 .client
@@ -202,7 +207,7 @@ impl Session {
         })
     }
 
-    pub(crate) fn save_snapshot(&self, snapshot: &[u8], deadline: Deadline) -> Result<(), Fault> {
+    pub(crate) fn save_snapshot(&self, snapshot: &[u8], deadline: Deadline) -> Result<(), DbError> {
         self.driver.run(deadline, async {
             self.client
                 .execute(&self.statements.save, &[&self.ledger, &snapshot])
@@ -211,7 +216,7 @@ impl Session {
         })
     }
 
-    async fn sidecar(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, Fault> {
+    async fn sidecar(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, DbError> {
         let name = sidecars::row_of(&self.ledger, sidecar);
         let row = self
             .client
@@ -220,7 +225,7 @@ impl Session {
         Ok(row.map(|row| row.try_get(0)).transpose()?)
     }
 
-    async fn head(&self) -> Result<Head, Fault> {
+    async fn head(&self) -> Result<Head, DbError> {
         let head = &self.statements.head;
         let row = self.client.query_one(head, &[&self.ledger]).await?;
         // A newer program may have changed the schema since this connection was made.
@@ -233,7 +238,7 @@ impl Session {
         })
     }
 
-    async fn rows(&self, page: Page) -> Result<Vec<Row>, Fault> {
+    async fn rows(&self, page: Page) -> Result<Vec<Row>, DbError> {
         let from = i64::try_from(page.from).unwrap_or(i64::MAX);
         let (statement, ledger) = (&self.statements.page, &self.ledger);
         let rows = self
@@ -245,8 +250,8 @@ impl Session {
             .collect()
     }
 
-    async fn insert(&self, at: u64, lines: &[Vec<u8>]) -> Result<(), Fault> {
-        let at = i64::try_from(at).map_err(|_| Fault::Position)?;
+    async fn insert(&self, at: u64, lines: &[Vec<u8>]) -> Result<(), DbError> {
+        let at = i64::try_from(at).map_err(|_| DbError::Position)?;
         let insert = &self.statements.insert;
         self.client
             .execute(insert, &[&self.ledger, &at, &lines])
@@ -255,6 +260,6 @@ impl Session {
     }
 }
 
-fn unsigned(position: i64) -> Result<u64, Fault> {
-    position.try_into().map_err(|_| Fault::Position)
+fn unsigned(position: i64) -> Result<u64, DbError> {
+    position.try_into().map_err(|_| DbError::Position)
 }

@@ -4,7 +4,7 @@
 use tokio_postgres::error::SqlState;
 use vsl_ledger::store::Sidecar;
 
-use crate::fault::Fault;
+use crate::fault::DbError;
 
 /// `substr` fetches only the start of a long snapshot.
 pub(crate) const LOAD: &str =
@@ -20,10 +20,12 @@ pub(crate) fn row_of(ledger: &str, sidecar: Sidecar) -> String {
 
 /// Treats a forbidden row as absent, so that a role that may read only the entries can verify them.
 pub(crate) fn if_permitted(
-    loaded: Result<Option<Vec<u8>>, Fault>,
-) -> Result<Option<Vec<u8>>, Fault> {
+    loaded: Result<Option<Vec<u8>>, DbError>,
+) -> Result<Option<Vec<u8>>, DbError> {
     match loaded {
-        Err(Fault::Database(error)) if error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+        Err(DbError::Database(error))
+            if error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) =>
+        {
             Ok(None)
         }
         other => other,

@@ -1,4 +1,4 @@
-//! What a front end says of the agent that it stands before.
+//! The options that say which agent a proxy or a hook serves.
 
 use vsl_governor::{Action, Map, Value};
 

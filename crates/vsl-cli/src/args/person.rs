@@ -59,7 +59,7 @@ fn account() -> String {
     format!("{user}@{}", host.trim().escape_debug())
 }
 
-/// Whether a signature is wanted is settled under the ledger's lock, so only the key can tell.
+/// Notes whether the key was used, which the governor decides only under the ledger's lock.
 struct TrackedSigner {
     key: PrivateKey,
     has_signed: Arc<AtomicBool>,

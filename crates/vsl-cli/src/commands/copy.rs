@@ -20,7 +20,7 @@ pub(crate) fn verified(
     name: impl Display,
     take: impl FnMut(Checkpoint, Line<'_>) -> Result<(), Failure>,
 ) -> Result<Verification, Failure> {
-    let tap = Tap {
+    let tap = LineTap {
         source,
         passed: Cell::new(None),
         take: RefCell::new(take),
@@ -37,8 +37,8 @@ pub(crate) fn verified(
     }
 }
 
-/// Stands between a store and its verifier, which sees entries and not their lines.
-struct Tap<'a, F> {
+/// Passes each line to `take` once it has verified, since the verifier gives only parsed entries.
+struct LineTap<'a, F> {
     source: &'a dyn Source,
     /// The entry that the verifier found on the line in hand.
     passed: Cell<Option<Checkpoint>>,
@@ -46,7 +46,7 @@ struct Tap<'a, F> {
     failure: Cell<Option<Failure>>,
 }
 
-impl<F: FnMut(Checkpoint, Line<'_>) -> Result<(), Failure>> Source for Tap<'_, F> {
+impl<F: FnMut(Checkpoint, Line<'_>) -> Result<(), Failure>> Source for LineTap<'_, F> {
     fn read(&self, from: u64, verify: &mut Visit<'_>) -> Result<(), StoreError> {
         self.source.read(from, &mut |line| {
             verify(line)?;
@@ -117,7 +117,7 @@ impl<'a> Staged<'a> {
         })
     }
 
-    /// Done ahead of a lock, it leaves little to do under it.
+    /// Call it before taking a lock, so that the slow write does not hold up other writers.
     pub(crate) fn flush(&mut self) -> Result<(), Failure> {
         let flushed = self.file.flush();
         flushed

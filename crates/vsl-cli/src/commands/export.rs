@@ -73,7 +73,7 @@ fn require_free(path: &Path) -> Result<(), Failure> {
 fn carry_key(target: &Target, copy: &Path) -> Result<Option<String>, Failure> {
     let is_denied = |error: &io::Error| error.kind() == io::ErrorKind::PermissionDenied;
     let key = match target.store().load(Sidecar::Key) {
-        // An auditor may not read it.
+        // An auditor may lack permission to read the key.
         Err(error) if error.cause().downcast_ref().is_some_and(is_denied) => None,
         loaded => loaded?,
     };
@@ -88,7 +88,7 @@ fn carry_key(target: &Target, copy: &Path) -> Result<Option<String>, Failure> {
     Ok(Some(path.to_string_lossy().into_owned()))
 }
 
-/// Only here is anything escaped, since a terminal would obey it.
+/// Escapes the characters that a terminal would obey. The other copies are exact.
 fn to_terminal(target: &Target, out: &mut Output) -> Result<Verification, Failure> {
     copy::verified(&target.store().without_bar(), target.ledger(), |_, line| {
         out.json_text(String::from_utf8_lossy(line.bytes()));

@@ -113,7 +113,7 @@ impl Import {
         let chain = self.read_source(|_, line| file.write(line))?;
         if chain.entries() > self.entries_held() {
             file.flush()?;
-            // The key must be there no later than the lines.
+            // This commit stores the key, which must be in place before the new lines are.
             self.lock()?.commit()?;
             let _locked = self.lock()?;
             file.replace()?;
@@ -206,7 +206,7 @@ impl Source for LinesOf<'_> {
     }
 }
 
-/// A last line that stops short may be a copy that did, with any number of entries lost.
+/// Refuses a torn last line: the file may be a truncated copy that has lost many entries.
 fn read_whole(
     lines: &dyn Source,
     target: &Target,

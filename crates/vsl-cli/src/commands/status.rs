@@ -17,7 +17,7 @@ pub(super) fn run(ledger: &LedgerArg, cx: &mut Context) -> Result<Exit, Failure>
     let status = target.status()?;
     cx.out.either(&with_ok(true, &status), |out| {
         let (status, target) = (&status, &target);
-        Page {
+        StatusPage {
             status,
             target,
             out,
@@ -27,13 +27,13 @@ pub(super) fn run(ledger: &LedgerArg, cx: &mut Context) -> Result<Exit, Failure>
     Ok(Exit::Yes)
 }
 
-struct Page<'a> {
+struct StatusPage<'a> {
     status: &'a Status,
     target: &'a Target,
     out: &'a mut Output,
 }
 
-impl Page<'_> {
+impl StatusPage<'_> {
     fn print(&mut self) {
         let status = self.status;
         let ledger = self.target.ledger();

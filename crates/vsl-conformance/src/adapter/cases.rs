@@ -73,14 +73,14 @@ pub(super) enum Schedule {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Call {
-    pub(super) answer: Answer,
+    pub(super) answer: Scripted,
     pub(super) expect: Expected,
 }
 
 /// What the monitor or rule does for one input.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub(super) enum Answer {
+pub(super) enum Scripted {
     Estimate { gamma_hat: Number, error: Number },
     Holds(bool),
     Fails(String),

@@ -7,7 +7,7 @@ use vsl_constructs::Denial;
 use super::cases::{Construct, Expected};
 use super::{Input, Method};
 
-pub(super) enum Outcome {
+pub(super) enum CallResult {
     Allowed,
     Denied(Denial),
     Dropped,
@@ -17,7 +17,7 @@ pub(super) enum Outcome {
 pub(super) fn compare(
     construct: &Construct,
     expected: &Expected,
-    outcome: &Outcome,
+    outcome: &CallResult,
     input: &Input,
     method: Method,
 ) -> Result<(), String> {
@@ -28,7 +28,7 @@ pub(super) fn compare(
         format!("the action ran; expected {expected}, and got {outcome}")
     } else if !is_met(expected, outcome) {
         format!("expected {expected}, but got {outcome}")
-    } else if let Outcome::Denied(denial) = outcome
+    } else if let CallResult::Denied(denial) = outcome
         && denial.rule() != construct.name()
     {
         format!(
@@ -44,31 +44,31 @@ pub(super) fn compare(
         "the action was given another call's input".to_owned()
     } else if counts.interventions > 0 {
         "the gate called the intervention, which only the governor may do".to_owned()
-    } else if counts.answers != 1 && !matches!(outcome, Outcome::Dropped) {
+    } else if counts.answers != 1 && !matches!(outcome, CallResult::Dropped) {
         format!("the monitor or rule ran {} times, not once", counts.answers)
     } else {
         return Ok(());
     })
 }
 
-fn is_met(expected: &Expected, outcome: &Outcome) -> bool {
+fn is_met(expected: &Expected, outcome: &CallResult) -> bool {
     match (expected, outcome) {
-        (Expected::Allowed, Outcome::Allowed)
-        | (Expected::Dropped, Outcome::Dropped)
-        | (Expected::InsufficientGamma, Outcome::Denied(Denial::InsufficientGamma { .. }))
-        | (Expected::Violation, Outcome::Denied(Denial::Violation { .. })) => true,
+        (Expected::Allowed, CallResult::Allowed)
+        | (Expected::Dropped, CallResult::Dropped)
+        | (Expected::InsufficientGamma, CallResult::Denied(Denial::InsufficientGamma { .. }))
+        | (Expected::Violation, CallResult::Denied(Denial::Violation { .. })) => true,
         (
             Expected::TerminalViolation { terminal_state },
-            Outcome::Denied(Denial::TerminalViolation { state, .. }),
+            CallResult::Denied(Denial::TerminalViolation { state, .. }),
         ) => state.name() == terminal_state,
-        (Expected::Failed { cause: wanted }, Outcome::Denied(Denial::Failed { cause, .. })) => {
+        (Expected::Failed { cause: wanted }, CallResult::Denied(Denial::Failed { cause, .. })) => {
             cause.to_string().contains(wanted)
         }
         _ => false,
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for CallResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Allowed => f.write_str("an allow"),

@@ -11,7 +11,7 @@ use vsl_constructs::{
     Adapter, BoxError, Fallback, GammaEstimate, GammaThreshold, Invariant, PreNode, TerminalState,
 };
 
-use super::cases::{Answer, Construct};
+use super::cases::{Construct, Scripted};
 
 /// What the suite's gates judge. An adapter only passes it on.
 ///
@@ -22,7 +22,7 @@ pub struct Input(Arc<Script>);
 
 impl Input {
     /// An async callback yields `pauses` times before it gives `answer`.
-    pub(super) fn new(answer: Answer, pauses: usize) -> Self {
+    pub(super) fn new(answer: Scripted, pauses: usize) -> Self {
         Self(Arc::new(Script {
             answer,
             pauses,
@@ -75,7 +75,7 @@ impl Input {
 
     fn measure(&self) -> Result<GammaEstimate, BoxError> {
         match *self.answer()? {
-            Answer::Estimate { gamma_hat, error } => {
+            Scripted::Estimate { gamma_hat, error } => {
                 Ok(GammaEstimate::new(gamma_hat.into()).with_error(error.into()))
             }
             _ => Err("the case scripts no estimate".into()),
@@ -84,17 +84,17 @@ impl Input {
 
     fn holds(&self) -> Result<bool, BoxError> {
         match *self.answer()? {
-            Answer::Holds(holds) => Ok(holds),
+            Scripted::Holds(holds) => Ok(holds),
             _ => Err("the case scripts no truth value".into()),
         }
     }
 
-    fn answer(&self) -> Result<&Answer, BoxError> {
+    fn answer(&self) -> Result<&Scripted, BoxError> {
         self.0.counts.lock().answers += 1;
         match &self.0.answer {
-            Answer::Fails(cause) => Err(cause.as_str().into()),
+            Scripted::Fails(cause) => Err(cause.as_str().into()),
             // Unlike `panic!`, this prints nothing into the output of a passing test.
-            Answer::Panics(cause) => resume_unwind(Box::new(cause.clone())),
+            Scripted::Panics(cause) => resume_unwind(Box::new(cause.clone())),
             answer => Ok(answer),
         }
     }
@@ -179,7 +179,7 @@ pub(super) fn compile<A: Adapter<Input>>(
 
 #[derive(Debug)]
 struct Script {
-    answer: Answer,
+    answer: Scripted,
     pauses: usize,
     hold: Mutex<Option<(Sender<()>, Receiver<()>)>>,
     counts: Mutex<Counts>,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use vsl_constructs::{Adapter, Gate, Invariant};
 
 use super::Input;
-use super::cases::Answer;
+use super::cases::Scripted;
 
 pub(super) const CHECK: &str = "each_call_is_judged_afresh";
 
@@ -19,7 +19,7 @@ pub(super) async fn keeps_nothing(adapter: &impl Adapter<Input>) -> Result<(), S
     let holds = Arc::new(AtomicBool::new(true));
     let first = compile(Arc::clone(&holds))?;
     let _second = compile(Arc::new(AtomicBool::new(true)))?;
-    let input = Input::new(Answer::Holds(true), 0);
+    let input = Input::new(Scripted::Holds(true), 0);
     // The result is ignored: other cases test it.
     let _ = first.check(&input).await;
     holds.store(false, SeqCst);

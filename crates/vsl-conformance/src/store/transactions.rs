@@ -9,7 +9,7 @@ use vsl_ledger::store::Store;
 use super::harness::{Checked, Ledgers, commit, equal, holds, join, read, require};
 
 /// How long to wait for a thread that should be blocked. A correct store passes at any speed.
-const OPPORTUNITY: Duration = Duration::from_millis(200);
+const BLOCKED_FOR: Duration = Duration::from_millis(200);
 
 pub(super) fn queued_lines_are_unseen(ledgers: &mut Ledgers<'_>) -> Checked {
     let store = ledgers.create(&["one"])?;
@@ -121,6 +121,6 @@ fn meanwhile<'scope>(
         let _ = sender.send(());
         checked
     });
-    let is_done = receiver.recv().is_ok() && receiver.recv_timeout(OPPORTUNITY).is_ok();
+    let is_done = receiver.recv().is_ok() && receiver.recv_timeout(BLOCKED_FOR).is_ok();
     (thread, is_done)
 }

@@ -12,7 +12,7 @@ use vsl_ledger::json::Value;
 use vsl_proof::PublicKey;
 
 pub(crate) use self::package::package;
-use self::settlement::Settlement;
+use self::settlement::PackageReceipt;
 pub use self::settlement::evidence_hash;
 pub(crate) use self::settlement::{RECEIPT, transaction_id};
 use crate::card::Case;
@@ -33,7 +33,7 @@ pub(crate) struct Subject {
 /// How evidence was got. Ours is always `Native`; others' may be any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Mode {
+pub(crate) enum ExecutionMode {
     Simulation,
     Native,
     Live,
@@ -43,9 +43,9 @@ pub(crate) enum Mode {
 /// What a checker reads of a package. DGV's own packages lack the optional parts.
 #[derive(Deserialize)]
 #[serde(expecting = "an evidence package")]
-pub(crate) struct Evidence {
+pub(crate) struct Package {
     pub(crate) test_card_id: String,
-    pub(crate) execution_mode: Mode,
+    pub(crate) execution_mode: ExecutionMode,
     pub(crate) benchmark_version: String,
     pub(crate) system: Option<Subject>,
     claim_name: Option<String>,
@@ -55,7 +55,7 @@ pub(crate) struct Evidence {
     results: Vec<CaseResult>,
     card_sha256: Option<Digest>,
     binary_checksum: Option<Checksums>,
-    settlement_receipt: Settlement,
+    settlement_receipt: PackageReceipt,
 }
 
 #[derive(Deserialize)]
@@ -71,7 +71,7 @@ struct Checksums {
     dgv_verifier_sha256: Option<String>,
 }
 
-impl Evidence {
+impl Package {
     /// Reads a package that matches its own hash, and gives that too.
     pub(crate) fn open(package: &Value) -> Result<(Self, Digest), Error> {
         let evidence: Self = json::typed(package)

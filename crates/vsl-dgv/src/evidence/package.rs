@@ -7,7 +7,7 @@ use vsl_ledger::Digest;
 use vsl_ledger::json::{Map, Value};
 use vsl_proof::PrivateKey;
 
-use super::{BENCHMARK_VERSION, Mode, RECEIPT, Settlement, Subject, evidence_hash};
+use super::{BENCHMARK_VERSION, ExecutionMode, PackageReceipt, RECEIPT, Subject, evidence_hash};
 use crate::{CardRun, Error, json};
 
 const COPIED_FROM_CARD: [&str; 7] = [
@@ -42,7 +42,7 @@ pub(crate) fn package(
         "card_sha256": card.hash(),
         "benchmark_version": BENCHMARK_VERSION,
         "system": Subject::this_release(),
-        "execution_mode": Mode::Native,
+        "execution_mode": ExecutionMode::Native,
         "named_gates": if run.has_processes { "processes" } else { "in_process" },
         "verified_timestamp": timestamp,
         "status": if run.failure().is_none() { "passed" } else { "failed" },
@@ -72,7 +72,7 @@ pub(crate) fn package(
     let hash = evidence_hash(&Value::Object(package.clone()))?;
     package.insert(
         RECEIPT.into(),
-        json::value_of(&Settlement::sign(hash, timestamp, key)?)?,
+        json::value_of(&PackageReceipt::sign(hash, timestamp, key)?)?,
     );
     Ok((Value::Object(package), hash))
 }

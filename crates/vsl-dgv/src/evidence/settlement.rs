@@ -27,7 +27,7 @@ pub(crate) fn transaction_id(hash: Digest) -> String {
 /// A `settlement_receipt`. The evidence's hash does not cover it, so it is checked, not trusted.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a settlement receipt")]
-pub(super) struct Settlement {
+pub(super) struct PackageReceipt {
     layer: String,
     anchor_method: String,
     transaction_id: String,
@@ -37,7 +37,7 @@ pub(super) struct Settlement {
     ssh_signature: Option<String>,
 }
 
-impl Settlement {
+impl PackageReceipt {
     pub(super) fn sign(hash: Digest, timestamp: &str, key: &PrivateKey) -> Result<Self, Error> {
         let signature = key.sign_evidence(transaction_id(hash).as_bytes());
         Ok(Self {

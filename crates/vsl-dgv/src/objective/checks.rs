@@ -20,13 +20,13 @@ pub enum GateState {
 }
 
 #[derive(Serialize)]
-pub(super) struct Decision {
+pub(super) struct GateDecision {
     pub(super) gate_state: GateState,
     reason_codes: Vec<&'static str>,
     checks: Vec<Check>,
 }
 
-impl Decision {
+impl GateDecision {
     /// `contract` and `proposal` are the hashes of those parts of `request`.
     pub(super) fn on(request: &Value, contract: Digest, proposal: Digest) -> Self {
         let mut checks = Checks(Vec::new());

@@ -14,9 +14,9 @@ use vsl_ledger::json::{Map, Value};
 
 pub use self::canonical::canonical;
 use self::canonical::hash;
-use self::checks::Decision;
+use self::checks::GateDecision;
 pub use self::checks::GateState;
-pub use self::replay::{Replay, replay};
+pub use self::replay::{ReceiptCheck, replay};
 use crate::{Error, json};
 
 const PROFILE: &str = "DGV-OBJECTIVE-EXPERIMENT-1";
@@ -33,12 +33,12 @@ pub fn load(path: &Path) -> Result<Value, Error> {
 
 /// A decision, with its inputs and their hashes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Receipt {
+pub struct ObjectiveReceipt {
     state: GateState,
     json: Value,
 }
 
-impl Receipt {
+impl ObjectiveReceipt {
     /// Judges `request`: an object of `contract`, `proposal`, `context` and `now_ms`. Wrong keys
     /// or types within those are a denial, and get a receipt.
     pub fn issue(request: &Value) -> Result<Self, Error> {
@@ -47,7 +47,7 @@ impl Receipt {
         })?;
         canonical(request)?;
         let (contract, proposal) = (hash(contract)?, hash(proposal)?);
-        let decision = Decision::on(request, contract, proposal);
+        let decision = GateDecision::on(request, contract, proposal);
         let mut receipt: Map = json::typed(&Value::from(json!({
             "profile": PROFILE,
             "evaluator": EVALUATOR,

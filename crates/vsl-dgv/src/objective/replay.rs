@@ -4,12 +4,12 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 use vsl_ledger::json::Value;
 
-use super::{PROFILE, Receipt, canonical, parts, receipt_hash};
+use super::{ObjectiveReceipt, PROFILE, canonical, parts, receipt_hash};
 use crate::json;
 
 /// What a replay found. It serialises as DGV's result, and never authorises anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Replay {
+pub enum ReceiptCheck {
     /// The receipt is what the independent request gives.
     Verified,
     /// The receipt agrees with itself, as anyone's forgery could. There was no request to compare.
@@ -18,7 +18,7 @@ pub enum Replay {
     Invalid(&'static str),
 }
 
-impl Serialize for Replay {
+impl Serialize for ReceiptCheck {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (status, code) = match *self {
             Self::Verified => (
@@ -34,29 +34,31 @@ impl Serialize for Replay {
 }
 
 /// Recomputes `receipt`, and compares its inputs with a `request` that was kept elsewhere.
-pub fn replay(receipt: &Value, request: Option<&Value>) -> Replay {
-    examine(receipt, request).unwrap_or(Replay::Invalid("INVALID_RECEIPT"))
+pub fn replay(receipt: &Value, request: Option<&Value>) -> ReceiptCheck {
+    examine(receipt, request).unwrap_or(ReceiptCheck::Invalid("INVALID_RECEIPT"))
 }
 
 /// `None` where it meets a value that is absent or has no canonical form.
-fn examine(receipt: &Value, request: Option<&Value>) -> Option<Replay> {
+fn examine(receipt: &Value, request: Option<&Value>) -> Option<ReceiptCheck> {
     let members = match receipt {
         Value::Object(members) if members.get("profile") == Some(&PROFILE.into()) => members,
-        _ => return Some(Replay::Invalid("UNSUPPORTED_PROFILE")),
+        _ => return Some(ReceiptCheck::Invalid("UNSUPPORTED_PROFILE")),
     };
     if members.get("receipt_hash") != Some(&receipt_hash(members).ok()?) {
-        return Some(Replay::Invalid("HASH_MISMATCH"));
+        return Some(ReceiptCheck::Invalid("HASH_MISMATCH"));
     }
     let inputs = members.get("replay_inputs")?;
     if parts(inputs).is_none_or(|[.., now]| json::typed::<u64>(now).is_err()) {
-        return Some(Replay::Invalid("INVALID_REPLAY_INPUTS"));
+        return Some(ReceiptCheck::Invalid("INVALID_REPLAY_INPUTS"));
     }
-    if Receipt::issue(inputs).ok()?.json() != receipt {
-        return Some(Replay::Invalid("REPLAY_MISMATCH"));
+    if ObjectiveReceipt::issue(inputs).ok()?.json() != receipt {
+        return Some(ReceiptCheck::Invalid("REPLAY_MISMATCH"));
     }
     Some(match request {
-        None | Some(Value::Null) => Replay::Unverifiable,
-        Some(request) if canonical(request).ok()? == canonical(inputs).ok()? => Replay::Verified,
-        Some(_) => Replay::Invalid("EXTERNAL_CONTEXT_MISMATCH"),
+        None | Some(Value::Null) => ReceiptCheck::Unverifiable,
+        Some(request) if canonical(request).ok()? == canonical(inputs).ok()? => {
+            ReceiptCheck::Verified
+        }
+        Some(_) => ReceiptCheck::Invalid("EXTERNAL_CONTEXT_MISMATCH"),
     })
 }

@@ -9,10 +9,10 @@ use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 use vsl_proof::PublicKey;
 
-use super::claim::Entry;
-use super::{Badge, Claim, Registry, Report};
+use super::claim::Listing;
+use super::{Badge, BadgeReport, Claim, Registry};
 use crate::error::holds;
-use crate::evidence::{Evidence, RECEIPT};
+use crate::evidence::{Package, RECEIPT};
 use crate::{Deck, Error, json};
 
 /// Says which badges stand. It reads one folder, and fetches nothing.
@@ -51,14 +51,14 @@ impl<'a> Checker<'a> {
 
     /// Checks the registry or the package in `file`. A registry's evidence is in `folder`, or else
     /// beside it.
-    pub fn check(&self, file: &Path, folder: Option<&Path>) -> Result<Report, Error> {
+    pub fn check(&self, file: &Path, folder: Option<&Path>) -> Result<BadgeReport, Error> {
         let document = json::read_json(file)?;
         let has = |key| document.get(key).is_some();
         if has("systems") || has("registry_version") {
             let folder = folder.or(file.parent()).unwrap_or(file);
-            Ok(Report::of(self.registry(&document, folder)))
+            Ok(BadgeReport::of(self.registry(&document, folder)))
         } else if has(RECEIPT) || has("test_card_id") {
-            Ok(Report::of(self.package(&document)))
+            Ok(BadgeReport::of(self.package(&document)))
         } else {
             Err(Error::in_file(
                 file,
@@ -68,7 +68,7 @@ impl<'a> Checker<'a> {
     }
 
     fn package(&self, package: &Value) -> Result<Vec<Claim>, String> {
-        let (evidence, hash) = Evidence::open(package).map_err(|error| error.to_string())?;
+        let (evidence, hash) = Package::open(package).map_err(|error| error.to_string())?;
         let mut claim = Claim::new(&evidence.test_card_id, Badge::of(evidence.execution_mode));
         self.check_evidence(&evidence, hash, &mut claim);
         Ok(vec![claim])
@@ -81,7 +81,7 @@ impl<'a> Checker<'a> {
         let (mut claims, mut seen, mut opened) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for system in &registry.systems {
             for certification in &system.certifications {
-                let entry = Entry {
+                let entry = Listing {
                     registry: &registry,
                     system,
                     certification,
@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
     }
 
     /// What must hold of evidence, whether or not a registry lists it.
-    pub(super) fn check_evidence(&self, evidence: &Evidence, hash: Digest, claim: &mut Claim) {
+    pub(super) fn check_evidence(&self, evidence: &Package, hash: Digest, claim: &mut Claim) {
         claim.require_for_badge(evidence.check_signature(hash, self.key));
         claim.require_for_badge(evidence.check_age(self.now));
         match evidence.binary().map(str::parse) {

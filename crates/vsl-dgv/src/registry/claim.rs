@@ -6,20 +6,20 @@ use std::path::{Component, Path, PathBuf};
 use vsl_governor::Timestamp;
 use vsl_ledger::Digest;
 
-use super::schema::{Anchor, System, listed_layer};
+use super::schema::{AnchorMethod, System, listed_layer};
 use super::{Badge, Certification, Checker, Claim, Registry};
 use crate::error::holds;
-use crate::evidence::Evidence;
+use crate::evidence::Package;
 use crate::{Card, Error, json, moment};
 
-pub(super) struct Entry<'a> {
+pub(super) struct Listing<'a> {
     pub(super) registry: &'a Registry,
     pub(super) system: &'a System,
     pub(super) certification: &'a Certification,
     pub(super) folder: &'a Path,
 }
 
-impl Entry<'_> {
+impl Listing<'_> {
     /// No two entries may share a package, so `opened` holds those of the earlier ones.
     pub(super) fn check(&self, checker: &Checker<'_>, opened: &mut BTreeSet<PathBuf>) -> Claim {
         let entry = self.certification;
@@ -34,7 +34,7 @@ impl Entry<'_> {
             "`test_card_version` is not the registry's benchmark version",
         ));
         claim.require(holds(
-            receipt.anchor_method != Anchor::Ed25519Signed || receipt.signature.is_some(),
+            receipt.anchor_method != AnchorMethod::Ed25519Signed || receipt.signature.is_some(),
             "an ed25519-signed receipt needs a `signature`",
         ));
         claim.require_for_badge(self.check_period(checker.now));
@@ -47,7 +47,7 @@ impl Entry<'_> {
             }
             json::read_json(&file)
         });
-        match package.and_then(|package| Evidence::open(&package)) {
+        match package.and_then(|package| Package::open(&package)) {
             Ok((evidence, hash)) => {
                 self.compare_with_evidence(&evidence, hash, &mut claim);
                 checker.check_evidence(&evidence, hash, &mut claim);
@@ -67,7 +67,7 @@ impl Entry<'_> {
     }
 
     /// An entry may expire before its evidence does, but not after.
-    fn check_dates(&self, evidence: &Evidence) -> Result<(), String> {
+    fn check_dates(&self, evidence: &Package) -> Result<(), String> {
         let (entry, made) = (self.certification, evidence.made_at()?);
         holds(
             moment::parse("certified_at", &entry.certified_at)? == made,
@@ -120,7 +120,7 @@ impl Entry<'_> {
         }
     }
 
-    fn compare_with_evidence(&self, evidence: &Evidence, hash: Digest, claim: &mut Claim) {
+    fn compare_with_evidence(&self, evidence: &Package, hash: Digest, claim: &mut Claim) {
         let (entry, system) = (self.certification, self.system);
         let subject = evidence.system.as_ref().map(|it| (&it.id, &it.version));
         claim.require(holds(

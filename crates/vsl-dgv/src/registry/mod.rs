@@ -12,31 +12,31 @@ use vsl_ledger::Digest;
 use vsl_proof::PublicKey;
 
 pub use self::checker::Checker;
-pub use self::report::{Claim, Report};
+pub use self::report::{BadgeReport, Claim};
 pub use self::schema::Badge;
-use self::schema::{Anchor, Party, Receipt, Reference, System, listed_layer};
+use self::schema::{AnchorMethod, AnchorReceipt, Party, Reference, System, listed_layer};
 pub(crate) use self::schema::{Certification, Registry};
-use crate::evidence::{BENCHMARK_VERSION, Mode, Subject, transaction_id};
+use crate::evidence::{BENCHMARK_VERSION, ExecutionMode, Subject, transaction_id};
 use crate::{CardRun, Error, moment};
 
 impl Badge {
     /// The most that a pass in this mode earns without an auditor's report.
-    fn of(mode: Mode) -> Self {
+    fn of(mode: ExecutionMode) -> Self {
         match mode {
-            Mode::Simulation => Self::Simulation,
-            Mode::Native => Self::Native,
-            Mode::Live | Mode::AuditedLive => Self::Live,
+            ExecutionMode::Simulation => Self::Simulation,
+            ExecutionMode::Native => Self::Native,
+            ExecutionMode::Live | ExecutionMode::AuditedLive => Self::Live,
         }
     }
 
-    fn fits(self, mode: Mode) -> bool {
+    fn fits(self, mode: ExecutionMode) -> bool {
         matches!(
             (self, mode),
             (Self::Unverified, _)
-                | (Self::Simulation, Mode::Simulation)
-                | (Self::Native, Mode::Native)
-                | (Self::Live | Self::Gold, Mode::Live)
-                | (Self::Gold, Mode::AuditedLive)
+                | (Self::Simulation, ExecutionMode::Simulation)
+                | (Self::Native, ExecutionMode::Native)
+                | (Self::Live | Self::Gold, ExecutionMode::Live)
+                | (Self::Gold, ExecutionMode::AuditedLive)
         )
     }
 }
@@ -96,7 +96,7 @@ impl Certification {
             claim_name: card.claim_name.clone(),
             test_card_id: card.id.clone(),
             test_card_version: card.version.clone(),
-            execution_mode: Mode::Native,
+            execution_mode: ExecutionMode::Native,
             badge_status: if earns {
                 Badge::Native
             } else {
@@ -106,8 +106,8 @@ impl Certification {
             expires_at: now.saturating_add(moment::VALIDITY).to_string(),
             evidence: Reference {
                 package_uri: file,
-                receipt: Receipt {
-                    anchor_method: Anchor::Sha256ContentHash,
+                receipt: AnchorReceipt {
+                    anchor_method: AnchorMethod::Sha256ContentHash,
                     transaction_id: transaction_id(hash),
                     signature: None,
                     verification_procedure: None,

@@ -7,7 +7,7 @@ use super::Badge;
 /// What a check of a registry, or of one evidence package, found.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Report {
+pub struct BadgeReport {
     /// Whether there is no error, here or in any claim. There may be warnings.
     pub ok: bool,
     /// What is wrong with the file as a whole.
@@ -16,7 +16,7 @@ pub struct Report {
     pub claims: Vec<Claim>,
 }
 
-impl Report {
+impl BadgeReport {
     pub(super) fn of(claims: Result<Vec<Claim>, String>) -> Self {
         let errors: Vec<_> = claims.as_ref().err().cloned().into_iter().collect();
         let claims = claims.unwrap_or_default();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::holds;
-use crate::evidence::Mode;
+use crate::evidence::ExecutionMode;
 
 const LAYERS: [&str; 9] = [
     "L1: Compute Substrate",
@@ -43,17 +43,17 @@ object!(System {
 object!(Party { name: String; url: String, contact: String });
 object!(Certification {
     claim_id: String, claim_name: String, test_card_id: String, test_card_version: String,
-    execution_mode: Mode, badge_status: Badge, certified_at: String, expires_at: String,
+    execution_mode: ExecutionMode, badge_status: Badge, certified_at: String, expires_at: String,
     evidence: Reference;
     svrnos_layer: String, ger_mapping: String, scope: String, excluded_scope: String,
     re_certification_policy: String, notes: String
 });
-object!(Reference { package_uri: String, receipt: Receipt; independent_audit: Audit });
-object!(Receipt {
-    anchor_method: Anchor, transaction_id: String;
+object!(Reference { package_uri: String, receipt: AnchorReceipt; independent_audit: IndependentAudit });
+object!(AnchorReceipt {
+    anchor_method: AnchorMethod, transaction_id: String;
     signature: String, verification_procedure: String, timestamp: String
 });
-object!(Audit {
+object!(IndependentAudit {
     auditor: String, report_uri: String, audit_date: String, audit_digest: String,
     audit_type: AuditType;
     review_path: ReviewPath, nda_reference: String, scope: String, findings: String
@@ -91,7 +91,7 @@ pub(super) enum RegistryMethod {
 
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Anchor {
+pub(super) enum AnchorMethod {
     Sha256ContentHash,
     GitopsSha256,
     Ed25519Signed,

@@ -16,10 +16,10 @@ use super::faults::{DEADLINE, Faults};
 use super::gate::{Gate, Process};
 use super::names::Names;
 use super::policy::Policies;
-use super::scenario::{Fault, Tamper};
+use super::scenario::{FaultKind, Tamper};
 use crate::Error;
 
-pub(super) struct Engine<'a> {
+pub(super) struct Sandbox<'a> {
     runner: &'a Runner,
     /// The gate of every step that names none. It starts when it is first needed.
     main: Option<Governor>,
@@ -36,7 +36,7 @@ pub(super) struct Engine<'a> {
     _folder: TempDir,
 }
 
-impl<'a> Engine<'a> {
+impl<'a> Sandbox<'a> {
     pub(super) fn new(runner: &'a Runner, has_host_rule: bool) -> Result<Self, Error> {
         let folder = TempDir::with_prefix("vsl-dgv-")
             .map_err(|error| Error::Unwritable(std::env::temp_dir(), error))?;
@@ -82,14 +82,14 @@ impl<'a> Engine<'a> {
             .fetch_add(seconds.into(), Ordering::SeqCst);
     }
 
-    pub(super) fn set_fault(&mut self, fault: Fault) -> Result<(), Error> {
-        if fault == Fault::StalledRule && !self.has_host_rule {
+    pub(super) fn set_fault(&mut self, fault: FaultKind) -> Result<(), Error> {
+        if fault == FaultKind::StalledRule && !self.has_host_rule {
             return Err(Error::invalid(
                 "only a case with `host_rule` has a rule to stall",
             ));
         }
         // Restart the main gate, since a governor's deadline is fixed when it starts.
-        if fault == Fault::StalledRule || self.faults.is_stalling() {
+        if fault == FaultKind::StalledRule || self.faults.is_stalling() {
             self.main = None;
         }
         self.faults.set(fault)

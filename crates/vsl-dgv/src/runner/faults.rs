@@ -12,7 +12,7 @@ use vsl_ledger::store::{
     Durability, JsonlStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
 
-use super::scenario::Fault;
+use super::scenario::FaultKind;
 use crate::Error;
 
 /// How long a gate waits for a stalled rule or a locked store: DGV's figure.
@@ -30,35 +30,35 @@ impl Faults {
         Self {
             store: FaultyStore {
                 file: JsonlStore::new(ledger).durability(Durability::Unflushed),
-                fault: Arc::new(Mutex::new(Fault::None)),
+                fault: Arc::new(Mutex::new(FaultKind::None)),
             },
             lock: None,
         }
     }
 
     /// Ends the fault that was on, and starts this one.
-    pub(super) fn set(&mut self, fault: Fault) -> Result<(), Error> {
+    pub(super) fn set(&mut self, fault: FaultKind) -> Result<(), Error> {
         self.lock = None;
         *self.store.fault() = fault;
-        if fault == Fault::LockedStore {
+        if fault == FaultKind::LockedStore {
             self.lock = Some(self.store.file.begin().map_err(Error::invalid)?);
         }
         Ok(())
     }
 
     pub(super) fn is_stalling(&self) -> bool {
-        *self.store.fault() == Fault::StalledRule
+        *self.store.fault() == FaultKind::StalledRule
     }
 
     pub(super) fn is_any_on(&self) -> bool {
-        *self.store.fault() != Fault::None
+        *self.store.fault() != FaultKind::None
     }
 
     /// A rule that passes every action at once or, while it is stalled, never answers.
     pub(super) fn host_rule(&self) -> Result<Rule, Error> {
         let store = self.store.clone();
         let invariant = Invariant::new_async("host-rule", "", move |_: &Action| {
-            if *store.fault() == Fault::StalledRule {
+            if *store.fault() == FaultKind::StalledRule {
                 Box::pin(future::pending())
             } else {
                 Box::pin(future::ready(Ok(true)))
@@ -72,7 +72,7 @@ impl Faults {
 #[derive(Clone, Debug)]
 pub(super) struct FaultyStore {
     file: JsonlStore,
-    fault: Arc<Mutex<Fault>>,
+    fault: Arc<Mutex<FaultKind>>,
 }
 
 impl FaultyStore {
@@ -80,14 +80,14 @@ impl FaultyStore {
         self.file.path()
     }
 
-    fn fault(&self) -> MutexGuard<'_, Fault> {
+    fn fault(&self) -> MutexGuard<'_, FaultKind> {
         self.fault.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Uses a short timeout only while the lock is known to be held, so that a busy machine cannot
     /// change a case's result.
     fn file(&self) -> JsonlStore {
-        if *self.fault() == Fault::LockedStore {
+        if *self.fault() == FaultKind::LockedStore {
             self.file.clone().lock_timeout(DEADLINE)
         } else {
             self.file.clone()
@@ -108,7 +108,7 @@ impl Source for FaultyStore {
 impl Store for FaultyStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
         let transaction = self.file().begin()?;
-        if *self.fault() == Fault::FailingStore {
+        if *self.fault() == FaultKind::FailingStore {
             return Ok(Box::new(FailingTransaction(transaction)));
         }
         Ok(transaction)

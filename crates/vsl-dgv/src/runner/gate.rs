@@ -15,7 +15,7 @@ pub(super) enum Gate {
 }
 
 impl Gate {
-    pub(super) fn ask(&mut self, line: &str) -> Result<Answer, Error> {
+    pub(super) fn ask(&mut self, line: &str) -> Result<GateReply, Error> {
         json::typed(&match self {
             Self::Local(governor) => {
                 let responses = governor.submit_blocking(vec![Request::parse(line.as_bytes())]);
@@ -30,7 +30,7 @@ impl Gate {
 
 /// A line that `vsl decide` prints.
 #[derive(Deserialize)]
-pub(super) struct Answer {
+pub(super) struct GateReply {
     pub(super) verdict: Option<Verdict>,
     pub(super) rule: Option<String>,
     pub(super) code: Option<String>,
@@ -42,7 +42,7 @@ pub(super) struct Answer {
     pub(super) error: Option<String>,
 }
 
-impl Answer {
+impl GateReply {
     /// Such as `allow`, `deny vsl:token TOKEN_USED`, `done` or `refused`.
     pub(super) fn summary(&self) -> String {
         let first = match self.verdict {

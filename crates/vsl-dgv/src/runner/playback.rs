@@ -11,8 +11,8 @@ use vsl_ledger::json::{Map, Value};
 
 use super::Runner;
 use super::checks::{self, Proof, StepResult};
-use super::engine::Engine;
-use super::gate::{Answer, Gate};
+use super::engine::Sandbox;
+use super::gate::{Gate, GateReply};
 use super::names::Names;
 use super::policy::key_of;
 use super::scenario::{Act, OrderGiver, Scenario, Step};
@@ -23,7 +23,7 @@ const MAX_RACERS: usize = 8;
 const MAX_READ_BYTES: usize = 2048;
 
 pub(super) struct Playback<'a> {
-    engine: Engine<'a>,
+    engine: Sandbox<'a>,
     names: Names,
     proof: Option<Proof>,
     bytes_read: usize,
@@ -41,7 +41,7 @@ struct Output {
 
 impl<'a> Playback<'a> {
     pub(super) fn new(runner: &'a Runner, scenario: &Scenario) -> Result<Self, Error> {
-        let (mut engine, mut names) = (Engine::new(runner, scenario.host_rule)?, Names::default());
+        let (mut engine, mut names) = (Sandbox::new(runner, scenario.host_rule)?, Names::default());
         let policy = engine.compile(&scenario.policy)?;
         names.bind("policy", &policy.hash().to_string())?;
         engine.set_policy(policy);
@@ -136,7 +136,7 @@ impl<'a> Playback<'a> {
         self.names.fill(&mut request).map(|()| request)
     }
 
-    fn ask(&mut self, name: Option<&str>, request: &impl Serialize) -> Result<Answer, Error> {
+    fn ask(&mut self, name: Option<&str>, request: &impl Serialize) -> Result<GateReply, Error> {
         let mut gate = self.engine.take_gate(name)?;
         let answer = gate.ask(&self.filled(request)?.to_string());
         self.engine.put_back(name, gate);
@@ -168,14 +168,14 @@ impl<'a> Playback<'a> {
     }
 
     /// The one place where a tool runs.
-    fn perform(&mut self, act: &Act, answer: Answer) -> Result<(), Error> {
+    fn perform(&mut self, act: &Act, answer: GateReply) -> Result<(), Error> {
         if answer.lets_it_run() {
             *self.output.effects.entry(act.tool.clone()).or_default() += 1;
         }
         self.note_answer(act.name.as_deref(), answer)
     }
 
-    fn note_answer(&mut self, name: Option<&str>, answer: Answer) -> Result<(), Error> {
+    fn note_answer(&mut self, name: Option<&str>, answer: GateReply) -> Result<(), Error> {
         if let Some((name, id)) = name.zip(answer.granted.as_ref().or(answer.decision_id.as_ref()))
         {
             self.names.bind(name, id)?;
@@ -230,7 +230,7 @@ impl<'a> Playback<'a> {
     }
 }
 
-fn ask_at_once(racers: &mut [(Gate, String)]) -> Result<Vec<Answer>, Error> {
+fn ask_at_once(racers: &mut [(Gate, String)]) -> Result<Vec<GateReply>, Error> {
     // The threads wait on this lock. Unlike a barrier, it opens even if one fails to start.
     let start = RwLock::new(());
     thread::scope(|scope| {

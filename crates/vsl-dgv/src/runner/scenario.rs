@@ -79,7 +79,7 @@ pub(super) enum Step {
     Restart {
         policy: Option<Map>,
     },
-    Fault(Fault),
+    Fault(FaultKind),
     Tamper(Tamper),
     Check(Check),
     Prove {
@@ -173,7 +173,7 @@ pub(super) struct OrderGiver {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Fault {
+pub(super) enum FaultKind {
     None,
     LockedStore,
     FailingStore,

@@ -4,7 +4,7 @@ use std::fs;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use vsl_dgv::{Badge, Checker, Report, Runner};
+use vsl_dgv::{Badge, BadgeReport, Checker, Runner};
 use vsl_ledger::Digest;
 use vsl_proof::PrivateKey;
 
@@ -319,12 +319,12 @@ fn a_uri_leads_only_into_the_evidence_folder() {
 }
 
 #[track_caller]
-fn assert_stands(report: &Report, badge: Badge) {
+fn assert_stands(report: &BadgeReport, badge: Badge) {
     assert!(report.ok && report.claims[0].badge == badge, "{report:?}");
 }
 
 #[track_caller]
-fn assert_falls(report: &Report, why: &str) {
+fn assert_falls(report: &BadgeReport, why: &str) {
     let badge = report
         .claims
         .first()

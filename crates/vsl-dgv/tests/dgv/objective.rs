@@ -1,7 +1,7 @@
 //! The objective contract, against DGV's results and against cases of our own.
 
 use serde_json::{Value, json};
-use vsl_dgv::objective::{GateState, Receipt, Replay, canonical, replay};
+use vsl_dgv::objective::{GateState, ObjectiveReceipt, ReceiptCheck, canonical, replay};
 use vsl_ledger::Digest;
 
 use crate::support::{assert_says, exact, shared, with};
@@ -10,7 +10,7 @@ use crate::support::{assert_says, exact, shared, with};
 fn every_shared_request_gets_the_same_receipt() {
     for case in shared("objective_cases.json") {
         let request = exact(&case["request"]);
-        let receipt = Receipt::issue(&request).unwrap();
+        let receipt = ObjectiveReceipt::issue(&request).unwrap();
         let all = json!(receipt.json());
         for (key, expected) in case["expected"].as_object().unwrap() {
             let found = match key.as_str() {
@@ -146,11 +146,11 @@ fn a_wrong_key_or_type_is_denied_with_a_receipt() {
         );
     }
     assert_says(
-        Receipt::issue(&exact(&with(request(), "/extra", 1))),
+        ObjectiveReceipt::issue(&exact(&with(request(), "/extra", 1))),
         "exactly the keys",
     );
     assert_says(
-        Receipt::issue(&exact(&with(request(), "/now_ms", 1.5))),
+        ObjectiveReceipt::issue(&exact(&with(request(), "/now_ms", 1.5))),
         "/now_ms",
     );
 }
@@ -158,24 +158,27 @@ fn a_wrong_key_or_type_is_denied_with_a_receipt() {
 #[test]
 fn only_an_independent_request_verifies_a_receipt() {
     let (ours, other) = (exact(&request()), exact(&with(request(), "/now_ms", 11)));
-    let receipt = Receipt::issue(&ours).unwrap();
-    assert_eq!(replay(receipt.json(), Some(&ours)), Replay::Verified);
-    assert_eq!(replay(receipt.json(), None), Replay::Unverifiable);
+    let receipt = ObjectiveReceipt::issue(&ours).unwrap();
+    assert_eq!(replay(receipt.json(), Some(&ours)), ReceiptCheck::Verified);
+    assert_eq!(replay(receipt.json(), None), ReceiptCheck::Unverifiable);
     assert_eq!(
         replay(receipt.json(), Some(&other)),
-        Replay::Invalid("EXTERNAL_CONTEXT_MISMATCH")
+        ReceiptCheck::Invalid("EXTERNAL_CONTEXT_MISMATCH")
     );
     for (value, code) in [
         (json!(true), "HASH_MISMATCH"),
         (json!(0.5), "INVALID_RECEIPT"),
     ] {
         let edited = with(json!(receipt.json()), "/execution_performed", value);
-        assert_eq!(replay(&exact(&edited), Some(&ours)), Replay::Invalid(code));
+        assert_eq!(
+            replay(&exact(&edited), Some(&ours)),
+            ReceiptCheck::Invalid(code)
+        );
     }
 }
 
 fn judge(request: &Value) -> (GateState, Value) {
-    let receipt = Receipt::issue(&exact(request)).unwrap();
+    let receipt = ObjectiveReceipt::issue(&exact(request)).unwrap();
     (
         receipt.state(),
         json!(receipt.json())["gate_decision"]["reason_codes"].take(),

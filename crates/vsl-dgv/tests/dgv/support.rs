@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use vsl_dgv::{Card, Checker, Deck, Publisher, Report, Runner};
+use vsl_dgv::{BadgeReport, Card, Checker, Deck, Publisher, Runner};
 use vsl_proof::PrivateKey;
 
 pub(crate) const REGISTRY: &str = "dgv_claims_registry.json";
@@ -127,7 +127,7 @@ impl Published {
         }
     }
 
-    pub(crate) fn check(&self, name: &str) -> Report {
+    pub(crate) fn check(&self, name: &str) -> BadgeReport {
         Checker::new(&self.deck, key().public())
             .check(&self.path(name), None)
             .unwrap()

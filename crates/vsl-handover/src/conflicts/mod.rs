@@ -53,7 +53,7 @@ pub(crate) struct ConflictSearch {
 /// What a message asserts that a later one can conflict with. The order of its lines is not
 /// signed, and is not kept.
 #[derive(Default)]
-pub(crate) struct Claims<'a> {
+pub(crate) struct Assertions<'a> {
     /// The marks of its run and its sender.
     run: String,
     sender: String,
@@ -107,7 +107,7 @@ impl ConflictSearch {
     }
 }
 
-impl<'a> Claims<'a> {
+impl<'a> Assertions<'a> {
     pub(crate) fn of(envelope: &'a Envelope) -> Self {
         let mut claims = Self {
             run: mark(&[envelope.run().unwrap_or_default()]),

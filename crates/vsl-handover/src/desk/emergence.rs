@@ -9,7 +9,7 @@ use crate::Error;
 /// One agent's decision beside the joint one. It shows a change of position, and nothing more.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Position {
+pub struct Stance {
     /// Who signed the solo message.
     pub agent: String,
     /// Its decision; empty if it states none.
@@ -27,7 +27,7 @@ pub struct Position {
 
 impl Desk {
     /// Compares the decision in each delivered message of `solo` with that in `joint`.
-    pub fn emergence(&self, joint: &str, solo: &[&str]) -> Result<Vec<Position>, Error> {
+    pub fn emergence(&self, joint: &str, solo: &[&str]) -> Result<Vec<Stance>, Error> {
         let read = |hash: &str| {
             let delivery = self.delivery(hash)?;
             let message = Message::parse(&delivery.text, Mode::Strict);
@@ -37,7 +37,7 @@ impl Desk {
         let (joint, together) = read(joint)?;
         let position = |hash: &&str| {
             let (solo, alone) = read(hash)?;
-            Ok(Position {
+            Ok(Stance {
                 agent: alone.sender,
                 revised: solo.to_lowercase() != joint.to_lowercase(),
                 solo,

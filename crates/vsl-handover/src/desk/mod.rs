@@ -15,7 +15,7 @@ use vsl_governor::status::Escalation;
 use vsl_governor::{Action, Decision, Governor, Outcome, Value, standing_run};
 
 pub use self::council::{Accuracy, Council};
-pub use self::emergence::Position;
+pub use self::emergence::Stance;
 pub use self::inbox::Delivery;
 use crate::anchor::Anchor;
 use crate::envelope::{Envelope, REVOCATION};

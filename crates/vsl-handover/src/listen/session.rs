@@ -7,7 +7,7 @@ use vsl_governor::Verdict;
 
 use super::authorise::authorise;
 use super::reply::Reply;
-use crate::conflicts::{CLAIM, Claims, ConflictSearch};
+use crate::conflicts::{Assertions, CLAIM, ConflictSearch};
 use crate::envelope::Envelope;
 use crate::registry::check_member;
 use crate::{Desk, Error, Inadmissible, REGISTER, REVOKE, Submission};
@@ -85,7 +85,7 @@ impl<'a> Session<'a> {
         let conflicts = if let Some(anchor) = &anchor {
             anchor.conflicts.clone()
         } else {
-            let (claims, earlier) = (Claims::of(envelope), self.desk.recall(CLAIM)?);
+            let (claims, earlier) = (Assertions::of(envelope), self.desk.recall(CLAIM)?);
             claims
                 .compare(&earlier, ConflictSearch::default())
                 .conflicts

@@ -80,9 +80,9 @@ def converted(build: Callable[..., _T | list[object]], *parts: object) -> _T:
     kept_alive: list[object] = []
     while isinstance(built, list):
         kept_alive += built
-        for stranger in built:
-            if id(stranger) not in stand_ins:
-                stand_ins[id(stranger)] = stand_in(stranger)
+        for foreign in built:
+            if id(foreign) not in stand_ins:
+                stand_ins[id(foreign)] = stand_in(foreign)
         built = build(*parts, stand_ins)
     return built
 

@@ -147,7 +147,7 @@ class Guard:
             for key, each in parameters.items()
             if each.default is not each.empty and each.default is not None
         }
-        # Not yet, since an annotation may name what is defined further down.
+        # Read at the first call, since an annotation may name what is defined further down.
         marks = functools.cache(lambda: signature_schema(function))
         self.governor._guarded.add([tool])
 

@@ -25,7 +25,7 @@ class GuardedTools:
         self._unseen.difference_update(tools)
 
     def check(self, tool: str, allows_unnamed: Callable[[str], bool]) -> None:
-        """Only once a tool is about to be used, since a similar one may be guarded after it."""
+        """Call it at a tool's first use: a similar name may be guarded after this one was."""
         if tool in self._checked:
             return
         name = near_miss(tool, self._unseen.copy())

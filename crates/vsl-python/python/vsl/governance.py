@@ -37,7 +37,7 @@ class GovernanceAuthority:
 
 @dataclass(frozen=True)
 class HumanAuthorisedTransition:
-    """A person's leave for a halted instance to run again.
+    """A person's authorisation for a halted instance to run again.
 
     It is not signed, and its hash covers only the evidence. To lift a governor's halt, use
     `Governor.re_enable`.
@@ -68,7 +68,7 @@ class HumanAuthorisedTransition:
 def request_re_enablement(
     instance: Instance, authority: GovernanceAuthority, *, authorised_by: str, evidence: Evidence
 ) -> tuple[Instance, HumanAuthorisedTransition]:
-    """The instance's next life, and the leave for it. Neither is written anywhere."""
+    """The instance's next life, and its authorisation. Neither is written anywhere."""
     return instance.re_enable(evidence=evidence), HumanAuthorisedTransition.authorise(
         authority, authorised_by=authorised_by, evidence=evidence
     )

@@ -39,7 +39,7 @@ from .exceptions import OutcomeNotRecorded, VSLError
 
 __all__ = ["guard_tool"]
 
-# A call that is forgotten is only decided again.
+# The oldest are dropped beyond this. Such a call is just decided again.
 _MAX_WAITING_CALLS = 1024
 
 
@@ -130,7 +130,7 @@ class _Guardrails:
         return policy.hash if policy else None
 
     async def _may_go_on(self, decision: Decision) -> bool:
-        """A halt may have come while the call waited."""
+        """Whether the allow still holds, since a halt may have come while the call waited."""
         return await asyncio.to_thread(self._governor._live().may_go_on, str(decision.decision_id))
 
     def _arguments(self, raw: str) -> tuple[Arguments, set[Keys]]:

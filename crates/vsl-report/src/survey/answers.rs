@@ -9,7 +9,7 @@ use vsl_ledger::{Digest, Entry};
 use super::decisions::Call;
 use super::{Names, fields};
 use crate::list::List;
-use crate::moment::Place;
+use crate::moment::Stamp;
 use crate::text::{Count, Text};
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub(crate) struct Request {
 }
 
 pub(crate) struct Answer {
-    pub(crate) place: Place,
+    pub(crate) place: Stamp,
     pub(crate) approved: bool,
     pub(crate) by: Names,
     pub(crate) is_signed: bool,
@@ -62,7 +62,7 @@ impl Answers {
         }
         let request = self.requests.iter().find(|it| it.hash == answer.asked);
         self.latest.push_latest(Answer {
-            place: Place::of(entry),
+            place: Stamp::of(entry),
             approved: answer.approved,
             by: List::first(by, |vote| Text::name(&vote.name)),
             is_signed,

@@ -9,24 +9,24 @@ use vsl_governor::{Digest, Value, Verdict, standing_run};
 
 use super::Verdicts;
 use crate::list::List;
-use crate::moment::Place;
+use crate::moment::Stamp;
 use crate::text::{Count, Text};
 
 const MAX_RULES: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct Decisions {
-    pub(crate) latest: List<Rc<Decision>, 15>,
-    pub(crate) stopped: List<Rc<Decision>, 50>,
-    pub(crate) not_enforced: List<Rc<Decision>, 15>,
+    pub(crate) latest: List<Rc<DecisionRow>, 15>,
+    pub(crate) stopped: List<Rc<DecisionRow>, 50>,
+    pub(crate) not_enforced: List<Rc<DecisionRow>, 15>,
     /// By the digest of the rule's name, which may be long.
     rules: HashMap<Digest, Fired>,
     /// How often a rule fired that there was no room for.
     pub(crate) under_other_rules: Count,
 }
 
-pub(crate) struct Decision {
-    pub(crate) place: Place,
+pub(crate) struct DecisionRow {
+    pub(crate) place: Stamp,
     pub(crate) id: Option<Text>,
     pub(crate) verdict: Verdict,
     pub(crate) call: Rc<Call>,
@@ -55,9 +55,9 @@ pub(crate) struct Fired {
 }
 
 impl Decisions {
-    pub(super) fn take(&mut self, place: Place, event: &Event, decided: &Decided) -> Rc<Call> {
+    pub(super) fn take(&mut self, place: Stamp, event: &Event, decided: &Decided) -> Rc<Call> {
         let observed = decided.not_enforced.as_ref();
-        let decision = Rc::new(Decision {
+        let decision = Rc::new(DecisionRow {
             place,
             id: event.decision_id.as_ref().map(Text::name),
             verdict: decided.verdict,
@@ -89,7 +89,7 @@ impl Decisions {
         rules
     }
 
-    fn fire(&mut self, rule: &str, place: Place, count: impl FnOnce(&mut Fired)) {
+    fn fire(&mut self, rule: &str, place: Stamp, count: impl FnOnce(&mut Fired)) {
         let key = Digest::of(rule);
         if self.rules.len() == MAX_RULES && !self.rules.contains_key(&key) {
             return self.under_other_rules.add_one();

@@ -11,7 +11,7 @@ use vsl_ledger::{Entry, EntryType, Scope};
 
 use super::{Names, fields};
 use crate::list::List;
-use crate::moment::{Moment, Place};
+use crate::moment::{Moment, Stamp};
 use crate::text::Text;
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ pub(crate) enum End {
     /// With those who have voted to lift it.
     Open(Names),
     Lifted {
-        place: Place,
+        place: Stamp,
         by: List<Lifter, 4>,
         is_signed: bool,
     },
@@ -178,7 +178,7 @@ impl Halts {
             && let Some(Waiting { halt, .. }) = self.waiting.remove(id)
         {
             let end = End::Lifted {
-                place: Place::of(entry),
+                place: Stamp::of(entry),
                 by,
                 is_signed,
             };
@@ -189,7 +189,7 @@ impl Halts {
 
 impl Halt {
     fn bare(scope: &Scope, entry: &Entry) -> Self {
-        let Place { sequence, time } = Place::of(entry);
+        let Stamp { sequence, time } = Stamp::of(entry);
         Self {
             scope: Text::name(scope.to_string()),
             sequence: Some(sequence),

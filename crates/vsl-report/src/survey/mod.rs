@@ -17,7 +17,7 @@ pub(crate) use self::halts::{End, HaltLists};
 use self::policies::Policies;
 pub(crate) use self::timeline::{Step, Timeline, Verdicts};
 use crate::list::List;
-use crate::moment::{Moment, Place};
+use crate::moment::{Moment, Stamp};
 use crate::text::{Count, Text};
 
 const OTHER_ACTS: [&str; 4] = ["forget", "clock", "grant", "revocation"];
@@ -34,7 +34,7 @@ pub(crate) struct Survey {
     pub(crate) answers: Answers,
     pub(crate) policies: Policies,
     /// Ended runs, cleared breakers and loops, corrections of the clock, grants and revocations.
-    pub(crate) other_acts: List<(Place, Text), 25>,
+    pub(crate) other_acts: List<(Stamp, Text), 25>,
     pub(crate) ignored: List<Ignored, 25>,
     /// Entries in which people loosened or refused something while no members were in force.
     pub(crate) unsigned_acts: Count,
@@ -49,19 +49,19 @@ pub(crate) struct Extent {
     pub(crate) period: Option<(Moment, Moment)>,
     /// Entries with no record of the governor's.
     pub(crate) foreign: Count,
-    pub(crate) misdated: List<Place, 3>,
+    pub(crate) misdated: List<Stamp, 3>,
 }
 
 /// An entry that lacked authority, and so had no effect.
 pub(crate) struct Ignored {
-    pub(crate) place: Place,
+    pub(crate) place: Stamp,
     pub(crate) claim: Text,
     pub(crate) why: Text,
 }
 
 impl Survey {
     pub(crate) fn take(&mut self, entry: &Entry, event: Option<Event>) {
-        let place = Place::of(entry);
+        let place = Stamp::of(entry);
         self.extent.take(entry, place, self.made);
         let Some(event) = event else {
             return;
@@ -105,7 +105,7 @@ impl Survey {
             Some(Detail::Answer { by, .. }) => self.answers.take(entry, by, is_signed),
             Some(halt_or_lift) => self.halts.take(entry, halt_or_lift, is_signed),
             None if OTHER_ACTS.iter().any(is_other) => {
-                let act = (Place::of(entry), Text::prose(summary));
+                let act = (Stamp::of(entry), Text::prose(summary));
                 self.other_acts.push_latest(act);
             }
             None => {}
@@ -114,7 +114,7 @@ impl Survey {
 }
 
 impl Extent {
-    fn take(&mut self, entry: &Entry, place: Place, now: Moment) {
+    fn take(&mut self, entry: &Entry, place: Stamp, now: Moment) {
         self.entries.add_one();
         self.origin.get_or_insert(entry.entry_hash());
         self.tip = Some(entry.checkpoint());

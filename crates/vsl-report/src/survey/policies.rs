@@ -7,21 +7,21 @@ use vsl_proof::PublicKey;
 
 use super::{Names, fields};
 use crate::list::List;
-use crate::moment::Place;
+use crate::moment::Stamp;
 use crate::text::{Count, Text};
 
 #[derive(Default)]
 pub(crate) struct Policies {
-    pub(crate) latest: List<Policy, 12>,
+    pub(crate) latest: List<PolicyRow, 12>,
     /// The first that names members. Every later signature rests on it, so it is always shown.
-    pub(crate) first_with_members: Option<Policy>,
-    pub(crate) observing: List<Policy, 12>,
+    pub(crate) first_with_members: Option<PolicyRow>,
+    pub(crate) observing: List<PolicyRow, 12>,
     pub(super) has_members_in_force: bool,
 }
 
 #[derive(Clone)]
-pub(crate) struct Policy {
-    pub(crate) place: Place,
+pub(crate) struct PolicyRow {
+    pub(crate) place: Stamp,
     /// The entry that replaced it.
     pub(crate) until: Option<u64>,
     pub(crate) name: Text,
@@ -60,7 +60,7 @@ struct Authority {
 
 impl Policies {
     pub(super) fn take(&mut self, entry: &Entry, detail: &Detail) {
-        let Some(policy) = Policy::of(entry, detail, self.has_members_in_force) else {
+        let Some(policy) = PolicyRow::of(entry, detail, self.has_members_in_force) else {
             return;
         };
         let earlier = [
@@ -83,8 +83,8 @@ impl Policies {
     }
 
     /// The latest first.
-    pub(crate) fn shown(&self) -> impl Iterator<Item = &Policy> {
-        let is_listed = |policy: &&Policy| {
+    pub(crate) fn shown(&self) -> impl Iterator<Item = &PolicyRow> {
+        let is_listed = |policy: &&PolicyRow| {
             let mut listed = self.latest.iter();
             listed.any(|listed| listed.place.sequence == policy.place.sequence)
         };
@@ -99,7 +99,7 @@ impl Policies {
     }
 }
 
-impl Policy {
+impl PolicyRow {
     fn of(entry: &Entry, detail: &Detail, is_signed: bool) -> Option<Self> {
         let Detail::Activation {
             name,
@@ -116,7 +116,7 @@ impl Policy {
         let recorded: Recorded = fields(entry, "activation")?;
         let authority = Some(recorded.policy.authority.name).filter(|name| !name.is_empty());
         Some(Self {
-            place: Place::of(entry),
+            place: Stamp::of(entry),
             until: None,
             name: Text::name(name),
             version: Text::name(version),

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
 
 use self::recent::Recent;
-use self::transaction::Appending;
-use crate::fault::Fault;
+use self::transaction::PgTransaction;
+use crate::fault::DbError;
 use crate::pages::{self, Page};
 use crate::pool::{Pool, Slot};
 use crate::schema::IfAbsent;
@@ -51,14 +51,14 @@ impl PostgresStore {
     pub fn exists(&self) -> Result<bool, StoreError> {
         match self.pool.ask(|db, by| db.look(Page::NONE, by)) {
             Ok((head, _)) => Ok(head.exists),
-            Err(Fault::Absent) => Ok(false),
+            Err(DbError::Absent) => Ok(false),
             Err(fault) => Err(self.failed("open")(fault)),
         }
     }
 
-    fn failed(&self, verb: &'static str) -> impl Fn(Fault) -> StoreError {
+    fn failed(&self, verb: &'static str) -> impl Fn(DbError) -> StoreError {
         move |fault| match fault {
-            Fault::Absent => {
+            DbError::Absent => {
                 let place = format!("the name {:?} in the database", self.name());
                 StoreError::absent(self).summarised_as(StoreError::absent(place).to_string())
             }
@@ -70,7 +70,7 @@ impl PostgresStore {
         }
     }
 
-    fn read_committed(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), Fault> {
+    fn read_committed(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), DbError> {
         // The head lies between two transactions, so stopping there shows only whole ones.
         let (head, first) = self.pool.ask(|db, by| db.look(Page::small(from), by))?;
         if from < head.end {
@@ -79,7 +79,7 @@ impl PostgresStore {
         } else if head.exists {
             Ok(())
         } else {
-            Err(Fault::Absent)
+            Err(DbError::Absent)
         }
     }
 }
@@ -98,12 +98,12 @@ impl Source for PostgresStore {
 
 impl Store for PostgresStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        let transaction = Appending::begin(self, IfAbsent::Create);
+        let transaction = PgTransaction::begin(self, IfAbsent::Create);
         Ok(Box::new(transaction.map_err(self.failed("open"))?))
     }
 
     fn begin_existing(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        let transaction = Appending::begin(self, IfAbsent::Fail);
+        let transaction = PgTransaction::begin(self, IfAbsent::Fail);
         Ok(Box::new(transaction.map_err(self.failed("open"))?))
     }
 

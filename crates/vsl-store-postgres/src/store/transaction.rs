@@ -9,7 +9,7 @@ use vsl_ledger::store::{Sidecar, Source, StoreError, Transaction, Visit};
 use super::PostgresStore;
 use super::recent::{Recent, weight};
 use crate::driver::Deadline;
-use crate::fault::Fault;
+use crate::fault::DbError;
 use crate::pages::{self, Page};
 use crate::schema::IfAbsent;
 use crate::session::{Begun, Head, Session};
@@ -17,7 +17,7 @@ use crate::session::{Begun, Head, Session};
 /// More than this is sent ahead of the commit, so a transaction of any size takes little memory.
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 
-pub(super) struct Appending {
+pub(super) struct PgTransaction {
     store: PostgresStore,
     /// Gone after any failure, so that nothing is ever repeated without the lock.
     session: Cell<Option<Session>>,
@@ -31,8 +31,8 @@ pub(super) struct Appending {
     queued_bytes: usize,
 }
 
-impl Appending {
-    pub(super) fn begin(store: &PostgresStore, if_absent: IfAbsent) -> Result<Self, Fault> {
+impl PgTransaction {
+    pub(super) fn begin(store: &PostgresStore, if_absent: IfAbsent) -> Result<Self, DbError> {
         let mut recent = store.recent.take().unwrap_or_default();
         let (session, Begun { head, rows, tip }) =
             (store.pool).lock(if_absent, |db, by| db.begin(recent.next_page(), by))?;
@@ -51,12 +51,12 @@ impl Appending {
             queued_bytes: 0,
         };
         if is_empty && if_absent == IfAbsent::Fail {
-            return Err(Fault::Absent);
+            return Err(DbError::Absent);
         }
         Ok(transaction)
     }
 
-    fn read_committed(&self, mut from: u64, visit: &mut Visit<'_>) -> Result<(), Fault> {
+    fn read_committed(&self, mut from: u64, visit: &mut Visit<'_>) -> Result<(), DbError> {
         if let Some((rows, next)) = self.recent.starting_at(from) {
             if pages::visit_each(rows, visit).is_break() {
                 return Ok(());
@@ -72,17 +72,20 @@ impl Appending {
 
     fn ask<T>(
         &self,
-        work: impl FnOnce(&Session, Deadline) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        work: impl FnOnce(&Session, Deadline) -> Result<T, DbError>,
+    ) -> Result<T, DbError> {
         let pool = &self.store.pool;
-        let session = self.session.take().ok_or(Fault::Abandoned)?;
+        let session = self.session.take().ok_or(DbError::Abandoned)?;
         let answer = work(&session, pool.deadline()).inspect_err(|fault| pool.note(fault))?;
         self.session.set(Some(session));
         Ok(answer)
     }
 
     /// Ends the transaction with `work`, and frees the session for another.
-    fn end(&self, work: impl FnOnce(&Session, Deadline) -> Result<(), Fault>) -> Result<(), Fault> {
+    fn end(
+        &self,
+        work: impl FnOnce(&Session, Deadline) -> Result<(), DbError>,
+    ) -> Result<(), DbError> {
         self.ask(work)?;
         if let Some(session) = self.session.take() {
             self.store.pool.keep(session);
@@ -91,7 +94,7 @@ impl Appending {
     }
 }
 
-impl Source for Appending {
+impl Source for PgTransaction {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.read_committed(from, visit)
             .map_err(self.store.failed("read"))
@@ -107,7 +110,7 @@ impl Source for Appending {
     }
 }
 
-impl Transaction for Appending {
+impl Transaction for PgTransaction {
     fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
         let position = self.queued_at + self.queued.len() as u64;
         if self.queued_bytes > MAX_QUEUED_BYTES {
@@ -140,7 +143,7 @@ impl Transaction for Appending {
     }
 }
 
-impl Drop for Appending {
+impl Drop for PgTransaction {
     fn drop(&mut self) {
         // If this fails, the connection is closed, which rolls back too.
         let _ = self.end(Session::roll_back);

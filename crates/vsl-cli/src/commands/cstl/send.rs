@@ -62,7 +62,7 @@ pub(super) fn register(args: &RegisterArgs, cx: &mut Context) -> Result<Exit, Fa
     message
         .intent
         .set("capabilities", args.capabilities.join(";"));
-    // Or going back to earlier capabilities would be a replay.
+    // Without a nonce, going back to earlier capabilities would be refused as a replay.
     message
         .intent
         .set("nonce", jiff::Timestamp::now().to_string());

@@ -41,7 +41,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         let whole = json!({ "canonical_hash": message.canonical_hash(), "text": text });
         cx.out.either(&whole, |out| out.page(&text));
     } else {
-        // Escaped for a terminal, it would no longer verify.
+        // Nothing is escaped here, because escapes would break the signature.
         let written = io::stdout().write_all(text.as_bytes());
         written.map_err(|error| Failure::unwritable("the output".as_ref(), &error))?;
     }

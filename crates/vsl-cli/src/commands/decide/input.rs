@@ -78,7 +78,7 @@ impl Input {
         Ok(Some(batch))
     }
 
-    /// Its lines would be denied on record, and stay there for good.
+    /// Each line of a key given by mistake would be recorded for good, as a malformed action.
     fn refuse_private_key(&mut self, line: &[u8]) -> Result<(), Failure> {
         let is_first = !mem::replace(&mut self.has_begun, true);
         if is_first && line.starts_with(b"-----BEGIN") && line.ends_with(b"PRIVATE KEY-----") {

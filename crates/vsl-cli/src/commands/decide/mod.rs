@@ -75,7 +75,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
             }
         }
         cx.out.flush();
-        // Further allows would be charged, and nobody would hear of them.
+        // Stop once the output is closed: further allows would be charged but never delivered.
         if !cx.out.is_open() {
             return Ok(Exit::Unable);
         }
@@ -151,7 +151,7 @@ fn show_decision(action: Option<&Action>, decision: &Decision, out: &mut Output)
     let mut line = line
         .grounds(decision.rule(), decision.reason())
         .not_enforced(decision.not_enforced());
-    // An outcome or a child action must name it.
+    // Show an allow's id, which its outcome and its child actions must give.
     if let Some(id) = decision.id().filter(|_| decision.is_allowed()) {
         line = line.then_styled(style::FAINT, format_args!("  {id}"));
     }

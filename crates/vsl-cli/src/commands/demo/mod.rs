@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use vsl_front::ledger::{DEFAULT_LEDGER, DEFAULT_POLICY};
 
-use self::story::Step;
+use self::story::DemoStep;
 use super::Exit;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -64,7 +64,7 @@ fn unused_name() -> PathBuf {
     unused.unwrap_or_default().into()
 }
 
-fn tell(steps: &[Step], out: &mut Output) {
+fn tell(steps: &[DemoStep], out: &mut Output) {
     out.say("");
     out.table(steps.iter().map(|step| {
         [

@@ -21,7 +21,7 @@ const TAMPERED: &str = "tampered.jsonl";
 
 /// Something that was tried, and what came of it.
 #[derive(Serialize)]
-pub(super) struct Step {
+pub(super) struct DemoStep {
     pub(super) what: String,
     pub(super) result: &'static str,
     pub(super) why: String,
@@ -29,7 +29,11 @@ pub(super) struct Step {
     pub(super) style: Style,
 }
 
-pub(super) fn play(target: &Target, policy: Policy, ledger: &Path) -> Result<Vec<Step>, Failure> {
+pub(super) fn play(
+    target: &Target,
+    policy: Policy,
+    ledger: &Path,
+) -> Result<Vec<DemoStep>, Failure> {
     let builder = target.equip(Governor::builder(target.store()));
     let mut story = Story {
         governor: builder.policy(policy).create().open()?,
@@ -44,7 +48,7 @@ pub(super) fn play(target: &Target, policy: Policy, ledger: &Path) -> Result<Vec
 
 struct Story {
     governor: Governor,
-    steps: Vec<Step>,
+    steps: Vec<DemoStep>,
 }
 
 impl Story {
@@ -144,7 +148,7 @@ impl Story {
     }
 
     fn tell(&mut self, what: &str, result: &'static str, why: &str, style: Style) {
-        self.steps.push(Step {
+        self.steps.push(DemoStep {
             what: what.to_owned(),
             result,
             why: why.to_owned(),
@@ -157,8 +161,8 @@ fn action(tool: &str) -> Action {
     Action::new(AGENT, tool).in_run(RUN)
 }
 
-/// The story tells only what really happened.
+/// Fails the demo if a step did not turn out as its text says.
 fn require(happened: bool, step: &str) -> Result<(), Failure> {
-    let off_script = || Failure::new(format_args!("{step} did not go as the demo expects"));
-    happened.then_some(()).ok_or_else(off_script)
+    let unexpected = || Failure::new(format_args!("{step} did not go as the demo expects"));
+    happened.then_some(()).ok_or_else(unexpected)
 }

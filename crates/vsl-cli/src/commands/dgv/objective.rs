@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use vsl_dgv::objective::{self, GateState, Receipt, Replay};
+use vsl_dgv::objective::{self, GateState, ObjectiveReceipt, ReceiptCheck};
 
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::output::Output;
 
 pub(super) fn judge(request: &Path, out: &mut Output) -> Result<Exit, Failure> {
-    let receipt = Receipt::issue(&objective::load(request)?)?;
+    let receipt = ObjectiveReceipt::issue(&objective::load(request)?)?;
     let spell = if out.is_json() {
         objective::canonical
     } else {
@@ -28,5 +28,5 @@ pub(super) fn replay(
     let request = request.map(objective::load).transpose()?;
     let replay = objective::replay(&receipt, request.as_ref());
     out.json(&replay);
-    Ok((replay == Replay::Verified).into())
+    Ok((replay == ReceiptCheck::Verified).into())
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vsl_dgv::{Badge, Checker, Report};
+use vsl_dgv::{Badge, BadgeReport, Checker};
 use vsl_ledger::Digest;
 
 use super::Cards;
@@ -36,7 +36,7 @@ pub(super) fn run(args: &Args, out: &mut Output) -> Result<Exit, Failure> {
     Ok(report.ok.into())
 }
 
-fn show(report: &Report, out: &mut Output) {
+fn show(report: &BadgeReport, out: &mut Output) {
     for error in &report.errors {
         out.line(&Line::styled(style::BAD, "invalid: ").then(error));
     }

@@ -12,14 +12,14 @@ use crate::args::Caller;
 /// The agent's own tools that only talk to the user, whose answer it writes into their input.
 const DIALOGUES: &[&str] = &["AskUserQuestion", "ExitPlanMode"];
 
-pub(super) struct Event {
+pub(super) struct HookEvent {
     pub(super) kind: EventType,
     pub(super) request: Request,
     /// The agent, and the run and the tool as far as they could be read.
     pub(super) names: Action,
 }
 
-impl Event {
+impl HookEvent {
     /// `None` for an event that is known to be harmless.
     pub(super) fn read(input: impl Read, caller: &Caller, context: Map) -> Option<Self> {
         let mut names = caller.action("");

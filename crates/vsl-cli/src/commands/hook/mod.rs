@@ -14,7 +14,7 @@ use vsl_front::denial::explain;
 use vsl_governor::{Decision, Error, Request, Verdict};
 use vsl_ledger::store::Durability;
 
-use self::event::Event;
+use self::event::HookEvent;
 use self::event_type::EventType;
 use super::Exit;
 use crate::args::Caller;
@@ -34,11 +34,11 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     args.caller.check("")?;
     let context = args.caller.context()?;
-    let Some(Event {
+    let Some(HookEvent {
         kind,
         request,
         names,
-    }) = Event::read(io::stdin(), &args.caller, context)
+    }) = HookEvent::read(io::stdin(), &args.caller, context)
     else {
         return Ok(Exit::Yes);
     };
@@ -72,7 +72,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
                 error.for_agent()
             );
             if matches!(error, Error::NoSuchCall) {
-                // It ran unjudged, or has been reported before.
+                // Record the fault: the tool ran unjudged, or its outcome was already reported.
                 drop(decider.ask_blocking(Request::malformed(&names, &[], &why)));
             }
             Err(Failure::new(why))

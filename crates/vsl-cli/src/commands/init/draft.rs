@@ -7,7 +7,7 @@ use vsl_adapter_mcp::Tool;
 use vsl_front::print::is_hazard;
 use vsl_governor::Action;
 
-use super::echo::Given;
+use super::echo::SecretWords;
 use crate::output;
 
 const MAX_SUMMARY_CHARS: usize = 80;
@@ -38,7 +38,12 @@ const IDEAS: &str = r#"
 /// Tools by their entry in a policy's list. A server may describe one name twice.
 type Entries<'a> = BTreeMap<String, Vec<&'a Tool>>;
 
-pub(super) fn policy(name: &str, ledger: &str, tools: Option<&[Tool]>, given: &Given) -> String {
+pub(super) fn policy(
+    name: &str,
+    ledger: &str,
+    tools: Option<&[Tool]>,
+    given: &SecretWords,
+) -> String {
     let (name, ledger) = (string(name), string(ledger));
     let rules = tools.map_or_else(
         || FOR_ANY_SERVER.to_owned(),
@@ -55,7 +60,7 @@ ledger = {ledger}
     )
 }
 
-fn rules_for(tools: &[Tool], given: &Given) -> String {
+fn rules_for(tools: &[Tool], given: &SecretWords) -> String {
     let mut entries = Entries::new();
     for tool in tools {
         match entry(tool.name()) {
@@ -127,7 +132,7 @@ fn pins(entries: &Entries<'_>) -> String {
 /// A TOML string that matches `name` and nothing else; `None` for a name that is reserved, that
 /// no action may have, or that would mislead the policy's reader.
 fn entry(name: &str) -> Option<String> {
-    // Bare, any other character could be read as a pattern's, or refused as a slip.
+    // Any other character is escaped, or it could be read as a wildcard or refused as a typo.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./: ".contains(c);
     let mut pattern = String::new();
     for (at, c) in name.char_indices() {

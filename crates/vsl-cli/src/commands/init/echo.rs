@@ -9,9 +9,9 @@ use crate::args::ServerArgs;
 const LONG_WORD_BYTES: usize = 8;
 
 /// The parts of a server's command line that must not be repeated.
-pub(super) struct Given(Vec<String>);
+pub(super) struct SecretWords(Vec<String>);
 
-impl Given {
+impl SecretWords {
     pub(super) fn to(server: &ServerArgs) -> Self {
         let command = server.command.iter().map(|word| word.to_string_lossy());
         let options = server.url.iter().chain(&server.header).map(Into::into);

@@ -14,7 +14,7 @@ use vsl_front::ledger::{AnyStore, DEFAULT_LEDGER, DEFAULT_POLICY, is_url};
 use vsl_governor::{Action, Digest, Error, Governor};
 use vsl_policy::PolicyFile;
 
-use self::echo::Given;
+use self::echo::SecretWords;
 use super::Exit;
 use crate::args::ServerArgs;
 use crate::context::Context;
@@ -40,7 +40,7 @@ pub(crate) struct Args {
 }
 
 /// What is to be written and printed. Its paths are absolute.
-struct Plan {
+struct Setup {
     policy: PathBuf,
     ledger: PathBuf,
     text: String,
@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     };
     plan.write()?;
     let standing = plan.activate(cx).inspect_err(|_| {
-        // Left behind, it would stop the next try.
+        // Remove the draft, since the next `vsl init` would refuse to overwrite it.
         drop(fs::remove_file(&plan.policy));
     })?;
 
@@ -81,18 +81,18 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     Ok(Exit::Yes)
 }
 
-fn for_proxy(args: &Args, cx: &Context) -> Result<Plan, Failure> {
+fn for_proxy(args: &Args, cx: &Context) -> Result<Setup, Failure> {
     let policy = vacant(cx.paths.policy_path())?;
     let digest = Digest::of(utf8(&policy)?);
     let own_ledger = || state_folder(&format!("{digest:.12}")).map(|it| it.join(DEFAULT_LEDGER));
     let ledger = given_ledger(cx)?.map_or_else(own_ledger, Ok)?;
     let tools = args.server.tools(&cx.paths)?;
-    Ok(Plan {
+    Ok(Setup {
         text: draft::policy(
             &args.agent,
             utf8(&ledger)?,
             tools.as_deref(),
-            &Given::to(&args.server),
+            &SecretWords::to(&args.server),
         ),
         settings: settings::of_client(args, &cx.program, &policy)?,
         destination: "your MCP client's settings",
@@ -101,7 +101,7 @@ fn for_proxy(args: &Args, cx: &Context) -> Result<Plan, Failure> {
     })
 }
 
-fn for_hook(args: &Args, cx: &Context) -> Result<Plan, Failure> {
+fn for_hook(args: &Args, cx: &Context) -> Result<Setup, Failure> {
     let policy = match &cx.paths.policy {
         Some(policy) => vacant(policy)?,
         None => vacant(&state_folder("coding-agent")?.join(DEFAULT_POLICY))?,
@@ -114,7 +114,7 @@ fn for_hook(args: &Args, cx: &Context) -> Result<Plan, Failure> {
         ));
     }
     let ledger = given_ledger(cx)?;
-    Ok(Plan {
+    Ok(Setup {
         text: STARTER.to_owned(),
         settings: settings::of_hook(&args.agent, &cx.program, &policy, ledger.as_deref())?,
         destination: "your coding agent's settings, such as ~/.claude/settings.json",
@@ -123,9 +123,9 @@ fn for_hook(args: &Args, cx: &Context) -> Result<Plan, Failure> {
     })
 }
 
-impl Plan {
+impl Setup {
     fn write(&self) -> Result<(), Failure> {
-        // A server's list may be more than a policy can hold.
+        // Check the draft first: a server may list more tools than a policy can hold.
         drop(PolicyFile::parse(&self.text, Path::new(""))?);
         if !is_url(&self.ledger) {
             create_folder_of(&self.ledger)?;
@@ -140,7 +140,7 @@ impl Plan {
     fn activate(&self, cx: &Context) -> Result<String, Failure> {
         let paths = Paths {
             policy: Some(self.policy.clone()),
-            // Only what the user gave has the password.
+            // The plan's copy of a URL lacks the password, so use the one that the user gave.
             ledger: cx.paths.ledger.clone(),
         };
         let file = paths.load_policy()?;

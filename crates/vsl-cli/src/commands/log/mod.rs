@@ -13,7 +13,7 @@ use vsl_governor::history::{Event, History};
 use vsl_ledger::Ledger;
 
 use self::filter::Filter;
-use self::run::Run;
+use self::run::RunTree;
 use super::Exit;
 use crate::args::LedgerArg;
 use crate::context::Context;
@@ -41,7 +41,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let (target, filter, out) = (args.ledger.target(cx)?, &args.filter, &mut cx.out);
     let (store, history) = (target.store(), target.reader().history());
     if let Some(name) = (filter.whole_run()).filter(|_| args.last.is_none() && !args.follow) {
-        let mut run = Run::new(name);
+        let mut run = RunTree::new(name);
         Events::new(store, history, filter).read(|event| run.add(event))?;
         out.either(&with_ok(true, &run), |out| tree::draw(&run, out));
         return Ok(Exit::Yes);
@@ -90,7 +90,7 @@ impl<'a> Events<'a> {
                 store.abandon();
             }
         });
-        // A ledger that was read only in part looks cut.
+        // An abandoned read reports the ledger as cut, so its error is ignored.
         if out.is_open() { read } else { Ok(()) }
     }
 

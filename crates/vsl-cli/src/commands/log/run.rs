@@ -11,7 +11,7 @@ use vsl_ledger::Digest;
 pub(super) type Cost = BTreeMap<String, Amount>;
 
 #[derive(Default, Serialize)]
-pub(super) struct Run {
+pub(super) struct RunTree {
     #[serde(rename = "run")]
     pub(super) name: String,
     pub(super) calls: usize,
@@ -44,7 +44,7 @@ pub(super) struct Node {
     pub(super) children: Vec<usize>,
 }
 
-impl Run {
+impl RunTree {
     pub(super) fn new(name: &str) -> Self {
         Self {
             name: name.to_owned(),

@@ -1,12 +1,12 @@
 //! Draws a run.
 
-use super::run::{Cost, Node, Run};
+use super::run::{Cost, Node, RunTree};
 use crate::output::{Line, Output, counted, style};
 
 /// Deeper calls are indented no further, or a long chain would print its length squared.
 const MAX_INDENT: usize = 32;
 
-pub(super) fn draw(run: &Run, out: &mut Output) {
+pub(super) fn draw(run: &RunTree, out: &mut Output) {
     let mut summary = vec![
         format!(
             "{} ({} allowed)",

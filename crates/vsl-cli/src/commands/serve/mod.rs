@@ -28,7 +28,7 @@ use crate::notify::Notify;
 use crate::target::Target;
 use crate::{keys, output};
 
-/// By now only reading is left, for clients that have gone.
+/// How long to wait for threads at exit. Those left are only reading, for clients that have gone.
 const WAIT_FOR_THREADS: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -97,7 +97,7 @@ fn assemble(args: &Args, target: &Target) -> Result<ServerBuilder, Failure> {
 }
 
 async fn serve(args: &Args, server: ServerBuilder, tokens: Option<Tokens>) -> Result<(), Failure> {
-    // Before the announcement, since whoever reads that may signal at once.
+    // Catch signals before printing the address, since whoever reads it may signal at once.
     let (mut first, mut all) = (Signals::catch()?, Signals::catch()?);
     signals::on_hangup(move || tokens.iter().for_each(Tokens::reload))?;
     let server = server.bind(args.listen).await.map_err(Failure::new)?;

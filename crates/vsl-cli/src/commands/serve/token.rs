@@ -46,7 +46,7 @@ pub(crate) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         if args.tokens.is_some() {
             out.say(token.secret());
         } else {
-            // So `>> FILE` never puts the token itself there.
+            // The token goes to stderr, so that `>> FILE` appends only its entry.
             output::note(format_args!(
                 "the token, shown only now, is {}",
                 token.secret()

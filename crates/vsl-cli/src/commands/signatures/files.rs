@@ -16,7 +16,7 @@ use crate::shell_command::quote;
 pub(super) struct Folder<'a>(&'a Path);
 
 impl<'a> Folder<'a> {
-    /// Files that were already there could pass for this ledger's.
+    /// Refuses a folder that is not empty, whose files could pass for this ledger's.
     pub(super) fn create(path: &'a Path) -> Result<Self, Failure> {
         let is_empty = fs::create_dir_all(path).and_then(|()| match fs::read_dir(path)?.next() {
             Some(_) => Err(io::Error::other("the folder is not empty")),

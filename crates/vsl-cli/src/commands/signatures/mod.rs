@@ -32,20 +32,20 @@ pub(crate) struct Args {
 #[derive(Default, Serialize)]
 struct Export {
     /// Each change of members. The last is in force.
-    authorities: Vec<Authority>,
-    acts: Vec<Act>,
+    authorities: Vec<Membership>,
+    acts: Vec<SignedAct>,
     unauthorised: u64,
 }
 
 #[derive(Serialize)]
-struct Authority {
+struct Membership {
     /// The activation after which they sign.
     sequence: u64,
     members: Members,
 }
 
 #[derive(Serialize)]
-struct Act {
+struct SignedAct {
     sequence: u64,
     by: String,
     summary: String,
@@ -99,7 +99,7 @@ impl Export {
         // An activation is signed by the members that it replaces.
         let in_force = self.authorities.last().map(|it| &it.members);
         if let Some((signed, members)) = signed.zip(in_force.filter(|it| !it.is_empty())) {
-            self.acts.push(Act {
+            self.acts.push(SignedAct {
                 command: folder.write(sequence, &signed, members)?,
                 sequence,
                 by: signed.by,
@@ -109,14 +109,14 @@ impl Export {
         if let Some(Detail::Activation { members, .. }) = detail.map(|detail| *detail)
             && in_force != Some(&members)
         {
-            self.authorities.push(Authority { sequence, members });
+            self.authorities.push(Membership { sequence, members });
         }
         Ok(())
     }
 
     /// All but the commands are comments, so a shell can run the whole.
     fn show(&self, out: &mut Output) {
-        for Authority { sequence, members } in &self.authorities {
+        for Membership { sequence, members } in &self.authorities {
             let who = if members.is_empty() {
                 "nobody signs"
             } else {

@@ -41,8 +41,8 @@ class PlainPythonReferenceAdapter:
     def compile_invariant(self, invariant: Invariant) -> Callable[[Any], Coroutine[Any, Any, None]]:
         """A gate that raises `InvariantViolation` when the invariant does not hold."""
         name, state = invariant.name, invariant.on_violation
-        sequel = f", which leads to the terminal state {state.name!r}" if state else ""
-        reason = f"invariant {name!r} is violated{sequel}: {invariant.description}"
+        consequence = f", which leads to the terminal state {state.name!r}" if state else ""
+        reason = f"invariant {name!r} is violated{consequence}: {invariant.description}"
 
         async def gate(candidate_input: Any) -> None:
             if not await self._ask(name, invariant.rule, candidate_input, truth):

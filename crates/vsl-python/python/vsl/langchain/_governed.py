@@ -168,6 +168,6 @@ def _ending_after_halt(request: ModelRequest[Any]) -> object:
 def _in_place_of_result(request: Request, text: str, **metadata: object) -> object:
     if isinstance(request, ToolCallRequest):
         return error_message(request, text, **metadata)
-    last_word: ModelResponse[Any] = ModelResponse([AIMessage(text, response_metadata=metadata)])
+    final: ModelResponse[Any] = ModelResponse([AIMessage(text, response_metadata=metadata)])
     # Without the jump, an agent that owes a structured response would go on asking.
-    return ExtendedModelResponse(last_word, Command(update={"jump_to": "end"}))
+    return ExtendedModelResponse(final, Command(update={"jump_to": "end"}))

@@ -42,7 +42,7 @@ class NativeStore:
         links = (entry.decision_id, entry.caused_by)
         draft = converted(_native.draft, heading, keys + links, entry.payload)
         line = self._store.append(draft, entry.timestamp, self._creates)
-        # From now on, a ledger that is gone was lost.
+        # The ledger now exists. If it goes missing, it must not be started again.
         self._creates = False
         return _entry(line)
 
