@@ -18,6 +18,7 @@ mod notify;
 mod output;
 mod private_file;
 mod progress;
+mod replacement;
 mod shell_command;
 mod target;
 

@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,12 +9,13 @@ use vsl_front::Service;
 use vsl_front::ledger::{self, AnyStore, DEFAULT_POLICY, Expected, Location, Search};
 use vsl_governor::{Done, Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
 use vsl_ledger::Checkpoint;
-use vsl_ledger::store::{Durability, MemoryStore, Sidecar, Store as _, StoreError};
+use vsl_ledger::store::{Durability, MemoryStore, StoreError};
 use vsl_policy::PolicyFile;
 
 use crate::failure::Failure;
 use crate::output;
 use crate::progress::ProgressStore;
+use crate::replacement::Replacement;
 use crate::shell_command::ShellCommand;
 
 /// The policy and the ledger that the user named.
@@ -215,15 +215,15 @@ impl Target {
         let was_empty = is_filled() == Some(false);
         // A failure to read recurs in the activation.
         let was_lost = self.is_lost().unwrap_or(false);
-        if was_lost {
-            // Its tip keeps an older copy from passing for the lost ledger. So the order is tried in
-            // memory first, and the tip is erased only for one that will go through.
-            let _ = activate(&self.equip(Governor::builder(MemoryStore::new())).build())?;
-            self.erase_lost_ledger().map_err(vsl_ledger::Error::from)?;
-        }
-        let result = match self.ledger() {
-            AnyStore::Server(client) => activate(client),
-            _ => activate(&self.builder(self.store()).create().build()),
+        let done = match self.ledger() {
+            AnyStore::Server(client) => activate(client)?,
+            store if was_lost => {
+                // A refused order must not leave an empty ledger, which would look like a cut one.
+                let _ = activate(&self.equip(Governor::builder(MemoryStore::new())).build())?;
+                let replacement = Governor::builder(Replacement(store.clone()));
+                activate(&self.equip(replacement).create().build())?
+            }
+            _ => activate(&self.builder(self.store()).create().build())?,
         };
         if was_empty && is_filled() == Some(true) {
             output::note(format_args!("created the ledger {}", self.ledger()));
@@ -233,7 +233,7 @@ impl Target {
                 );
             }
         }
-        result
+        Ok(done)
     }
 
     /// Starts a command for people to paste, which leads to this ledger and holds no password.
@@ -312,23 +312,6 @@ impl Target {
     /// Whether the ledger is gone, and has left its tip or its snapshot behind.
     fn is_lost(&self) -> Result<bool, StoreError> {
         Ok(self.ledger().is_vacant()? && Checkpoint::kept_by(self.ledger())?.is_some())
-    }
-
-    /// Blanks what a lost ledger left, which would make a new one look like the old one cut short.
-    /// It looks again under the lock, since the ledger may just have been put back.
-    fn erase_lost_ledger(&self) -> Result<(), StoreError> {
-        let store = self.ledger();
-        let (mut transaction, mut is_empty) = (store.begin()?, true);
-        transaction.read(0, &mut |_| {
-            is_empty = false;
-            ControlFlow::Break(())
-        })?;
-        if is_empty {
-            store.save_snapshot(&[])?;
-            transaction.keep(Sidecar::Tip, &[]);
-            transaction.commit()?;
-        }
-        Ok(())
     }
 
     /// Whether the ledger is up. It fails for a fault that waiting will not mend.

@@ -166,3 +166,26 @@ fn running_processes_deny_until_it_is_put_back() {
         );
     });
 }
+
+#[test]
+fn an_older_copy_does_not_pass_for_it_after_a_replacement_has_failed() {
+    let lose_and_restore = |kept: &Kept, activation: &str| {
+        kept.site.vsl("export --out early.jsonl");
+        kept.either("true", "CREATE TABLE early AS SELECT * FROM vsl.entries");
+        kept.either("true", "CREATE TABLE names AS SELECT * FROM vsl.ledgers");
+        kept.halt();
+        kept.either(&format!("rm {LEDGER}"), "TRUNCATE vsl.entries, vsl.ledgers");
+
+        let failed = kept.site.sh(activation).exits(2);
+        assert!(!failed.stderr.contains("created"), "{failed:?}");
+        kept.either(
+            &format!("cp early.jsonl {LEDGER}"),
+            "TRUNCATE vsl.entries, vsl.ledgers; INSERT INTO vsl.ledgers TABLE names;
+             INSERT INTO vsl.entries TABLE early",
+        );
+        assert_eq!(kept.ruling(), "deny vsl:store");
+    };
+    for_each_store(|kept| lose_and_restore(kept, "vsl activate --by dana --reset nothing"));
+    let short_write = "trap '' XFSZ; ulimit -f 1; vsl activate --by dana";
+    lose_and_restore(&Kept::new(None), short_write);
+}

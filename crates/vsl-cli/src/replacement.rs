@@ -1,0 +1,82 @@
+//! A new ledger in the place of one that is lost.
+//!
+//! The lost one's tip and snapshot keep an older copy from passing for it, and would have the new
+//! one taken for it, cut short. So they are hidden, and stay until the new one's first entry is durable.
+
+use std::ops::ControlFlow;
+use std::time::SystemTime;
+
+use vsl_front::ledger::AnyStore;
+use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
+
+#[derive(Debug)]
+pub(crate) struct Replacement(pub(crate) AnyStore);
+
+struct FirstWrite {
+    store: AnyStore,
+    transaction: Box<dyn Transaction>,
+    has_lines: bool,
+}
+
+/// It is empty until it is written to.
+impl Source for Replacement {
+    fn read(&self, _: u64, _: &mut Visit<'_>) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+impl Store for Replacement {
+    fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        let (transaction, mut is_back) = (self.0.begin()?, false);
+        transaction.read(0, &mut |_| {
+            is_back = true;
+            ControlFlow::Break(())
+        })?;
+        if is_back {
+            let why = "one has just been put there; try again";
+            return Err(StoreError::new("cannot start a new ledger", why));
+        }
+        Ok(Box::new(FirstWrite {
+            store: self.0.clone(),
+            transaction,
+            has_lines: false,
+        }))
+    }
+}
+
+impl Source for FirstWrite {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.transaction.read(from, visit)
+    }
+
+    fn load(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
+        match sidecar {
+            Sidecar::Tip | Sidecar::Snapshot => Ok(None),
+            Sidecar::Key => self.transaction.load(sidecar),
+        }
+    }
+}
+
+impl Transaction for FirstWrite {
+    fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
+        self.has_lines = true;
+        self.transaction.append(line)
+    }
+
+    /// The commit itself replaces the tip.
+    fn commit(self: Box<Self>) -> Result<(), StoreError> {
+        if !self.has_lines {
+            return Ok(());
+        }
+        self.transaction.commit()?;
+        self.store.save_snapshot(&[])
+    }
+
+    fn keep(&mut self, sidecar: Sidecar, bytes: &[u8]) -> bool {
+        self.transaction.keep(sidecar, bytes)
+    }
+
+    fn now(&self) -> Option<SystemTime> {
+        self.transaction.now()
+    }
+}
