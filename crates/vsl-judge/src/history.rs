@@ -17,11 +17,13 @@ use crate::rules::OutcomeRecord;
 /// Something that happened, as one entry records it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Event {
     /// The entry's sequence.
     pub sequence: u64,
     /// The entry's time.
     #[serde(serialize_with = "as_text::serialize")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub time: Timestamp,
     /// The agent concerned, or `vsl:governor`.
     pub agent: String,
@@ -38,6 +40,7 @@ pub struct Event {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Happening {
     /// An action was decided.
     Decision(Box<Decided>),
@@ -79,6 +82,7 @@ pub enum Happening {
 /// A decision as it stands on record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Decided {
     /// The verdict that was enforced.
     pub verdict: Verdict,
@@ -124,6 +128,7 @@ pub struct Decided {
 /// An amount counted against a limit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Charged {
     /// The limit.
     pub rule: String,

@@ -19,9 +19,11 @@ use crate::state::{OpenHalt, State};
 /// How a ledger stands at one moment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Status {
     /// The moment: the later of the clock and the ledger's own time.
     #[serde(with = "as_text")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub time: Timestamp,
     /// The active policy.
     pub policy: Option<ActivePolicy>,
@@ -48,6 +50,7 @@ pub struct Status {
 /// The policy in force.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ActivePolicy {
     /// Its name.
     pub name: String,
@@ -70,11 +73,13 @@ pub struct ActivePolicy {
 /// An open halt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Halt {
     /// What it stops.
     pub scope: Scope,
     /// When it began.
     #[serde(with = "as_text")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub since: Timestamp,
     /// The terminal state; `None` if another library wrote the halt.
     pub terminal_state: Option<String>,
@@ -91,6 +96,7 @@ pub struct Halt {
 /// An action that was put to people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Escalation {
     /// The id to approve or reject.
     pub approval_id: String,
@@ -112,6 +118,7 @@ pub struct Escalation {
     pub reason: String,
     /// When the request, or its approval, lapses. A rejection does not.
     #[serde(with = "as_text")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub expires: Timestamp,
     /// Who has voted for it, short of the quorum.
     pub votes: Vec<String>,

@@ -7,6 +7,7 @@ use crate::Digest;
 /// An entry's sequence and hash. Kept where the ledger's writers cannot reach, it shows whether
 /// the ledger up to that entry was later cut or rewritten.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Checkpoint {
     sequence: u64,
     entry_hash: Digest,

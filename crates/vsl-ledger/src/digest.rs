@@ -9,6 +9,8 @@ use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 digest. As text it is 64 lowercase hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(value_type = String))]
 pub struct Digest([u8; 32]);
 
 impl Digest {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// What a halt stops.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Scope {
     /// One agent, in every run.
     Agent(String),

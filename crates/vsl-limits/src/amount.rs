@@ -20,6 +20,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 /// ```
 // Fixed point, because `Decimal` rounds a sum silently when it runs out of digits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(value_type = String, pattern = r"^[0-9]+(\.[0-9]+)?$"))]
+#[cfg_attr(feature = "openapi", schema(description = "An exact decimal."))]
 pub struct Amount(u128);
 
 impl Amount {

@@ -19,11 +19,16 @@ pub(super) struct Graph<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Build {
-    /// Normal and build dependencies.
+    /// Normal and build dependencies, with every feature of the root but [`OPENAPI`].
     Product,
     /// Those, and the root's dev-dependencies.
     Tests,
+    /// The product, with that feature too.
+    OpenApi,
 }
+
+/// The feature by which a crate derives schemas for the server's description.
+const OPENAPI: &str = "openapi";
 
 type Features<'a> = BTreeSet<&'a str>;
 
@@ -48,14 +53,15 @@ impl<'a> Graph<'a> {
         self.metadata.workspace_members.contains(&package.id)
     }
 
-    /// The edges that leave each package, when `root` is built with all its features for every target.
+    /// The edges that leave each package, in this `build` of `root`, for every target.
     pub(super) fn edges_beneath(
         &self,
         root: &'a Package,
         build: Build,
     ) -> Result<HashMap<&'a PackageId, Vec<Edge<'a>>>> {
-        let all_features: Features<'a> = root.features.keys().map(String::as_str).collect();
-        let mut requested = HashMap::from([(&root.id, all_features)]);
+        let mut features: Features<'a> = root.features.keys().map(String::as_str).collect();
+        features.retain(|feature| build == Build::OpenApi || *feature != OPENAPI);
+        let mut requested = HashMap::from([(&root.id, features)]);
         let mut edges = HashMap::new();
 
         // A package is visited again whenever it is asked for a new feature.

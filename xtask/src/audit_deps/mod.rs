@@ -34,7 +34,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
             );
             continue;
         };
-        for build in [Build::Product, Build::Tests] {
+        for build in [Build::Product, Build::Tests, Build::OpenApi] {
             audit(&graph, root, layer, build, &mut offences)?;
         }
     }

@@ -59,9 +59,18 @@ const ALLOWED: Names = Names {
     in_tests: "proptest",
 };
 
-/// What those may bring with them, on any target. A list of frameworks could never be complete, so
-/// this lists the opposite. When an update adds a crate, see that it is no framework, model SDK,
-/// async runtime or network client before adding it here.
+/// The edges that the core may have besides, but only when a crate is asked for its feature
+/// `openapi`. They are refused if a default, another feature or another core crate turns them on.
+const FOR_OPENAPI: &[(&str, &str)] = &[
+    ("vsl-judge", "utoipa"),
+    ("vsl-ledger", "utoipa"),
+    ("vsl-limits", "utoipa"),
+    ("utoipa", "utoipa-gen"),
+];
+
+/// What the allowed crates may bring with them, on any target. A list of frameworks could never be
+/// complete, so this lists the opposite. When an update adds a crate, see that it is no framework,
+/// model SDK, async runtime or network client before adding it here.
 const BENEATH_ALLOWED: Names = Names {
     always: "
         arrayvec autocfg bitflags block-buffer cfg-if const-oid cpufeatures crypto-common digest
@@ -120,7 +129,8 @@ pub(super) fn forbidden(
     // Compare by name, so that a copy of a higher crate from elsewhere is caught too.
     let reason = if Layer::of(to).is_some_and(|reached| reached > layer) {
         "it is in a higher layer"
-    } else if layer != Layer::Core {
+    } else if layer != Layer::Core || (build == Build::OpenApi && FOR_OPENAPI.contains(&(from, to)))
+    {
         return None;
     } else if graph.is_ours(edge.to) {
         let is_drawn = CORE

@@ -248,6 +248,50 @@ fn finds_an_upward_edge_through_a_stranger() {
 }
 
 #[test]
+fn the_core_may_have_utoipa_only_when_openapi_is_asked_for() {
+    const OPTIONAL: &str = "utoipa = { version = '1', optional = true }";
+    const FEATURE: &str = "[features]\nopenapi = ['dep:utoipa']";
+    let behind_feature = format!("{OPTIONAL}\n{FEATURE}");
+    let with = |name, manifest: &str| {
+        clean("openapi")
+            .published("utoipa", "")
+            .ours("vsl-ledger", &behind_feature)
+            .ours(name, manifest)
+    };
+    let asking = "vsl-ledger = { path = '../vsl-ledger', features = ['openapi'] }";
+    assert_passes(&with("vsl-policy", asking));
+
+    let ledger = "vsl-ledger -> utoipa [optional]";
+    for (name, manifest, path) in [
+        ("vsl-ledger", "utoipa = '1'", "vsl-ledger -> utoipa"),
+        ("vsl-ledger", OPTIONAL, ledger),
+        (
+            "vsl-ledger",
+            &format!("{behind_feature}\ndefault = ['openapi']"),
+            ledger,
+        ),
+        ("vsl-governor", asking, &format!("vsl-governor -> {ledger}")),
+        (
+            "vsl-metrics",
+            &behind_feature,
+            "vsl-metrics -> utoipa [optional]",
+        ),
+        (
+            "vsl-ledger",
+            &behind_feature.replace("utoipa", "tokio"),
+            "vsl-ledger -> tokio [optional]",
+        ),
+    ] {
+        assert_fails(&with(name, manifest), "not on the core's allow-list", path);
+    }
+    assert_fails(
+        &with("vsl-policy", "").published("utoipa", "hyper = '1'"),
+        "beneath the core",
+        &format!("{ledger} -> hyper"),
+    );
+}
+
+#[test]
 fn a_crate_in_no_layer_is_an_error() {
     assert_fails(
         &clean("no-layer").ours("vsl-new", ""),

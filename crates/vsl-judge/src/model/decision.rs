@@ -15,6 +15,7 @@ use super::token::{Token, TokenCode};
 /// What may happen to an action, from the mildest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Verdict {
     /// It may run.
     Allow,
@@ -47,6 +48,7 @@ impl fmt::Display for Verdict {
 /// What a rule says against an action.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Objection {
     pub(crate) reason: String,
     pub(crate) rule: String,
@@ -85,6 +87,7 @@ impl Objection {
 /// What a limit that is filling up suggests, such as a cheaper model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Advice {
     pub(crate) advice: String,
     pub(crate) rule: String,
@@ -106,30 +109,43 @@ impl Advice {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[serde(transparent)]
 #[must_use]
-pub struct Decision(Box<Parts>);
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Decision(#[cfg_attr(feature = "openapi", schema(inline))] Box<Parts>);
 
 /// Its fields are in the order of the JSON form.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub(crate) struct Parts {
+    /// The action may run only if this is `allow`.
     pub(crate) verdict: Verdict,
+    /// The rule that stopped the action; null on allow.
     pub(crate) rule: Option<String>,
+    /// Why, in words fit to show the agent.
     pub(crate) reason: Cow<'static, str>,
+    /// Null for a denial that could not be recorded.
     pub(crate) decision_id: Option<String>,
+    /// With `escalate`, the request that people must answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) approval_id: Option<String>,
+    /// Whether only full limits and open breakers stand in the way.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) throttled: bool,
     #[serde(rename = "retry_after_seconds", with = "whole_seconds")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>))]
     pub(crate) retry_after: Option<Duration>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) advice: Vec<Advice>,
+    /// The stricter verdict of a rule in observe mode.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) not_enforced: Option<Objection>,
+    /// The one-use token that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
     pub(crate) token: Option<Token>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) code: Option<TokenCode>,
+    /// Whether this allow was given before, under the same idempotency key.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) repeated: bool,
     #[serde(skip)]

@@ -95,6 +95,7 @@ pub enum Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum ErrorKind {
     /// The request makes no sense as the ledger stands.
     Refused,
@@ -149,14 +150,21 @@ impl Error {
 }
 
 /// An error in JSON. The variants that callers act on come back as themselves.
-#[derive(Serialize, Deserialize)]
-struct Form {
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(as = Failure))]
+pub struct Form {
+    /// The cause, for people.
     error: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = ErrorKind))]
     kind: Option<ErrorKind>,
+    /// With `signature_needed`, the text to sign.
     #[serde(skip_serializing_if = "Option::is_none")]
     statement: Option<String>,
+    /// What an activation would drop.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     reset: Vec<String>,
+    /// `no_such_call`, `other_call_ran` or `earlier_policy`.
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<String>,
 }

@@ -20,7 +20,7 @@ mod value;
 pub use self::action::Action;
 pub use self::decision::{Advice, Decision, Objection, Verdict};
 pub(crate) use self::decision::{Parts, Throttle};
-pub use self::error::{Error, ErrorKind, PolicyError};
+pub use self::error::{Error, ErrorKind, Form as ErrorForm, PolicyError};
 pub use self::field::Field;
 pub use self::key::Key;
 pub use self::names::{RESERVED, standing_run};

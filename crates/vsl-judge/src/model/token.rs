@@ -16,6 +16,7 @@ pub(crate) const MAX_TOKEN_LIFETIME: Duration = Duration::from_hours(1);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[must_use]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TokenTerms {
     pub(crate) action_id: String,
     pub(crate) audience: String,
@@ -65,6 +66,7 @@ fn default_lifetime() -> u64 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum TokenCode {
     /// The request cannot be read.
     InvalidRequest,

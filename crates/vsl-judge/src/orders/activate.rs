@@ -26,6 +26,7 @@ use crate::state::{Follower, State};
 /// It also answers every Fallback whose retries ran out, even if the policy is the same.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ActivateOrder {
     /// The policy.
     pub policy: Proposal,
@@ -42,7 +43,9 @@ pub struct ActivateOrder {
 /// A policy to activate. In JSON it is its text, which the governor compiles again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Proposal {
+    #[cfg_attr(feature = "openapi", schema(value_type = Source))]
     source: Option<Source>,
     /// The hash that the text must compile to, if the sender knows it.
     hash: Option<Digest>,

@@ -24,6 +24,7 @@ const ONLY_LIFTS: &str = "The policy has changed since this request, so approvin
 /// change of policy does [nothing else](super::Tally::only_lifts_rejection).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ApproveOrder {
     /// The request.
     pub approval_id: String,

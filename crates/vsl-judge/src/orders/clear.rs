@@ -17,6 +17,7 @@ use crate::state::State;
 /// Clears a loop rule, or closes a breaker. It is needless if there is nothing to clear.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ClearOrder {
     /// The rule.
     pub rule: String,

@@ -16,6 +16,7 @@ use crate::state::State;
 /// future" counts as written then, and charges that seemed to lapse count again. It is needless if
 /// the ledger is not ahead.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CorrectClockOrder {}
 
 impl OrderKind for CorrectClockOrder {

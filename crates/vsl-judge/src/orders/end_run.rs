@@ -18,6 +18,7 @@ use crate::state::State;
 /// halts stay. It is needless if nothing is remembered of the run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct EndRunOrder {
     /// The run. For an agent's standing run, give [`standing_run`].
     pub run: String,

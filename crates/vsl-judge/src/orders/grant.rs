@@ -18,6 +18,7 @@ use crate::state::State;
 /// A vote to give an agent a grant. That satisfies the policy's grant rules, and overrides no other.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct GrantOrder {
     /// Who gets it.
     pub agent: String,

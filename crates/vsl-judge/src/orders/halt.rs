@@ -22,6 +22,7 @@ const BY_HAND: &str = "halted-by-operator";
 /// and needs no key. It is needless if exactly that scope is already halted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HaltOrder {
     /// What to stop.
     pub scope: Scope,

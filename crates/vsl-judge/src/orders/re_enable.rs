@@ -18,6 +18,7 @@ use crate::state::{Follower, State};
 /// A vote to lift the halt of exactly one scope. Wider and narrower halts stay.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ReEnableOrder {
     /// What is halted.
     pub scope: Scope,

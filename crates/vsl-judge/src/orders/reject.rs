@@ -17,6 +17,7 @@ use crate::state::State;
 /// denied for the rest of its run, whatever the policy becomes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RejectOrder {
     /// The request.
     pub approval_id: String,

@@ -14,6 +14,7 @@ use crate::state::State;
 /// Ends a grant and every grant beneath it, and so their tokens. One person is enough, and needs no key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RevokeOrder {
     /// What to end.
     pub target: Revoked,

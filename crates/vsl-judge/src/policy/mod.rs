@@ -128,8 +128,11 @@ impl Policy {
 
 /// What a policy has to say about one tool, whatever its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Coverage {
+    /// False if every call would be denied as unlisted.
     can_run: bool,
+    /// Whether the policy spells out its name.
     is_named: bool,
 }
 

@@ -16,9 +16,11 @@ pub trait Compiler: Send + Sync {
 /// A policy's whole text, as it goes on record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Source {
     language: String,
     text: String,
+    /// The absolute folder at which its relative paths start.
     folder: Option<String>,
 }
 

@@ -19,7 +19,6 @@ use crate::app::App;
 use crate::bulkhead::{Read, Ticket};
 use crate::caller::Caller;
 use crate::http_error::{HttpError, reply};
-
 use crate::{Role, schemas, weight};
 
 const MAX_BATCH: usize = 1000;
@@ -44,7 +43,7 @@ pub(super) fn routes() -> Routes {
         description = "For ten minutes, the same action with the same key is a retry, and is not charged again")),
     request_body = schemas::Action,
     responses(
-        (status = 200, description = "The decision, whatever its verdict", body = schemas::Decision),
+        (status = 200, description = "The decision, whatever its verdict", body = Decision),
         (status = 503, description = "A denial that could not be recorded, or no decision at all", body = schemas::Undecided),
     )
 )]
@@ -139,7 +138,7 @@ struct Tools {
 #[utoipa::path(
     post, path = "/v1/coverage", tag = "deciding",
     request_body = Tools,
-    responses((status = 200, description = "One for each tool, in order", body = Vec<schemas::Coverage>))
+    responses((status = 200, description = "One for each tool, in order", body = Vec<Coverage>))
 )]
 async fn coverage(
     State(app): Shared,

@@ -11,16 +11,17 @@ use std::sync::Arc;
 
 use axum::{Extension, Router};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
+use vsl_judge::model::ErrorForm;
 
 pub(crate) use self::orders::halting;
 pub(crate) use self::service::alive;
 use crate::app::App;
 use crate::http_error::{HttpError, unquoted};
-use crate::schemas::Failure;
 
 type Routes = OpenApiRouter<Arc<App>>;
 type Shared = axum::extract::State<Arc<App>>;
@@ -32,7 +33,7 @@ type Shared = axum::extract::State<Arc<App>>;
         description = "Decides whether an automated system's next action may happen, and proves that the decision was made."
     ),
     security(("token" = [])),
-    components(schemas(Failure))
+    components(schemas(ErrorForm))
 )]
 struct Api;
 
@@ -61,7 +62,22 @@ pub(crate) fn router() -> Router<Arc<App>> {
     for operation in paths.flat_map(|path| path.get.iter_mut().chain(&mut path.post)) {
         (operation.responses.responses).insert("default".to_owned(), failure.clone().into());
     }
+    let mut api = json!(api);
+    open_objects(&mut api);
     router.layer(Extension(Arc::new(api)))
+}
+
+/// `deny_unknown_fields` closes a type's schema. But a reply may gain members in a later release,
+/// and an order's terms share their object with `by` and `signed`.
+fn open_objects(schema: &mut Value) {
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(open_objects),
+        Value::Object(members) => {
+            members.retain(|key, value| key != "additionalProperties" || *value != false);
+            members.values_mut().for_each(open_objects);
+        }
+        _ => {}
+    }
 }
 
 fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, HttpError> {

@@ -8,17 +8,19 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
-use vsl_governor::{Done, SignedOrder};
+use vsl_governor::{Done, SignedOrder, orders};
+use vsl_judge::model::ErrorForm;
 
 use super::{Routes, Shared};
+use crate::Role;
 use crate::app::App;
 use crate::caller::Caller;
 use crate::http_error::HttpError;
-use crate::{Role, schemas};
+use crate::schemas::Given;
 
 /// Gives each order a route and a description. They differ in nothing else.
 macro_rules! orders {
-    ($($handler:ident $path:literal $body:ident $summary:literal;)*) => {
+    ($($handler:ident $path:literal $terms:ident $summary:literal;)*) => {
         pub(super) fn routes() -> Routes {
             Routes::new()$(.routes(routes!($handler)))*
         }
@@ -26,29 +28,29 @@ macro_rules! orders {
         $(#[utoipa::path(
             post, path = $path, tag = "orders", summary = $summary,
             description = "For an operator, who acts in the token's name.",
-            request_body = schemas::$body,
+            request_body = Given<orders::$terms>,
             responses(
-                (status = 200, description = "The order, or a vote for it, is on record", body = schemas::Done),
-                (status = 428, description = "A member must sign the statement in this reply, and send the order again", body = schemas::Failure),
+                (status = 200, description = "The order, or a vote for it, is on record", body = Done),
+                (status = 428, description = "A member must sign the statement in this reply, and send the order again", body = ErrorForm),
             )
         )]
         async fn $handler(State(app): Shared, caller: Caller, body: Body) -> Result<Json<Done>, HttpError> {
-            hear($path, &app, caller, body).await
+            execute($path, &app, caller, body).await
         })*
     };
 }
 
 orders! {
-    activate "/v1/activate" Activate "Make a policy the active one";
-    approve "/v1/approve" Approve "Approve an escalated action";
-    reject "/v1/reject" Reject "Reject an escalated action";
+    activate "/v1/activate" ActivateOrder "Make a policy the active one";
+    approve "/v1/approve" ApproveOrder "Approve an escalated action";
+    reject "/v1/reject" RejectOrder "Reject an escalated action";
     halt "/v1/halt" HaltOrder "Stop an agent, a run, a cluster or everything";
-    re_enable "/v1/re-enable" ReEnable "Lift a halt";
-    end_run "/v1/end-run" EndRun "Forget a run's facts and loops";
-    clear "/v1/clear" Clear "Lift a loop or a breaker";
-    correct_clock "/v1/correct-clock" Petitioner "Bring the ledger's time back";
+    re_enable "/v1/re-enable" ReEnableOrder "Lift a halt";
+    end_run "/v1/end-run" EndRunOrder "Forget a run's facts and loops";
+    clear "/v1/clear" ClearOrder "Lift a loop or a breaker";
+    correct_clock "/v1/correct-clock" CorrectClockOrder "Bring the ledger's time back";
     grant "/v1/grant" GrantOrder "Let an agent use some tools for a time";
-    revoke "/v1/revoke" Revoke "End a grant, or all of an agent's";
+    revoke "/v1/revoke" RevokeOrder "End a grant, or all of an agent's";
 }
 
 /// The one order that a server still takes when it is out of connections.
@@ -56,7 +58,7 @@ pub(crate) fn halting() -> Router<Arc<App>> {
     Router::new().route("/v1/halt", post(halt))
 }
 
-async fn hear(
+async fn execute(
     path: &'static str,
     app: &App,
     caller: Caller,
@@ -66,13 +68,13 @@ async fn hear(
     let mut ticket = app.bulkheads.orders.enter(&caller)?;
     let (body, governor) = (ticket.read_json(body).await?, app.governor.clone());
     let done = ticket.block(move || {
-        let petition = petition(path.trim_start_matches("/v1/"), &caller, &body)?;
-        Ok(Json(governor.execute(petition)?))
+        let order = read_order(path.trim_start_matches("/v1/"), &caller, &body)?;
+        Ok(Json(governor.execute(order)?))
     });
     done.await
 }
 
-fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, HttpError> {
+fn read_order(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, HttpError> {
     let mut fields: Map<String, Value> = match body.trim_ascii() {
         [] => Map::new(),
         body => super::json(body)?,
@@ -89,9 +91,9 @@ fn petition(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, Ht
             "this token acts only in the name {name}"
         )));
     }
-    let petition: SignedOrder = serde_json::from_value(fields.into()).map_err(super::unreadable)?;
+    let signed: SignedOrder = serde_json::from_value(fields.into()).map_err(super::unreadable)?;
     Ok(match caller.holder() {
-        Some(_) => petition.authenticated(),
-        None => petition,
+        Some(_) => signed.authenticated(),
+        None => signed,
     })
 }

@@ -11,16 +11,17 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
+use vsl_governor::Status;
 use vsl_governor::history::Event;
 use vsl_ledger::Checkpoint;
 use vsl_ledger::store::Store;
 
 use super::{Routes, Shared};
+use crate::Role;
 use crate::app::App;
 use crate::caller::Caller;
 use crate::events::{MAX_EVENTS, entry_on};
 use crate::http_error::{HttpError, reply};
-use crate::{Role, schemas};
 
 const MAX_PAGE_LINES: usize = 1000;
 /// A page ends with the line that takes it past this.
@@ -40,7 +41,7 @@ pub(super) fn routes() -> Routes {
 /// For an auditor or an operator.
 #[utoipa::path(
     get, path = "/v1/status", tag = "reading",
-    responses((status = 200, description = "How the ledger stands", body = schemas::Status))
+    responses((status = 200, description = "How the ledger stands", body = Status))
 )]
 async fn status(State(app): Shared, caller: Caller) -> Result<Response, HttpError> {
     caller.require(Role::READERS)?;
@@ -68,7 +69,6 @@ struct Page {
     next: Option<u64>,
     /// The entry that the store was last told of. A ledger that lacks it was cut or replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Object>)]
     tip: Option<Checkpoint>,
 }
 
@@ -120,7 +120,6 @@ struct Count {
 #[derive(Serialize, ToSchema)]
 struct Events {
     /// Newest first. There are fewer than were asked for if their entries pass 4 MiB.
-    #[schema(value_type = Vec<schemas::Event>)]
     events: Vec<Event>,
 }
 
@@ -152,7 +151,7 @@ async fn events(
 #[utoipa::path(
     get, path = "/v1/decisions/{id}", tag = "reading",
     params(("id" = String, Path, description = "Its `decision_id`")),
-    responses((status = 200, description = "The decision as it stands on record", body = schemas::Event))
+    responses((status = 200, description = "The decision as it stands on record", body = Event))
 )]
 async fn decision(
     State(app): Shared,

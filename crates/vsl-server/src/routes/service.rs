@@ -8,7 +8,6 @@ use axum::response::{IntoResponse as _, Response};
 use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa::openapi::OpenApi;
 use utoipa_axum::routes;
 
 use super::{Routes, Shared};
@@ -79,7 +78,7 @@ async fn whoami(State(app): Shared, caller: Caller) -> Result<Json<Identity>, Ht
     get, path = "/v1/openapi.json", tag = "service", security(()),
     responses((status = 200, description = "This document", body = Object))
 )]
-async fn description(Extension(api): Extension<Arc<OpenApi>>) -> Response {
+async fn description(Extension(api): Extension<Arc<serde_json::Value>>) -> Response {
     Json(&*api).into_response()
 }
 

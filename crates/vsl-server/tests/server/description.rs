@@ -56,24 +56,40 @@ impl Checker {
     fn require_fit(&self, route: &str, schema: &Value, value: &Value) {
         assert!(schema.is_object(), "{route} is not described");
         let whole = json!({ "allOf": [schema], "components": self.api["components"] });
-        let fit = jsonschema::draft202012::new(&whole)
-            .unwrap()
-            .validate(value);
+        let validator = jsonschema::draft202012::new(&whole).unwrap();
+        let fit = validator.validate(value);
         assert!(fit.is_ok(), "{route}: {fit:?}");
+        if schema.get("$ref").is_some() {
+            let mut more = value.clone();
+            more["undescribed"] = true.into();
+            assert!(!validator.is_valid(&more), "{route} fits anything");
+        }
     }
 }
 
 /// The description leaves objects open, so that members can be added. Here none may go undescribed.
-fn close_objects(schema: &mut Value) {
-    match schema {
+fn close_objects(api: &mut Value) {
+    match api {
         Value::Array(items) => items.iter_mut().for_each(close_objects),
         Value::Object(members) => {
-            members.values_mut().for_each(close_objects);
-            if members.contains_key("properties") {
-                members.insert("additionalProperties".to_owned(), false.into());
+            for (key, inner) in members {
+                close_objects(inner);
+                // Each is closed where it is used, since a part of an `allOf` must stay open.
+                match (key.as_str(), inner) {
+                    ("schema" | "items", schema) => close(schema),
+                    ("properties", Value::Object(each)) => each.values_mut().for_each(close),
+                    _ => {}
+                }
             }
         }
         _ => {}
+    }
+}
+
+fn close(schema: &mut Value) {
+    let lists_members = ["$ref", "properties", "allOf", "oneOf"];
+    if lists_members.iter().any(|key| schema.get(key).is_some()) {
+        schema["unevaluatedProperties"] = false.into();
     }
 }
 

@@ -8,22 +8,31 @@ use crate::model::is_default;
 /// What came of an [`Order`](crate::orders::Order).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use = "a vote short of the quorum changes nothing yet"]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Done {
     #[serde(flatten)]
     pub(crate) tally: Tally,
+    /// Whether there was nothing to do, and nothing was written.
     pub(crate) needless: bool,
+    /// How an activation's policy differs from the last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) changes: Vec<Change>,
+    /// The ids of the grants that were given or ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) grants: Vec<String>,
+    /// What the person must be told besides. Always show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) notice: Option<String>,
+    /// The order stands, but names something that the ledger has never seen: show it as no success.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) missed: bool,
+    /// The name that was most likely meant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) nearest: Option<String>,
+    /// How many waiting requests an activation voids.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) voided_requests: usize,
+    /// How many unused approvals it voids.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) voided_approvals: usize,
 }
@@ -116,10 +125,13 @@ impl Done {
 /// How a vote stands, with the one just given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use = "a vote short of the quorum changes nothing yet"]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Tally {
+    /// Whether the quorum is met, and the order has taken effect.
     pub(crate) done: bool,
     pub(crate) votes: usize,
     pub(crate) quorum: usize,
+    /// The policy has changed since the request, so approving it allows nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) only_lifts_rejection: bool,
 }
@@ -150,6 +162,7 @@ impl Tally {
 /// One setting or rule that an activation adds, removes or alters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Change {
     /// What changes, such as `version` or `rule refund-cap`.
     pub what: String,

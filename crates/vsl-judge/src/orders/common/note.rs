@@ -30,6 +30,7 @@ impl From<String> for Note {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Detail {
     /// A policy took effect.
     #[non_exhaustive]
@@ -82,6 +83,7 @@ pub enum Detail {
 /// One person's part in an act.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Vote {
     /// Their name.
     pub name: String,
@@ -94,6 +96,7 @@ pub struct Vote {
 /// A member's signature, with all that another tool needs to check it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Signature {
     /// The member.
     pub by: String,

@@ -91,6 +91,7 @@ impl fmt::Debug for Person {
 /// A member's signature over the statement in an [`Error::SignatureNeeded`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Endorsement {
     /// The statement, exactly.
     pub statement: String,

@@ -7,6 +7,7 @@ use crate::rules::Held;
 /// One circuit of a breaker.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Circuit {
     /// The breaker.
     pub rule: String,

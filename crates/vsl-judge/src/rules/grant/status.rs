@@ -9,6 +9,7 @@ use crate::model::as_text;
 /// Tools that an agent holds for a time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Grant {
     /// The id to revoke.
     pub id: String,
@@ -26,6 +27,7 @@ pub struct Grant {
     pub version: u64,
     /// When it ends.
     #[serde(with = "as_text")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub expires: Timestamp,
 }
 

@@ -78,6 +78,7 @@ pub(crate) struct HeldGrant {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Revoked {
     /// The grant with this id.
     Grant(String),

@@ -8,6 +8,7 @@ use crate::rules::Held;
 /// One total of a limit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Spending {
     /// The limit.
     pub rule: String,
