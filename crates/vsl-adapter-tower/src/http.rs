@@ -9,6 +9,7 @@ use serde_json::json;
 use tower_layer::Layer;
 use tower_service::Service;
 use vsl_constructs::BoxFuture;
+use vsl_front::denial::retry_seconds;
 use vsl_front::middleware_status;
 use vsl_governor::{Decision, Outcome, Verdict};
 
@@ -127,11 +128,7 @@ fn answer_for_governor<B: From<String>, E>(error: GovernorError<E>) -> Result<Re
 fn refuse<B: From<String>>(decision: &Decision) -> Response<B> {
     let status = StatusCode::from_u16(middleware_status(decision)).unwrap_or(StatusCode::FORBIDDEN);
     let mut response = respond(status, &serde_json::to_value(decision).unwrap_or_default());
-    if let Some(wait) = decision.retry_after() {
-        // Rounded up, so that a client that obeys is not refused again.
-        let seconds = wait
-            .as_secs()
-            .saturating_add((wait.subsec_nanos() > 0).into());
+    if let Some(seconds) = retry_seconds(decision) {
         response.headers_mut().insert(RETRY_AFTER, seconds.into());
     }
     response

@@ -5,13 +5,13 @@ use std::sync::mpsc;
 
 use futures::channel::oneshot;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
-use reqwest::{Method, RequestBuilder, StatusCode};
+use reqwest::{RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use vsl_governor::{Error, ErrorKind};
 
 use crate::Client;
-use crate::http::cause;
+use crate::http::{cause, read_body};
 
 /// The most that is read of a reply, unless it holds stored arguments.
 const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -93,8 +93,8 @@ impl Client {
         let transport = self.link.transport(&self.url).map_err(Error::Unavailable)?;
         let url = format!("{self}/v1/{}", call.route);
         let mut request = match call.body {
-            None => transport.http.request(Method::GET, url),
-            Some((media_type, body)) => (transport.http.request(Method::POST, url))
+            None => transport.http.get(url),
+            Some((media_type, body)) => (transport.http.post(url))
                 .header(CONTENT_TYPE, media_type)
                 .body(body),
         };
@@ -111,12 +111,10 @@ impl Client {
 
     fn accept(&self, reply: Option<Result<Reply, String>>) -> Result<Vec<u8>, Error> {
         let reply = reply.unwrap_or_else(|| Err("was not heard to the end".to_owned()));
-        match reply.map_err(|what| self.unavailable(what))? {
-            Reply {
-                status: StatusCode::OK,
-                body,
-            } => Ok(body),
-            refusal => Err(self.explain(&refusal)),
+        let reply = reply.map_err(|what| self.unavailable(what))?;
+        match reply.status {
+            StatusCode::OK => Ok(reply.body),
+            _ => Err(self.explain(&reply)),
         }
     }
 
@@ -127,14 +125,14 @@ impl Client {
             error: String,
         }
         let body = self.without_token(&String::from_utf8_lossy(body));
-        let governors = serde_json::from_str::<Error>(&body).ok();
-        let due = |error: &Error| match error.kind() {
+        let refusal = serde_json::from_str::<Error>(&body).ok();
+        let fits_status = |error: &Error| match error.kind() {
             ErrorKind::Refused => *status == StatusCode::CONFLICT,
             ErrorKind::Forbidden => *status == StatusCode::FORBIDDEN,
             ErrorKind::SignatureNeeded => *status == StatusCode::PRECONDITION_REQUIRED,
             _ => false,
         };
-        governors.filter(due).unwrap_or_else(|| {
+        refusal.filter(fits_status).unwrap_or_else(|| {
             let words = match serde_json::from_str(&body) {
                 Ok(Words { error }) => format!(": {error}"),
                 Err(_) if status.is_redirection() => ", and no redirect is followed".to_owned(),
@@ -155,13 +153,10 @@ async fn fetch(request: RequestBuilder, max_bytes: usize) -> Result<Reply, Strin
         format!("{what}: {}", cause(error))
     };
     let mut response = request.send().await.map_err(lost)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(lost)? {
-        if body.len() + chunk.len() > max_bytes {
-            let limit = max_bytes >> 20;
-            return Err(format!("sent more than the limit of {limit} MiB"));
-        }
-        body.extend_from_slice(&chunk);
+    let body = read_body(&mut response, max_bytes).await.map_err(lost)?;
+    if body.len() > max_bytes {
+        let limit = max_bytes >> 20;
+        return Err(format!("sent more than the limit of {limit} MiB"));
     }
     let status = response.status();
     Ok(Reply { status, body })

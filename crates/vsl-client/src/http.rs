@@ -1,11 +1,12 @@
-//! How every outgoing HTTP client is set up. `vsl-front` offers it to the other front ends; it is
-//! here because that crate opens ledgers through this one.
+//! How every outgoing HTTP client is set up, and reads a reply. `vsl-front` offers this to the other
+//! front ends; it is here because that crate opens ledgers through this one.
 
 use std::error::Error as _;
 use std::iter;
 use std::net::IpAddr;
 
-use reqwest::{ClientBuilder, Url, redirect, retry};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{ClientBuilder, Response, Url, redirect, retry};
 
 /// What a front end calls itself when it speaks in its own name.
 pub const USER_AGENT: &str = concat!("vsl/", env!("CARGO_PKG_VERSION"));
@@ -29,6 +30,28 @@ pub fn builder(url: &Url) -> ClientBuilder {
         "http" => builder.no_proxy().tls_certs_only([]),
         _ => builder.no_proxy(),
     }
+}
+
+/// Reads a body to its end, or until it is longer than `max_bytes`. The caller must check which.
+pub async fn read_body(reply: &mut Response, max_bytes: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() <= max_bytes
+        && let Some(chunk) = reply.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Whether `reply` is a success, and a stream of server-sent events.
+pub fn is_event_stream(reply: &Response) -> bool {
+    let media_type = reply.headers().get(CONTENT_TYPE);
+    reply.status().is_success()
+        && media_type.is_some_and(|it| {
+            it.as_bytes()
+                .to_ascii_lowercase()
+                .starts_with(b"text/event-stream")
+        })
 }
 
 /// The causes of `error`, without the URL, which may hold a secret. They can still name a host.

@@ -24,8 +24,7 @@ pub fn next_step(denial: &Decision) -> String {
              again, with the same arguments. Other work can go on meanwhile."
         );
     }
-    if let Some(wait) = denial.retry_after() {
-        let seconds = wait.as_micros().div_ceil(1_000_000);
+    if let Some(seconds) = retry_seconds(denial) {
         return format!("The same call may be allowed in {seconds} s. Until then, do other work.");
     }
     match (denial.verdict(), denial.rule().unwrap_or_default()) {
@@ -43,4 +42,13 @@ pub fn next_step(denial: &Decision) -> String {
         }
     }
     .to_owned()
+}
+
+/// The wait that `denial` names, rounded up so that a caller who obeys is not refused again.
+pub fn retry_seconds(denial: &Decision) -> Option<u64> {
+    let wait = denial.retry_after()?;
+    Some(
+        wait.as_secs()
+            .saturating_add((wait.subsec_nanos() > 0).into()),
+    )
 }

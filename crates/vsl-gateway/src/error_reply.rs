@@ -120,8 +120,7 @@ impl ErrorReply {
 
 /// What a caller learns of the decision, whatever the provider answers.
 pub(crate) fn headers(decision: &Decision) -> HeaderMap {
-    let wait = decision.retry_after();
-    let seconds = wait.map(|wait| wait.as_millis().div_ceil(1000).to_string());
+    let seconds = denial::retry_seconds(decision).map(|seconds| seconds.to_string());
     let advice = advice(decision);
     let all = [
         ("x-vsl-decision-id", decision.id()),

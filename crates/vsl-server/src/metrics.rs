@@ -10,6 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use vsl_front::Fault;
 use vsl_governor::Decision;
 
 pub(crate) struct Metrics {
@@ -68,7 +69,10 @@ impl Metrics {
     }
 
     pub(crate) fn decided(&self, decision: &Decision) {
-        let verdict = (decision.id()).map_or("unrecorded", |_| decision.verdict().as_str());
+        let verdict = match Fault::of(decision) {
+            Some(Fault::Unrecorded) => "unrecorded",
+            _ => decision.verdict().as_str(),
+        };
         self.decisions.get_or_create(&[("verdict", verdict)]).inc();
     }
 

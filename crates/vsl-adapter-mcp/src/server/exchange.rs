@@ -12,7 +12,7 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use sse_stream::SseByteStream;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
-use vsl_front::http::cause;
+use vsl_front::http::{cause, is_event_stream, read_body};
 
 use super::client::{self, DELIVERY_TIME};
 use super::headers::{SESSION_ID, Session};
@@ -21,7 +21,6 @@ use crate::Error;
 use crate::wire::{Id, Kind, Message, method};
 
 const JSON: &str = "application/json";
-const EVENT_STREAM: &str = "text/event-stream";
 
 /// The wait before a stream is opened again, unless the server names another.
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
@@ -102,13 +101,13 @@ impl Endpoint {
 
     /// Passes on what a server of the old era sends unasked, for as long as it offers a stream.
     pub(super) async fn listen(&self) {
-        let mut bookmark = ResumePoint::default();
-        while let Ok(stream) = self.open_stream(&bookmark).await {
-            if self.read_events(stream, None, &mut bookmark).await.is_err() {
+        let mut resume = ResumePoint::default();
+        while let Ok(stream) = self.open_stream(&resume).await {
+            if self.read_events(stream, None, &mut resume).await.is_err() {
                 // To resume would only fetch the same event again.
-                bookmark.last_event = None;
+                resume.last_event = None;
             }
-            sleep(bookmark.pause()).await;
+            sleep(resume.pause()).await;
         }
     }
 
@@ -137,30 +136,25 @@ impl Endpoint {
         if !is_event_stream(&response) {
             return self.read_body(response, awaited).await;
         }
-        let mut bookmark = ResumePoint::default();
+        let mut resume = ResumePoint::default();
         while !self
-            .read_events(response, Some(awaited), &mut bookmark)
+            .read_events(response, Some(awaited), &mut resume)
             .await?
         {
             // A server of the old era may close a stream, and have the client fetch the rest.
-            if bookmark.last_event.is_none() || self.is_new_era() {
+            if resume.last_event.is_none() || self.is_new_era() {
                 let why = "the server's stream ended without an answer";
                 return Err(Failure::Lost(why.to_owned()));
             }
-            sleep(bookmark.pause()).await;
-            response = self.open_stream(&bookmark).await?;
+            sleep(resume.pause()).await;
+            response = self.open_stream(&resume).await?;
         }
         Ok(())
     }
 
     async fn read_body(&self, mut response: Response, awaited: &Awaited) -> Result<(), Failure> {
         let status = response.status();
-        let mut body = Vec::new();
-        while body.len() <= MAX_MESSAGE_BYTES
-            && let Some(chunk) = response.chunk().await?
-        {
-            body.extend_from_slice(&chunk);
-        }
+        let body = read_body(&mut response, MAX_MESSAGE_BYTES).await?;
         let is_owed = status == StatusCode::OK;
         match Message::parse(body, MAX_MESSAGE_BYTES) {
             // A request that was turned away before it was read gets an error with no id.
@@ -179,7 +173,7 @@ impl Endpoint {
         &self,
         response: Response,
         awaited: Option<&Awaited>,
-        bookmark: &mut ResumePoint,
+        resume: &mut ResumePoint,
     ) -> Result<bool, Failure> {
         // The parser has no limit of its own.
         let unparsed = &Cell::new(0);
@@ -196,8 +190,8 @@ impl Endpoint {
         let mut events = pin!(SseByteStream::new(chunks));
         while let Some(Ok(event)) = events.next().await {
             unparsed.set(0);
-            bookmark.last_event = event.id.or(bookmark.last_event.take());
-            bookmark.retry = event.retry.map(Duration::from_millis).or(bookmark.retry);
+            resume.last_event = event.id.or(resume.last_event.take());
+            resume.retry = event.retry.map(Duration::from_millis).or(resume.retry);
             let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
             let Some(data) = event.data.filter(|data| is_message && !data.is_empty()) else {
                 continue;
@@ -209,7 +203,7 @@ impl Endpoint {
                 }
                 (Err(unreadable), Some(_)) => {
                     // If that was the answer, no other will come.
-                    bookmark.last_event = None;
+                    resume.last_event = None;
                     self.pass_on(Event::Said(Err(unreadable))).await;
                 }
                 (said, _) => self.pass_on(Event::Said(said)).await,
@@ -223,9 +217,9 @@ impl Endpoint {
         Ok(false)
     }
 
-    async fn open_stream(&self, bookmark: &ResumePoint) -> Result<Response, Failure> {
+    async fn open_stream(&self, resume: &ResumePoint) -> Result<Response, Failure> {
         let mut get = self.request(Method::GET, self.session.borrow().headers());
-        if let Some(last_event) = &bookmark.last_event {
+        if let Some(last_event) = &resume.last_event {
             get = get.header("last-event-id", last_event);
         }
         let response = self.send(get).await?;
@@ -292,11 +286,4 @@ impl From<reqwest::Error> for Failure {
 
 fn refused(status: StatusCode) -> Failure {
     Failure::Lost(format!("the server sent HTTP {status} and no answer"))
-}
-
-fn is_event_stream(response: &Response) -> bool {
-    let media_type = response.headers().get(CONTENT_TYPE);
-    let start = media_type.and_then(|value| value.as_bytes().get(..EVENT_STREAM.len()));
-    response.status().is_success()
-        && start.is_some_and(|start| start.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
 }

@@ -9,11 +9,10 @@ mod stream;
 mod written;
 
 use axum::body::{Body, Bytes};
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse as _, Response};
 use tokio::sync::oneshot;
-use vsl_front::http::cause;
+use vsl_front::http::{cause, is_event_stream, read_body};
 
 use self::open_call::End;
 pub(crate) use self::open_call::OpenCall;
@@ -46,7 +45,7 @@ pub(crate) async fn relay(
         (reply.status(), headers, body).into_response()
     };
     let response = match sent {
-        Ok(reply) if reply.status().is_success() && is_stream(reply.headers()) => {
+        Ok(reply) if is_event_stream(&reply) => {
             let (stream, body) = CallerStream::open();
             drop(caller.send(answer(&reply, body)));
             return stream.pump(reply, upstream, open_call, hides_usage).await;
@@ -61,20 +60,16 @@ pub(crate) async fn relay(
     drop(caller.send(response.unwrap_or_else(refused)));
 }
 
-fn is_stream(headers: &HeaderMap) -> bool {
-    let kind = headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
-    kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"))
-}
-
 async fn whole(
     reply: &mut reqwest::Response,
     upstream: &Upstream,
     mut open_call: OpenCall,
 ) -> Result<Bytes, ErrorReply> {
     let status = reply.status();
-    let body = match read(reply).await {
-        Ok(body) => body,
-        Err(fault) => return Err(give_up(open_call, fault).await),
+    let body = match read_body(reply, MAX_REPLY_BYTES).await {
+        Ok(body) if body.len() <= MAX_REPLY_BYTES => body,
+        Ok(_) => return Err(give_up(open_call, Fault::TooLarge).await),
+        Err(error) => return Err(give_up(open_call, Fault::Network(error)).await),
     };
     open_call.meter.whole(&body);
     let is_error = !status.is_success() || open_call.meter.has_failed();
@@ -89,17 +84,6 @@ async fn whole(
     };
     tracing::warn!("{message}");
     Err(ErrorReply::new(StatusCode::BAD_GATEWAY, message))
-}
-
-async fn read(reply: &mut reqwest::Response) -> Result<Vec<u8>, Fault> {
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await.map_err(Fault::Network)? {
-        if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(Fault::TooLarge);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
 }
 
 /// Settles a call that has no whole answer, and says so. Only the log gets the network's words.
