@@ -17,10 +17,11 @@ use crate::{GateError, take_ready};
 /// ```
 /// # use std::convert::Infallible;
 /// # use tower::{Layer, ServiceExt, service_fn};
-/// # use vsl_adapter_tower::{GateError, GateLayer, TowerAdapter};
+/// # use vsl_adapter_plain::PlainAdapter;
+/// # use vsl_adapter_tower::{GateError, GateLayer};
 /// # use vsl_constructs::{Adapter, Invariant};
 /// let cap = Invariant::new("refund-cap", "", |amount: &u32| Ok(*amount <= 1000))?;
-/// let layer = GateLayer::new(TowerAdapter::new().compile_invariant(cap));
+/// let layer = GateLayer::new(PlainAdapter::new().compile_invariant(cap));
 /// let refunds = layer.layer(service_fn(|amount| async move { Ok::<u32, Infallible>(amount) }));
 ///
 /// let answer = futures::executor::block_on(refunds.oneshot(5000));
@@ -37,7 +38,12 @@ type Admit<R> = dyn Fn(R) -> BoxFuture<'static, Result<R, Denial>> + Send + Sync
 impl<R: Send + 'static> GateLayer<R> {
     /// Has `gate` judge each request.
     pub fn new(gate: impl Gate<R> + 'static) -> Self {
-        Self::borrowing(gate, |request| request)
+        let gate = Arc::new(gate);
+        let admit: Arc<Admit<R>> = Arc::new(move |request| {
+            let gate = Arc::clone(&gate);
+            Box::pin(async move { gate.check(&request).await.map(|()| request) })
+        });
+        Self { admit }
     }
 
     /// Has `gate` judge what `input` makes of each request. This suits a request that is not
@@ -50,15 +56,6 @@ impl<R: Send + 'static> GateLayer<R> {
         let admit: Arc<Admit<R>> = Arc::new(move |request| {
             let (gate, input) = (Arc::clone(&gate), input(&request));
             Box::pin(async move { gate.check(&input).await.map(|()| request) })
-        });
-        Self { admit }
-    }
-
-    pub(crate) fn borrowing<I: 'static>(gate: impl Gate<I> + 'static, input: fn(&R) -> &I) -> Self {
-        let gate = Arc::new(gate);
-        let admit: Arc<Admit<R>> = Arc::new(move |request| {
-            let gate = Arc::clone(&gate);
-            Box::pin(async move { gate.check(input(&request)).await.map(|()| request) })
         });
         Self { admit }
     }

@@ -32,14 +32,12 @@
 //! With the `http` feature, each layer's `http` method turns its denials into responses, so that it
 //! fits an axum `Router`.
 
-mod adapter;
 mod error;
 mod gate;
 mod governor;
 #[cfg(feature = "http")]
 mod http;
 
-pub use adapter::{TowerAdapter, TowerGate};
 pub use error::{GateError, GovernorError};
 pub use gate::{GateLayer, Gated};
 pub use governor::{Governed, GovernorLayer};

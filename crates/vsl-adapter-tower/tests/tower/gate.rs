@@ -6,19 +6,14 @@ use futures::FutureExt;
 use futures::executor::block_on;
 use tower::limit::ConcurrencyLimit;
 use tower::{Layer, Service, ServiceExt};
-use vsl_adapter_tower::{GateError, GateLayer, TowerAdapter};
+use vsl_adapter_tower::{GateError, GateLayer};
 
 use crate::support::{DECLINED, Till, cap};
 
 #[test]
-fn the_adapter_conforms() -> Result<(), vsl_conformance::ConformanceError> {
-    block_on(vsl_conformance::adapter::run(&TowerAdapter::new()))
-}
-
-#[test]
 fn only_allowed_requests_reach_the_service_that_was_readied() {
     let till = Till::default();
-    let mut service = cap().layer(till.clone());
+    let mut service = GateLayer::new(cap()).layer(till.clone());
     let mut pay = |amount| block_on(async { service.ready().await?.call(amount).await });
 
     assert_eq!(pay(1000).unwrap(), 1000);
@@ -42,7 +37,7 @@ fn a_request_that_is_not_sync_is_judged_by_what_is_taken_from_it() {
 #[test]
 fn back_pressure_passes_through_and_a_denial_frees_its_place() {
     let till = Till::default();
-    let mut first = cap().layer(ConcurrencyLimit::new(till.clone(), 1));
+    let mut first = GateLayer::new(cap()).layer(ConcurrencyLimit::new(till.clone(), 1));
     let mut second = first.clone();
 
     let denied = block_on(first.ready()).unwrap().call(1001);

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use serde_json::json;
 use tower::Service;
-use vsl_adapter_tower::{TowerAdapter, TowerGate};
+use vsl_adapter_plain::{PlainAdapter, PlainGate};
 use vsl_constructs::{Adapter, BoxFuture, Invariant};
 use vsl_governor::history::{Event, Happening};
 use vsl_governor::policy::Coverage;
@@ -64,9 +64,9 @@ impl Service<u32> for Till {
     }
 }
 
-pub(crate) fn cap() -> TowerGate<u32> {
+pub(crate) fn cap() -> PlainGate<u32> {
     let cap = Invariant::new("cap", "At most 1000.", |amount: &u32| Ok(*amount <= 1000));
-    TowerAdapter::new().compile_invariant(cap.unwrap())
+    PlainAdapter::new().compile_invariant(cap.unwrap())
 }
 
 #[expect(
