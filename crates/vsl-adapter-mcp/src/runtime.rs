@@ -1,5 +1,6 @@
 //! The thread that the proxy's work is done on.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 
 use tokio::runtime::{Builder, Runtime};
@@ -14,8 +15,11 @@ pub(crate) fn on_own_thread<T: Send>(
     work: impl FnOnce(&Runtime) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
     let work = || {
-        let runtime = DetachedRuntime(Some(Builder::new_current_thread().enable_all().build()?));
-        runtime.0.as_ref().map_or(Err(Error::Panicked), work)
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let done = catch_unwind(AssertUnwindSafe(|| work(&runtime)));
+        // Dropping it would wait for a read from a terminal to return.
+        runtime.shutdown_background();
+        done.unwrap_or(Err(Error::Panicked))
     };
     thread::scope(|scope| {
         let thread = thread::Builder::new()
@@ -24,15 +28,4 @@ pub(crate) fn on_own_thread<T: Send>(
             .spawn_scoped(scope, work)?;
         thread.join().unwrap_or(Err(Error::Panicked))
     })
-}
-
-/// A runtime that, when dropped, does not wait for a read from a terminal to return.
-struct DetachedRuntime(Option<Runtime>);
-
-impl Drop for DetachedRuntime {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
-    }
 }

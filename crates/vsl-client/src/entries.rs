@@ -66,11 +66,11 @@ impl Client {
         let page: Page = self.decode(&self.exchange_blocking(call)?)?;
         let positions = page.lines.iter().map(|line| line.position);
         let rises = (positions.chain(page.next)).is_sorted_by(|one, other| one < other);
-        let leads_on = match page.lines.first() {
+        let advances = match page.lines.first() {
             Some(first) => first.position >= from,
             None => page.next.is_none(),
         };
-        if rises && leads_on {
+        if rises && advances {
             Ok(page)
         } else {
             Err(self.unreadable("its positions do not lead on"))

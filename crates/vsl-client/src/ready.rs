@@ -51,16 +51,13 @@ impl Client {
 
     /// The policy that has yet to be seen active, or the error of a check that has just timed out.
     pub(crate) fn unconfirmed(&self) -> Result<Option<Digest>, Error> {
-        match self.failed_check.get() {
-            Some(failed_check) if !failed_check.is_settled.load(Ordering::Relaxed) => {
-                match failed_check.timed_out {
-                    Some(then) if then.elapsed() < FAIL_FAST_TIME => {
-                        Err(failed_check.error.clone())
-                    }
-                    _ => Ok(failed_check.expected),
-                }
-            }
-            _ => Ok(None),
+        let unsettled = |check: &&FailedCheck| !check.is_settled.load(Ordering::Relaxed);
+        let Some(check) = self.failed_check.get().filter(unsettled) else {
+            return Ok(None);
+        };
+        match check.timed_out {
+            Some(then) if then.elapsed() < FAIL_FAST_TIME => Err(check.error.clone()),
+            _ => Ok(check.expected),
         }
     }
 

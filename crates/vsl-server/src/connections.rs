@@ -65,7 +65,7 @@ impl Connections {
         let full = refusing(format!(
             "the server is at its limit of {limit} connections; try again"
         ));
-        // Whoever holds all the connections may be the one to be halted.
+        // A halt still gets through: the agent that holds every connection may be its target.
         let full = full.merge(self.app.halting());
         let mut stop = pin!(stop);
         loop {

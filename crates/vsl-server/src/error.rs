@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 #[non_exhaustive]
 pub enum Error {
     /// It was given neither [tokens](crate::ServerBuilder::tokens) nor
-    /// [leave to do without](crate::ServerBuilder::no_tokens).
+    /// [permission to do without](crate::ServerBuilder::no_tokens).
     #[error(
         "a server needs tokens, or an agent could approve its own requests and act as any other"
     )]
@@ -17,7 +17,7 @@ pub enum Error {
     #[error("{0} is not a loopback address, and a server without tokens lets anyone do anything")]
     NeedsTokens(SocketAddr),
     /// It was given neither [TLS](crate::ServerBuilder::tls) nor
-    /// [leave to do without](crate::ServerBuilder::plain_http).
+    /// [permission to do without](crate::ServerBuilder::plain_http).
     #[error(
         "{0} is not a loopback address, and without TLS anyone on the way could read a token or forge an allow"
     )]

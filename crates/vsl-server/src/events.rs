@@ -23,14 +23,14 @@ pub(crate) struct Events(Mutex<Reading>);
 
 struct Reading {
     store: Arc<dyn Store>,
-    /// Where the last line was, the last time.
+    /// The position of the last line, as of the previous read.
     last: u64,
-    /// An act that had authority, as did all before it.
+    /// The latest act when the governor last reported no unauthorised entry.
     last_authorised: Option<Event>,
     /// These follow the whole ledger, and are not used until it holds a forged act.
     ledger: Ledger,
     history: History,
-    retraced: Latest,
+    refolded: Latest,
 }
 
 impl Events {
@@ -41,7 +41,7 @@ impl Events {
             last: 0,
             last_authorised: None,
             history: reader.history(),
-            retraced: Latest::default(),
+            refolded: Latest::default(),
         }))
     }
 
@@ -60,7 +60,7 @@ impl Events {
         if last_act.is_some() && last_act != reading.last_authorised.as_ref() {
             match governor.status()?.unauthorised {
                 0 => reading.last_authorised = last_act.cloned(),
-                _ => events = reading.retrace(count)?,
+                _ => events = reading.refold(count)?,
             }
         }
         // Nor can it show that its signature was ever checked.
@@ -107,7 +107,7 @@ impl Reading {
         })
     }
 
-    /// Gallops on from where the last line was, and then bisects.
+    /// Probes in growing steps from where the last line was, and then bisects.
     fn find_last(&self) -> Result<u64, StoreError> {
         let first_from = |from| {
             let mut found = None;
@@ -129,21 +129,21 @@ impl Reading {
         Ok(last)
     }
 
-    fn retrace(&mut self, count: usize) -> Result<Vec<Event>, Error> {
+    fn refold(&mut self, count: usize) -> Result<Vec<Event>, Error> {
         let mut failure = Ok(());
         self.ledger.catch_up(|entry| {
             if entry.sequence() == 0 {
-                self.retraced = Latest::default();
+                self.refolded = Latest::default();
             }
             match self.history.event(entry) {
-                Ok(event) => self.retraced.push(event, entry.line().len()),
+                Ok(event) => self.refolded.push(event, entry.line().len()),
                 Err(error) => failure = Err(error),
             }
         })?;
         if failure.is_err() {
             self.ledger = Ledger::new(Arc::clone(&self.store));
         }
-        failure.map(|()| self.retraced.newest(count))
+        failure.map(|()| self.refolded.newest(count))
     }
 }
 

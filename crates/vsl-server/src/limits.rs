@@ -22,7 +22,7 @@ pub struct Limits {
 
 impl Limits {
     /// A deadline further off than this could overflow a clock, or the kernel's timer.
-    pub(crate) fn within_reason(self) -> Self {
+    pub(crate) fn capped(self) -> Self {
         const LONGEST: Duration = Duration::from_hours(7 * 24);
         Self {
             timeout: self.timeout.min(LONGEST),

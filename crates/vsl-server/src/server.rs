@@ -3,10 +3,10 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use tokio::task::JoinSet;
 
 use axum::Router;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use vsl_governor::{Decider, Governor, Reader};
 use vsl_ledger::store::Store;
@@ -55,7 +55,7 @@ impl Server {
     /// Serves until `stop` completes, and then drains: new requests get 503, `/readyz` among them,
     /// and accepted ones have [`Limits::grace`] to finish.
     pub async fn run(mut self, stop: impl Future<Output = ()>) {
-        // It ends when this is dropped.
+        // Dropping the set stops the watcher.
         let mut watching = JoinSet::new();
         if let Some(tokens) = &self.app.tokens {
             watching.spawn(tokens.clone().watch());
@@ -134,7 +134,7 @@ impl ServerBuilder {
 
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.limits = limits.within_reason();
+        self.limits = limits.capped();
         self
     }
 

@@ -99,11 +99,7 @@ impl Relay<'_> {
     }
 
     fn take_up_call(&mut self, id: Id, request: Message, call: Call, described: Described) {
-        let Described {
-            definition,
-            mirrored,
-            secrets,
-        } = described;
+        let definition = described.definition;
         let fingerprint = (request.new_era_version()).map(|_| call.fingerprint(definition));
         let paused = self.rounds.resume(&request, fingerprint);
         let proposal = Proposal {
@@ -111,15 +107,14 @@ impl Relay<'_> {
             request,
             subject: call.subject,
             fingerprint,
-            mirrored,
+            mirrored: described.mirrored,
         };
         match paused {
             Err(why) => self.turn_down(proposal, why),
             Ok(Some(allowed)) => self.propose_resuming(allowed, proposal),
             Ok(None) => {
-                let action = self.proxy.action(&call.tool).with_args(call.args);
-                let secrets = secrets.into_iter().chain(call.subject.masked());
-                let mut action = secrets.fold(action, Action::with_secret);
+                let secrets = described.secrets.into_iter();
+                let mut action = secrets.fold(call.into_action(self.proxy), Action::with_secret);
                 if let Some(definition) = definition {
                     action = action.with_definition(definition);
                 }

@@ -2,9 +2,10 @@
 
 use vsl_front::outcome;
 use vsl_governor::policy::Field;
-use vsl_governor::{Digest, Map, Outcome, Permit, Value};
+use vsl_governor::{Action, Digest, Map, Outcome, Permit, Value};
 
 use super::result;
+use crate::Proxy;
 use crate::tool::digest_of;
 use crate::wire::{Message, lookalike, method, reply, tasks, text};
 
@@ -67,17 +68,6 @@ impl Subject {
             name if method::is_housekeeping(name) => None,
             _ => Some(Self::Other),
         }
-    }
-
-    /// The field of `args` that is stored only as masks. It lies deeper than a tool's arguments,
-    /// where a policy's `private` fields would miss it.
-    pub(super) fn masked(self) -> Option<Field> {
-        let key = match self {
-            Self::Tool | Self::Resource => return None,
-            Self::Prompt => "arguments",
-            Self::Other => "params",
-        };
-        Some(Field::variable("args").join(key))
     }
 
     /// The tool that a policy knows `request` as; empty if it names none.
@@ -172,6 +162,19 @@ impl Call {
             tool: Subject::Other.tool(message).to_owned(),
             args: Value::Object(args.map(|(key, value)| (key.to_owned(), value)).into()),
         }
+    }
+
+    /// What the decider is asked.
+    pub(super) fn into_action(self, proxy: &Proxy) -> Action {
+        let action = proxy.action(&self.tool).with_args(self.args);
+        // These lie deeper than a tool's arguments, where a policy's `private` fields would miss
+        // them, so they are stored only as masks.
+        let masked = match self.subject {
+            Subject::Tool | Subject::Resource => return action,
+            Subject::Prompt => "arguments",
+            Subject::Other => "params",
+        };
+        action.with_secret(Field::variable("args").join(masked))
     }
 
     /// The same for two calls only if one may stand for the other.

@@ -62,7 +62,7 @@ impl Catalog {
 
     /// Whether some tool's schema marks a field as secret, or is not known.
     pub(super) fn may_take_secrets(&self) -> bool {
-        let takes_none = |tool: &Option<Tool>| tool.as_ref().is_some_and(|it| !it.takes_secrets());
+        let takes_none = |tool: &Option<Tool>| tool.as_ref().is_some_and(|it| !it.takes_secrets);
         !(self.is_whole && self.tools.values().all(takes_none))
     }
 

@@ -1,7 +1,7 @@
 //! Messages that may act, and owe no outcome: a notification that the proxy does not know, and a
 //! server's request for the client's model or for something unknown.
 
-use vsl_governor::{Action, Permit};
+use vsl_governor::Permit;
 
 use super::Relay;
 use super::call::Call;
@@ -20,9 +20,7 @@ impl Relay<'_> {
             Side::Client => "client",
             Side::Server => "server",
         };
-        let call = Call::other(&message, sender);
-        let action = self.proxy.action(&call.tool).with_args(call.args);
-        let action = (call.subject.masked().into_iter()).fold(action, Action::with_secret);
+        let action = Call::other(&message, sender).into_action(self.proxy);
         self.batch.add_unreported(action, from, message);
     }
 

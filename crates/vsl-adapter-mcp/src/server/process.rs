@@ -14,7 +14,7 @@ use crate::wire::{Inbox, Outbox};
 
 /// How long a server that has exited is still listened to. A child of its own may keep its output
 /// open for ever.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const READ_AFTER_EXIT: Duration = Duration::from_millis(100);
 const GROUP_POLL: Duration = Duration::from_millis(10);
 
 pub(crate) struct Process {
@@ -69,7 +69,7 @@ impl Process {
                 _ = self.child.wait(), if gone_at.is_none() => {}
                 Some(()) = until(gone_at), if is_heard => return Event::Gone(None),
             }
-            self.gone_at = gone_at.or(Some(Instant::now() + LAST_WORDS));
+            self.gone_at = gone_at.or(Some(Instant::now() + READ_AFTER_EXIT));
         }
     }
 

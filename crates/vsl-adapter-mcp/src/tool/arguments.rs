@@ -21,7 +21,7 @@ impl Tool {
             .map_err(|error| mismatch::describe(&error, args, &self.input_schema))?;
         let shape = Shape::of(&self.input_schema);
         if let Value::Object(members) = args {
-            check_twins(members, &shape)?;
+            check_lookalikes(members, &shape)?;
         }
         check_spelling(args, &shape)
     }
@@ -65,7 +65,7 @@ fn compile(schema: &Value) -> Result<Validator, String> {
 
 /// Refuses two arguments that a server could take for one, where the schema names neither. Deeper
 /// down such keys are data, as `http_proxy` and `HTTP_PROXY` are.
-fn check_twins(args: &Map, shape: &Shape<'_>) -> Result<(), String> {
+fn check_lookalikes(args: &Map, shape: &Shape<'_>) -> Result<(), String> {
     let listed: BTreeSet<_> = shape.names().collect();
     let mut seen = HashSet::new();
     for key in args.keys().filter(|key| !listed.contains(key.as_str())) {

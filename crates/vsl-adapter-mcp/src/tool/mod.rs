@@ -35,7 +35,9 @@ pub struct Tool {
     description: Option<String>,
     is_read_only: bool,
     is_risky: bool,
-    takes_secrets: bool,
+    /// Whether the schema marks anything as secret.
+    pub(crate) takes_secrets: bool,
+    /// Null if the server gave none.
     input_schema: Value,
     definition: Digest,
     /// Compiled at the first call, since most tools are never called.
@@ -78,11 +80,6 @@ impl Tool {
     /// with the outside world (`openWorldHint`), where even a read can carry data away.
     pub fn is_risky(&self) -> bool {
         self.is_risky
-    }
-
-    /// The JSON Schema of the arguments; null if the server gave none.
-    pub fn input_schema(&self) -> &Value {
-        &self.input_schema
     }
 
     /// The digest that a policy can pin.

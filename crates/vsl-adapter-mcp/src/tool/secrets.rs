@@ -14,12 +14,7 @@ use super::shape::Shape;
 const MAX_SECRETS: usize = 256;
 
 impl Tool {
-    /// Whether the schema marks anything as secret.
-    pub(crate) fn takes_secrets(&self) -> bool {
-        self.takes_secrets
-    }
-
-    /// The fields of `args` that it marks.
+    /// The fields of `args` that the schema marks as secret.
     pub(crate) fn secrets(&self, args: &Value) -> Result<Vec<Field>, String> {
         let mut search = Search::default();
         if self.takes_secrets {

@@ -31,11 +31,12 @@ pub(crate) enum Kind {
 
 impl Message {
     pub(crate) fn parse(line: Vec<u8>, max_bytes: usize) -> Result<Self, Unreadable> {
-        let broken = |line, why| Unreadable::new(line, PARSE_ERROR, why);
+        let unreadable = |line, code, why| Unreadable { line, code, why };
+        let broken = |line, why| unreadable(line, PARSE_ERROR, why);
         if line.len() > max_bytes {
             let mib = max_bytes >> 20;
             let why = format!("the message is longer than the limit of {mib} MiB");
-            return Err(Unreadable::new(line, INVALID_REQUEST, why));
+            return Err(unreadable(line, INVALID_REQUEST, why));
         }
         let mut text = String::from_utf8(line)
             .map_err(|error| broken(error.into_bytes(), "the message is not UTF-8".to_owned()))?;
@@ -52,7 +53,7 @@ impl Message {
                 text: text::on_one_line(text),
                 body,
             }),
-            Err(why) => Err(Unreadable::new(text.into_bytes(), INVALID_REQUEST, why)),
+            Err(why) => Err(unreadable(text.into_bytes(), INVALID_REQUEST, why)),
         }
     }
 

@@ -36,10 +36,6 @@ pub(crate) enum Ending {
 }
 
 impl Unreadable {
-    pub(crate) fn new(line: Vec<u8>, code: i32, why: String) -> Self {
-        Self { line, code, why }
-    }
-
     /// The requests that it was meant to answer.
     pub(crate) fn answered(&self) -> impl Iterator<Item = Id> + use<> {
         let answers = self

@@ -1,6 +1,6 @@
 //! Listing a server's tools for their own sake.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::task::spawn_blocking;
 use vsl_adapter_mcp::{Error, Presence, Server, Tool, list_tools};
 use vsl_governor::Digest;
@@ -119,14 +119,6 @@ async fn a_field_is_present_absent_or_unknown() {
         let missing = missing.parse().unwrap();
         assert_eq!(ask(field), Presence::Absent { missing, names });
     }
-    assert_eq!(
-        tools[0]
-            .input_schema()
-            .to_string()
-            .parse::<Value>()
-            .unwrap(),
-        schema
-    );
 }
 
 #[tokio::test]

@@ -17,7 +17,7 @@ use super::Host;
 use super::notice::Event;
 use crate::print;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_TO_END: Duration = Duration::from_secs(2);
 const MAX_COMPLAINT_BYTES: u64 = 500;
 
 /// Returns once every command has ended, or has had its time. None is ever killed.
@@ -41,9 +41,9 @@ pub(super) fn run_for_each<'a>(
         }
     }
     drop(running);
-    if all_ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+    if all_ended.recv_timeout(TIME_TO_END) == Err(RecvTimeoutError::Timeout) {
         host.note(&format!(
-            "the --notify command has not ended after {PATIENCE:?}, and is left running"
+            "the --notify command has not ended after {TIME_TO_END:?}, and is left running"
         ));
     }
 }

@@ -19,9 +19,10 @@ const MILLION: u32 = 1_000_000;
 const US_ONLY_FACTOR: Decimal = Decimal::from_parts(11, 0, 0, false, 1);
 
 /// A way of serving a call that has rates of its own, from the cheapest to the dearest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tier {
     Flex,
+    #[default]
     Standard,
     UsOnly,
     Priority,
@@ -30,7 +31,7 @@ pub(crate) enum Tier {
 }
 
 /// What a request says, for its reply to be checked against.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Asked {
     /// The tier that it asks for, or gets if the account's settings are the usual ones.
     pub(crate) tier: Tier,
@@ -182,13 +183,7 @@ impl Quote {
                 source: Source::Policy(Rates::default()),
                 window: None,
             },
-            asked: Asked {
-                tier: Tier::Standard,
-                hour_cache: false,
-                text: 0,
-                output: 0,
-                choices: 0,
-            },
+            asked: Asked::default(),
             max_tokens: Tokens::default(),
             max_cost: Decimal::ZERO,
         }
@@ -268,23 +263,14 @@ impl Rates {
         }
     }
 
-    fn max(self, other: Self) -> Self {
+    /// Makes each rate from the same one of `self` and `other`.
+    fn combine(self, other: Self, make: impl Fn(Decimal, Decimal) -> Decimal) -> Self {
         Self {
-            input: self.input.max(other.input),
-            output: self.output.max(other.output),
-            cache_read: self.cache_read.max(other.cache_read),
-            cache_write: self.cache_write.max(other.cache_write),
-            cache_write_1h: self.cache_write_1h.max(other.cache_write_1h),
-        }
-    }
-
-    fn times(self, factor: Decimal) -> Self {
-        Self {
-            input: self.input * factor,
-            output: self.output * factor,
-            cache_read: self.cache_read * factor,
-            cache_write: self.cache_write * factor,
-            cache_write_1h: self.cache_write_1h * factor,
+            input: make(self.input, other.input),
+            output: make(self.output, other.output),
+            cache_read: make(self.cache_read, other.cache_read),
+            cache_write: make(self.cache_write, other.cache_write),
+            cache_write_1h: make(self.cache_write_1h, other.cache_write_1h),
         }
     }
 }
@@ -319,10 +305,10 @@ fn listed(listing: &Listing, provider: Provider, tier: Tier, input_tokens: u64) 
     let rates = settings
         .iter()
         .try_fold(Rates::default(), |most, setting| {
-            Some(most.max(listing.rates(*setting, input_tokens)?))
+            Some(most.combine(listing.rates(*setting, input_tokens)?, Decimal::max))
         })?;
     Some(if provider == Provider::Anthropic && tier >= Tier::UsOnly {
-        rates.times(US_ONLY_FACTOR)
+        rates.combine(rates, |rate, _| rate * US_ONLY_FACTOR)
     } else {
         rates
     })

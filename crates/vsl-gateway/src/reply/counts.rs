@@ -17,7 +17,7 @@ pub(super) struct Counts {
     cache_write: Option<u64>,
     cache_write_5m: Option<u64>,
     cache_write_1h: Option<u64>,
-    /// Something is no count, or counts what has no price here.
+    /// Some field is not a valid count, or counts something that has no price here.
     is_unfit: bool,
 }
 

@@ -106,7 +106,7 @@ impl Meter {
         };
         self.has_failed_late = SIGNS_OF_WORK.iter().any(|sign| error.contains(sign));
         let report = report.unwrap_or_default();
-        self.reach(report.written());
+        self.set_written(report.written());
         self.take(&report);
         self.close(true);
     }
@@ -119,13 +119,13 @@ impl Meter {
         }
         let Some(report) = Report::parse(data) else {
             // The caller may be able to read it.
-            self.reach(self.written + Written::text(data.len() as u64));
+            self.set_written(self.written + Written::text(data.len() as u64));
             return Event::Content;
         };
         let wrapped = report.wrapped().unwrap_or_default();
         self.finished = self.finished + report.finished_item();
         let repeated = wrapped.written().max(self.finished);
-        self.reach((self.written + report.written()).max(repeated));
+        self.set_written((self.written + report.written()).max(repeated));
         let has_usage = self.take(&report) | self.take(&wrapped);
         match (self.api, report.kind.as_deref()) {
             (_, kind) if kind == Some("error") || report.error.is_some() => {
@@ -211,8 +211,8 @@ impl Meter {
         for_text.max(for_traces).max(for_any).max(for_length)
     }
 
-    /// Takes `written` for all of the output so far.
-    fn reach(&mut self, written: Written) {
+    /// `written` is all of the output so far. Earlier counts do not cover any new text in it.
+    fn set_written(&mut self, written: Written) {
         if written.text > self.written.text {
             self.tally = Tally::Behind;
         }

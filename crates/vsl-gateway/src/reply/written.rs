@@ -45,7 +45,7 @@ const ARGUMENT_KEYS: [&str; 3] = ["action", "arguments", "input"];
 #[derive(Clone, Copy, Default)]
 pub(super) struct Written {
     pub(super) text: u64,
-    /// Of summaries and ciphers of reasoning, which are not billed as they read.
+    /// Of summarised or encrypted reasoning, whose length says little of the tokens billed.
     pub(super) traces: u64,
 }
 

@@ -120,7 +120,7 @@ impl Position<'_> {
             Err(leave_out(&[self.key, dot, setting].concat(), &why).quoting(&value))
         };
         match object.opening(setting) {
-            Some('[') => object.each_text(setting, check),
+            Some('[') => object.each(setting, "a list of strings", check),
             _ => object.text(setting)?.map_or(Ok(()), check),
         }
     }

@@ -10,7 +10,7 @@ use crate::text::characters;
 
 /// For what a provider adds to a prompt: roles, and instructions on tools and formats.
 const PREAMBLE_TOKENS: u64 = 2048;
-/// A cipher holds its own text. The second token is a margin, in case that was compressed.
+/// Encrypted content is at least as long as its text. Two allows for text that was compressed.
 const TOKENS_PER_SEALED_BYTE: u64 = 2;
 /// Lists of content within content; the APIs nest four.
 const MAX_DEPTH: usize = 6;

@@ -66,14 +66,6 @@ impl<'a> Object<'a> {
         Ok(object.unwrap_or_default())
     }
 
-    pub(super) fn each_text(
-        &self,
-        key: &'static str,
-        visit: impl FnMut(String) -> Result<(), Unbounded>,
-    ) -> Result<(), Unbounded> {
-        self.each(key, "a list of strings", visit)
-    }
-
     pub(super) fn each_object<'s>(
         &'s self,
         key: &'static str,
@@ -102,7 +94,7 @@ impl<'a> Object<'a> {
     }
 
     /// Holds one item at a time: collected, a long list takes many times its text.
-    fn each<'s, T: Deserialize<'s>>(
+    pub(super) fn each<'s, T: Deserialize<'s>>(
         &'s self,
         key: &'static str,
         wanted: &str,

@@ -170,9 +170,9 @@ async fn receive<'a>(
         Read::Whole(body) => body,
         // A tool must not keep its outcome off the record by the size of its result.
         Read::TooLarge(chunks) if principal.is_executor() => {
-            let skimming = app.bulkheads.long_outcomes.enter(caller)?;
+            let long = app.bulkheads.long_outcomes.enter(caller)?;
             let outcome =
-                skimming.parse_lenient(chunks, move |body| Request::salvage(body, &principal));
+                long.parse_lenient(chunks, move |body| Request::salvage(body, &principal));
             return Ok((ticket, vec![outcome.await?]));
         }
         Read::TooLarge(_) => return Err(ticket.too_large()),
@@ -192,11 +192,8 @@ async fn receive_one<'a>(
     body: Body,
 ) -> Result<(Ticket<'a>, Request), HttpError> {
     let (ticket, mut requests) = receive(app, caller, body, |body| Ok(vec![body])).await?;
-    let request = requests.pop();
-    Ok((
-        ticket,
-        request.ok_or_else(|| HttpError::malformed("there is no request"))?,
-    ))
+    let none = || HttpError::malformed("there is no request");
+    Ok((ticket, requests.pop().ok_or_else(none)?))
 }
 
 /// Denies an action whose agent or run differs from the gateway's headers, which choose nothing on
@@ -228,14 +225,14 @@ async fn submit(
     let app = Arc::clone(app);
     let answered = ticket.finish(async move {
         let responses = app.decider.submit(requests).await;
-        let tell = |response| as_told(&app, response);
+        let tell = |response| for_caller(&app, response);
         responses.into_iter().map(tell).collect()
     });
     answered.await
 }
 
 /// Counts a response, and moves to the log whatever in it may name a host, an account or a path.
-fn as_told(app: &App, response: Response) -> Response {
+fn for_caller(app: &App, response: Response) -> Response {
     match response {
         Response::Decided(decision) => {
             let decision = decision.withholding_cause();

@@ -1,4 +1,4 @@
-//! The API. A route is added together with its description, so the two cannot part.
+//! The API. A route is added together with its description, so the two always agree.
 
 mod deciding;
 mod orders;

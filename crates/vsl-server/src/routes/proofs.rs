@@ -63,7 +63,8 @@ async fn receipt(
     Ok(([(header::CONTENT_TYPE, "application/json")], receipt).into_response())
 }
 
-/// The notary knows only what it has signed. The governor also knows what it has acknowledged.
+/// The last entry that the governor acknowledged. The notary alone would sign a ledger that was cut
+/// after its own last signature.
 fn tip(governor: &Governor) -> Result<Option<Checkpoint>, HttpError> {
     governor.tip().map_err(|error| match error {
         Error::Cut(_) => HttpError::new(StatusCode::CONFLICT, error),

@@ -95,16 +95,9 @@ async fn entries(
     caller.require(Role::READERS)?;
     let Query(Paging { from, limit }) = paging?;
     let limit = limit.map_or(MAX_PAGE_LINES, |limit| limit.get().min(MAX_PAGE_LINES));
-    let (ticket, store) = (
-        app.bulkheads.entries.enter(&caller)?,
-        Arc::clone(&app.store),
-    );
-    let read = move || {
-        Ok(reply(
-            StatusCode::OK,
-            &page(&*store, from.unwrap_or(0), limit)?,
-        ))
-    };
+    let ticket = app.bulkheads.entries.enter(&caller)?;
+    let (store, from) = (Arc::clone(&app.store), from.unwrap_or(0));
+    let read = move || Ok(reply(StatusCode::OK, &page(&*store, from, limit)?));
     ticket.block(read).await
 }
 

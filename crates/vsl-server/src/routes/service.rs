@@ -53,10 +53,8 @@ struct PolicyInForce {
     responses((status = 200, description = "The token's holder", body = Identity))
 )]
 async fn whoami(State(app): Shared, caller: Caller) -> Result<Json<Identity>, HttpError> {
-    let (ticket, governor) = (
-        app.bulkheads.identities.enter(&caller)?,
-        app.governor.clone(),
-    );
+    let ticket = app.bulkheads.identities.enter(&caller)?;
+    let governor = app.governor.clone();
     // The live page must know its holder even while the store is down.
     let policy = ticket.finish(async move { governor.policy().await.ok() });
     let (policy, holder) = (policy.await?, caller.holder());

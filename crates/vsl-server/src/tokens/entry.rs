@@ -1,9 +1,9 @@
 //! One `[[token]]` of a tokens file.
 
 use std::fmt;
-use tokio::sync::watch;
 
 use serde::Deserialize;
+use tokio::sync::watch;
 use toml_writer::ToTomlValue as _;
 use vsl_governor::{Action, Digest, Map, Number, Principal, Request, Value};
 

@@ -3,21 +3,21 @@
 mod entry;
 mod watch;
 
-use self::watch::Source;
-use crate::http_error::{HttpError, unquoted};
 use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
-use tokio::sync::Notify;
 
 use serde::Deserialize;
+use tokio::sync::Notify;
 use toml::Spanned;
 use vsl_governor::{Digest, Principal};
 
 use self::entry::Entry;
 pub use self::entry::NewToken;
+use self::watch::Source;
+use crate::http_error::{HttpError, unquoted};
 use crate::{Error, Role};
 
 /// The tokens that a server accepts: those in a TOML [file](Self::from_file), or in its text.
@@ -123,7 +123,7 @@ impl Tokens {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// What is under way goes on only for a token whose entry is as it was.
+    /// Revokes each token whose entry is gone or changed, which ends its requests under way.
     fn replace(&self, mut new: Option<Holders>) {
         let mut holders = self
             .0

@@ -73,7 +73,8 @@ impl Tokens {
     }
 }
 
-/// A file that an editor has half written lacks tokens, or the lines that bind one.
+/// The file, once it has settled, unless its digest is `known`. One that an editor has half written
+/// could lack tokens, or the lines that bind one.
 fn changed(path: &Path, known: Option<Digest>) -> Option<Reading> {
     let mut reading = read(path);
     if reading
