@@ -11,7 +11,7 @@ use crate::model::{Action, Field};
 
 const MAX_LABEL_BYTES: usize = 200;
 
-/// All that an expression may read. The governor implements it.
+/// All that an expression may read. The judge implements it.
 pub trait Environment {
     /// The action being judged, or whose outcome is being recorded.
     fn action(&self) -> &Action;

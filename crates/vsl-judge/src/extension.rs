@@ -5,13 +5,12 @@
 //! process folds the same state whether or not it has the extension, and a replay can check it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use vsl_limits::Timestamp;
 
 use crate::model::Action;
 use crate::rules::RowChange;
-use crate::state::Table;
+use crate::state::RowTable;
 
 /// Judges the tools named `vsl:NAME.*`.
 ///
@@ -36,7 +35,7 @@ pub struct Hearing<'a> {
     pub(crate) now: Timestamp,
     pub(crate) decision_id: &'a str,
     pub(crate) members: &'a BTreeMap<String, String>,
-    pub(crate) table: Option<&'a Table>,
+    pub(crate) table: Option<&'a RowTable>,
 }
 
 impl<'a> Hearing<'a> {
@@ -48,11 +47,6 @@ impl<'a> Hearing<'a> {
     /// The action's run: the one it names, its parent's, or its agent's standing run.
     pub fn run(&self) -> &'a str {
         self.run
-    }
-
-    /// The ledger's time.
-    pub fn now(&self) -> Timestamp {
-        self.now
     }
 
     /// The id that this decision will have.
@@ -78,7 +72,7 @@ impl<'a> Hearing<'a> {
 
     /// How many more rows the table can take, and how many more bytes of keys and values.
     pub fn room(&self) -> (usize, usize) {
-        self.table.unwrap_or(&Table::default()).room()
+        self.table.unwrap_or(&RowTable::default()).room()
     }
 }
 
@@ -140,22 +134,12 @@ impl Ruling {
 
     /// Sets a row of the table.
     pub fn set(self, key: impl Into<String>, value: impl Into<String>) -> Self {
-        self.change(key.into(), Some(value.into()), None)
-    }
-
-    /// Sets a row that is forgotten after `lifetime`, in whole seconds.
-    pub fn set_for(
-        self,
-        key: impl Into<String>,
-        value: impl Into<String>,
-        lifetime: Duration,
-    ) -> Self {
-        self.change(key.into(), Some(value.into()), Some(lifetime.as_secs()))
+        self.change(key.into(), Some(value.into()))
     }
 
     /// Removes a row.
     pub fn remove(self, key: impl Into<String>) -> Self {
-        self.change(key.into(), None, None)
+        self.change(key.into(), None)
     }
 
     /// Denies `tool`, in any letter case, to `agent` for the rest of the action's run. If that is
@@ -174,10 +158,10 @@ impl Ruling {
         }
     }
 
-    fn change(mut self, key: String, value: Option<String>, seconds: Option<u64>) -> Self {
+    fn change(mut self, key: String, value: Option<String>) -> Self {
         self.rows.push(RowChange {
             key,
-            seconds,
+            seconds: None,
             value,
         });
         self

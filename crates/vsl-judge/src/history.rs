@@ -7,7 +7,7 @@ use vsl_limits::{Amount, Timestamp};
 
 use crate::fold::Folded;
 use crate::model::{Error, Objection, TokenCode, Verdict, as_text, from_seconds};
-use crate::orders::{Act, Detail, Note, Signature, given};
+use crate::orders::{Act, Detail, Note, Signature};
 use crate::record::{
     Ballot, DecisionRecord, DelegationRecord, FallbackStep, Handover, LookBack, Record,
     StoredDecision, Via, locate_decision,
@@ -157,7 +157,7 @@ impl Event {
             }
             Record::Outcome(outcome) => return Some(Self::outcome(entry, outcome)),
             Record::Follower(_) => return None,
-            Record::Order(order) => given(&order).note(entry),
+            Record::Order(order) => order.note(entry),
             Record::Ballot(Ballot { motion, voter, .. }) => {
                 format!("{} voted to {motion}", voter.name).into()
             }

@@ -16,16 +16,24 @@
     )
 )]
 
-#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+#[expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "it matches no rule or record"
+)]
 pub mod model;
 
-#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+#[expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "it matches no rule or record"
+)]
 pub mod mask;
 
 pub mod expression;
-#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
+#[expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "it matches no rule or record"
+)]
 pub mod request;
-#[expect(clippy::wildcard_enum_match_arm, reason = "it sees neither")]
 mod stored;
 
 pub mod rules;

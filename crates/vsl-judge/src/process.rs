@@ -141,7 +141,7 @@ pub struct Situation<'a> {
     pub clock: Timestamp,
     /// What the process has.
     pub plugins: &'a Plugins,
-    /// Its secret.
+    /// Where the process keeps its secret.
     pub secret: &'a dyn SecretSource,
     /// Gives an id that nobody can guess.
     pub fresh_id: fn() -> Uuid,

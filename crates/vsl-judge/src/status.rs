@@ -14,7 +14,7 @@ use crate::rules::approval::{OpenRequest, RequestState};
 use crate::rules::breaker::{Circuit, circuit_rows};
 use crate::rules::grant::{Grant, grant_rows};
 use crate::rules::limit::{Charge, Spending, total_rows};
-use crate::state::{OpenHalt, State};
+use crate::state::State;
 
 /// How a ledger stands at one moment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,32 +210,6 @@ impl Unread<Vec<Escalation>> {
     }
 }
 
-impl Halt {
-    fn of(
-        OpenHalt {
-            scope,
-            since,
-            record,
-        }: OpenHalt<'_>,
-        state: &State,
-        now: Timestamp,
-    ) -> Self {
-        let motion = Motion::ReEnable {
-            scope: scope.clone(),
-            terminals: state.halts.terminals(&scope),
-        };
-        Self {
-            scope,
-            since,
-            terminal_state: record.map(|halt| halt.terminal_state.clone()),
-            rule: record.and_then(|halt| halt.rule.clone()),
-            by: record.and_then(|halt| halt.by.clone()),
-            reason: record.map(|halt| halt.reason.clone()),
-            votes: votes(state, &motion, now),
-        }
-    }
-}
-
 impl Escalation {
     /// Oldest first, and without what only their records hold.
     fn all<'a>(
@@ -248,7 +222,7 @@ impl Escalation {
         all
     }
 
-    /// Returns the charges that an approval would not excuse.
+    /// Fills in the action and the reason. Returns the charges that must still fit after an approval.
     fn restore(&mut self, ledger: &dyn LookBack) -> Result<Vec<Charge>, Error> {
         let id = &self.approval_id;
         let asked = StoredDecision::find(ledger, id)?;
@@ -293,11 +267,20 @@ fn restrictions(request: &OpenRequest, state: &State, now: Timestamp) -> Vec<Str
 }
 
 pub(crate) fn halt_rows(state: &State, now: Timestamp) -> Vec<Halt> {
-    state
-        .halts
-        .all()
-        .map(|halt| Halt::of(halt, state, now))
-        .collect()
+    let halts = state.halts.all().map(|open| {
+        let (scope, record) = (open.scope.clone(), open.record);
+        let terminals = state.halts.terminals(&scope);
+        Halt {
+            scope: open.scope,
+            since: open.since,
+            terminal_state: record.map(|halt| halt.terminal_state.clone()),
+            rule: record.and_then(|halt| halt.rule.clone()),
+            by: record.and_then(|halt| halt.by.clone()),
+            reason: record.map(|halt| halt.reason.clone()),
+            votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
+        }
+    });
+    halts.collect()
 }
 
 fn votes(state: &State, motion: &Motion, now: Timestamp) -> Vec<String> {

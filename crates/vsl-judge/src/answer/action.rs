@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use vsl_ledger::Draft;
 use vsl_ledger::json::{Map, Value};
 
-use super::stored_under;
-use super::{Need, Next, Step};
+use super::{Need, Next, Step, stored_under};
 use crate::decide::{Attempted, Ground, JudgeInput, Judgement, Lacks, Observations, decide};
 use crate::mask::{Masker, Masking, holds_mask, marked_in};
 use crate::model::{Action, Error, Subject, Token, UNKNOWN_AGENT, Verdict, standing_run};

@@ -5,10 +5,9 @@ use vsl_ledger::Digest;
 
 use super::rules::Judging;
 use crate::model::{Field, Redemption, TokenCode, built_in};
-use crate::rules::{Allowed, Consequence, ProposedEffects, Rule, Stop};
+use crate::rules::{Allowed, ProposedEffects, Rule, Stop};
 use crate::state::{Issued, Repeatable};
-use crate::stored::fingerprint;
-use crate::stored::fingerprint::CallDigests;
+use crate::stored::fingerprint::{self, CallDigests};
 
 /// Why an action cannot use the allow that it names.
 pub(crate) struct Unusable {
@@ -18,7 +17,7 @@ pub(crate) struct Unusable {
 
 impl Unusable {
     fn new(rule: &str, code: Option<TokenCode>, why: impl Into<String>) -> Self {
-        let stop = Box::new(Stop::new(rule, why, Consequence::None));
+        let stop = Box::new(Stop::deny(rule, why));
         Self { code, stop }
     }
 }
@@ -38,7 +37,7 @@ impl<'a> Judging<'a> {
         Ok(issue.or(first))
     }
 
-    /// The id of that allow, if the action may use it.
+    /// The id of the [`earlier`](Self::earlier) allow, if the action may use it.
     pub(crate) fn earlier_allow(&self) -> Option<&'a String> {
         let allow = self.earlier(&mut ProposedEffects::default()).ok()??;
         Some(&allow.decision)
@@ -68,7 +67,7 @@ impl<'a> Judging<'a> {
     /// Ties the action's token and idempotency key to it, if there is room for them. An action
     /// that may have private fields is bound too, so that its outcome can be told from another call's.
     pub(crate) fn bind<'p>(&self, proposed: &mut ProposedEffects) -> Option<Stop<'p>> {
-        let (action, state) = (self.bindings.action, self.input.state);
+        let (action, state) = (self.bindings.action, self.state);
         let is_named = action.token.is_some() || action.idempotency_key.is_some();
         let is_hidden = !self.policy.parts().private.is_empty();
         if !(is_named || is_hidden) || proposed.effects.repeats.is_some() {
@@ -98,7 +97,7 @@ impl<'a> Judging<'a> {
 
     /// The allow that the action's idempotency key already has.
     fn retried(&self) -> Result<Option<&'a Allowed>, Unusable> {
-        let (action, state) = (self.bindings.action, self.input.state);
+        let (action, state) = (self.bindings.action, self.state);
         let key = action.idempotency_key.as_deref();
         let first = key.and_then(|key| state.repeats.get(&action.agent, key, self.bindings.now));
         let Some(Repeatable {
@@ -128,7 +127,7 @@ impl<'a> Judging<'a> {
     /// The token that `redemption` may spend or, in a retry, has spent.
     fn redeemable(&self, redemption: &Redemption, is_retry: bool) -> Result<&'a Issued, Unusable> {
         let unusable = |code, why| Unusable::new(built_in::TOKEN, Some(code), why);
-        let (action, state, now) = (self.bindings.action, self.input.state, self.bindings.now);
+        let (action, state, now) = (self.bindings.action, self.state, self.bindings.now);
         let Some(token) = state.tokens.get(redemption.hash, now) else {
             let why = "this ledger knows no such token";
             return Err(unusable(TokenCode::UnknownToken, why));

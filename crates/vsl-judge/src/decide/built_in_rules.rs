@@ -7,57 +7,41 @@ use crate::rules::{Consequence, ProposedEffects, Stop};
 impl Judging<'_> {
     pub(crate) fn unlisted<'p>(&self) -> Option<Stop<'p>> {
         let consequence = Consequence::ask_if(self.policy.parts().escalates_unlisted);
-        let reason = || {
-            format!(
-                "the policy does not list the tool {:?}",
-                self.bindings.action.tool
-            )
-        };
+        let tool = &self.bindings.action.tool;
+        let reason = || format!("the policy does not list the tool {tool:?}");
         (!self.plan.listed).then(|| Stop::new(built_in::UNLISTED, reason(), consequence))
     }
 
     pub(crate) fn forbidden<'p>(&self) -> Option<Stop<'p>> {
         let Action { agent, tool, .. } = self.bindings.action;
-        let (runs, bindings) = (&self.input.state.runs, &self.bindings);
+        let (runs, bindings) = (&self.state.runs, &self.bindings);
         runs.is_forbidden(agent, tool, bindings.run, bindings.now)
             .then(|| {
                 let reason = format!("a message to {agent} forbade {tool:?}");
-                Stop::new(built_in::FORBIDDEN, reason, Consequence::None)
+                Stop::deny(built_in::FORBIDDEN, reason)
             })
     }
 
     /// What the allow would need to be remembered, and there is no room for.
     pub(crate) fn lack_of_room<'p>(&self, proposed: &ProposedEffects) -> Option<Stop<'p>> {
-        if proposed.effects.need_run() && !self.input.state.runs.has_room_for(self.bindings.run) {
+        if proposed.effects.need_run() && !self.state.runs.has_room_for(self.bindings.run) {
             return Some(Stop::full("runs"));
         }
-        (self.bindings.action.call_id.is_some() && self.input.state.calls.is_full())
+        (self.bindings.action.call_id.is_some() && self.state.calls.is_full())
             .then(|| Stop::full("calls without an outcome"))
     }
 
     pub(crate) fn past_deadline<'p>(&self, proposed: &mut ProposedEffects) -> Option<Stop<'p>> {
         let deadline = self.policy.parts().run_deadline?;
         proposed.effects.timed = true;
-        let is_past = self
-            .bindings
-            .now
-            .saturating_since(self.bindings.memory?.started?)
-            >= deadline;
-        is_past.then(|| {
-            Stop::new(
-                built_in::DEADLINE,
-                format!("the run is past its deadline of {deadline:?}"),
-                Consequence::None,
-            )
-        })
+        let age = (self.bindings.now).saturating_since(self.bindings.memory?.started?);
+        let reason = || format!("the run is past its deadline of {deadline:?}");
+        (age >= deadline).then(|| Stop::deny(built_in::DEADLINE, reason()))
     }
 
     pub(crate) fn too_deep<'p>(&self, depth: u32) -> Option<Stop<'p>> {
         let max = self.policy.parts().run_depth.filter(|max| depth > *max)?;
-        Some(Stop::new(
-            built_in::DEPTH,
-            format!("the action is {depth} levels deep, and the limit is {max}"),
-            Consequence::None,
-        ))
+        let reason = format!("the action is {depth} levels deep, and the limit is {max}");
+        Some(Stop::deny(built_in::DEPTH, reason))
     }
 }

@@ -23,8 +23,8 @@ enum Consent {
 }
 
 impl Judging<'_> {
-    /// Only a person's word is missing, which is the one time that people are asked. An approval
-    /// empties `stops`.
+    /// Looks for an approval, or opens a request. It is called only when every one of `stops` is an
+    /// escalation. An approval empties `stops`.
     pub(super) fn ask(
         &self,
         stops: &mut Vec<Stop<'_>>,
@@ -60,7 +60,7 @@ impl Judging<'_> {
         });
         same_call.find(|request| {
             // Without the secret that keyed it, any call of the tool might be the rejected one.
-            if request.secret.is_some() && request.secret != self.input.state.secret {
+            if request.secret.is_some() && request.secret != self.state.secret {
                 return true;
             }
             if matter.is_some_and(|matter| request.matter() == Some(matter.id)) {
@@ -87,11 +87,10 @@ impl Judging<'_> {
     /// the action, and the request about its matter. One left open would let the call run twice.
     pub(crate) fn other_requests(
         &self,
-
         matter: Option<Matter>,
         needed: Option<&String>,
     ) -> Vec<String> {
-        let (action, approvals) = (self.bindings.action, &self.input.state.approvals);
+        let (action, approvals) = (self.bindings.action, &self.state.approvals);
         if !approvals.has_any_of(&action.agent) {
             return Vec::new();
         }
@@ -134,11 +133,7 @@ impl Judging<'_> {
         }
         let request = match matter {
             Some(matter) => self.still_asking(matter, &covers),
-            None => self
-                .input
-                .state
-                .approvals
-                .covering(&covers, self.bindings.now),
+            None => self.state.approvals.covering(&covers, self.bindings.now),
         };
         match request {
             Some(request)
@@ -162,7 +157,7 @@ impl Judging<'_> {
         let action = self.bindings.action;
         self.input.lacks.digests
             || self.about(matter).is_some()
-            || (self.input.state.approvals).has_room_for(&action.agent, &action.tool)
+            || (self.state.approvals).has_room_for(&action.agent, &action.tool)
     }
 
     /// The request about `matter`, unless a new one must replace it. A respelling of the same question
@@ -176,10 +171,7 @@ impl Judging<'_> {
     }
 
     fn about(&self, matter: Option<Matter>) -> Option<&OpenRequest> {
-        self.input
-            .state
-            .approvals
-            .about(matter?.id, self.bindings.now)
+        self.state.approvals.about(matter?.id, self.bindings.now)
     }
 
     fn digest(&self, ignore: &[Field]) -> Digest {
@@ -188,21 +180,14 @@ impl Judging<'_> {
         fingerprint::keyed(digest, self.input.secret)
     }
 
+    /// For an action with credentials, each cover's digest of the true action, under the store's key.
     fn exact(&self, covers: &[Cover]) -> Vec<Digest> {
-        let Some(key) = self
-            .bindings
-            .masking
-            .masked
-            .and(self.bindings.masking.digest_key())
-        else {
+        let (bindings, masking) = (&self.bindings, self.bindings.masking);
+        let Some(key) = masking.masked.and(masking.digest_key()) else {
             return Vec::new();
         };
-        let whole = |it: &Cover| {
-            fingerprint::of_action(self.bindings.action, self.bindings.run, &it.ignore)
-        };
-        covers
-            .iter()
-            .map(|it| key.mac(fingerprint::keyed(whole(it), self.input.secret)))
-            .collect()
+        let whole = |it: &Cover| fingerprint::of_action(bindings.action, bindings.run, &it.ignore);
+        let keyed = |it| key.mac(fingerprint::keyed(whole(it), self.input.secret));
+        covers.iter().map(keyed).collect()
     }
 }

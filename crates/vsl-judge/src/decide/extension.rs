@@ -9,7 +9,7 @@ use crate::extension::{Hearing, Ruling, Stance};
 use crate::model::{owner_of, rule_of, standing_run};
 use crate::rules::approval::Matter;
 use crate::rules::{Consequence, Prohibition, ProposedEffects, Stop};
-use crate::state::Table;
+use crate::state::RowTable;
 use crate::stored::fingerprint;
 
 impl Judging<'_> {
@@ -22,7 +22,7 @@ impl Judging<'_> {
         let Some((owner, rule)) = owner_of(&action.tool).zip(rule_of(&action.tool)) else {
             return Ok(None);
         };
-        let table = self.input.state.tables.get(owner);
+        let table = self.state.tables.get(owner);
         let hearing = Hearing {
             action,
             run,
@@ -45,7 +45,7 @@ impl Judging<'_> {
                 reason,
             } => (matter, Some(question), Some(reason)),
             Stance::Deny(reason) => {
-                let denial = Stop::new(&rule, reason, Consequence::None);
+                let denial = Stop::deny(&rule, reason);
                 // A replay that lacks the extension, or part of the action, can still check the rules.
                 let is_sure = self.input.extension.is_some() && self.bindings.omitted.is_empty();
                 return if is_sure {
@@ -79,7 +79,7 @@ impl Judging<'_> {
         effects.forbids = ruling.forbids.into_iter().map(prohibition).collect();
         effects.rows = ruling.rows;
 
-        let (empty, runs) = (Table::default(), &self.input.state.runs);
+        let (empty, runs) = (RowTable::default(), &self.state.runs);
         Ok(if !table.unwrap_or(&empty).has_room_for(&effects.rows) {
             Some(Stop::full(&format!("rows for `{rule}`")))
         } else if !runs.has_room_to_forbid(&action.agent, &effects.forbids) {

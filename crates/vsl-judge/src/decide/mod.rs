@@ -1,4 +1,4 @@
-//! The one function that makes a verdict. Live decisions, replay and trials all call [`decide`].
+//! The one function that makes a verdict. Live decisions, replay and trials all call `decide`.
 
 mod again;
 mod built_in_rules;
@@ -165,6 +165,7 @@ impl<'a> JudgeInput<'a> {
     ) -> Judging<'a> {
         Judging {
             input: self,
+            state: self.state,
             policy,
             plan: policy.plan(&action.tool),
             bindings: Bindings {

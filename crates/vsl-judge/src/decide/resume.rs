@@ -23,10 +23,9 @@ impl Judging<'_> {
         let changed: Vec<_> = changed
             .map(|it| Field::variable("facts").join(it))
             .collect();
-        let has_changed = |Slot {
-                               expression, phase, ..
-                           }: &Slot<'_>| {
-            *phase == Phase::Verdict
+        let has_changed = |slot: &Slot<'_>| {
+            let expression = slot.expression;
+            slot.phase == Phase::Verdict
                 && (expression.reads_variable("now")
                     || (is_whole && expression.reads_variable("facts"))
                     || expression.reads_any(&changed).is_some())

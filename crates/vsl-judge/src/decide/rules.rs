@@ -19,12 +19,13 @@ use crate::rules::{
     Again, Allowed, Bindings, Consequence, Effects, Plan, ProposedEffects, Rule, RuleInput,
     RuleResult, Run, Slot, Stop,
 };
-use crate::state::MAX_UNANSWERED;
+use crate::state::{MAX_UNANSWERED, State};
 
 /// One action before the rules. It is in no halt's scope.
 #[derive(Clone)]
 pub(crate) struct Judging<'a> {
     pub(crate) input: &'a JudgeInput<'a>,
+    pub(crate) state: &'a State,
     pub(crate) policy: &'a Policy,
     pub(crate) plan: Arc<Plan>,
     pub(crate) bindings: Bindings<'a>,
@@ -119,12 +120,9 @@ impl Judging<'_> {
             }
         };
         record.extension = self.input.extension.map(Extension::version);
-        let ruling = match earlier
-            .is_none()
-            .then(|| self.ask_extension(proposed))
-            .transpose()
-        {
-            Ok(ruling) => ruling.flatten(),
+        let asked = earlier.is_none().then(|| self.ask_extension(proposed));
+        let ruling = match asked.unwrap_or(Ok(None)) {
+            Ok(ruling) => ruling,
             Err(denial) => {
                 stops.enforced.push(*denial);
                 return stops;
@@ -133,7 +131,7 @@ impl Judging<'_> {
         record.approval = self.rejection(proposed.matter).map(|it| it.id.clone());
         let rejected = record.approval.is_some().then(|| {
             let reason = "a person rejected this action for this run";
-            Stop::new(built_in::REJECTED, reason, Consequence::None)
+            Stop::deny(built_in::REJECTED, reason)
         });
         for always in [rejected, self.forbidden(), ruling, self.bind(proposed)] {
             stops.add(always, false);
@@ -158,10 +156,7 @@ impl Judging<'_> {
                     if let Some(memory) = rule.kind.memory() {
                         memory.note_error(rule, &why, &mut proposed.effects);
                     }
-                    (
-                        RuleResult::Error,
-                        Some(Stop::new(&rule.name, why, Consequence::None)),
-                    )
+                    (RuleResult::Error, Some(Stop::deny(&rule.name, why)))
                 });
             record.results.insert(rule.name.clone(), result);
             stops.add(stop, all_observed || rule.observed);
@@ -171,7 +166,7 @@ impl Judging<'_> {
             record.unknown.extend(why.map(|why| (rule.clone(), why)));
         }
         stops.add(self.lack_of_room(proposed), false);
-        if self.input.state.halts.is_full() {
+        if self.state.halts.is_full() {
             stops.enforced.insert(0, Stop::full("halts"));
             (stops.enforced).retain(|stop| stop.objection.verdict != Verdict::Halt);
         }
@@ -180,7 +175,7 @@ impl Judging<'_> {
 
     /// What the rules read, with `run` in place of the action's own if it is given.
     pub(super) fn rule_input<'r>(&'r self, run: Option<&'r Run>) -> RuleInput<'r> {
-        let state = self.input.state;
+        let state = self.state;
         RuleInput {
             bindings: Bindings {
                 memory: run.or(self.bindings.memory),
@@ -196,7 +191,8 @@ impl Judging<'_> {
         }
     }
 
-    /// The `charges` that an approval would not excuse: their limit is enforced, and does not itself ask.
+    /// The `charges` that must still fit after an approval: those whose limit is enforced, and is not
+    /// among the rules that are `asking`.
     fn unexcused(&self, mut charges: Vec<Charge>, asking: &[Stop<'_>]) -> Vec<Charge> {
         charges.retain(|Charge { rule, .. }| {
             !self.policy.parts().observed

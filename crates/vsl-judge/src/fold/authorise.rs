@@ -8,7 +8,7 @@ use vsl_ledger::{Entry, EntryType, Verifier};
 
 use super::Folded;
 use crate::model::Error;
-use crate::orders::{Act, NOT_OPEN, given, motion_of, poll};
+use crate::orders::{Act, NOT_OPEN, motion_of, poll};
 use crate::record::{PREPARED_LIFETIME, Record, Voter, statement_in};
 use crate::state::State;
 
@@ -99,7 +99,7 @@ impl State {
             return Err("the entry says something other than what was signed".to_owned());
         }
         if let Record::Order(order) = record {
-            given(order).verify(self, entry)?;
+            order.verify(self, entry)?;
         }
         let Some((motion, (signer, others))) = motion_of(record).zip(act.voters.split_last())
         else {

@@ -9,7 +9,7 @@ use vsl_ledger::{Entry, Verifier};
 use vsl_limits::Timestamp;
 
 use crate::model::{CallKey, Error, built_in};
-use crate::orders::{Act, given};
+use crate::orders::Act;
 use crate::record::{DelegationRecord, EntryRecord, Record};
 use crate::rules::{FoldEvent, OutcomeRecord};
 use crate::state::{Follower, State};
@@ -71,7 +71,6 @@ impl State {
                 }
             }
             Record::Order(order) => {
-                let order = given(order);
                 order.apply(self, entry, now);
                 if let Some(carried) = order.motion() {
                     self.ballots.close(&carried);

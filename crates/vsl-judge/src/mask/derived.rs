@@ -9,7 +9,7 @@ use vsl_ledger::json::{Number, Value};
 use super::read::{Masks, tag_of};
 use super::tag::Tag;
 use super::write::Masker;
-use crate::model::Field;
+use crate::model::{Field, replace_strings};
 
 /// How many bytes are searched for the parts of one value. What is not found by then is masked.
 const MAX_SEARCHED_BYTES: usize = 64 << 20;
@@ -24,7 +24,7 @@ pub(crate) struct Origins<'a> {
     /// What is on show anyway, with the expression's own text.
     visible: BTreeSet<&'a str>,
     numbers: Vec<&'a Number>,
-    /// Those of the masked strings, which a rule may count.
+    /// The lengths of the masked strings, which a rule may compute and store unmasked.
     lengths: BTreeSet<String>,
 }
 
@@ -87,24 +87,14 @@ impl<'a> Origins<'a> {
                 Value::Null | Value::Bool(_) => {}
             }
         }
-        fn put_back(value: &mut Value, known: &BTreeMap<Tag, &Value>) {
-            match value {
-                Value::String(text) => {
-                    if let Some(found) = tag_of(text).and_then(|tag| known.get(&tag)) {
-                        value.clone_from(found);
-                    }
-                }
-                Value::Array(items) => items.iter_mut().for_each(|it| put_back(it, known)),
-                Value::Object(members) => members.values_mut().for_each(|it| put_back(it, known)),
-                Value::Null | Value::Bool(_) | Value::Number(_) => {}
-            }
-        }
         let (mut by_tag, mut values) = (BTreeMap::new(), stored.to_vec());
         for value in known {
             index(value, masker, &mut by_tag);
         }
         for value in &mut values {
-            put_back(value, &by_tag);
+            replace_strings(value, &mut |text| {
+                by_tag.get(&tag_of(text)?).copied().cloned()
+            });
         }
         values
     }

@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use vsl_ledger::json::Value;
 
 use super::tag::Tag;
-use crate::model::Key;
+use crate::model::{Key, any_part, replace_strings};
 
 pub(crate) const OPEN: &str = "[masked:";
 /// The kinds of a mask that stands for a number: by its name, and by the executor's word.
@@ -123,30 +123,19 @@ pub(crate) fn tag_of(text: &str) -> Option<Tag> {
 /// Whether a stored value has a mask in any string or key.
 pub(crate) fn holds_mask(value: &Value) -> bool {
     let has_one = |text: &str| masks_in(text).next().is_some();
-    match value {
+    any_part(value, &|part| match part {
         Value::String(text) => has_one(text),
-        Value::Array(items) => items.iter().any(holds_mask),
-        Value::Object(members) => members
-            .iter()
-            .any(|(key, it)| has_one(key) || holds_mask(it)),
-        Value::Null | Value::Bool(_) | Value::Number(_) => false,
-    }
+        Value::Object(members) => members.keys().any(|key| has_one(key)),
+        _ => false,
+    })
 }
 
 /// A stored value with one plain word in place of each mask.
 pub(crate) fn untagged(value: &Value) -> Value {
-    match value {
-        Value::String(text) => Masks(None).read(text).map_or_else(
-            || value.clone(),
-            |it| it.visible().collect::<Vec<_>>().join("[masked]").into(),
-        ),
-        Value::Array(items) => Value::Array(items.iter().map(untagged).collect()),
-        Value::Object(members) => Value::Object(
-            members
-                .iter()
-                .map(|(key, it)| (key.clone(), untagged(it)))
-                .collect(),
-        ),
-        Value::Null | Value::Bool(_) | Value::Number(_) => value.clone(),
-    }
+    let mut value = value.clone();
+    replace_strings(&mut value, &mut |text| {
+        let shown: Vec<_> = Masks(None).read(text)?.visible().collect();
+        Some(shown.join("[masked]").into())
+    });
+    value
 }

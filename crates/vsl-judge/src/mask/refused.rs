@@ -76,7 +76,7 @@ fn names_file(value: &Value) -> bool {
     }
 }
 
-/// Whether `masked` shows less of `text` than its assignments' names.
+/// Whether `masked` already hides all of the assignments in `text`, names included.
 fn is_whole(masked: &Value, text: &str) -> bool {
     masked
         .as_str()

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 
 use vsl_credentials::{Argv, Found, find, find_named, secret_name};
 use vsl_ledger::json::{Map, Number, Value};
@@ -11,7 +11,6 @@ use super::marks::{MARKED, Marks};
 use super::read::{MARKED_NUMBER, NUMBER, OPEN, masks_in, tag_of};
 use super::tag::Tag;
 use crate::model::{Action, Key};
-use std::fmt::Write as _;
 
 /// The kind of what is masked for where it stands, whatever it holds.
 pub(crate) const SECRET: &str = "secret";

@@ -191,11 +191,6 @@ impl Action {
         self.parent.as_deref()
     }
 
-    /// The digest of the tool's description and schema, if the executor gave one.
-    pub fn definition(&self) -> Option<Digest> {
-        self.definition
-    }
-
     /// The tool's arguments.
     pub fn args(&self) -> &Value {
         &self.args
@@ -265,7 +260,7 @@ impl Action {
             .any(|text| text.to_ascii_lowercase().contains(&token.0))
     }
 
-    /// Why the governor would deny this action as malformed, if it would.
+    /// Why this action would be denied as malformed, if it would.
     pub fn check(&self) -> Result<(), String> {
         check_own_name("agent", &self.agent)?;
         check_name("tool", &self.tool)?;

@@ -23,20 +23,13 @@ pub(crate) use self::decision::{Parts, Throttle};
 pub use self::error::{Error, ErrorKind, Form as ErrorForm, PolicyError};
 pub use self::field::Field;
 pub use self::key::Key;
-pub use self::names::{RESERVED, standing_run};
-pub(crate) use self::names::{
-    UNKNOWN_AGENT, check_name, check_no_credential, check_own_name, check_recorded_name,
-    check_text, is_same_person, owner_of, rule_of,
-};
+pub use self::names::*;
 pub(crate) use self::nearest::{Nearest, hint, nearest};
 pub use self::outcome::Outcome;
-pub use self::paths::{AMBIGUOUS, MAX_PATHS, Resolution};
-pub(crate) use self::paths::{MAX_PATH_BYTES, RemotePaths};
+pub use self::paths::*;
 pub use self::pattern::Pattern;
 pub(crate) use self::subject::{CallKey, Subject, version_of};
-pub(crate) use self::time::{MAX_CLOCK_LAG, as_text};
-pub use self::time::{from_seconds, to_seconds};
-pub(crate) use self::token::{MAX_TOKEN_LIFETIME, Redemption, Token};
-pub use self::token::{TokenCode, TokenTerms};
+pub use self::time::*;
+pub use self::token::*;
 pub use self::tools::Tools;
-pub(crate) use self::value::{check_storable, exact_text, is_default, size, weight};
+pub(crate) use self::value::*;

@@ -21,7 +21,8 @@ pub fn standing_run(agent: &str) -> String {
     format!("{RESERVED}standing:{agent}")
 }
 
-/// Names are matched exactly, so one that only looks like another would slip past its halt.
+/// Refuses a blank, long or untidy name. Names are matched exactly, so one that only looks like
+/// another would slip past its halt.
 pub(crate) fn check_name(field: &str, name: &str) -> Result<(), String> {
     let fault = if name.trim().is_empty() {
         "is blank".to_owned()
@@ -37,7 +38,7 @@ pub(crate) fn check_name(field: &str, name: &str) -> Result<(), String> {
     Err(format!("`{field}` {fault}"))
 }
 
-/// A name is matched exactly and shown everywhere, so it can have no mask.
+/// Refuses a name that holds a credential. Names are matched exactly, so they cannot be masked.
 pub(crate) fn check_no_credential(field: &str, name: &str) -> Result<(), String> {
     // An id such as `reset-password:8f3a` only looks like a name and its value.
     let is_no_id = name.contains([' ', '=', '"', '\''])

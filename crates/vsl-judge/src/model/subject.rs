@@ -29,7 +29,7 @@ impl Subject {
     }
 }
 
-/// A call's id, within its agent and run.
+/// The digest of a call's id, with its agent and run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CallKey(pub(crate) Digest);
 

@@ -69,7 +69,8 @@ impl Tools {
         self.0.names.contains(tool)
     }
 
-    /// Such a name would match no tool, while the record showed a pattern or a list that does.
+    /// Refuses an exact name that reads as a pattern or a list. It would match no tool, yet look on
+    /// record as if it did.
     pub(crate) fn check(&self, key: &str) -> Result<(), String> {
         for name in self.0.names.iter().filter(|_| !self.0.is_parsed) {
             check_name(key, name)?;

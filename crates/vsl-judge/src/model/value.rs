@@ -1,22 +1,34 @@
-//! What a JSON value costs, and whether it can go on record.
+//! What a JSON value holds and costs, and whether it can go on record.
 
 use vsl_ledger::json::Value;
+
+/// Whether `test` holds for `value`, or for any value inside it.
+pub(crate) fn any_part(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
+    match value {
+        _ if test(value) => true,
+        Value::Array(items) => items.iter().any(|it| any_part(it, test)),
+        Value::Object(members) => members.values().any(|it| any_part(it, test)),
+        _ => false,
+    }
+}
+
+/// Replaces each string in `value` for which `replace` gives a value. Keys stay as they are.
+pub(crate) fn replace_strings(value: &mut Value, replace: &mut impl FnMut(&str) -> Option<Value>) {
+    match value {
+        Value::String(text) if let Some(new) = replace(text) => *value = new,
+        Value::Array(items) => items.iter_mut().for_each(|it| replace_strings(it, replace)),
+        Value::Object(map) => map.values_mut().for_each(|it| replace_strings(it, replace)),
+        _ => {}
+    }
+}
 
 /// Refuses a value whose record could not be read back, which would stop every governor.
 pub(crate) fn check_storable(field: &str, value: &Value) -> Result<(), String> {
     // `serde_json` will not pass over an object that starts with this key.
     const RESERVED_KEY: &str = "$serde_json::private::RawValue";
-    fn has_reserved_key(value: &Value) -> bool {
-        match value {
-            Value::Array(items) => items.iter().any(has_reserved_key),
-            Value::Object(members) => {
-                members.contains_key(RESERVED_KEY) || members.values().any(has_reserved_key)
-            }
-            _ => false,
-        }
-    }
+    let has_it = |it: &Value| it.get(RESERVED_KEY).is_some();
     check_depth(field, value)?;
-    if has_reserved_key(value) {
+    if any_part(value, &has_it) {
         return Err(format!(
             "`{field}` has the key `{RESERVED_KEY}`, which cannot be stored"
         ));
@@ -45,15 +57,8 @@ pub(crate) fn check_depth(field: &str, value: &Value) -> Result<(), String> {
 
 /// The value's JSON text, if recording it as JSON would round a number in it.
 pub(crate) fn exact_text(value: &Value) -> Option<String> {
-    fn survives(value: &Value) -> bool {
-        match value {
-            Value::Number(number) => number.survives_recording(),
-            Value::Array(items) => items.iter().all(survives),
-            Value::Object(members) => members.values().all(survives),
-            _ => true,
-        }
-    }
-    (!survives(value)).then(|| value.to_string())
+    let is_rounded = |it: &Value| matches!(it, Value::Number(it) if !it.survives_recording());
+    any_part(value, &is_rounded).then(|| value.to_string())
 }
 
 /// About how many bytes a value takes. It is the same before and after recording.

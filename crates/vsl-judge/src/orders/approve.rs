@@ -11,7 +11,7 @@ use super::common::{
 use crate::model::{Error, rule_of};
 use crate::policy::Outline;
 use crate::process::{Plugins, Situation};
-use crate::record::{Answer, Motion, OrderRecord, locate_decision};
+use crate::record::{AnswerRecord, Motion, OrderRecord, locate_decision};
 use crate::rules::approval::{OpenRequest, RequestState};
 use crate::state::State;
 use crate::stored::fingerprint;
@@ -31,11 +31,11 @@ pub struct ApproveOrder {
 }
 
 impl OrderKind for ApproveOrder {
-    type Record = Answer;
+    type Record = AnswerRecord;
 
-    const SIGNATORY: Signatory<Answer> = Signatory::Quorum(
+    const SIGNATORY: Signatory<AnswerRecord> = Signatory::Quorum(
         |it| Act::transition(&it.by, it.signed.as_ref()),
-        Answer::motion,
+        AnswerRecord::motion,
     );
 
     fn check(self, _: &Plugins) -> Result<Self, Error> {
@@ -61,13 +61,13 @@ impl OrderKind for ApproveOrder {
         matches!(&stated.motion, Some(Motion::Approve { request, .. }) if names_request(&self.approval_id, request))
     }
 
-    fn verify(answer: &Answer, state: &State, entry: &Entry) -> Result<(), String> {
+    fn verify(answer: &AnswerRecord, state: &State, entry: &Entry) -> Result<(), String> {
         let open = state.request(&answer.request, state.time.of(entry));
         let is_open = open.is_some_and(|it| it.entry_hash == answer.asked && it.run == answer.run);
         is_open.then_some(()).ok_or_else(|| NOT_OPEN.to_owned())
     }
 
-    fn apply(answer: &Answer, state: &mut State, _: &Entry, now: Timestamp) {
+    fn apply(answer: &AnswerRecord, state: &mut State, _: &Entry, now: Timestamp) {
         if let Some(request) = take_request(answer, state, now).filter(|it| !it.void) {
             state.approvals.insert(OpenRequest {
                 standing: RequestState::Approved,
@@ -77,8 +77,8 @@ impl OrderKind for ApproveOrder {
         }
     }
 
-    fn note(answer: &Answer, _: &Entry) -> Note {
-        let Answer {
+    fn note(answer: &AnswerRecord, _: &Entry) -> Note {
+        let AnswerRecord {
             approved,
             by,
             request,
@@ -151,7 +151,7 @@ pub(super) fn answer(request: &OpenRequest, approved: bool, reason: Option<Strin
     let (asked, id, run) = (request.entry_hash, request.id.clone(), request.run.clone());
     Prepared::write(request.subject.mark(draft), move |by, signed| {
         let (reason, request, run) = (reason.clone(), id.clone(), run.clone());
-        OrderRecord::Answer(Answer {
+        OrderRecord::Answer(AnswerRecord {
             approved,
             asked,
             by,
@@ -165,7 +165,7 @@ pub(super) fn answer(request: &OpenRequest, approved: bool, reason: Option<Strin
 
 /// Closes the vote on the request, and takes it from those that are open or rejected.
 pub(super) fn take_request(
-    answer: &Answer,
+    answer: &AnswerRecord,
     state: &mut State,
     now: Timestamp,
 ) -> Option<OpenRequest> {

@@ -22,7 +22,7 @@ pub struct CorrectClockOrder {}
 impl OrderKind for CorrectClockOrder {
     type Record = ClockCorrection;
 
-    /// It would date back any entry that came between its signing and its record.
+    /// It may not be signed ahead, or it would date back the entries written meanwhile.
     const SIGNATORY: Signatory<ClockCorrection> = Signatory::Quorum(
         |it| Act {
             may_be_signed_ahead: false,

@@ -86,8 +86,7 @@ impl OrderKind for HaltOrder {
             let Scope::Agent(agent) = &scope else {
                 return done;
             };
-            let others = named.iter().map(String::as_str).filter(|it| it != agent);
-            match Unseen::find(ledger, entries, Named::Agent, agent).map(|it| it.or_near(others)) {
+            match Unseen::find(ledger, entries, Named::Agent, agent).map(|it| it.or_near(&named)) {
                 // The policy or a grant spells the name so, which makes it no typo.
                 Some(unseen) if named.contains(agent) => Done {
                     notice: Some(unseen.to_string()),

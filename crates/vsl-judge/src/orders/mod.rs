@@ -1,4 +1,4 @@
-//! What people order. Each order is one file that implements [`OrderKind`].
+//! What people order. Each order is one file that implements `OrderKind`.
 
 mod activate;
 mod approve;
@@ -14,19 +14,15 @@ mod revoke;
 mod common;
 
 use serde::{Deserialize, Serialize};
+use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
 pub use self::activate::{Proposal, activate_first};
 pub(crate) use self::approve::NOT_OPEN;
-pub(crate) use self::common::*;
-use self::common::{AnyGiven, AnyOrder, Poll};
-pub use self::common::{
-    Change, Detail, Done, Endorsement, Executed, Person, Signature, Tally, Vote, endorse,
-    remote_person,
-};
+pub use self::common::*;
 use crate::model::Error;
 use crate::process::{Plugins, Situation};
-use crate::record::{Answer, Forget, Motion, OrderRecord};
+use crate::record::{AnswerRecord, Forget, Motion, OrderRecord};
 use crate::rules::Forgotten;
 use crate::state::State;
 
@@ -63,9 +59,9 @@ macro_rules! orders {
                 }
             }
 
-            fn terms(&self) -> &dyn AnyOrder {
+            fn is_stated(&self, stated: &Stated<'_>) -> bool {
                 match self {
-                    $(Self::$variant(terms) => terms,)*
+                    $(Self::$variant(terms) => terms.is_stated(stated),)*
                 }
             }
         }
@@ -77,9 +73,35 @@ macro_rules! orders {
             }
         }
 
-        pub(crate) fn given(record: &OrderRecord) -> Box<dyn AnyGiven<'_> + '_> {
-            match record {
-                $($record => Box::new(Given::<$file::$terms>($body)),)*
+        impl CheckedOrder {
+            /// What must be written for it, signed if the authority has members.
+            pub fn execute(&self, situation: &Situation<'_>, by: Person) -> Result<Executed, Error> {
+                match &self.0 {
+                    $(Order::$variant(terms) => execute_kind(terms, situation, by),)*
+                }
+            }
+        }
+
+        /// Each method asks the [`OrderKind`] that wrote the record.
+        impl OrderRecord {
+            fn act(&self) -> Option<Act<'_>> {
+                match self { $($record => $file::$terms::SIGNATORY.act($body),)* }
+            }
+
+            pub(crate) fn motion(&self) -> Option<Motion> {
+                match self { $($record => $file::$terms::SIGNATORY.motion($body),)* }
+            }
+
+            pub(crate) fn verify(&self, state: &State, entry: &Entry) -> Result<(), String> {
+                match self { $($record => $file::$terms::verify($body, state, entry),)* }
+            }
+
+            pub(crate) fn apply(&self, state: &mut State, entry: &Entry, now: Timestamp) {
+                match self { $($record => $file::$terms::apply($body, state, entry, now),)* }
+            }
+
+            pub(crate) fn note(&self, entry: &Entry) -> Note {
+                match self { $($record => $file::$terms::note($body, entry),)* }
             }
         }
     };
@@ -87,8 +109,8 @@ macro_rules! orders {
 
 orders! {
     "activate" => Activate(activate::ActivateOrder), OrderRecord::Activation(it) => it;
-    "approve" => Approve(approve::ApproveOrder), OrderRecord::Answer(it @ Answer { approved: true, .. }) => it;
-    "reject" => Reject(reject::RejectOrder), OrderRecord::Answer(it @ Answer { approved: false, .. }) => it;
+    "approve" => Approve(approve::ApproveOrder), OrderRecord::Answer(it @ AnswerRecord { approved: true, .. }) => it;
+    "reject" => Reject(reject::RejectOrder), OrderRecord::Answer(it @ AnswerRecord { approved: false, .. }) => it;
     "halt" => Halt(halt::HaltOrder), OrderRecord::Halt(it) => it;
     "re-enable" => ReEnable(re_enable::ReEnableOrder), OrderRecord::Lift(it) => it;
     "end-run" => EndRun(end_run::EndRunOrder), OrderRecord::Forget(it @ Forget { what: Forgotten::Run(_), .. }) => it;
@@ -112,10 +134,3 @@ pub(crate) fn poll(motion: &Motion, state: &State, now: Timestamp) -> Poll {
 /// An order that has passed [`check_order`].
 #[derive(Debug)]
 pub struct CheckedOrder(Order);
-
-impl CheckedOrder {
-    /// What must be written for it, signed if the authority has members.
-    pub fn execute(&self, situation: &Situation<'_>, by: Person) -> Result<Executed, Error> {
-        self.0.terms().execute(situation, by)
-    }
-}

@@ -9,7 +9,7 @@ use super::common::{Act, Actor, Note, OrderKind, Prepared, Signatory, Stated};
 use crate::mask::in_message;
 use crate::model::{Error, check_text};
 use crate::process::{Plugins, Situation};
-use crate::record::{Answer, OrderRecord};
+use crate::record::{AnswerRecord, OrderRecord};
 use crate::rules::approval::{OpenRequest, RequestState};
 use crate::state::State;
 
@@ -26,9 +26,9 @@ pub struct RejectOrder {
 }
 
 impl OrderKind for RejectOrder {
-    type Record = Answer;
+    type Record = AnswerRecord;
 
-    const SIGNATORY: Signatory<Answer> =
+    const SIGNATORY: Signatory<AnswerRecord> =
         Signatory::Member(|it| Act::transition(&it.by, it.signed.as_ref()));
 
     fn check(self, _: &Plugins) -> Result<Self, Error> {
@@ -49,11 +49,11 @@ impl OrderKind for RejectOrder {
             && answer.reason == self.recorded_reason()
     }
 
-    fn verify(answer: &Answer, state: &State, entry: &Entry) -> Result<(), String> {
+    fn verify(answer: &AnswerRecord, state: &State, entry: &Entry) -> Result<(), String> {
         ApproveOrder::verify(answer, state, entry)
     }
 
-    fn apply(answer: &Answer, state: &mut State, _: &Entry, now: Timestamp) {
+    fn apply(answer: &AnswerRecord, state: &mut State, _: &Entry, now: Timestamp) {
         if let Some(request) = take_request(answer, state, now) {
             let rejected = &mut state.runs.enter(&answer.run, now).rejected;
             rejected.push(OpenRequest {
@@ -64,7 +64,7 @@ impl OrderKind for RejectOrder {
         }
     }
 
-    fn note(answer: &Answer, entry: &Entry) -> Note {
+    fn note(answer: &AnswerRecord, entry: &Entry) -> Note {
         ApproveOrder::note(answer, entry)
     }
 }

@@ -4,15 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use vsl_constructs::{ActiveSpecification, Cluster, Invariant, PreNode};
+use serde::{Deserialize, Serialize};
+use vsl_constructs::{ActiveSpecification, Cluster, IdentityKey, Invariant, PreNode};
+use vsl_ledger::Digest;
 
 use super::Policy;
-use super::authority::Authority;
 use super::source::{Origin, Source};
 use crate::model::{Action, Field, PolicyError, Tools};
 use crate::rules::Rule;
 
 const DEFAULT_RUN_IDLE: Duration = Duration::from_hours(30 * 24);
+
+/// The people who approve, re-enable and change a policy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Authority {
+    pub(crate) name: String,
+    pub(crate) contact: String,
+    pub(crate) quorum: NonZeroU32,
+    /// Each member's public key, by name. With none, nothing is signed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) members: BTreeMap<String, String>,
+}
+
+impl Authority {
+    /// Two thirds of the members; the quorum, if there are none.
+    pub(crate) fn council(&self) -> NonZeroU32 {
+        let two_thirds = u32::try_from((self.members.len() * 2).div_ceil(3)).ok();
+        two_thirds.and_then(NonZeroU32::new).unwrap_or(self.quorum)
+    }
+}
 
 /// A policy in the making; see [`Policy::builder`].
 #[derive(Clone, Debug)]
@@ -33,11 +54,16 @@ pub struct PolicyBuilder {
     pub(crate) other_settings: BTreeMap<String, String>,
 }
 
-impl PolicyBuilder {
-    pub(crate) fn new(name: String, version: String, allow: Tools) -> Self {
-        Self {
-            name,
-            version,
+impl Policy {
+    /// Starts a policy that allows these tools and denies every other.
+    pub fn builder(
+        name: impl Into<String>,
+        version: impl Into<String>,
+        allow: Tools,
+    ) -> PolicyBuilder {
+        PolicyBuilder {
+            name: name.into(),
+            version: version.into(),
             allow,
             escalates_unlisted: false,
             observed: false,
@@ -56,7 +82,9 @@ impl PolicyBuilder {
             other_settings: BTreeMap::new(),
         }
     }
+}
 
+impl PolicyBuilder {
     /// Adds a rule. Of rules that give the same verdict, the first added is the one named.
     pub fn rule(mut self, rule: Rule) -> Self {
         self.rules.push(rule);
@@ -90,31 +118,21 @@ impl PolicyBuilder {
         let rules = host_rules(cluster.invariants(), cluster.pre_nodes(), &self.version);
         self.rules
             .extend(rules.map(|rule| rule.in_cluster(cluster.name())));
-        self.cluster(
-            cluster.name(),
-            cluster
-                .members()
-                .iter()
-                .map(vsl_constructs::IdentityKey::as_str),
-        )
+        let members = cluster.members().iter().map(IdentityKey::as_str);
+        self.cluster(cluster.name(), members)
     }
 
     /// Says who approves, re-enables and changes the policy, and how many of them must agree.
     pub fn authority(
-        self,
+        mut self,
         name: impl Into<String>,
         contact: impl Into<String>,
         quorum: NonZeroU32,
     ) -> Self {
-        Self {
-            authority: Authority {
-                name: name.into(),
-                contact: contact.into(),
-                quorum,
-                members: self.authority.members,
-            },
-            ..self
-        }
+        self.authority.name = name.into();
+        self.authority.contact = contact.into();
+        self.authority.quorum = quorum;
+        self
     }
 
     /// Adds a member to the authority. Once it has any, every act that loosens something needs a
@@ -186,7 +204,11 @@ impl PolicyBuilder {
     /// `meaning` is any text that is the same for two sources exactly when they differ only in
     /// comments and spacing.
     pub fn build_from(self, source: Source, meaning: &str) -> Result<Policy, PolicyError> {
-        let origin = Origin::new(source, meaning, self.rules.len());
+        let origin = Origin {
+            source,
+            meaning: Digest::of(meaning),
+            rules: self.rules.len(),
+        };
         Policy::new(self, Some(origin))
     }
 }

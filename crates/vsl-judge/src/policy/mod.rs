@@ -1,6 +1,5 @@
 //! Policies: the rules that a governor enforces, with who may change them.
 
-mod authority;
 mod builder;
 mod index;
 mod outline;
@@ -17,7 +16,7 @@ pub use self::builder::PolicyBuilder;
 pub(crate) use self::outline::Outline;
 use self::source::Origin;
 pub use self::source::{Compiler, Source};
-use crate::model::{PolicyError, Tools};
+use crate::model::PolicyError;
 use crate::rules::Rule;
 
 /// A whole, checked policy. Clones share it.
@@ -33,15 +32,6 @@ struct Compiled {
 }
 
 impl Policy {
-    /// Starts a policy that allows these tools and denies every other.
-    pub fn builder(
-        name: impl Into<String>,
-        version: impl Into<String>,
-        allow: Tools,
-    ) -> PolicyBuilder {
-        PolicyBuilder::new(name.into(), version.into(), allow)
-    }
-
     /// This policy with more rules: the way to add host rules to a policy file. Every process
     /// that decides under the result must add the same.
     pub fn with_rules(&self, rules: impl IntoIterator<Item = Rule>) -> Result<Self, PolicyError> {
@@ -91,15 +81,13 @@ impl Policy {
         validate::validate(&parts)?;
         let outline = Outline::of(&parts, origin.as_ref());
         let index = index::Index::of(&parts);
-        Ok(Self(
-            Arc::new(Compiled {
-                parts,
-                origin,
-                outline,
-                index,
-            }),
-            None,
-        ))
+        let compiled = Compiled {
+            parts,
+            origin,
+            outline,
+            index,
+        };
+        Ok(Self(Arc::new(compiled), None))
     }
 
     pub(crate) fn parts(&self) -> &PolicyBuilder {

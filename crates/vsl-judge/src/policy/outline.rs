@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 
-use super::authority::Authority;
-use super::builder::PolicyBuilder;
+use super::builder::{Authority, PolicyBuilder};
 use super::source::{Origin, Source};
 use crate::model::Field;
 use crate::rules::{Rule, RuleOutline, RuleOutlines, definition, in_seconds, listed};

@@ -66,13 +66,3 @@ pub(super) struct Origin {
     pub(super) meaning: Digest,
     pub(super) rules: usize,
 }
-
-impl Origin {
-    pub(super) fn new(source: Source, meaning: &str, rules: usize) -> Self {
-        Self {
-            source,
-            meaning: Digest::of(meaning),
-            rules,
-        }
-    }
-}

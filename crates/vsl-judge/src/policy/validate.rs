@@ -3,8 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::authority::Authority;
-use super::builder::PolicyBuilder;
+use super::builder::{Authority, PolicyBuilder};
 use crate::model::{Field, PolicyError, check_name, check_own_name, is_same_person};
 use crate::rules::{OnRecord, Phase, Rule, Slot, check_beneath};
 
@@ -49,11 +48,8 @@ fn settings(policy: &PolicyBuilder) -> Result<(), String> {
     check_beneath("private", &policy.private, &["args", "context", "result"])
 }
 
-fn authority(
-    Authority {
-        quorum, members, ..
-    }: &Authority,
-) -> Result<(), String> {
+fn authority(authority: &Authority) -> Result<(), String> {
+    let (quorum, members) = (authority.quorum, &authority.members);
     if members.len() > MAX_MEMBERS {
         return Err(format!(
             "`members` has more than the limit of {MAX_MEMBERS}"

@@ -50,7 +50,7 @@ impl Policy {
         })
     }
 
-    /// Only what is a credential by its own form: a rule may well speak of `password`.
+    /// Refuses only what is a credential by its own form: a rule may well speak of `password`.
     fn check_for_credentials(&self) -> Result<(), PolicyError> {
         let first = |text: &str| {
             vsl_credentials::find(text)

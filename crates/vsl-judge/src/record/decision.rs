@@ -112,15 +112,9 @@ impl DecisionRecord {
         }
     }
 
-    pub(crate) fn object(
-        &mut self,
-        Objection {
-            verdict,
-            rule,
-            reason,
-        }: Objection,
-    ) {
-        (self.verdict, self.rule, self.reason) = (verdict, Some(rule), Some(reason));
+    pub(crate) fn object(&mut self, objection: Objection) {
+        self.verdict = objection.verdict;
+        (self.rule, self.reason) = (Some(objection.rule), Some(objection.reason));
     }
 
     pub(crate) fn tool(&self) -> &str {

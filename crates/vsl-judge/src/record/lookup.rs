@@ -23,8 +23,8 @@ pub trait LookBack {
     ) -> Result<(), Error>;
 }
 
-#[derive(Debug)]
 /// A decision, read back from the ledger.
+#[derive(Debug)]
 pub(crate) struct StoredDecision {
     pub(crate) sequence: u64,
     pub(crate) version: u32,

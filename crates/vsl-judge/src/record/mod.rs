@@ -15,17 +15,11 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::{Draft, Entry, GOVERNOR_IDENTITY};
 use vsl_limits::Timestamp;
 
-pub(crate) use self::decision::{DecisionRecord, FallbackStep, GATE, Unreadable};
-pub use self::lookup::LookBack;
-pub(crate) use self::lookup::{StoredDecision, locate_decision, new_decision_id};
-pub(crate) use self::orders::{
-    ActivationRecord, Answer, Ballot, ClockCorrection, Forget, GrantRecord, HaltRecord, Lift,
-    Motion, OrderRecord, Revocation,
-};
-pub(crate) use self::statement::{
-    PREPARED_LIFETIME, PreparedStatement, Signed, statement, statement_in,
-};
-pub(crate) use self::voter::{StatedEvidence, Via, Voter};
+pub(crate) use self::decision::*;
+pub use self::lookup::*;
+pub(crate) use self::orders::*;
+pub(crate) use self::statement::*;
+pub(crate) use self::voter::*;
 use crate::model::Error;
 use crate::rules::OutcomeRecord;
 use crate::rules::grant::GrantTerms;

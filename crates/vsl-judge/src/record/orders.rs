@@ -43,7 +43,7 @@ macro_rules! records {
 
 records! {
     "activation" => Activation(Box<ActivationRecord>),
-    "answer" => Answer(Answer),
+    "answer" => Answer(AnswerRecord),
     "clock" => Clock(ClockCorrection),
     "forget" => Forget(Forget),
     "grant" => Grant(GrantRecord),
@@ -74,7 +74,7 @@ pub(crate) struct ActivationRecord {
 /// An approval or a rejection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Answer {
+pub(crate) struct AnswerRecord {
     pub(crate) approved: bool,
     /// The hash of the entry that holds the request, and so its action.
     pub(crate) asked: Digest,
@@ -87,7 +87,7 @@ pub(crate) struct Answer {
     pub(crate) signed: Option<Signed>,
 }
 
-impl Answer {
+impl AnswerRecord {
     pub(crate) fn motion(&self) -> Motion {
         Motion::Approve {
             asked: self.asked,

@@ -7,6 +7,7 @@ use vsl_limits::Timestamp;
 
 use crate::mask::in_message;
 use crate::model::{MAX_CLOCK_LAG, is_same_person};
+use crate::rules::listed;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,11 +62,7 @@ impl Voter {
     }
 
     pub(crate) fn names(voters: &[Self]) -> String {
-        voters
-            .iter()
-            .map(|voter| voter.name.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+        listed(voters.iter().map(|voter| &voter.name))
     }
 
     /// Adds to a transition the keys from which vsl-core's users read who authorised it.

@@ -5,25 +5,15 @@ use std::sync::Arc;
 use super::doubts::{BINDING, Doubts};
 use crate::decide::Judging;
 use crate::model::{RESERVED, Verdict, rule_of};
-use crate::record::DecisionRecord;
+use crate::record::{DecisionRecord, HaltRecord};
 use crate::rules::approval::RequestState;
 use crate::rules::{Effects, Rule, RuleResult};
 
 /// The first thing that differs.
 pub(crate) fn difference(recorded: &DecisionRecord, due: &DecisionRecord) -> Option<&'static str> {
-    let halts = |record: &'_ DecisionRecord| {
-        let halts = record.halts.iter().cloned();
-        halts
-            .map(|halt| {
-                (
-                    halt.scope,
-                    halt.members,
-                    halt.agent,
-                    halt.by,
-                    halt.terminal_state,
-                )
-            })
-            .collect::<Vec<_>>()
+    let halts = |record: &DecisionRecord| {
+        let effect = |it: HaltRecord| (it.scope, it.members, it.agent, it.by, it.terminal_state);
+        record.halts.iter().cloned().map(effect).collect::<Vec<_>>()
     };
     let observed = |record: &DecisionRecord| {
         let objection = record.not_enforced.as_ref();
@@ -65,7 +55,7 @@ pub(crate) fn contradiction(
     doubts: &Doubts,
     judging: &Judging<'_>,
 ) -> Option<String> {
-    let (policy, state, now) = (judging.policy, judging.input.state, judging.bindings.now);
+    let (policy, state, now) = (judging.policy, judging.state, judging.bindings.now);
     let is_allowed = recorded.verdict == Verdict::Allow;
     let is_approved = recorded
         .approval
@@ -135,7 +125,6 @@ pub(crate) fn contradiction(
         .filter(|rule| !doubts.contains_key(&rule.name));
     let contradicted = certain.find(|rule| {
         let result = due.results.get(&rule.name).map(asking);
-
         result != recorded.results.get(&rule.name).map(asking)
             || (is_allowed && is_enforced(rule) && result.is_some_and(stops))
     });

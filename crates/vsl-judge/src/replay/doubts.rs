@@ -12,7 +12,7 @@ use crate::rules::{Compared, Gaps, NO_SECRET, Phase, Rule, RuleResult, not_store
 /// The doubt whether an action is the one that its token or idempotency key was for.
 pub(crate) const BINDING: &str = "vsl:binding";
 
-/// Why, by rule, a replay may differ from what the governor would have found. What people
+/// Why, by rule, a replay may differ from what was found live. What people
 /// said about the action counts as the rule `vsl:rejected`.
 pub(crate) type Doubts = BTreeMap<String, String>;
 

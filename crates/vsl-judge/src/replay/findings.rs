@@ -183,7 +183,7 @@ impl Counts {
     }
 
     pub(super) fn finish(self, chain: Verification, state: &State) -> Replay {
-        let now = state.time.now();
+        let now = state.now();
         Replay {
             chain,
             confirmed: self.confirmed,

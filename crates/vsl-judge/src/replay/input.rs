@@ -29,7 +29,8 @@ pub(super) struct RecordedInput<'a> {
     /// The extension that owns the tool, if it is here in the version that judged.
     extension: Option<&'a dyn Extension>,
     masking: Masking<'a>,
-    /// Its long values are in its request, and only the store's key could tell that they are the same.
+    /// Its approval request holds its long values whole, but only the store's key could tell
+    /// that they are the same.
     pub(super) is_unmatched: bool,
 }
 
@@ -120,7 +121,7 @@ impl<'a> RecordedInput<'a> {
             .then_some(Masked::UNKNOWN)
     }
 
-    /// As a process with a right clock had it.
+    /// The input that the writer had, if its clock agreed with the ledger's.
     pub(super) fn judge_input<'s>(
         &'s self,
         policy: Result<&'s Policy, &'s str>,
@@ -148,7 +149,7 @@ impl<'a> RecordedInput<'a> {
         }
     }
 
-    /// What a governor decides on that `input`.
+    /// What the judge decides on that `input`.
     pub(super) fn decide(&self, input: &JudgeInput<'_>) -> Result<Judgement, Error> {
         let attempted =
             (self.attempted.as_ref()).map_or_else(Attempted::Malformed, Attempted::Action);

@@ -177,7 +177,7 @@ impl Replayer {
         mut due: DecisionRecord,
         version: u32,
     ) -> Conclusion {
-        let (state, action) = (judging.input.state, judging.bindings.action);
+        let (state, action) = (judging.state, judging.bindings.action);
         let private = &judging.policy.parts().private;
         if let Some(field) = recorded
             .action

@@ -44,9 +44,9 @@ impl KeyRing {
 
 #[derive(Debug, Default)]
 pub(super) struct RecordedRules {
-    /// The rules that have a text.
+    /// The rules that could be compiled from the text on record.
     pub(super) policy: Option<Policy>,
-    /// Why those are not all.
+    /// Why some or all of the rules are missing from that.
     pub(super) lacking: Option<String>,
     pub(super) secret: Option<Key>,
     /// The activation says something other than the policy's own text does.

@@ -1,7 +1,6 @@
 //! A request as one line of JSON.
 
-use std::io;
-use std::io::BufRead;
+use std::io::{self, BufRead};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -70,13 +69,9 @@ pub(crate) fn read(line: &[u8], principal: &Principal) -> Asked {
     other.unwrap_or_else(Asked::Invalid)
 }
 
-pub(crate) fn read_long(start: &[u8], rest: impl BufRead) -> io::Result<Asked> {
-    unreadable(start, rest, too_long())
-}
-
 pub(crate) fn write(asked: &Asked) -> String {
     let text = |text: &str| Some(Value::from(text));
-    let ended = |outcome: &Outcome| {
+    let ended = |subject, outcome: &Outcome| {
         let result = match &outcome.result {
             Some(result) => ("result", Some(result.clone())),
             None => ("unreadable", Some(true.into())),
@@ -90,21 +85,14 @@ pub(crate) fn write(asked: &Asked) -> String {
             ];
             Value::Object(members.map(|(key, value)| (key.to_owned(), value)).into())
         });
-        [("ok", Some(outcome.ok.into())), result, ("ran", ran)]
+        let ok = ("ok", Some(outcome.ok.into()));
+        vec![subject, ok, result, ("ran", ran)]
     };
     let members: Vec<(&str, Option<Value>)> = match asked {
         Asked::Action(action) => ACTION_KEYS.into_iter().zip(members(action)).collect(),
         Asked::Malformed(malformed) => vec![("malformed", Some(plain(malformed)))],
-        Asked::Outcome { decision, outcome } => [
-            [("outcome", text(&decision.id))].as_slice(),
-            &ended(outcome),
-        ]
-        .concat(),
-        Asked::OutcomeOfCall { call, outcome } => [
-            [("outcome_of", Some(plain(call)))].as_slice(),
-            &ended(outcome),
-        ]
-        .concat(),
+        Asked::Outcome { decision, outcome } => ended(("outcome", text(&decision.id)), outcome),
+        Asked::OutcomeOfCall { call, outcome } => ended(("outcome_of", Some(plain(call))), outcome),
         Asked::Handover {
             decision,
             to,
@@ -167,7 +155,7 @@ fn plain(value: &impl Serialize) -> Value {
 
 /// A line that is no JSON is malformed, unless it is an outcome whose `result` cannot be read. The
 /// tool chose that, and must not be able to keep its own outcome off the record.
-fn unreadable(start: &[u8], rest: impl BufRead, why: String) -> io::Result<Asked> {
+pub(super) fn unreadable(start: &[u8], rest: impl BufRead, why: String) -> io::Result<Asked> {
     let mut parser = LenientParser::for_outcome();
     parser.take(start)?;
     if !parser.members.is_empty() {
@@ -197,7 +185,7 @@ fn without_result(mut parser: LenientParser) -> Option<Asked> {
     Fields(parser.members).outcome().ok()
 }
 
-fn too_long() -> String {
+pub(super) fn too_long() -> String {
     let limit = MAX_REQUEST_BYTES >> 20;
     format!("the line is longer than the limit of {limit} MiB")
 }

@@ -6,8 +6,7 @@ mod malformed;
 mod principal;
 mod response;
 
-use std::io;
-use std::io::BufRead;
+use std::io::{self, BufRead};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -98,7 +97,7 @@ impl Request {
     /// [`parse`](Self::parse), for a line that is too long to hold, of which `start` is more than
     /// [`MAX_REQUEST_BYTES`]. Only an outcome, which must count, is read on in `rest`.
     pub fn parse_long(start: &[u8], rest: impl BufRead) -> io::Result<Self> {
-        line::read_long(start, rest).map(Self)
+        line::unreadable(start, rest, line::too_long()).map(Self)
     }
 
     /// The outcome in `input`, as one whose result is unreadable, for a front end that has no room

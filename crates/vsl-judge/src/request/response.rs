@@ -1,6 +1,5 @@
 //! What front ends get back.
 
-use serde::ser::SerializeMap as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Asked, Request};
@@ -30,15 +29,13 @@ impl Serialize for Response {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (key, text) = match self {
             Self::Decided(decision) => return decision.serialize(serializer),
-            Self::Recorded(decision) => ("recorded", decision.clone()),
-            Self::Resumed(decision) => ("resumed", decision.clone()),
-            Self::Granted(grant) => ("granted", grant.clone()),
+            Self::Recorded(decision) => ("recorded", decision),
+            Self::Resumed(decision) => ("resumed", decision),
+            Self::Granted(grant) => ("granted", grant),
             Self::Resolve(paths) => return serializer.collect_map([("resolve", paths)]),
             Self::Failed(error) => return error.serialize(serializer),
         };
-        let mut map = serializer.serialize_map(Some(1))?;
-        map.serialize_entry(key, &text)?;
-        map.end()
+        serializer.collect_map([(key, text)])
     }
 }
 

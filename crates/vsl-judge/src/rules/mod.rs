@@ -1,4 +1,4 @@
-//! The kinds of rule. Each is a folder that implements [`RuleKind`], and [`RuleMemory`] too if it
+//! The kinds of rule. Each is a folder that implements `RuleKind`, and `RuleMemory` too if it
 //! remembers anything between decisions.
 //!
 //! The list is closed, which is what keeps old ledgers replayable.
@@ -16,8 +16,7 @@ pub(crate) mod pre_node;
 mod common;
 
 pub use self::breaker::Circuit;
-pub(crate) use self::common::*;
-pub use self::common::{HostAnswer, HostRule, Rule};
+pub use self::common::*;
 pub use self::grant::{Grant, Revoked};
 pub use self::limit::Spending;
 
@@ -42,6 +41,15 @@ macro_rules! kinds {
                 }
             }
         }
+
+        $(impl $folder::$kind {
+            /// The settings of `rule`, if it is of this kind.
+            #[allow(dead_code, reason = "only a kind with a memory needs it")]
+            fn of(rule: &Rule) -> Option<&Self> {
+                let Kind::$kind(settings) = &rule.kind else { return None };
+                Some(settings)
+            }
+        })*
 
         /// The memory of each kind that has one.
         pub(crate) fn memories() -> impl Iterator<Item = &'static dyn RuleMemory> {

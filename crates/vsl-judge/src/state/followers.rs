@@ -50,8 +50,7 @@ impl Follower {
 impl State {
     /// The entry that must be written before any other, if the latest record lacks one.
     pub fn next_follower(&self, now: Timestamp) -> Option<NewEntry> {
-        let (draft, record) = self.followers.as_ref()?.next()?;
-        Some(NewEntry::new(draft, now, record))
+        self.followers.as_ref()?.next(now)
     }
 
     /// Notes what must follow `entry`.
@@ -90,47 +89,35 @@ impl State {
 }
 
 impl PendingFollowers {
-    /// The next entry to write, and its record.
-    fn next(&self) -> Option<(Draft, Record)> {
+    /// The next entry to write.
+    fn next(&self, now: Timestamp) -> Option<NewEntry> {
         let identity = &self.subject.identity;
-        let follower = Record::Follower(FollowerRecord { of: self.of });
-        let (draft, cause, record) = match self.followers.front()? {
-            Follower::PreNode { rule, response } => {
-                let draft = Draft::new(EntryType::PreNode, identity)
-                    .with("pre_node", rule)
-                    .with("response", response);
-                (draft, &self.latest, follower)
+        let new = |kind| Draft::new(kind, identity);
+        let (mut cause, mut record) = (
+            &self.latest,
+            Record::Follower(FollowerRecord { of: self.of }),
+        );
+        let draft = match self.followers.front()? {
+            Follower::PreNode { rule, response } => new(EntryType::PreNode)
+                .with("pre_node", rule)
+                .with("response", response),
+            Follower::Verification(result) => Draft::verification(identity, *result),
+            Follower::Terminal(halt) => {
+                record = Record::Order(OrderRecord::Halt(halt.clone()));
+                halt.draft(identity)
             }
-            Follower::Verification(result) => (
-                Draft::verification(identity, *result),
-                &self.latest,
-                follower,
-            ),
-            Follower::Terminal(halt) => (
-                halt.draft(identity),
-                &self.latest,
-                Record::Order(OrderRecord::Halt(halt.clone())),
-            ),
-            Follower::Transition { terminal, lift } => (
-                Voter::authorising(
-                    &lift.by,
-                    Draft::new(EntryType::HumanAuthorisedTransition, identity),
-                ),
-                terminal,
-                Record::Order(OrderRecord::Lift(lift.clone())),
-            ),
-            Follower::ReEnablement => (
-                Draft::new(EntryType::ReEnablement, identity),
-                &self.latest,
-                follower,
-            ),
-            Follower::Update { verification } => (
-                Draft::new(EntryType::SpecificationUpdate, identity),
-                verification,
-                follower,
-            ),
+            Follower::Transition { terminal, lift } => {
+                (cause, record) = (terminal, Record::Order(OrderRecord::Lift(lift.clone())));
+                Voter::authorising(&lift.by, new(EntryType::HumanAuthorisedTransition))
+            }
+            Follower::ReEnablement => new(EntryType::ReEnablement),
+            Follower::Update { verification } => {
+                cause = verification;
+                new(EntryType::SpecificationUpdate)
+            }
         };
-        Some((self.subject.mark(draft).caused_by(cause), record))
+        let draft = self.subject.mark(draft).caused_by(cause);
+        Some(NewEntry::new(draft, now, record))
     }
 
     /// Whether `entry` is the follower that must come next.

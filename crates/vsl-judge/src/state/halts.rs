@@ -69,17 +69,11 @@ impl Halts {
     }
 
     pub(crate) fn get(&self, scope: &Scope) -> Option<OpenHalt<'_>> {
-        let (record, since) = match self.own.get(scope) {
-            Some((record, since)) => (Some(record), *since),
-            None => (
-                None,
-                from_seconds(
-                    self.foreign_in(scope)
-                        .first()?
-                        .timestamp
-                        .unwrap_or_default(),
-                ),
-            ),
+        let (record, since) = if let Some((record, since)) = self.own.get(scope) {
+            (Some(record), *since)
+        } else {
+            let first = self.foreign_in(scope).first()?;
+            (None, from_seconds(first.timestamp.unwrap_or_default()))
         };
         Some(OpenHalt {
             scope: scope.clone(),
@@ -104,11 +98,8 @@ impl Halts {
 
     pub(crate) fn caused_by(&self, agent: &str) -> Option<OpenHalt<'_>> {
         let mut halts = self.own.iter();
-        self.get(
-            halts
-                .find(|(_, (halt, _))| halt.agent.as_deref() == Some(agent))?
-                .0,
-        )
+        let (scope, _) = halts.find(|(_, (halt, _))| halt.agent.as_deref() == Some(agent))?;
+        self.get(scope)
     }
 
     /// The ids of the TERMINAL entries that halt exactly `scope`.

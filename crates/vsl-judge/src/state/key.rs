@@ -39,12 +39,6 @@ impl State {
             return;
         }
         self.key = new;
-        let masked = self
-            .approvals
-            .live(now)
-            .filter(|it| !it.question.exact.is_empty());
-        for id in masked.map(|it| it.id.clone()).collect::<Vec<_>>() {
-            self.approvals.remove(&id);
-        }
+        (self.approvals).remove_all(|it| now < it.expires() && !it.question.exact.is_empty());
     }
 }

@@ -1,4 +1,4 @@
-//! Everything that the governor knows: a fold over the ledger, and nothing else.
+//! Everything that the judge knows: a fold over the ledger, and nothing else.
 //!
 //! Only the [fold](crate::fold) changes it, whether the entry was just written or read back years
 //! later. Expired things are invisible to queries and are swept at points that the ledger alone
@@ -29,13 +29,12 @@ use self::calls::Calls;
 pub(crate) use self::followers::Follower;
 use self::followers::PendingFollowers;
 use self::halts::Halts;
-pub(crate) use self::halts::OpenHalt;
 pub(crate) use self::permits::PERMIT_LIFETIME;
 use self::permits::Permits;
 pub(crate) use self::repeats::Repeatable;
 use self::repeats::Repeats;
 use self::stopped::Stopped;
-pub(crate) use self::tables::Table;
+pub(crate) use self::tables::RowTable;
 use self::time::LedgerTime;
 pub(crate) use self::tokens::Issued;
 use self::tokens::Tokens;
@@ -44,7 +43,7 @@ use crate::policy::Outline;
 use crate::record::DelegationRecord;
 use crate::rules::approval::{Approvals, OpenRequest};
 use crate::rules::grant::Grants;
-use crate::rules::{Counters, Fold, FoldEvent, Held, RuleOutlines, Runs, cap, memories};
+use crate::rules::{Counters, FoldEvent, Held, HeldMut, RuleOutlines, Runs, cap, memories};
 
 /// How many exhausted Fallbacks may wait for a policy change. Past it, none is started.
 pub(crate) const MAX_UNANSWERED: usize = cap(100_000);
@@ -70,7 +69,7 @@ pub struct State {
     pub(crate) ballots: Ballots,
     pub(crate) permits: Permits,
     pub(crate) awaited: Awaited,
-    /// Those of them that will gain something which only the store's key can recognise.
+    /// The awaiting rules that will gain something which only the store's key can recognise.
     pub(crate) awaited_under_key: Awaited,
     pub(crate) calls: Calls,
     pub(crate) stopped: Stopped,
@@ -78,7 +77,7 @@ pub struct State {
     pub(crate) grants: Grants,
     pub(crate) tokens: Tokens,
     /// By the name of its extension.
-    pub(crate) tables: BTreeMap<String, Table>,
+    pub(crate) tables: BTreeMap<String, RowTable>,
     /// The hash of the latest entry in which people acted.
     pub(crate) last_act: Option<Digest>,
     /// The entries that must follow the latest record.
@@ -104,17 +103,17 @@ impl State {
     pub fn size(&self) -> u64 {
         let held = self.counters.len() + self.runs.len() + self.approvals.len() + self.halts.len();
         let named = self.calls.len() + self.repeats.len() + self.grants.len() + self.tokens.len();
-        (held + named + self.tables.values().map(Table::len).sum::<usize>()) as u64
+        (held + named + self.tables.values().map(RowTable::len).sum::<usize>()) as u64
     }
 
     /// The ledger's time.
     pub fn now(&self) -> Timestamp {
-        self.time.now()
+        self.time.now
     }
 
     /// Whether a clock correction has been met, so that the fold must [start again](Self::restarted).
     pub fn needs_refold(&self) -> bool {
-        self.time.needs_refold()
+        self.time.needs_refold
     }
 
     /// Whether any policy has taken effect.
@@ -143,10 +142,8 @@ impl State {
 
     /// The request with this id that can still be answered.
     pub(crate) fn request(&self, id: &str, now: Timestamp) -> Option<&OpenRequest> {
-        self.approvals.get(id, now).or_else(|| {
-            let mut rejected = self.runs.live(now).flat_map(|(_, run)| &run.rejected);
-            rejected.find(|request| request.id == id)
-        })
+        let rejected = || self.runs.rejections(now).find(|it| it.id == id);
+        self.approvals.get(id, now).or_else(rejected)
     }
 
     pub(crate) fn check_not_halted(&self, agent: &str, run: Option<&str>) -> Result<(), String> {
@@ -184,14 +181,14 @@ impl State {
     /// Tells every kind of rule what `entry` has done.
     pub(crate) fn fold_rules(&mut self, event: FoldEvent<'_>, entry: &Entry, now: Timestamp) {
         let rules = rules_of(self.policy.as_ref());
-        let mut fold = Fold {
+        let mut held = HeldMut {
             counters: &mut self.counters,
             runs: &mut self.runs,
             rules,
             entry,
             now,
         };
-        memories().for_each(|memory| memory.fold(event, &mut fold));
+        memories().for_each(|memory| memory.fold(event, &mut held));
     }
 }
 

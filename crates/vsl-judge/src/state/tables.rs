@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Table {
+pub(crate) struct RowTable {
     rows: BTreeMap<String, Row>,
     bytes: usize,
 }
@@ -23,7 +23,7 @@ pub(crate) struct Table {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Row(String, Option<Timestamp>);
 
-impl Table {
+impl RowTable {
     pub(crate) fn get(&self, key: &str, now: Timestamp) -> Option<&str> {
         self.rows.get(key)?.at(now)
     }

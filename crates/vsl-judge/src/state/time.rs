@@ -11,24 +11,16 @@ use crate::model::from_seconds;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LedgerTime {
-    now: Timestamp,
+    pub(super) now: Timestamp,
     /// By sequence: no earlier entry counts as later than this.
     corrections: BTreeMap<u64, Timestamp>,
     /// A correction was met that the entries before it were folded without. Their windows may
     /// have lapsed too soon, and only folding them again brings those charges back.
     #[serde(skip)]
-    needs_refold: bool,
+    pub(super) needs_refold: bool,
 }
 
 impl LedgerTime {
-    pub(crate) fn now(&self) -> Timestamp {
-        self.now
-    }
-
-    pub(crate) fn needs_refold(&self) -> bool {
-        self.needs_refold
-    }
-
     /// When the entry with `sequence`, which says `stated`, counts as written.
     pub(crate) fn corrected(&self, sequence: u64, stated: Timestamp) -> Timestamp {
         self.corrections
@@ -37,8 +29,8 @@ impl LedgerTime {
             .fold(stated, Timestamp::min)
     }
 
-    /// Whether a correction has dated `entry` back. What it gave for a time is then void, since
-    /// nobody knows when that time began.
+    /// Whether a correction has dated `entry` back. A grant or token that it gave is then void, since
+    /// nobody knows when its lifetime began.
     pub(crate) fn is_redated(&self, entry: &Entry) -> bool {
         let stated = from_seconds(entry.timestamp());
         self.corrected(entry.sequence(), stated) < stated

@@ -1,11 +1,13 @@
 //! An action as it is stored, and as it is read back.
 
+use std::iter;
+
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
-use super::shorten::{holds_note, is_note, shorten};
-use crate::model::{Action, Field, Key, Redemption, TokenTerms, exact_text};
+use super::shorten::{is_note, shorten};
+use crate::model::{Action, Field, Key, Redemption, TokenTerms, any_part, exact_text};
 
 const PRIVATE: &str = "[private]";
 
@@ -77,11 +79,6 @@ impl StoredAction {
         };
         let (args, args_exact) = store("args", &action.args);
         let (context, context_exact) = store("context", &action.context);
-        let (parent, server, tool) = (
-            action.parent.clone(),
-            action.server.clone(),
-            action.tool.clone(),
-        );
         Self {
             args,
             args_exact,
@@ -91,11 +88,11 @@ impl StoredAction {
             definition: action.definition,
             idempotency_key: action.idempotency_key.clone(),
             omitted,
-            parent,
+            parent: action.parent.clone(),
             redeem: action.redeems.clone(),
-            server,
+            server: action.server.clone(),
             token: action.token.clone(),
-            tool,
+            tool: action.tool.clone(),
         }
     }
 
@@ -113,15 +110,10 @@ impl StoredAction {
             let is_hidden =
                 private.contains(field) && hide(&mut hidden, field.keys()) && hidden == *root;
             // Shortening may have swallowed a private field with the rest of its argument.
-            let mut enclosing = (0..=field.keys().len()).filter_map(|depth| {
-                field
-                    .keys()
-                    .iter()
-                    .take(depth)
-                    .try_fold(root, |value, key| value.get(key))
-            });
-            let is_noted = enclosing.clone().any(is_note)
-                || enclosing.nth(field.keys().len()).is_some_and(holds_note);
+            let mut keys = field.keys().iter();
+            let mut enclosing = iter::successors(Some(root), |value| value.get(keys.next()?));
+            let is_noted =
+                enclosing.any(is_note) || field.find(root).is_some_and(|it| any_part(it, &is_note));
             !is_hidden && !is_noted
         })
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
-use crate::model::{Field, Key, size};
+use crate::model::{Field, Key, replace_strings, size};
 
 /// Past these sizes a string, one argument, or all of them are stored as a length and a digest.
 const MAX_STRING_BYTES: usize = 2 << 10;
@@ -51,7 +51,12 @@ pub(crate) fn shorten(
             if is_kept(&field) {
                 continue;
             }
-            let mut changed = shorten_strings(member, key);
+            let mut changed = false;
+            replace_strings(member, &mut |text| {
+                let short = (text.len() > MAX_STRING_BYTES).then(|| note(text, key));
+                changed |= short.is_some();
+                short
+            });
             if let Some(whole) = value.get(name).filter(|_| size(member) > MAX_MEMBER_BYTES) {
                 (*member, changed) = (note(&whole.to_string(), key), true);
             }
@@ -63,22 +68,6 @@ pub(crate) fn shorten(
     }
     *value = shortened;
     omitted.append(&mut fields);
-}
-
-fn shorten_strings(value: &mut Value, key: Option<Key>) -> bool {
-    match value {
-        Value::String(text) if text.len() > MAX_STRING_BYTES => {
-            *value = note(text, key);
-            true
-        }
-        Value::Array(items) => items
-            .iter_mut()
-            .fold(false, |any, item| shorten_strings(item, key) | any),
-        Value::Object(members) => members
-            .values_mut()
-            .fold(false, |any, member| shorten_strings(member, key) | any),
-        _ => false,
-    }
 }
 
 pub(crate) fn is_note(value: &Value) -> bool {
@@ -93,14 +82,6 @@ pub(crate) fn is_note(value: &Value) -> bool {
     parts.is_some_and(|(length, digest)| {
         length.parse::<usize>().is_ok() && digest.parse::<Digest>().is_ok()
     })
-}
-
-pub(crate) fn holds_note(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_note),
-        Value::Object(members) => members.values().any(holds_note),
-        other => is_note(other),
-    }
 }
 
 fn note(text: &str, key: Option<Key>) -> Value {

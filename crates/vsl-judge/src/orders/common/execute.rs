@@ -73,34 +73,35 @@ impl Prepared {
     }
 
     /// Counts the votes, and signs.
-    pub(crate) fn enact(self, situation: &Situation<'_>, actor: &Actor) -> Result<Executed, Error> {
-        let Self {
-            entry,
-            time,
-            done,
-            activates,
-            search,
-        } = self;
-        let mut executed = Executed {
-            entry: None,
-            activated: activates,
-            done,
-            search,
-        };
-        let Some((mut draft, make)) = entry else {
-            return Ok(executed);
-        };
+    pub(crate) fn enact(
+        mut self,
+        situation: &Situation<'_>,
+        actor: &Actor,
+    ) -> Result<Executed, Error> {
+        let entry = self.entry.take();
+        let entry = entry.map(|(draft, make)| self.signed_entry(draft, &make, situation, actor));
+        Ok(Executed {
+            entry: entry.transpose()?,
+            activated: self.activates,
+            done: self.done,
+            search: self.search,
+        })
+    }
+
+    /// The order's own entry or, short of the quorum, the actor's ballot.
+    fn signed_entry(
+        &mut self,
+        mut draft: Draft,
+        make: &MakeRecord,
+        situation: &Situation<'_>,
+        actor: &Actor,
+    ) -> Result<NewEntry, Error> {
         let (mut voters, now) = (vec![actor.voter.clone()], situation.now());
         let alone = Record::Order(make(voters.clone(), None));
         if let Some(motion) = motion_of(&alone) {
-            voters = count_votes(
-                &motion,
-                &actor.voter,
-                situation.state,
-                now,
-                &mut executed.done.tally,
-            )?;
-            if !executed.done.tally.is_done() {
+            let tally = &mut self.done.tally;
+            voters = count_votes(&motion, &actor.voter, situation.state, now, tally)?;
+            if !tally.is_done() {
                 let ballot = |signed| {
                     let (motion, voter) = (motion.clone(), actor.voter.clone());
                     Record::Ballot(Ballot {
@@ -109,30 +110,20 @@ impl Prepared {
                         voter,
                     })
                 };
+                (self.activates, self.done.grants) = (None, Vec::new());
                 let draft = Draft::monitor(GOVERNOR_IDENTITY, false);
-                executed.entry = Some(NewEntry::new(
-                    draft,
-                    now,
-                    actor.sign(ballot, now, situation)?,
-                ));
-                (executed.activated, executed.done.grants) = (None, Vec::new());
-                return Ok(executed);
+                let record = actor.sign(ballot, now, situation)?;
+                return Ok(NewEntry::new(draft, now, record));
             }
         }
         if Act::of(&alone).is_some_and(|act| act.entry_type == EntryType::HumanAuthorisedTransition)
         {
             draft = Voter::authorising(&voters, draft);
         }
-        let (record, time) = (
-            |signed| Record::Order(make(voters.clone(), signed)),
-            time.unwrap_or(now),
-        );
-        executed.entry = Some(NewEntry::new(
-            draft,
-            time,
-            actor.sign(record, time, situation)?,
-        ));
-        Ok(executed)
+        let time = self.time.unwrap_or(now);
+        let record = |signed| Record::Order(make(voters.clone(), signed));
+        let record = actor.sign(record, time, situation)?;
+        Ok(NewEntry::new(draft, time, record))
     }
 }
 

@@ -7,7 +7,6 @@ use super::execute::{Executed, Prepared};
 use super::note::Note;
 use super::person::{Actor, Person};
 use crate::model::Error;
-use crate::orders::given;
 use crate::process::{Plugins, Situation};
 use crate::record::{Ballot, Motion, OrderRecord, Record, Signed, Voter};
 use crate::state::State;
@@ -49,6 +48,36 @@ pub(crate) enum Signatory<R> {
     Quorum(fn(&R) -> Act<'_>, fn(&R) -> Motion),
 }
 
+impl<R> Signatory<R> {
+    pub(crate) fn act<'r>(&self, record: &'r R) -> Option<Act<'r>> {
+        match self {
+            Self::Anyone => None,
+            Self::Member(act) | Self::Quorum(act, _) => Some(act(record)),
+        }
+    }
+
+    pub(crate) fn motion(&self, record: &R) -> Option<Motion> {
+        match self {
+            Self::Anyone | Self::Member(_) => None,
+            Self::Quorum(_, motion) => Some(motion(record)),
+        }
+    }
+}
+
+/// Admits the person, prepares the order, counts the votes and signs.
+pub(crate) fn execute_kind<K: OrderKind>(
+    order: &K,
+    situation: &Situation<'_>,
+    by: Person,
+) -> Result<Executed, Error> {
+    let mut actor = match K::SIGNATORY {
+        Signatory::Anyone => Actor::anyone(&by)?,
+        Signatory::Member(_) | Signatory::Quorum(..) => Actor::admit(by, situation.state)?,
+    };
+    let prepared = order.prepare(situation, &mut actor)?;
+    prepared.enact(situation, &actor)
+}
+
 /// Who has given a record that needs a signature.
 pub(crate) struct Act<'a> {
     pub(crate) entry_type: EntryType,
@@ -73,7 +102,7 @@ impl<'a> Act<'a> {
     /// `None` if `record` needs no signature.
     pub(crate) fn of(record: &'a Record) -> Option<Self> {
         match record {
-            Record::Order(order) => given(order).act(),
+            Record::Order(order) => order.act(),
             Record::Ballot(Ballot { voter, signed, .. }) => Some(Self {
                 entry_type: EntryType::Monitor,
                 ..Self::transition(std::slice::from_ref(voter), signed.as_ref())
@@ -92,7 +121,7 @@ impl<'a> Act<'a> {
 /// What `record` votes for or carries out, if that takes a vote.
 pub(crate) fn motion_of(record: &Record) -> Option<Motion> {
     match record {
-        Record::Order(order) => given(order).motion(),
+        Record::Order(order) => order.motion(),
         Record::Ballot(ballot) => Some(ballot.motion.clone()),
         Record::Decision(_)
         | Record::Fallback(_)
@@ -110,65 +139,4 @@ pub(crate) struct Stated<'a> {
     pub(crate) record: Option<&'a OrderRecord>,
     pub(crate) motion: Option<Motion>,
     pub(crate) signer: &'a Voter,
-}
-
-/// An [`OrderKind`], whichever it is.
-pub(crate) trait AnyOrder {
-    fn execute(&self, situation: &Situation<'_>, by: Person) -> Result<Executed, Error>;
-    fn matches(&self, stated: &Stated<'_>) -> bool;
-}
-
-impl<K: OrderKind> AnyOrder for K {
-    fn execute(&self, situation: &Situation<'_>, by: Person) -> Result<Executed, Error> {
-        let mut actor = match K::SIGNATORY {
-            Signatory::Anyone => Actor::anyone(&by)?,
-            Signatory::Member(_) | Signatory::Quorum(..) => Actor::admit(by, situation.state)?,
-        };
-        self.prepare(situation, &mut actor)?
-            .enact(situation, &actor)
-    }
-
-    fn matches(&self, stated: &Stated<'_>) -> bool {
-        self.is_stated(stated)
-    }
-}
-
-/// The record of an order of the kind `K`.
-pub(crate) struct Given<'a, K: OrderKind>(pub(crate) &'a K::Record);
-
-/// A [`Given`], whichever its kind.
-pub(crate) trait AnyGiven<'a> {
-    fn act(&self) -> Option<Act<'a>>;
-    fn motion(&self) -> Option<Motion>;
-    fn verify(&self, state: &State, entry: &Entry) -> Result<(), String>;
-    fn apply(&self, state: &mut State, entry: &Entry, now: Timestamp);
-    fn note(&self, entry: &Entry) -> Note;
-}
-
-impl<'a, K: OrderKind> AnyGiven<'a> for Given<'a, K> {
-    fn act(&self) -> Option<Act<'a>> {
-        match K::SIGNATORY {
-            Signatory::Anyone => None,
-            Signatory::Member(act) | Signatory::Quorum(act, _) => Some(act(self.0)),
-        }
-    }
-
-    fn motion(&self) -> Option<Motion> {
-        match K::SIGNATORY {
-            Signatory::Anyone | Signatory::Member(_) => None,
-            Signatory::Quorum(_, motion) => Some(motion(self.0)),
-        }
-    }
-
-    fn verify(&self, state: &State, entry: &Entry) -> Result<(), String> {
-        K::verify(self.0, state, entry)
-    }
-
-    fn apply(&self, state: &mut State, entry: &Entry, now: Timestamp) {
-        K::apply(self.0, state, entry, now);
-    }
-
-    fn note(&self, entry: &Entry) -> Note {
-        K::note(self.0, entry)
-    }
 }

@@ -9,7 +9,7 @@ use super::kind::Act;
 use crate::record::{Record, Voter, statement_in};
 
 pub(crate) struct Note {
-    /// It, in a line.
+    /// What happened, in a line.
     pub(crate) summary: String,
     /// The run concerned.
     pub(crate) run: Option<String>,

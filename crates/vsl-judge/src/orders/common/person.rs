@@ -114,8 +114,8 @@ pub fn remote_person(name: String, signed: Option<Endorsement>, authenticated: b
     }
 }
 
-/// The person's side of that: signs the `statement` that a server has prepared, but only if it is
-/// `order` itself and its time fits the person's `clock`.
+/// The person's side of a remote order: signs the `statement` that a server has prepared, but
+/// only if it is `order` itself and its time fits the person's `clock`.
 pub fn endorse(
     order: &Order,
     by: &Person,
@@ -142,7 +142,7 @@ pub fn endorse(
         motion: motion_of(&record),
         signer,
     };
-    if !order.terms().matches(&stated) {
+    if !order.is_stated(&stated) {
         return Err(other());
     }
     // A statement from the future could be kept for later, and a clock from the past would let

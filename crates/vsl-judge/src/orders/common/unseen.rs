@@ -1,17 +1,18 @@
 //! Noticing that an order names something which the ledger does not know: most often a typo.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
 
 use vsl_ledger::Entry;
 
-use crate::model::Nearest;
+use crate::model::{Nearest, nearest};
 use crate::record::{LookBack, Record};
 
 /// How many of the latest entries are searched, so that the answer does not grow with the ledger.
 const MAX_SEARCHED: u64 = 250_000;
 
-/// A name in use is found in the first round.
+/// How many entries are searched first. A name in use is nearly always among them.
 const FIRST_ROUND: u64 = 256;
 
 /// What a name is the name of.
@@ -79,11 +80,10 @@ impl Unseen {
     }
 
     /// Takes the nearest name from among `known` too.
-    pub(crate) fn or_near<'a>(mut self, known: impl Iterator<Item = &'a str>) -> Self {
-        let mut best = Nearest::to(&self.name);
-        self.nearest.iter().for_each(|name| best.offer(name));
-        known.for_each(|name| best.offer(name));
-        self.nearest = best.name();
+    pub(crate) fn or_near(mut self, known: &BTreeSet<String>) -> Self {
+        let others = known.iter().filter(|it| **it != self.name);
+        let names = self.nearest.iter().chain(others).map(String::as_str);
+        self.nearest = nearest(&self.name, names);
         self
     }
 }

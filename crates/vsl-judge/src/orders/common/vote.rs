@@ -13,9 +13,9 @@ pub(crate) struct Poll {
     pub(crate) quorum: usize,
     /// The agents that the order would loosen, who may not vote.
     pub(crate) interested: Vec<String>,
-    /// What such an agent cannot do to itself.
+    /// Completes the refusal "the agent cannot ... itself".
     pub(crate) verb: &'static str,
-    /// What it is about still stands.
+    /// The request that is voted on can still be answered.
     pub(crate) is_open: bool,
 }
 

@@ -67,10 +67,8 @@ impl RuleKind for Approval {
 
     fn declare(&self) -> Declaration<'_> {
         Declaration {
-            name: "approval",
-            expressions: Vec::new(),
             ignores: Some(&self.ignore),
-            host: None,
+            ..Declaration::new("approval", Vec::new())
         }
     }
 
@@ -88,7 +86,7 @@ impl RuleKind for Approval {
         check_beneath("ignore", &self.ignore, &["args", "context"])
     }
 
-    fn judge<'r>(&'r self, rule: &Rule, _: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'r> {
+    fn judge(&self, rule: &Rule, _: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'_> {
         let reason = (rule.description.as_deref()).unwrap_or("a person must approve this action");
         let (ignore, expires) = (&self.ignore, self.expires);
         let ask = Consequence::Ask { ignore, expires };

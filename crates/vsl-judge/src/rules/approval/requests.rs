@@ -184,14 +184,12 @@ impl Approvals {
     }
 
     pub(crate) fn sweep(&mut self, now: Timestamp) {
-        let expired = self
-            .open
-            .values()
-            .filter(|request| now >= request.expires());
-        for id in expired
-            .map(|request| request.id.clone())
-            .collect::<Vec<_>>()
-        {
+        self.remove_all(|request| now >= request.expires());
+    }
+
+    pub(crate) fn remove_all(&mut self, is_meant: impl Fn(&OpenRequest) -> bool) {
+        let meant = self.open.values().filter(|it| is_meant(it));
+        for id in meant.map(|it| it.id.clone()).collect::<Vec<_>>() {
             self.remove(&id);
         }
     }

@@ -1,22 +1,41 @@
 //! Each breaker's circuits, which count failures in a row.
 
+use serde::{Deserialize, Serialize};
 use vsl_limits::Report;
 
 use super::Breaker;
-use super::record::{BreakerReport, BreakerUse};
 use crate::expression::Expression;
-use crate::model::Field;
+use crate::model::{Field, is_default};
 use crate::rules::{
-    ByKey, Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind, MemoryOutline,
+    ByKey, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline,
     OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession,
     doubt_of_keys, hidden, key_basis, masked_doubt_of_keys, may_hold,
 };
+
+/// On record with an allow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BreakerUse {
+    pub(crate) key: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) probe: bool,
+    pub(crate) rule: String,
+}
+
+/// On record with an outcome.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BreakerReport {
+    pub(crate) key: String,
+    pub(crate) report: Report,
+    pub(crate) rule: String,
+}
 
 pub(super) struct Circuits;
 
 impl RuleMemory for Circuits {
     fn outline(&self, rule: &Rule, private: &[Field], outline: &mut RuleOutline) {
-        outline.memory = breaker_of(rule).map(|breaker| MemoryOutline::Breaker {
+        outline.memory = Breaker::of(rule).map(|breaker| MemoryOutline::Breaker {
             config: breaker.config,
             basis: key_basis(&breaker.by, private),
         });
@@ -26,7 +45,7 @@ impl RuleMemory for Circuits {
 
     fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord) {
         for BreakerUse { key, rule, .. } in &settling.effects.breakers {
-            let Some(breaker) = settling.rule(rule).and_then(breaker_of) else {
+            let Some(breaker) = settling.rule(rule).and_then(Breaker::of) else {
                 continue;
             };
             let report = match &breaker.counts {
@@ -39,9 +58,9 @@ impl RuleMemory for Circuits {
         }
     }
 
-    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
-        let (breakers, now) = (&mut fold.counters.breakers, fold.now);
-        let sequence = fold.entry.sequence();
+    fn fold(&self, event: FoldEvent<'_>, held: &mut HeldMut<'_>) {
+        let (breakers, now) = (&mut held.counters.breakers, held.now);
+        let sequence = held.entry.sequence();
         match event {
             FoldEvent::Allow { effects, .. } => {
                 for used in effects.breakers.iter().filter(|used| used.probe) {
@@ -81,7 +100,7 @@ impl RuleMemory for Circuits {
                 if let Forgotten::Breaker { rule, key } = what
                     && let Some(circuits) = breakers.get_mut(rule)
                 {
-                    (circuits.keys).retain(|held, _| key.as_ref().is_some_and(|key| key != held));
+                    (circuits.keys).retain(|own, _| key.as_ref().is_some_and(|key| key != own));
                 }
             }
             FoldEvent::Sweep => {}
@@ -125,7 +144,7 @@ impl RuleMemory for Circuits {
     }
 
     fn outcome_use(&self, rule: &Rule) -> OutcomeUse {
-        let counts = breaker_of(rule).and_then(|it| it.counts.as_ref());
+        let counts = Breaker::of(rule).and_then(|it| it.counts.as_ref());
         OutcomeUse {
             is_affected: true,
             digests_result: false,
@@ -151,11 +170,4 @@ impl RuleMemory for Circuits {
     fn masked_doubt(&self, rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
         masked_doubt_of_keys(rule, compared)
     }
-}
-
-fn breaker_of(rule: &Rule) -> Option<&Breaker> {
-    let Kind::Breaker(breaker) = &rule.kind else {
-        return None;
-    };
-    Some(breaker)
 }

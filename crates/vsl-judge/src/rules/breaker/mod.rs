@@ -1,12 +1,11 @@
 //! `[[breaker]]`: stops calling what keeps failing, and probes it after a cooldown.
 
 mod memory;
-mod record;
 mod status;
 
 use vsl_limits::{Admission, BreakerConfig, Report};
 
-pub(crate) use self::record::{BreakerReport, BreakerUse};
+pub(crate) use self::memory::{BreakerReport, BreakerUse};
 pub use self::status::Circuit;
 pub(crate) use self::status::circuit_rows;
 use super::Kind;
@@ -70,12 +69,7 @@ impl RuleKind for Breaker {
             Slot::each("by", &self.by, Phase::Verdict, OnRecord::Key),
             Slot::each("counts", &self.counts, Phase::Outcome, OnRecord::No),
         ];
-        Declaration {
-            name: "breaker",
-            expressions: expressions.concat(),
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("breaker", expressions.concat())
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -87,12 +81,12 @@ impl RuleKind for Breaker {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
+    fn judge(
+        &self,
         rule: &Rule,
         input: &RuleInput<'_>,
         proposed: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    ) -> Judged<'_> {
         let (bindings, name) = (&input.bindings, &rule.name);
         let circuits = (input.counters.breakers.get(name)).ok_or("the breaker has no circuits")?;
         let key = bindings.key(&self.by, input.private, input.secret, &circuits.keys)?;

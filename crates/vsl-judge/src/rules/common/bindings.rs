@@ -25,7 +25,6 @@ pub(crate) struct Bindings<'a> {
     pub(crate) paths: Option<&'a BTreeMap<String, Resolution>>,
     /// The fields that `action` lacks, having been read back from the record.
     pub(crate) omitted: &'a [Field],
-
     pub(crate) masking: Masking<'a>,
     /// The run's masked facts, with the values put back that this action shows.
     pub(crate) revealed: Option<&'a OnceCell<BTreeMap<String, Vec<Value>>>>,
@@ -43,7 +42,6 @@ impl<'a> Bindings<'a> {
             result: None,
             paths: None,
             omitted: &[],
-
             masking: Masking::default(),
             revealed: None,
         }

@@ -146,7 +146,7 @@ pub(crate) struct Prohibition {
 #[serde(deny_unknown_fields)]
 pub(crate) struct RowChange {
     pub(crate) key: String,
-    /// How long the row lasts; for ever if absent.
+    /// How long the row lasts; for ever if absent. Only earlier releases could write it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) seconds: Option<u64>,
     /// `None` removes the row.

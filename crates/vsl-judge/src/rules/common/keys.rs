@@ -88,7 +88,7 @@ pub(crate) fn may_hold(key: &str, clusters: &BTreeSet<&str>) -> bool {
     })
 }
 
-/// [`RuleMemory::doubt`], for a rule that counts by key.
+/// [`doubt`](super::RuleMemory::doubt), for a rule that counts by key.
 pub(crate) fn doubt_of_keys(rule: &Rule, gaps: &Gaps<'_>) -> Option<String> {
     if gaps.lacks_results {
         return Some(NO_RESULTS.to_owned());
@@ -97,7 +97,7 @@ pub(crate) fn doubt_of_keys(rule: &Rule, gaps: &Gaps<'_>) -> Option<String> {
     (gaps.lacks_secret && is_keyed()).then(|| NO_SECRET.to_owned())
 }
 
-/// [`RuleMemory::masked_doubt`], for a rule that counts by key.
+/// [`masked_doubt`](super::RuleMemory::masked_doubt), for a rule that counts by key.
 pub(crate) fn masked_doubt_of_keys(rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
     let key = compared.recorded.1.key_of(&rule.name)?;
     let is_hidden =

@@ -32,14 +32,14 @@ pub(crate) trait RuleKind {
     fn check(&self) -> Result<(), String>;
 
     /// Judges an action to which `rule` applies. An error denies under the rule's name.
-    fn judge<'r>(
-        &'r self,
+    fn judge(
+        &self,
         rule: &Rule,
         input: &RuleInput<'_>,
         proposed: &mut ProposedEffects,
-    ) -> Judged<'r>;
+    ) -> Judged<'_>;
 
-    /// The last word on an action that was allowed and counted before, and comes back as a retry
+    /// Decides an action that was allowed and counted before, and that comes back as a retry
     /// or a token. `again` has what `judge` made of it this time. Nothing is counted twice.
     fn judge_again<'r>(
         &self,
@@ -61,6 +61,18 @@ pub(crate) struct Declaration<'a> {
     pub(crate) ignores: Option<&'a [Field]>,
     /// The program's own code that it needs run beforehand.
     pub(crate) host: Option<HostRule>,
+}
+
+impl<'a> Declaration<'a> {
+    /// For a kind that neither always asks people nor runs the program's code.
+    pub(crate) fn new(name: &'static str, expressions: Vec<Slot<'a>>) -> Self {
+        Self {
+            name,
+            expressions,
+            ignores: None,
+            host: None,
+        }
+    }
 }
 
 /// One expression of a rule.
@@ -136,6 +148,18 @@ pub(crate) struct Again<'a, 'r> {
     pub(crate) effects: &'a Effects,
 }
 
+impl<'r> Again<'_, 'r> {
+    /// For a fact or a loop: the new objection, if any. It is an error if the earlier allow neither
+    /// added to `rule` nor will with its outcome.
+    pub(crate) fn if_counted(self, rule: &str) -> Judged<'r> {
+        let (awaited, facts) = (&self.earlier.awaited_by, &self.earlier.facts);
+        if !awaited.iter().any(|it| it == rule) && !facts.iter().any(|(it, _)| it == rule) {
+            return Err(UNCOUNTED.to_owned());
+        }
+        Ok(self.stop)
+    }
+}
+
 /// Why a rule denies an action that it would now count in another way.
 pub(crate) const UNCOUNTED: &str =
     "it would now count the action otherwise than when that was allowed; ask anew";
@@ -156,11 +180,4 @@ pub(crate) struct Allowed {
     /// The rules for which people approved it.
     pub(crate) approved: Vec<String>,
     pub(crate) charges: Vec<Charge>,
-}
-
-impl Allowed {
-    /// Whether the allow added to the fact or loop `rule`, or will with its outcome.
-    pub(crate) fn counted_for(&self, rule: &str) -> bool {
-        self.awaited_by.iter().any(|it| it == rule) || self.facts.iter().any(|(it, _)| it == rule)
-    }
 }

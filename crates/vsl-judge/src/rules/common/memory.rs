@@ -31,7 +31,7 @@ pub(crate) trait RuleMemory {
     fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord);
 
     /// Changes the memory as a record says. It evaluates nothing.
-    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>);
+    fn fold(&self, event: FoldEvent<'_>, held: &mut HeldMut<'_>);
 
     /// A restriction that only the store's key can recognise, and how to give it up.
     fn need_of_key(&self, held: &Held<'_>) -> Option<String>;
@@ -95,7 +95,7 @@ pub(crate) struct Held<'a> {
 }
 
 /// The rules' memories, to change.
-pub(crate) struct Fold<'a> {
+pub(crate) struct HeldMut<'a> {
     pub(crate) counters: &'a mut Counters,
     pub(crate) runs: &'a mut Runs,
     /// The active policy's; in an activation, those of the one that ends.
@@ -164,7 +164,7 @@ impl Forgotten {
         }
     }
 
-    /// Whether its one place would be a run, and not a key.
+    /// Whether the `only` of a `vsl clear` would name a run, and not a breaker's key.
     pub(crate) fn is_by_run(&self) -> bool {
         !matches!(self, Self::Breaker { .. })
     }

@@ -15,26 +15,15 @@ mod runs;
 mod stop;
 mod stored_form;
 
-pub(crate) use self::bindings::Bindings;
-pub(crate) use self::effects::{Effects, Prohibition, ProposedEffects, RowChange};
-pub(crate) use self::host::RecordedObservations;
-pub use self::host::{HostAnswer, HostRule};
-pub(crate) use self::keys::{
-    ByKey, doubt_of_keys, hidden, key_basis, masked_doubt_of_keys, may_hold,
-};
-pub(crate) use self::kind::{
-    Again, Allowed, Declaration, Judged, OnRecord, Phase, RuleInput, RuleKind, Slot, UNCOUNTED,
-};
-pub(crate) use self::memory::{
-    Compared, Counters, Fold, FoldEvent, Forgotten, Gaps, Held, NO_RESULTS, NO_SECRET, RuleMemory,
-    Succession, not_stored,
-};
-pub(crate) use self::outcome::{Instead, OutcomeRecord, OutcomeUse, Settling};
-pub(crate) use self::outline::{
-    MemoryOutline, RuleOutline, RuleOutlines, definition, entering, flag, in_seconds, listed,
-};
-pub(crate) use self::plan::Plan;
-pub use self::rule::Rule;
-pub(crate) use self::rule::check_beneath;
-pub(crate) use self::runs::{Run, Runs, cap};
-pub(crate) use self::stop::{Consequence, RuleResult, Stop};
+pub(crate) use self::bindings::*;
+pub(crate) use self::effects::*;
+pub use self::host::*;
+pub(crate) use self::keys::*;
+pub(crate) use self::kind::*;
+pub(crate) use self::memory::*;
+pub(crate) use self::outcome::*;
+pub(crate) use self::outline::*;
+pub(crate) use self::plan::*;
+pub use self::rule::*;
+pub(crate) use self::runs::*;
+pub(crate) use self::stop::*;

@@ -36,7 +36,6 @@ pub(crate) struct OutcomeRecord {
     /// The check value of the store's key, where it is not the last on record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) key: Option<Digest>,
-
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) loops: Vec<LoopStep>,
     pub(crate) ok: bool,
@@ -69,7 +68,7 @@ impl OutcomeRecord {
     }
 }
 
-/// The action is the executor's word, and nothing can be compared with it.
+/// A replay cannot recompute the action, which only the executor saw, so it is not compared.
 impl PartialEq for Instead {
     fn eq(&self, other: &Self) -> bool {
         self.of == other.of

@@ -93,7 +93,7 @@ impl RuleOutline {
         }
     }
 
-    /// It reads the definition, since the record says nothing more.
+    /// No field on record says so, so this is read from the definition.
     pub(crate) fn is_host_rule(&self) -> bool {
         self.definition.contains("; host rule, version ")
     }
@@ -111,24 +111,11 @@ impl RuleOutline {
 
 /// Hashed for a rule built in code, so its wording is part of the format.
 pub(crate) fn definition(rule: &Rule) -> String {
-    let settings = rule.kind.settings();
-    let mut parts = vec![format!("{} on {}", settings.declare().name, rule.tools)];
-    parts.extend(
-        rule.cluster
-            .iter()
-            .map(|cluster| format!("in cluster {cluster}")),
-    );
-    parts.extend(
-        rule.slots()
-            .iter()
-            .map(|slot| format!("{} {}", slot.key, slot.expression)),
-    );
-    parts.extend(settings.describe().into_iter().flatten());
-    parts.extend(
-        rule.drift_class
-            .iter()
-            .map(|code| format!("against {code}")),
-    );
+    let mut parts = vec![format!("{} on {}", rule.declare().name, rule.tools)];
+    parts.extend(rule.cluster.iter().map(|it| format!("in cluster {it}")));
+    parts.extend((rule.slots().iter()).map(|it| format!("{} {}", it.key, it.expression)));
+    parts.extend(rule.kind.settings().describe().into_iter().flatten());
+    parts.extend(rule.drift_class.iter().map(|it| format!("against {it}")));
     parts.extend(flag(rule.observed, "observed only"));
     parts.extend(rule.description.iter().map(|text| format!("\"{text}\"")));
     parts.join("; ")

@@ -125,7 +125,7 @@ impl Runs {
         run
     }
 
-    /// Forgets all but the run's rejections: those were a person's word.
+    /// Forgets all but the run's rejections: only a person's approval lifts one.
     pub(crate) fn end(&mut self, name: &str, now: Timestamp) {
         let rejected = std::mem::take(&mut self.enter(name, now).rejected);
         self.runs.remove(name);

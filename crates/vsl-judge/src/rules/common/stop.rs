@@ -47,12 +47,13 @@ impl<'a> Stop<'a> {
         }
     }
 
+    pub(crate) fn deny(rule: &str, reason: impl Into<String>) -> Self {
+        Self::new(rule, reason, Consequence::None)
+    }
+
     pub(crate) fn full(what: &str) -> Self {
-        Self::new(
-            built_in::CAPACITY,
-            format!("the governor holds as many {what} as it may"),
-            Consequence::None,
-        )
+        let reason = format!("the governor holds as many {what} as it may");
+        Self::deny(built_in::CAPACITY, reason)
     }
 
     /// The rule's description, if it has one, is all that the agent is told.
@@ -62,11 +63,8 @@ impl<'a> Stop<'a> {
         state: Option<&'a TerminalState>,
     ) -> Self {
         let reason = rule.description.clone().unwrap_or_else(otherwise);
-        Self::new(
-            &rule.name,
-            reason,
-            state.map_or(Consequence::None, Consequence::Enter),
-        )
+        let consequence = state.map_or(Consequence::None, Consequence::Enter);
+        Self::new(&rule.name, reason, consequence)
     }
 
     /// For a rule with memory, the agent also needs to know how things stand.

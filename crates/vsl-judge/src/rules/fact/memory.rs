@@ -2,17 +2,62 @@
 
 use std::collections::BTreeSet;
 
-use super::record::FactChange;
+use serde::{Deserialize, Serialize};
+use vsl_ledger::json::Value;
+
 use super::{Fact, is_fact};
 use crate::expression::Expression;
 use crate::mask::{Masked, Masker, Origins, holds_mask, is_unknown};
-use crate::model::Field;
+use crate::model::{Field, is_default};
 use crate::rules::{
-    Bindings, Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind, OutcomeRecord,
+    Bindings, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, OutcomeRecord,
     OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession, flag,
 };
 
 const NOT_AS_ALLOWED: &str = "another call ran in place of one that would have added to it";
+
+/// On record with an allow or an outcome: what a fact gains, or why it can no longer be known.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FactChange {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) add: Vec<Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) distinct: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    /// `add` as JSON text too, if a number in it has more digits than a ledger keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) exact: Option<String>,
+    pub(crate) rule: String,
+}
+
+impl FactChange {
+    pub(crate) fn unknown(rule: &str, why: &str) -> Self {
+        Self {
+            error: Some(why.to_owned()),
+            rule: rule.to_owned(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Two changes are equal if they do the same, although recording may have rounded the `add` of one
+/// and a later release may word an error otherwise.
+impl PartialEq for FactChange {
+    fn eq(&self, other: &Self) -> bool {
+        let exact = |change: &Self| {
+            change
+                .exact
+                .as_deref()
+                .map(|text| text.parse::<Value>().ok())
+        };
+        (&self.rule, self.distinct, self.error.is_some())
+            == (&other.rule, other.distinct, other.error.is_some())
+            && exact(self) == exact(other)
+            && (self.exact.is_some() || self.add == other.add)
+    }
+}
 
 pub(super) struct Facts;
 
@@ -20,7 +65,7 @@ impl RuleMemory for Facts {
     /// A fact outlasts any policy, so the fold needs no more than its definition.
     fn outline(&self, _: &Rule, _: &[Field], _: &mut RuleOutline) {}
 
-    /// The fact must not seem unset.
+    /// Marks the fact unknown, so that later rules do not read it as empty.
     fn note_error(&self, rule: &Rule, why: &str, effects: &mut Effects) {
         effects.facts.push(FactChange::unknown(&rule.name, why));
     }
@@ -30,7 +75,7 @@ impl RuleMemory for Facts {
             effects, bindings, ..
         } = settling;
         let awaiting = (effects.awaited_by.iter().filter(|_| settling.ok))
-            .filter_map(|rule| Some((rule, settling.rule(rule).and_then(fact_of)?)));
+            .filter_map(|rule| Some((rule, settling.rule(rule).and_then(Fact::of)?)));
         let Some(plan) = settling.instead else {
             return record.facts.extend(awaiting.map(|(rule, fact)| {
                 let foreseen = effects.foreseen.iter().find(|it| it.rule == *rule);
@@ -39,7 +84,7 @@ impl RuleMemory for Facts {
             }));
         };
         for rule in plan.rules_for(bindings.cluster) {
-            let Some(fact) = fact_of(rule).filter(|fact| settling.ok || !fact.on_success) else {
+            let Some(fact) = Fact::of(rule).filter(|fact| settling.ok || !fact.on_success) else {
                 continue;
             };
             let change = match rule.when.as_ref().map(|when| bindings.truth(when)) {
@@ -59,15 +104,15 @@ impl RuleMemory for Facts {
         }
     }
 
-    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
+    fn fold(&self, event: FoldEvent<'_>, held: &mut HeldMut<'_>) {
         let (run, changes, is_allow) = match event {
             FoldEvent::Allow { run, effects, .. } => (run, &effects.facts, true),
             FoldEvent::Outcome { outcome, .. } => (&*outcome.run, &outcome.facts, false),
-            FoldEvent::Activation { reset, .. } => return forget(reset, fold),
+            FoldEvent::Activation { reset, .. } => return forget(reset, held),
             FoldEvent::Forget(_) | FoldEvent::Sweep => return,
         };
         for change in changes {
-            (fold.runs.enter(run, fold.now)).remember(change, fold.entry, is_allow);
+            (held.runs.enter(run, held.now)).remember(change, held.entry, is_allow);
         }
     }
 
@@ -80,7 +125,7 @@ impl RuleMemory for Facts {
     }
 
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
-        (next.is_renamed || next.successor.and_then(fact_of).is_none())
+        (next.is_renamed || next.successor.and_then(Fact::of).is_none())
             && (next.is_awaited || held.runs.live(held.now).any(|(_, run)| holds(run, name)))
     }
 
@@ -101,14 +146,14 @@ impl RuleMemory for Facts {
         OutcomeUse {
             is_affected: true,
             digests_result: false,
-            terms: fact_of(rule).map(terms).unwrap_or_default(),
+            terms: Fact::of(rule).map(terms).unwrap_or_default(),
         }
     }
 
     fn believe(&self, settling: &Settling<'_>, reported: &OutcomeRecord, due: &mut OutcomeRecord) {
         for due in &mut due.facts {
             if let Some(said) = reported.facts.iter().find(|said| said.rule == due.rule)
-                && let Some(fact) = settling.rule(&due.rule).and_then(fact_of)
+                && let Some(fact) = settling.rule(&due.rule).and_then(Fact::of)
                 && (settling.reads_result(&due.rule)
                     || may_be_masked(said, due, &fact.value, &settling.bindings))
             {
@@ -123,7 +168,7 @@ impl RuleMemory for Facts {
     }
 
     fn masked_doubt(&self, rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
-        let (value, bindings) = (&fact_of(rule)?.value, &compared.bindings);
+        let (value, bindings) = (&Fact::of(rule)?.value, &compared.bindings);
         let (recorded, due) = (compared.recorded.1, compared.due.1);
         let is_own = |it: &&FactChange| it.rule == rule.name;
         let [was, is] = [recorded, due].map(|it| it.facts.iter().find(is_own));
@@ -135,19 +180,12 @@ impl RuleMemory for Facts {
     }
 }
 
-fn fact_of(rule: &Rule) -> Option<&Fact> {
-    let Kind::Fact(fact) = &rule.kind else {
-        return None;
-    };
-    Some(fact)
-}
-
 /// Forgets, in every run, the facts that an activation resets.
-fn forget(reset: &BTreeSet<String>, fold: &mut Fold<'_>) {
-    for name in (reset.iter()).filter(|name| fold.rules.get(*name).is_some_and(is_fact)) {
-        for (_, run) in fold.runs.all_mut() {
+fn forget(reset: &BTreeSet<String>, held: &mut HeldMut<'_>) {
+    for name in (reset.iter()).filter(|name| held.rules.get(*name).is_some_and(is_fact)) {
+        for (_, run) in held.runs.all_mut() {
             if run.facts.remove(name).is_some() {
-                (run.facts_changed).insert(name.clone(), fold.entry.sequence());
+                (run.facts_changed).insert(name.clone(), held.entry.sequence());
             }
         }
     }

@@ -1,18 +1,17 @@
 //! `[[fact]]`: remembers values for the rest of a run, for other rules to read.
 
 mod memory;
-mod record;
 mod values;
 
 use vsl_ledger::json::Value;
 
-pub(crate) use self::record::FactChange;
+pub(crate) use self::memory::FactChange;
 use self::values::MAX_FACT_BYTES;
 pub(crate) use self::values::Remembered;
 use super::Kind;
 use super::common::{
     Again, Bindings, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule, RuleInput,
-    RuleKind, RuleMemory, RuleOutline, Slot, UNCOUNTED, flag,
+    RuleKind, RuleMemory, RuleOutline, Slot, flag,
 };
 use crate::expression::Expression;
 use crate::model::{check_storable, exact_text, size};
@@ -73,12 +72,7 @@ impl RuleKind for Fact {
             Phase::Allow
         };
         let expressions = Slot::each("value", [&self.value], phase, OnRecord::Value);
-        Declaration {
-            name: "fact",
-            expressions,
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("fact", expressions)
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -92,12 +86,12 @@ impl RuleKind for Fact {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
+    fn judge(
+        &self,
         rule: &Rule,
         input: &RuleInput<'_>,
         proposed: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    ) -> Judged<'_> {
         let (effects, change) = (&mut proposed.effects, || {
             self.change(&rule.name, &input.bindings)
         });
@@ -115,10 +109,7 @@ impl RuleKind for Fact {
     }
 
     fn judge_again<'r>(&self, rule: &Rule, _: &RuleInput<'_>, again: Again<'_, 'r>) -> Judged<'r> {
-        if !again.earlier.counted_for(&rule.name) {
-            return Err(UNCOUNTED.to_owned());
-        }
-        Ok(again.stop)
+        again.if_counted(&rule.name)
     }
 }
 
@@ -159,7 +150,7 @@ impl Fact {
     }
 }
 
-/// It reads the definition, since the record says nothing more.
+/// No field on record gives the kind, so it is read from the definition.
 pub(crate) fn is_fact(rule: &RuleOutline) -> bool {
     rule.definition.starts_with("fact on ")
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
 use vsl_ledger::{Digest, Entry};
 
-use super::record::FactChange;
+use super::memory::FactChange;
 use crate::mask::holds_mask;
 use crate::model::{size, version_of};
 use crate::rules::Run;

@@ -33,12 +33,7 @@ impl RuleKind for GrantRequired {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        Declaration {
-            name: "grant",
-            expressions: Vec::new(),
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("grant", Vec::new())
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -49,12 +44,12 @@ impl RuleKind for GrantRequired {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
+    fn judge(
+        &self,
         rule: &Rule,
         input: &RuleInput<'_>,
         proposed: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    ) -> Judged<'_> {
         let Action { agent, tool, .. } = input.bindings.action;
         proposed.effects.grant = input.grants.covering(agent, tool, input.bindings.now);
         Ok(proposed.effects.grant.is_none().then(|| {

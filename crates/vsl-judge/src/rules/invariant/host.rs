@@ -31,12 +31,9 @@ impl RuleKind for HostInvariant {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        let host = Some(HostRule::Invariant(self.invariant.clone()));
         Declaration {
-            name: "invariant",
-            expressions: Vec::new(),
-            ignores: None,
-            host,
+            host: Some(HostRule::Invariant(self.invariant.clone())),
+            ..Declaration::new("invariant", Vec::new())
         }
     }
 
@@ -49,12 +46,7 @@ impl RuleKind for HostInvariant {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
-        rule: &Rule,
-        input: &RuleInput<'_>,
-        _: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    fn judge(&self, rule: &Rule, input: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'_> {
         let otherwise = || "the invariant does not hold".to_owned();
         let holds = *input.seen.answer(&rule.name)? == HostAnswer::Holds(true);
         Ok((!holds).then(|| Stop::violation(rule, otherwise, self.invariant.terminal_state())))

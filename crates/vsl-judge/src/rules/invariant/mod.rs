@@ -4,6 +4,7 @@ mod host;
 
 use vsl_constructs::TerminalState;
 
+pub(crate) use self::host::HostInvariant;
 use super::Kind;
 use super::common::{
     Again, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule, RuleInput, RuleKind,
@@ -11,7 +12,6 @@ use super::common::{
 };
 use crate::expression::Expression;
 
-pub(crate) use self::host::HostInvariant;
 /// An invariant written as an expression: the action is denied unless it is true.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -52,12 +52,7 @@ impl RuleKind for Requirement {
 
     fn declare(&self) -> Declaration<'_> {
         let expressions = Slot::each("require", [&self.require], Phase::Verdict, OnRecord::No);
-        Declaration {
-            name: "invariant",
-            expressions,
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("invariant", expressions)
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -68,12 +63,7 @@ impl RuleKind for Requirement {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
-        rule: &Rule,
-        input: &RuleInput<'_>,
-        _: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    fn judge(&self, rule: &Rule, input: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'_> {
         let otherwise = || format!("{} does not hold", self.require.label());
         let holds = input.bindings.truth(&self.require)?;
         Ok((!holds).then(|| Stop::violation(rule, otherwise, self.on_violation.as_ref())))

@@ -5,13 +5,12 @@ use vsl_ledger::json::Value;
 use vsl_limits::{Amount, Total};
 
 use super::Limit;
-use super::record::{Charge, Settlement};
 use crate::expression::Expression;
 use crate::model::Field;
 use crate::rules::{
-    Bindings, ByKey, Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind,
-    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling,
-    Succession, doubt_of_keys, flag, hidden, key_basis, masked_doubt_of_keys, may_hold,
+    Bindings, ByKey, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline,
+    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession,
+    doubt_of_keys, flag, hidden, key_basis, masked_doubt_of_keys, may_hold,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,11 +21,31 @@ pub(crate) struct Spent {
     pub(crate) max: Amount,
 }
 
+/// On record with an allow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Charge {
+    pub(crate) amount: Amount,
+    pub(crate) key: String,
+    pub(crate) max: Amount,
+    pub(crate) rule: String,
+}
+
+/// On record with an outcome that changes the charge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settlement {
+    pub(crate) actual: Amount,
+    pub(crate) key: String,
+    pub(crate) reserved: Amount,
+    pub(crate) rule: String,
+}
+
 pub(super) struct Totals;
 
 impl RuleMemory for Totals {
     fn outline(&self, rule: &Rule, private: &[Field], outline: &mut RuleOutline) {
-        let Some(limit) = limit_of(rule) else { return };
+        let Some(limit) = Limit::of(rule) else { return };
         let basis = [
             vec![limit.amount.to_string()],
             key_basis(&limit.by, private),
@@ -42,7 +61,7 @@ impl RuleMemory for Totals {
     fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord) {
         let bindings = &settling.bindings;
         for charge in &settling.effects.charges {
-            let Some(limit) = settling.rule(&charge.rule).and_then(limit_of) else {
+            let Some(limit) = settling.rule(&charge.rule).and_then(Limit::of) else {
                 continue;
             };
             let mut actual = actual(limit, charge.amount, bindings, settling.ok);
@@ -57,8 +76,8 @@ impl RuleMemory for Totals {
         }
     }
 
-    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
-        let (limits, now) = (&mut fold.counters.limits, fold.now);
+    fn fold(&self, event: FoldEvent<'_>, held: &mut HeldMut<'_>) {
+        let (limits, now) = (&mut held.counters.limits, held.now);
         match event {
             FoldEvent::Allow { effects, .. } => {
                 for charge in &effects.charges {
@@ -89,7 +108,7 @@ impl RuleMemory for Totals {
                 for (name, rule) in next {
                     if let Some(MemoryOutline::Limit { window, .. }) = rule.memory {
                         let old = old.remove(name).filter(|_| carried(name));
-                        let renewed = ByKey::renewed(old, window, fold.entry.sequence());
+                        let renewed = ByKey::renewed(old, window, held.entry.sequence());
                         limits.insert(name.clone(), renewed);
                     }
                 }
@@ -135,7 +154,7 @@ impl RuleMemory for Totals {
     }
 
     fn outcome_use(&self, rule: &Rule) -> OutcomeUse {
-        let limit = limit_of(rule);
+        let limit = Limit::of(rule);
         let releases = limit.is_some_and(|it| it.releases_on_failure);
         let actual = limit.and_then(|it| Some(it.actual.as_ref()?.to_string()));
         OutcomeUse {
@@ -157,7 +176,7 @@ impl RuleMemory for Totals {
             let Some(said) = said.filter(|_| settling.reads_result(&charge.rule)) else {
                 continue;
             };
-            let limit = settling.rule(&charge.rule).and_then(limit_of);
+            let limit = settling.rule(&charge.rule).and_then(Limit::of);
             let releases = limit.is_some_and(|it| it.releases_on_failure);
             let may_fall =
                 (reported.ok || releases) && !reported.unreadable && reported.instead.is_none();
@@ -178,13 +197,6 @@ impl RuleMemory for Totals {
     fn masked_doubt(&self, rule: &Rule, compared: &Compared<'_>) -> Option<&'static str> {
         masked_doubt_of_keys(rule, compared)
     }
-}
-
-fn limit_of(rule: &Rule) -> Option<&Limit> {
-    let Kind::Limit(limit) = &rule.kind else {
-        return None;
-    };
-    Some(limit)
 }
 
 fn settlement(charge: &Charge, actual: Amount) -> Settlement {

@@ -1,14 +1,12 @@
 //! `[[limit]]`: a total that may not pass a maximum.
 
 mod memory;
-mod record;
 mod status;
 
 use rust_decimal::Decimal;
 use vsl_limits::{Amount, Window};
 
-pub(crate) use self::memory::Spent;
-pub(crate) use self::record::{Charge, Settlement};
+pub(crate) use self::memory::{Charge, Settlement, Spent};
 pub use self::status::Spending;
 pub(crate) use self::status::total_rows;
 use super::Kind;
@@ -117,12 +115,7 @@ impl RuleKind for Limit {
             Slot::each("by", &self.by, Phase::Verdict, OnRecord::Key),
             Slot::each("actual", &self.actual, Phase::Outcome, OnRecord::Value),
         ];
-        Declaration {
-            name: "limit",
-            expressions: expressions.concat(),
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("limit", expressions.concat())
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -148,12 +141,12 @@ impl RuleKind for Limit {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
+    fn judge(
+        &self,
         rule: &Rule,
         input: &RuleInput<'_>,
         proposed: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    ) -> Judged<'_> {
         let (bindings, name, window) = (&input.bindings, &rule.name, self.window);
         if self.actual.iter().any(|it| bindings.reads_credential(it)) {
             return Err("its `actual` reads an argument that holds a credential, which is not kept for the outcome".to_owned());

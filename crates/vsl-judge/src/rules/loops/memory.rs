@@ -1,25 +1,40 @@
 //! Each run's latest calls or texts, as digests.
 
+use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 use vsl_limits::{LoopConfig, Similarity, WordSet};
 
 use super::Loop;
-use super::record::{LoopStep, Round};
 use crate::mask::{Masked, holds_mask, untagged};
 use crate::model::{Action, Field};
 use crate::rules::{
-    Compared, Effects, Fold, FoldEvent, Forgotten, Gaps, Held, Kind, MemoryOutline, NO_RESULTS,
+    Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline, NO_RESULTS,
     NO_SECRET, OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, RuleResult, Run, Settling,
     Succession, not_stored,
 };
 use crate::stored::{StoredAction, fingerprint};
 
+/// On record with an outcome.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LoopStep {
+    pub(crate) rule: String,
+    pub(crate) step: Round,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Round {
+    Call { call: u64, result: u64 },
+    Words(WordSet),
+}
+
 pub(super) struct Histories;
 
 impl RuleMemory for Histories {
     fn outline(&self, rule: &Rule, _: &[Field], outline: &mut RuleOutline) {
-        outline.memory = loop_of(rule).map(|it| MemoryOutline::Loop { config: it.config });
+        outline.memory = Loop::of(rule).map(|it| MemoryOutline::Loop { config: it.config });
     }
 
     fn note_error(&self, _: &Rule, _: &str, _: &mut Effects) {}
@@ -28,7 +43,7 @@ impl RuleMemory for Histories {
         for rule in &settling.effects.awaited_by {
             let step = settling
                 .rule(rule)
-                .and_then(loop_of)
+                .and_then(Loop::of)
                 .and_then(|it| round(it, settling));
             record.loops.extend(step.map(|step| LoopStep {
                 rule: rule.clone(),
@@ -37,7 +52,7 @@ impl RuleMemory for Histories {
         }
     }
 
-    fn fold(&self, event: FoldEvent<'_>, fold: &mut Fold<'_>) {
+    fn fold(&self, event: FoldEvent<'_>, held: &mut HeldMut<'_>) {
         match event {
             FoldEvent::Allow {
                 run,
@@ -46,15 +61,15 @@ impl RuleMemory for Histories {
             } => {
                 let is_keyed = |it: &StoredAction| !it.omitted.is_empty() || holds_mask(&it.args);
                 if effects.need_run() && effects.call.is_some() && action.is_some_and(is_keyed) {
-                    fold.runs.enter(run, fold.now).has_keyed_calls = true;
+                    held.runs.enter(run, held.now).has_keyed_calls = true;
                 }
             }
             FoldEvent::Outcome { outcome, .. } => {
                 for LoopStep { rule, step } in &outcome.loops {
-                    let Some(config) = fold.rules.get(rule).and_then(config_of) else {
+                    let Some(config) = held.rules.get(rule).and_then(config_of) else {
                         continue;
                     };
-                    let (run, rule) = (fold.runs.enter(&outcome.run, fold.now), rule.clone());
+                    let (run, rule) = (held.runs.enter(&outcome.run, held.now), rule.clone());
                     match step {
                         Round::Call { call, result } => {
                             let calls = run.loops.entry(rule).or_default();
@@ -68,7 +83,7 @@ impl RuleMemory for Histories {
                 }
             }
             FoldEvent::Activation { carried, .. } => {
-                for (_, run) in fold.runs.all_mut() {
+                for (_, run) in held.runs.all_mut() {
                     run.loops.retain(|rule, _| carried(rule));
                     run.texts.retain(|rule, _| carried(rule));
                 }
@@ -77,7 +92,7 @@ impl RuleMemory for Histories {
                 let Forgotten::Loop { rule, run: only } = what else {
                     return;
                 };
-                for (name, run) in fold.runs.all_mut() {
+                for (name, run) in held.runs.all_mut() {
                     if only.as_ref().is_none_or(|only| only == name) {
                         run.loops.remove(rule);
                         run.texts.remove(rule);
@@ -107,7 +122,7 @@ impl RuleMemory for Histories {
         };
         // A history of calls says nothing of texts, nor the other way round.
         let is_on_text = similarity_of(rule).is_some();
-        let successor = next.successor.and_then(loop_of);
+        let successor = next.successor.and_then(Loop::of);
         let is_kept = next.is_carried
             && successor.is_some_and(|it| it.text.is_some() == is_on_text)
             && (is_on_text || next.same_calls);
@@ -142,7 +157,7 @@ impl RuleMemory for Histories {
     }
 
     fn outcome_use(&self, rule: &Rule) -> OutcomeUse {
-        let text = loop_of(rule).and_then(|it| it.text.as_ref());
+        let text = Loop::of(rule).and_then(|it| it.text.as_ref());
         OutcomeUse {
             is_affected: true,
             digests_result: true,
@@ -167,7 +182,7 @@ impl RuleMemory for Histories {
         if gaps.lacks_results {
             return Some(NO_RESULTS.to_owned());
         }
-        loop_of(rule).filter(|it| it.text.is_none())?;
+        Loop::of(rule).filter(|it| it.text.is_none())?;
         if gaps.lacks_secret {
             return Some(NO_SECRET.to_owned());
         }
@@ -185,16 +200,9 @@ impl RuleMemory for Histories {
         {
             return Some(Masked::UNKNOWN);
         }
-        let is_on_calls = loop_of(rule).is_some_and(|it| it.text.is_none());
+        let is_on_calls = Loop::of(rule).is_some_and(|it| it.text.is_none());
         compared.lost_digests.filter(|_| is_on_calls)
     }
-}
-
-fn loop_of(rule: &Rule) -> Option<&Loop> {
-    let Kind::Loop(repetition) = &rule.kind else {
-        return None;
-    };
-    Some(repetition)
 }
 
 fn config_of(rule: &RuleOutline) -> Option<LoopConfig> {
@@ -204,7 +212,7 @@ fn config_of(rule: &RuleOutline) -> Option<LoopConfig> {
     Some(config)
 }
 
-/// Of a rule that compares text. It reads the definition, since the record says nothing more.
+/// The threshold of a rule that compares text. On record it is only in the definition.
 fn similarity_of(rule: &RuleOutline) -> Option<Similarity> {
     let before = format!("; repeats {}; similarity ", config_of(rule)?.repeats());
     let (_, rest) = rule.definition.split_once(&before)?;

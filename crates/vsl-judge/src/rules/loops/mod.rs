@@ -1,15 +1,14 @@
 //! `[[loop]]`: stops a run that goes round in circles.
 
 mod memory;
-mod record;
 
 use vsl_limits::{LoopConfig, Similarity};
 
-pub(crate) use self::record::LoopStep;
+pub(crate) use self::memory::LoopStep;
 use super::Kind;
 use super::common::{
     Again, Consequence, Declaration, Effects, Judged, OnRecord, Phase, ProposedEffects, Rule,
-    RuleInput, RuleKind, RuleMemory, Slot, Stop, UNCOUNTED,
+    RuleInput, RuleKind, RuleMemory, Slot, Stop,
 };
 use crate::expression::Expression;
 use crate::stored::{fingerprint, is_long};
@@ -52,12 +51,7 @@ impl RuleKind for Loop {
     fn declare(&self) -> Declaration<'_> {
         let text = self.text.iter().map(|(text, _)| text);
         let expressions = Slot::each("text", text, Phase::Outcome, OnRecord::No);
-        Declaration {
-            name: "loop",
-            expressions,
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("loop", expressions)
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -71,12 +65,12 @@ impl RuleKind for Loop {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
+    fn judge(
+        &self,
         rule: &Rule,
         input: &RuleInput<'_>,
         proposed: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    ) -> Judged<'_> {
         proposed.effects.awaited_by.push(rule.name.clone());
         let cycle = match self.text {
             Some((_, similarity)) => self.cycle_of_texts(&rule.name, similarity, input),
@@ -86,10 +80,7 @@ impl RuleKind for Loop {
     }
 
     fn judge_again<'r>(&self, rule: &Rule, _: &RuleInput<'_>, again: Again<'_, 'r>) -> Judged<'r> {
-        if !again.earlier.counted_for(&rule.name) {
-            return Err(UNCOUNTED.to_owned());
-        }
-        Ok(again.stop)
+        again.if_counted(&rule.name)
     }
 }
 

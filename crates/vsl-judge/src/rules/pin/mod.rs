@@ -34,12 +34,7 @@ impl RuleKind for Pin {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        Declaration {
-            name: "invariant",
-            expressions: Vec::new(),
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("invariant", Vec::new())
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -57,12 +52,7 @@ impl RuleKind for Pin {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
-        rule: &Rule,
-        input: &RuleInput<'_>,
-        _: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    fn judge(&self, rule: &Rule, input: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'_> {
         let detail = match input.bindings.action.definition {
             Some(seen) if self.0.contains(&seen) => return Ok(None),
             Some(seen) => {

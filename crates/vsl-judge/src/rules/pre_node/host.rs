@@ -31,12 +31,9 @@ impl RuleKind for HostPreNode {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        let host = Some(HostRule::PreNode(self.pre_node.clone()));
         Declaration {
-            name: "pre_node",
-            expressions: Vec::new(),
-            ignores: None,
-            host,
+            host: Some(HostRule::PreNode(self.pre_node.clone())),
+            ..Declaration::new("pre_node", Vec::new())
         }
     }
 
@@ -58,12 +55,7 @@ impl RuleKind for HostPreNode {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
-        rule: &Rule,
-        input: &RuleInput<'_>,
-        _: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    fn judge(&self, rule: &Rule, input: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'_> {
         let pre_node = &self.pre_node;
         let HostAnswer::Gamma { estimate, error } = *input.seen.answer(&rule.name)? else {
             return Err("the monitor gave no estimate".to_owned());

@@ -6,6 +6,7 @@ use rust_decimal::Decimal;
 use vsl_constructs::TerminalState;
 use vsl_metrics::{GammaEstimate, GammaThreshold};
 
+pub(crate) use self::host::HostPreNode;
 use super::Kind;
 use super::common::{
     Again, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule, RuleInput, RuleKind,
@@ -13,7 +14,6 @@ use super::common::{
 };
 use crate::expression::Expression;
 
-pub(crate) use self::host::HostPreNode;
 /// A pre-node written as an expression: the action is denied unless its Gamma is sufficient.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -70,12 +70,7 @@ impl RuleKind for Gamma {
             Slot::each("gamma", [&self.estimate], Phase::Verdict, OnRecord::Value),
             Slot::each("error", &self.error, Phase::Verdict, OnRecord::Value),
         ];
-        Declaration {
-            name: "pre_node",
-            expressions: expressions.concat(),
-            ignores: None,
-            host: None,
-        }
+        Declaration::new("pre_node", expressions.concat())
     }
 
     fn describe(&self) -> Vec<Option<String>> {
@@ -87,12 +82,7 @@ impl RuleKind for Gamma {
         Ok(())
     }
 
-    fn judge<'r>(
-        &'r self,
-        rule: &Rule,
-        input: &RuleInput<'_>,
-        _: &mut ProposedEffects,
-    ) -> Judged<'r> {
+    fn judge(&self, rule: &Rule, input: &RuleInput<'_>, _: &mut ProposedEffects) -> Judged<'_> {
         let number = |expression| input.bindings.number(expression);
         let exact = number(&self.estimate)?;
         let error = self.error.as_ref().map_or(Ok(Decimal::ZERO), number)?;
