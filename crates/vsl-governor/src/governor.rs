@@ -270,7 +270,11 @@ impl GovernorBuilder {
 
     /// Gives a view that never locks, creates or changes the ledger.
     pub fn read_only(self) -> Reader {
-        Reader::new(self.store, self.plugins, self.secret)
+        Reader {
+            store: self.store,
+            plugins: self.plugins,
+            secret: self.secret,
+        }
     }
 
     /// Builds the governor without touching the store. That suits an operator, who needs no

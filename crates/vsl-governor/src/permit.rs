@@ -38,10 +38,8 @@ impl Permit {
 
     /// [`report`](Self::report), on this thread.
     pub fn report_blocking(self, outcome: Outcome) -> Result<(), Error> {
-        self.confirm(
-            self.decider
-                .ask_blocking(Request::outcome(self.id(), outcome)),
-        )
+        let request = Request::outcome(self.id(), outcome);
+        self.confirm(self.decider.ask_blocking(request))
     }
 
     /// The request that [`report`](Self::report) would send, for a caller that sends a batch.
@@ -51,27 +49,14 @@ impl Permit {
 
     /// Records that the work passes to the agent `to`. It fails if either agent is halted.
     pub async fn hand_over(&self, to: &str, reason: &str) -> Result<(), Error> {
-        self.confirm(
-            self.decider
-                .ask(Request::handover(self.id(), to, reason))
-                .await,
-        )
+        let request = Request::handover(self.id(), to, reason);
+        self.confirm(self.decider.ask(request).await)
     }
 
     /// [`hand_over`](Self::hand_over), on this thread.
     pub fn hand_over_blocking(&self, to: &str, reason: &str) -> Result<(), Error> {
-        self.confirm(
-            self.decider
-                .ask_blocking(Request::handover(self.id(), to, reason)),
-        )
-    }
-
-    fn if_allowed(decider: Arc<dyn Decider>, decision: Decision) -> Result<Self, Decision> {
-        if decision.is_allowed() && decision.id().is_some() {
-            Ok(Self { decider, decision })
-        } else {
-            Err(decision)
-        }
+        let request = Request::handover(self.id(), to, reason);
+        self.confirm(self.decider.ask_blocking(request))
     }
 
     fn confirm(&self, answer: Answer) -> Result<(), Error> {
@@ -98,7 +83,7 @@ impl dyn Decider {
         self.only(self.submit(vec![request]).await)
     }
 
-    /// [`ask`](Self::ask), on this thread.
+    /// `ask`, on this thread.
     pub fn ask_blocking(self: &Arc<Self>, request: Request) -> Answer {
         self.only(self.submit_blocking(vec![request]))
     }
@@ -133,7 +118,12 @@ pub struct Answer {
 impl Answer {
     /// The verdict on an action, for a front end that runs it.
     pub fn into_permit(self) -> Result<Permit, Decision> {
-        Permit::if_allowed(self.decider, decision(self.response))
+        let (decider, decision) = (self.decider, decision(self.response));
+        if decision.is_allowed() && decision.id().is_some() {
+            Ok(Permit { decider, decision })
+        } else {
+            Err(decision)
+        }
     }
 
     /// The verdict on an action, for a front end that only passes it on.

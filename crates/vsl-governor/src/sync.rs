@@ -7,8 +7,7 @@
 use std::pin::pin;
 use std::sync::{Arc, LockResult, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread;
-use std::thread::Thread;
+use std::thread::{self, Thread};
 
 pub(crate) trait Unpoisoned<T> {
     fn unpoisoned(self) -> T;

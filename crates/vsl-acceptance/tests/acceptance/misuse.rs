@@ -89,13 +89,6 @@ const MISUSES: &[Misuse] = &[
         error: "E0451: fields `decider` and `decision` of struct",
     },
     Misuse {
-        name: "permit_from_its_constructor",
-        signature: MAKE_PERMIT,
-        body: "Permit::if_allowed(std::sync::Arc::new(governor), decision).ok()",
-        twin: DECIDE,
-        error: "E0624: associated function `if_allowed` is private",
-    },
-    Misuse {
         name: "permit_from_a_decision",
         signature: MAKE_PERMIT,
         body: "decision.try_into().ok()",

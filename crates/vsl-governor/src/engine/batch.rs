@@ -71,7 +71,7 @@ impl Batch {
         }
     }
 
-    /// Answers all that wait with the paths that each lacks.
+    /// Answers each waiting request with the paths that its sender must resolve.
     fn send_back(&mut self) {
         for attempt in self.waiting.drain(..) {
             let expected = Expected::of(attempt.request());

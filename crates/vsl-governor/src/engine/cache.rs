@@ -1,4 +1,4 @@
-//! Keeps the state equal to the fold of the ledger.
+//! Keeps the state equal to the fold of the ledger, and saves it so that opening need not fold all.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,13 +7,14 @@ use vsl_judge::model::Error;
 use vsl_judge::record::EntryRecord;
 use vsl_judge::state::State;
 use vsl_ledger::store::Store;
-use vsl_ledger::{Cursor, Entry, Ledger, Verifier, Writer};
+use vsl_ledger::{Cursor, Digest, Entry, Ledger, Verifier, Writer};
 
-use super::snapshot;
+/// Change the number whenever the state, or the fold that makes it, changes.
+const SNAPSHOT_HEADER: &str = "vsl-snapshot 2";
 
 /// After this long, others may have written so much that it is folded before the lock is taken.
 const STALE_AFTER: Duration = Duration::from_secs(1);
-/// How often that is tried, while they go on writing.
+/// How often that early fold is repeated while others go on writing.
 const MAX_CATCH_UPS: usize = 4;
 
 /// Toward the next snapshot, a long entry counts as one for each this many bytes.
@@ -33,7 +34,7 @@ pub(crate) struct StateCache {
     /// When the store was last read to its end, or the attempt began.
     looked: Instant,
     /// Whether a missing ledger may be started. Once one has been met, it may not.
-    creates: bool,
+    pub(super) creates: bool,
 }
 
 #[derive(Default)]
@@ -59,10 +60,6 @@ impl StateCache {
             looked: Instant::now(),
             creates: false,
         }
-    }
-
-    pub(crate) fn creating(self, creates: bool) -> Self {
-        Self { creates, ..self }
     }
 
     /// Folds what is new, without taking the writers' lock.
@@ -145,7 +142,7 @@ impl StateCache {
             return;
         }
         (self.snapshotted, *bytes_read) = (cursor.entries(), 0);
-        if let Some(snapshot) = snapshot::encode(cursor, state) {
+        if let Some(snapshot) = encode_snapshot(cursor, state) {
             let _ = self.store.save_snapshot(&snapshot);
         }
     }
@@ -159,7 +156,7 @@ impl StateCache {
         let (cursor, state) = self
             .store
             .load_snapshot()
-            .and_then(|bytes| snapshot::decode(&bytes))
+            .and_then(|bytes| decode_snapshot(&bytes))
             .unwrap_or_default();
         self.ledger.seek(cursor);
         self.snapshotted = cursor.entries();
@@ -194,4 +191,19 @@ impl Cached {
         };
         ledger.seek(Cursor::default());
     }
+}
+
+/// A snapshot is the state at a known entry: a header line with a checksum, then JSON.
+fn encode_snapshot(cursor: Cursor, state: &State) -> Option<Vec<u8>> {
+    let body = serde_json::to_string(&(cursor, state)).ok()?;
+    Some(format!("{SNAPSHOT_HEADER} {}\n{body}", Digest::of(&body)).into_bytes())
+}
+
+/// `None` for a snapshot that is damaged or of another version. It is only a cache.
+fn decode_snapshot(snapshot: &[u8]) -> Option<(Cursor, State)> {
+    let (header, body) = str::from_utf8(snapshot).ok()?.split_once('\n')?;
+    if header != format!("{SNAPSHOT_HEADER} {}", Digest::of(body)) {
+        return None;
+    }
+    serde_json::from_str(body).ok()
 }

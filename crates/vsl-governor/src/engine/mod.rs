@@ -5,7 +5,6 @@ mod cache;
 mod key;
 mod queue;
 mod session;
-mod snapshot;
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -29,7 +28,7 @@ use crate::sync::Unpoisoned as _;
 /// A snapshot is saved on opening and closing if the last is this many entries behind.
 const SNAPSHOT_LAG_AT_REST: u64 = 256;
 
-/// In between, it waits for this many, and for more if the state is large.
+/// Between those, a snapshot waits for this many entries, and for more if the state is large.
 const SNAPSHOT_LAG_AT_WORK: u64 = 65_536;
 
 pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
@@ -67,8 +66,10 @@ impl Engine {
         clock: Option<Clock>,
         creates: bool,
     ) -> Self {
+        let mut cache = StateCache::new(store, process.plugins.verifier.clone());
+        cache.creates = creates;
         Self {
-            cache: StateCache::new(store, process.plugins.verifier.clone()).creating(creates),
+            cache,
             process,
             clock,
             has_run: false,
@@ -100,22 +101,14 @@ impl Engine {
         taken: &mut usize,
     ) -> Result<(), Error> {
         for job in jobs.iter_mut() {
-            job.observe();
+            job.work().observe();
         }
         self.cache.write(|writer, state| {
-            let clock = self
-                .clock
-                .as_ref()
-                .map(|clock| clock())
-                .or_else(|| writer.store_time());
-            let mut session = Session::begin(
-                writer,
-                state,
-                &mut self.process,
-                clock.unwrap_or_else(SystemTime::now).into(),
-            )?;
+            let own = self.clock.as_ref().map(|clock| clock());
+            let clock = (own.or_else(|| writer.store_time())).unwrap_or_else(SystemTime::now);
+            let mut session = Session::begin(writer, state, &mut self.process, clock.into())?;
             for (index, job) in jobs.iter_mut().enumerate() {
-                job.run(&mut session);
+                job.work().run(&mut session);
                 if !session.is_usable() {
                     *taken = index + 1;
                     break;
@@ -123,10 +116,6 @@ impl Engine {
             }
             session.commit()
         })
-    }
-
-    fn close(&mut self) {
-        self.save_snapshot(false);
     }
 
     fn save_snapshot(&mut self, at_work: bool) {

@@ -13,7 +13,6 @@ use futures::channel::oneshot;
 use vsl_judge::model::Error;
 use vsl_judge::policy::Policy;
 
-use super::session::Session;
 use super::{Engine, Work};
 use crate::sync::Unpoisoned as _;
 
@@ -51,7 +50,9 @@ enum Driver {
 }
 
 /// Work, and the caller who waits to have it back.
-pub(crate) trait Job: Work {
+pub(crate) trait Job: Send {
+    fn work(&mut self) -> &mut dyn Work;
+
     fn finish(self: Box<Self>, committed: Result<(), Error>);
 }
 
@@ -89,7 +90,7 @@ impl Queue {
 
     /// Saves a snapshot, if one is worth saving.
     pub(crate) fn close(&self) {
-        self.engine.lock().unpoisoned().close();
+        self.engine.lock().unpoisoned().save_snapshot(false);
     }
 
     fn enqueue(self: &Arc<Self>, job: Box<dyn Job>, caller: Caller) {
@@ -151,17 +152,11 @@ impl Queue {
     }
 }
 
-impl<W: Work> Work for Submitted<W> {
-    fn observe(&mut self) {
-        self.work.observe();
-    }
-
-    fn run(&mut self, session: &mut Session<'_>) {
-        self.work.run(session);
-    }
-}
-
 impl<W: Work> Job for Submitted<W> {
+    fn work(&mut self) -> &mut dyn Work {
+        &mut self.work
+    }
+
     fn finish(self: Box<Self>, committed: Result<(), Error>) {
         // If the caller has gone, the record stands and nobody gets a permit.
         let _ = self.reply.send((self.work, committed));

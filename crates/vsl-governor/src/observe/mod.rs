@@ -6,7 +6,7 @@ mod paths;
 use std::sync::Arc;
 use std::time::Duration;
 
-use vsl_constructs::{BoxError, PreNode};
+use vsl_constructs::{BoxError, GammaEstimate, PreNode};
 use vsl_judge::decide::{Observations, host_failure};
 use vsl_judge::model::Action;
 use vsl_judge::policy::Policy;
@@ -40,13 +40,15 @@ impl Host {
     ) {
         for rule in observations.host_rules(policy, action) {
             let answer = match &rule {
-                HostRule::Invariant(invariant) => {
-                    let holds = self.call("rule", policy, action, async {
-                        invariant.check(action).await
-                    });
+                HostRule::Invariant(it) => {
+                    let holds = self.call("rule", policy, action, async { it.check(action).await });
                     holds.await.map(HostAnswer::Holds)
                 }
-                HostRule::PreNode(pre_node) => self.measure(policy, pre_node, action).await,
+                HostRule::PreNode(it) => {
+                    let measured = async { it.measure(action).await };
+                    let estimate = self.call("monitor", policy, action, measured).await;
+                    estimate.and_then(|it| gamma(&it))
+                }
             };
             observations.answer(rule.name(), answer.unwrap_or_else(HostAnswer::Failed));
         }
@@ -64,28 +66,6 @@ impl Host {
         observations.intervened(pre_node.name(), done.await);
     }
 
-    async fn measure(
-        &self,
-        policy: &Policy,
-        pre_node: &PreNode<Action>,
-        action: &Action,
-    ) -> Result<HostAnswer, String> {
-        let estimate = self
-            .call("monitor", policy, action, async {
-                pre_node.measure(action).await
-            })
-            .await?;
-        if !estimate.is_well_formed() {
-            return Err(
-                "the monitor's estimate is not finite, or its error is negative".to_owned(),
-            );
-        }
-        Ok(HostAnswer::Gamma {
-            estimate: estimate.gamma_hat(),
-            error: estimate.error(),
-        })
-    }
-
     async fn call<T>(
         &self,
         what: &str,
@@ -101,4 +81,14 @@ impl Host {
             )),
         }
     }
+}
+
+fn gamma(estimate: &GammaEstimate) -> Result<HostAnswer, String> {
+    if !estimate.is_well_formed() {
+        return Err("the monitor's estimate is not finite, or its error is negative".to_owned());
+    }
+    Ok(HostAnswer::Gamma {
+        estimate: estimate.gamma_hat(),
+        error: estimate.error(),
+    })
 }

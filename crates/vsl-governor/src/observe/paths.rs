@@ -1,7 +1,6 @@
 //! Finds where a path really leads.
 
-use std::io;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use vsl_judge::model::{AMBIGUOUS, Resolution};

@@ -43,7 +43,7 @@ impl History {
         self.has_begun && self.refold.state.members().is_some()
     }
 
-    /// Takes each entry in turn.
+    /// Whether `entry` had authority. Give it each entry in turn.
     pub(super) fn check(&mut self, entry: &Entry) -> Result<Folded, Error> {
         if entry.sequence() == 0 {
             (self.refold.state, self.has_begun) = (State::default(), false);

@@ -32,20 +32,12 @@ use crate::secret::Secret;
 ///
 /// Only [`status`](Self::status) uses the snapshot. The rest believe nothing but the entries.
 pub struct Reader {
-    store: Arc<dyn Store>,
-    plugins: Plugins,
-    secret: Option<Secret>,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) plugins: Plugins,
+    pub(crate) secret: Option<Secret>,
 }
 
 impl Reader {
-    pub(crate) fn new(store: Arc<dyn Store>, plugins: Plugins, secret: Option<Secret>) -> Self {
-        Self {
-            store,
-            plugins,
-            secret,
-        }
-    }
-
     /// Halts, waiting requests and totals, as they stand.
     pub fn status(&self) -> Result<Status, Error> {
         let mut cache = StateCache::new(Arc::clone(&self.store), self.plugins.verifier.clone());
@@ -114,7 +106,11 @@ impl Reader {
     }
 
     fn refold(&self) -> Refold {
-        Refold::new(Arc::clone(&self.store), self.plugins.verifier.clone())
+        Refold {
+            store: Arc::clone(&self.store),
+            verifier: self.plugins.verifier.clone(),
+            state: State::default(),
+        }
     }
 
     fn keys(&self) -> KeyRing {

@@ -10,20 +10,12 @@ use vsl_ledger::store::Store;
 use vsl_ledger::{Entry, Verifier};
 
 pub(crate) struct Refold {
-    store: Arc<dyn Store>,
-    verifier: Option<Arc<dyn Verifier>>,
+    pub(super) store: Arc<dyn Store>,
+    pub(super) verifier: Option<Arc<dyn Verifier>>,
     pub(crate) state: State,
 }
 
 impl Refold {
-    pub(crate) fn new(store: Arc<dyn Store>, verifier: Option<Arc<dyn Verifier>>) -> Self {
-        Self {
-            store,
-            verifier,
-            state: State::default(),
-        }
-    }
-
     /// As [`State::fold`]. After a clock correction it folds again, as the writers did.
     pub(crate) fn take(&mut self, entry: &Entry, record: &EntryRecord) -> Result<Folded, Error> {
         let folded = self.state.fold(entry, record, self.verifier.as_deref())?;

@@ -301,7 +301,7 @@ impl fmt::Display for Decision {
     }
 }
 
-/// For the client of a server. No permit can be made from one.
+/// For the client of a server.
 impl<'de> Deserialize<'de> for Decision {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let parts = Parts::deserialize(deserializer)?;
