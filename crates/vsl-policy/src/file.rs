@@ -25,7 +25,6 @@ pub struct PolicyFile {
     document: Document,
     /// The document's policy, but activated only if its tests pass.
     policy: Policy,
-    ledger: Option<PathBuf>,
 }
 
 impl PolicyFile {
@@ -48,11 +47,6 @@ impl PolicyFile {
     /// The rules, for a governor to enforce. They take effect only if they pass [`check`](Self::check).
     pub fn policy(&self) -> &Policy {
         &self.policy
-    }
-
-    /// The ledger that the file names, joined to the file's folder unless it is a URL.
-    pub fn ledger(&self) -> Option<&Path> {
-        self.ledger.as_deref()
     }
 
     /// Runs the file's `[[test]]` cases, and looks for rules that match no allowed tool.
@@ -78,19 +72,14 @@ impl PolicyFile {
         let document = interpret(file, text, |clean| {
             document::compile(clean, text, true, || canonical(folder))
         })?;
-        let ledger = document
-            .ledger
-            .as_deref()
-            .map(|ledger| locate(ledger, folder));
         Ok(Self {
             policy: document.policy.vetted_by(vet),
             document,
-            ledger,
         })
     }
 }
 
-/// The ledger that the file at `path` names, as [`PolicyFile::ledger`] gives it.
+/// The ledger that the file at `path` names, joined to the file's folder unless it is a URL.
 ///
 /// Nothing else is checked, so that an operator can halt an agent while the rest of the file is
 /// wrong. Broken TOML is an error only where it leaves the ledger in doubt.

@@ -48,4 +48,4 @@ pub use document::{Prices, Rates};
 pub use duration::parse_duration;
 pub use error::LoadError;
 pub use file::{PolicyFile, TomlCompiler, ledger_of};
-pub use server::{FieldLookup, ServerFinding, ServerReport};
+pub use server::{FieldLookup, ServerReport};

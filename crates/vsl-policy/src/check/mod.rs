@@ -5,11 +5,12 @@ mod run;
 use std::fmt;
 
 use serde::Serialize;
+use vsl_governor::policy::Tools;
 
 use crate::document::Document;
+use crate::document::cases::Case;
 use crate::error::printable;
 use crate::suggest::nearest;
-use vsl_governor::policy::Tools;
 
 /// The result of each `[[test]]` case, and the rules that can never apply. It displays as a line
 /// for each.
@@ -25,7 +26,14 @@ pub struct CheckReport {
 
 impl CheckReport {
     pub(crate) fn of(document: &Document) -> Self {
-        let run = |case| TestResult::new(case, run::run(&document.policy, case).err());
+        let run = |case: &Case| {
+            let failure = run::run(&document.policy, case).err();
+            TestResult {
+                name: case.name.clone(),
+                passed: failure.is_none(),
+                failure,
+            }
+        };
         let refusal = (document.policy.vet().err()).map(|fault| printable(&fault.to_string()));
         // A governor refuses such a policy, so its tests cannot run.
         let cases = document.cases.iter().filter(|_| refusal.is_none());
@@ -115,14 +123,6 @@ pub struct TestResult {
 }
 
 impl TestResult {
-    fn new(case: &crate::document::cases::Case, failure: Option<TestFailure>) -> Self {
-        Self {
-            name: case.name.clone(),
-            passed: failure.is_none(),
-            failure,
-        }
-    }
-
     /// The test's name.
     pub fn name(&self) -> &str {
         &self.name
@@ -154,23 +154,6 @@ pub struct TestFailure {
     step: usize,
     expected: String,
     got: String,
-}
-
-impl TestFailure {
-    /// The step, counted from 1.
-    pub fn step(&self) -> usize {
-        self.step
-    }
-
-    /// What the test expected, in words.
-    pub fn expected(&self) -> &str {
-        &self.expected
-    }
-
-    /// What happened, in words.
-    pub fn got(&self) -> &str {
-        &self.got
-    }
 }
 
 impl fmt::Display for TestFailure {

@@ -11,7 +11,7 @@ use vsl_governor::{
 use vsl_ledger::store::MemoryStore;
 
 use super::TestFailure;
-use crate::document::cases::{Attempt, Case, Step};
+use crate::document::cases::{Case, Expectation, TestStep};
 
 /// It need not be secret: the ledger is gone when the test ends.
 const SECRET: &[u8] = b"the secret of a test's ledger";
@@ -68,13 +68,13 @@ struct Runner {
 }
 
 impl Runner {
-    fn take(&mut self, step: &Step) -> Result<(), Mismatch> {
+    fn take(&mut self, step: &TestStep) -> Result<(), Mismatch> {
         match step {
-            Step::Act(attempt) => (1..=attempt.repeat).try_for_each(|time| {
+            TestStep::Act(attempt) => (1..=attempt.repeat).try_for_each(|time| {
                 self.attempt(attempt)
                     .map_err(|got| (expectation(attempt, time), got))
             }),
-            Step::Wait(duration) => {
+            TestStep::Wait(duration) => {
                 let mut now = lock(&self.now);
                 let too_late = || {
                     (
@@ -85,16 +85,16 @@ impl Runner {
                 *now = now.checked_add(*duration).ok_or_else(too_late)?;
                 Ok(())
             }
-            Step::Approve(person) => self.answer(person, |id| {
+            TestStep::Approve(person) => self.answer(person, |id| {
                 self.governor
                     .approve(id, Person::named(person).signing_with(TestKeys))
                     .map(drop)
             }),
-            Step::Reject(person) => self.answer(person, |id| {
+            TestStep::Reject(person) => self.answer(person, |id| {
                 self.governor
                     .reject(id, Person::named(person).signing_with(TestKeys), None)
             }),
-            Step::Grant(grant) => {
+            TestStep::Grant(grant) => {
                 let by = Person::named(&grant.by).signing_with(TestKeys);
                 let order = GrantOrder {
                     agent: grant.agent.clone(),
@@ -106,7 +106,7 @@ impl Runner {
                     .and_then(|()| self.governor.carry_out(order.into(), by));
                 given.map(drop).map_err(refused("a grant"))
             }
-            Step::Revoke(agent) => {
+            TestStep::Revoke(agent) => {
                 let (target, reason) = (
                     Revoked::Agent(agent.clone()),
                     "a step of the test".to_owned(),
@@ -118,7 +118,7 @@ impl Runner {
         }
     }
 
-    fn attempt(&mut self, attempt: &Attempt) -> Result<(), String> {
+    fn attempt(&mut self, attempt: &Expectation) -> Result<(), String> {
         match self.governor.decide_blocking(attempt.action.clone()) {
             Ok(permit) => {
                 compare(permit.decision(), attempt)?;
@@ -160,7 +160,7 @@ fn lock(now: &Mutex<SystemTime>) -> MutexGuard<'_, SystemTime> {
 }
 
 /// The decision in words, unless it is what `attempt` expects.
-fn compare(decision: &Decision, attempt: &Attempt) -> Result<(), String> {
+fn compare(decision: &Decision, attempt: &Expectation) -> Result<(), String> {
     let advice: Vec<&str> = decision
         .advice()
         .iter()
@@ -186,7 +186,7 @@ fn compare(decision: &Decision, attempt: &Attempt) -> Result<(), String> {
     })
 }
 
-fn expectation(attempt: &Attempt, time: u32) -> String {
+fn expectation(attempt: &Expectation, time: u32) -> String {
     let expected = describe(
         attempt.verdict,
         attempt.rule.as_deref(),

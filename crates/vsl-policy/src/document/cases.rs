@@ -1,6 +1,7 @@
 //! `[[test]]` cases, as they are written.
 
 use std::collections::{BTreeMap, HashSet};
+use std::num::NonZeroU32;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use toml::de::DeValue;
@@ -27,12 +28,12 @@ const VERDICTS: [(&str, Verdict); 4] = [
 pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) start: SystemTime,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<TestStep>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Step {
-    Act(Box<Attempt>),
+pub(crate) enum TestStep {
+    Act(Box<Expectation>),
     Wait(Duration),
     Approve(String),
     Reject(String),
@@ -50,7 +51,7 @@ pub(crate) struct Grant {
 }
 
 #[derive(Debug)]
-pub(crate) struct Attempt {
+pub(crate) struct Expectation {
     pub(crate) action: Action,
     pub(crate) verdict: Verdict,
     pub(crate) rule: Option<String>,
@@ -80,7 +81,7 @@ pub(super) fn read(root: &Table<'_>, rules: &Rules<'_>) -> Result<Vec<Case>, Fau
             }
         };
         let actions = steps.iter().map(|step| {
-            if let Step::Act(attempt) = step {
+            if let TestStep::Act(attempt) = step {
                 attempt.repeat
             } else {
                 0
@@ -101,7 +102,7 @@ pub(super) fn read(root: &Table<'_>, rules: &Rules<'_>) -> Result<Vec<Case>, Fau
     Ok(cases)
 }
 
-fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
+fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<TestStep, Fault> {
     let table = item.table()?.only(
         &[
             ["wait", "approve", "reject", "grant", "revoke"].as_slice(),
@@ -111,11 +112,11 @@ fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
     )?;
     let items: Vec<_> = table.items().collect();
     match items.as_slice() {
-        [only] if only.key == "wait" => only.duration().map(Step::Wait),
-        [only] if only.key == "approve" => Ok(Step::Approve(only.text()?.to_owned())),
-        [only] if only.key == "reject" => Ok(Step::Reject(only.text()?.to_owned())),
+        [only] if only.key == "wait" => only.duration().map(TestStep::Wait),
+        [only] if only.key == "approve" => Ok(TestStep::Approve(only.text()?.to_owned())),
+        [only] if only.key == "reject" => Ok(TestStep::Reject(only.text()?.to_owned())),
         [only] if only.key == "grant" => grant(*only),
-        [only] if only.key == "revoke" => Ok(Step::Revoke(only.text()?.to_owned())),
+        [only] if only.key == "revoke" => Ok(TestStep::Revoke(only.text()?.to_owned())),
         _ if items.iter().all(|item| ACTION_KEYS.contains(&item.key)) => attempt(&table, rules),
         _ => Err(table.fault(
             "`wait`, `approve`, `reject`, `grant` and `revoke` each take a step of their own",
@@ -123,10 +124,10 @@ fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
     }
 }
 
-fn grant(item: Item<'_>) -> Result<Step, Fault> {
+fn grant(item: Item<'_>) -> Result<TestStep, Fault> {
     let table = item.table()?.only(&["agent", "tools", "for", "by"])?;
     let text = |item: Item<'_>| item.text().map(str::to_owned);
-    Ok(Step::Grant(Box::new(Grant {
+    Ok(TestStep::Grant(Box::new(Grant {
         agent: text(table.require("agent")?)?,
         tools: table.require("tools")?.list(text)?,
         lifetime: table.require("for")?.duration()?,
@@ -134,7 +135,7 @@ fn grant(item: Item<'_>) -> Result<Step, Fault> {
     })))
 }
 
-fn attempt(table: &Table<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
+fn attempt(table: &Table<'_>, rules: &Rules<'_>) -> Result<TestStep, Fault> {
     let action = action(table.require("action")?)?;
     let verdict = table.require("expect")?.choice(&VERDICTS)?;
     let misplaced = if verdict == Verdict::Allow {
@@ -152,17 +153,14 @@ fn attempt(table: &Table<'_>, rules: &Rules<'_>) -> Result<Step, Fault> {
         name if name.starts_with(RESERVED) || rules.contains_key(name) => Ok(name.to_owned()),
         name => Err(item.fault(unknown("rule", name, rules.keys().copied()))),
     })?;
-    let repeat = table.read("repeat", |item| match item.count()? {
-        0 => Err(item.must_be("at least 1")),
-        repeat => Ok(repeat),
-    })?;
-    Ok(Step::Act(Box::new(Attempt {
+    let repeat = table.read("repeat", Item::positive)?;
+    Ok(TestStep::Act(Box::new(Expectation {
         action,
         verdict,
         rule,
         advice: table.read("advice", Item::text)?.map(str::to_owned),
         outcome: table.read("outcome", outcome)?,
-        repeat: repeat.unwrap_or(1),
+        repeat: repeat.map_or(1, NonZeroU32::get),
     })))
 }
 

@@ -155,13 +155,7 @@ impl<'a> Expressions<'a> {
 
     fn lint(&self, item: Item<'a>, source: &str) -> Result<(), Fault> {
         match item.lints.then(|| lints::in_expression(source)).flatten() {
-            Some((span, message)) => Err(self.place(
-                item,
-                CompileError {
-                    span: Some(span),
-                    ..message.into()
-                },
-            )),
+            Some((span, message)) => Err(self.place(item, CompileError::at(Some(span), message))),
             None => Ok(()),
         }
     }

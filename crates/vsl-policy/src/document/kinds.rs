@@ -22,20 +22,20 @@ const DEFAULT_SIMILARITY: f64 = 0.92;
 
 type Read = for<'a> fn(&str, &Table<'a>, &mut RuleReader<'a>) -> Result<Rule, Fault>;
 
-pub(super) struct Kind {
+pub(super) struct RuleTable {
     pub(super) table: &'static str,
     pub(super) keys: &'static [&'static str],
     pub(super) read: Read,
 }
 
 /// Of rules that give the same verdict, the first in this order is the one named.
-pub(super) const ALL: [Kind; 9] = [
-    Kind {
+pub(super) const ALL: [RuleTable; 9] = [
+    RuleTable {
         table: "grant",
         keys: &[],
         read: |name, _, _| Ok(Rule::grant(name)),
     },
-    Kind {
+    RuleTable {
         table: "pin",
         keys: &["sha256"],
         read: |name, table, _| {
@@ -45,22 +45,22 @@ pub(super) const ALL: [Kind; 9] = [
             ))
         },
     },
-    Kind {
+    RuleTable {
         table: "invariant",
         keys: &["require", "on_violation"],
         read: invariant,
     },
-    Kind {
+    RuleTable {
         table: "pre_node",
         keys: &["gamma", "threshold", "error", "on_violation"],
         read: pre_node,
     },
-    Kind {
+    RuleTable {
         table: "approval",
         keys: &["expires", "ignore"],
         read: approval,
     },
-    Kind {
+    RuleTable {
         table: "limit",
         keys: &[
             "max",
@@ -74,17 +74,17 @@ pub(super) const ALL: [Kind; 9] = [
         ],
         read: limit,
     },
-    Kind {
+    RuleTable {
         table: "breaker",
         keys: &["failures", "cooldown", "by", "counts"],
         read: breaker,
     },
-    Kind {
+    RuleTable {
         table: "loop",
         keys: &["repeats", "text", "similarity"],
         read: no_loop,
     },
-    Kind {
+    RuleTable {
         table: "fact",
         keys: &["value", "on", "distinct"],
         read: fact,
@@ -133,9 +133,7 @@ fn pre_node<'a>(name: &str, table: &Table<'a>, reader: &mut RuleReader<'a>) -> R
 }
 
 fn approval<'a>(name: &str, table: &Table<'a>, _: &mut RuleReader<'a>) -> Result<Rule, Fault> {
-    let ignored = table
-        .read("ignore", |item| item.list(Item::field))?
-        .unwrap_or_default();
+    let ignored = table.list("ignore", Item::field)?;
     let mut approval = ignored.into_iter().fold(Approval::new(), Approval::ignore);
     if let Some(item) = table.get("expires") {
         approval = approval.expires(item.duration()?);
@@ -157,22 +155,13 @@ fn limit<'a>(name: &str, table: &Table<'a>, reader: &mut RuleReader<'a>) -> Resu
     if let Some(item) = table.get("actual") {
         limit = limit.actual(reader.expressions.after(item, Kinds::NUMBER)?);
     }
-    if table.read("over", |item| {
-        item.choice(&[("deny", false), ("escalate", true)])
-    })? == Some(true)
-    {
+    if table.switch("over", "deny", "escalate")? {
         limit = limit.escalate_when_over();
     }
-    if table.read("on_failure", |item| {
-        item.choice(&[("keep", false), ("release", true)])
-    })? == Some(true)
-    {
+    if table.switch("on_failure", "keep", "release")? {
         limit = limit.release_on_failure();
     }
-    for step in table
-        .read("steps", |item| item.list(Item::table))?
-        .unwrap_or_default()
-    {
+    for step in table.list("steps", Item::table)? {
         let step = step.only(&["at", "advice"])?;
         let at = step.require("at")?;
         let fraction = at.decimal()?;
@@ -223,10 +212,7 @@ fn no_loop<'a>(name: &str, table: &Table<'a>, reader: &mut RuleReader<'a>) -> Re
 
 fn fact<'a>(name: &str, table: &Table<'a>, reader: &mut RuleReader<'a>) -> Result<Rule, Fault> {
     let value = table.require("value")?;
-    let fact = if table.read("on", |item| {
-        item.choice(&[("allow", false), ("success", true)])
-    })? == Some(true)
-    {
+    let fact = if table.switch("on", "allow", "success")? {
         Fact::on_success(reader.expressions.after(value, Kinds::DATA)?)
     } else {
         Fact::on_allow(reader.expressions.before(value, Kinds::DATA)?)

@@ -36,9 +36,9 @@ pub(crate) fn find(text: &str) -> Result<Option<String>, Fault> {
 }
 
 /// A policy's whole text goes on record for ever, so it may hold no password.
-pub(super) fn read_for_record(item: Item<'_>) -> Result<String, Fault> {
+pub(super) fn check_for_record(item: Item<'_>) -> Result<(), Fault> {
     if !item.lints {
-        return item.text().map(str::to_owned);
+        return item.text().map(drop);
     }
     if seems_to_hold_password(&item.text()?.to_ascii_lowercase()) {
         // The fault has no span, because the error would quote the line and its password.
@@ -48,7 +48,7 @@ pub(super) fn read_for_record(item: Item<'_>) -> Result<String, Fault> {
              give it in PGPASSWORD or VSL_TOKEN",
         ));
     }
-    read(item)
+    read(item).map(drop)
 }
 
 fn read(item: Item<'_>) -> Result<String, Fault> {

@@ -85,10 +85,7 @@ fn placed<'a, T>(
     key: &str,
     read: impl Fn(Item<'a>) -> Result<T, Fault>,
 ) -> Result<Vec<Placed<T>>, Fault> {
-    let list = table.read(key, |list| {
-        list.list(|item| Ok(Placed::at(item, read(item)?)))
-    })?;
-    Ok(list.unwrap_or_default())
+    table.list(key, |item| Ok(Placed::at(item, read(item)?)))
 }
 
 fn owned_text(item: Item<'_>) -> Result<String, Fault> {

@@ -44,7 +44,6 @@ const OTHER_TABLES: [&str; 8] = [
 #[derive(Debug)]
 pub(crate) struct Document {
     pub(crate) policy: Policy,
-    pub(crate) ledger: Option<String>,
     /// The only tools that can run, unless a person may approve any other.
     pub(crate) runnable: Option<Tools>,
     pub(crate) mentions: Mentions,
@@ -72,7 +71,6 @@ pub(crate) fn compile(
 
     let Settings {
         mut builder,
-        ledger,
         runnable,
         names,
     } = Settings::read(&root)?;
@@ -108,7 +106,6 @@ pub(crate) fn compile(
     let policy = builder.build_from(source, &meaning).map_err(place)?;
     Ok(Document {
         policy,
-        ledger,
         runnable,
         mentions: Mentions::read(text, &root, reader.mentions)?,
         cases,

@@ -11,7 +11,7 @@ use crate::error::Fault;
 /// A policy's `[[price]]` entries. For each question, the first entry that matches the model and
 /// has an answer gives it.
 #[derive(Clone, Debug, Default)]
-pub struct Prices(Vec<Entry>);
+pub struct Prices(Vec<Price>);
 
 /// What a million tokens of each kind cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,15 +30,11 @@ pub struct Rates {
 }
 
 #[derive(Clone, Debug)]
-struct Entry {
+struct Price {
     model: GlobMatcher,
     rates: Option<Rates>,
-    max_output_tokens: Option<NonZeroU32>,
-    context_window: Option<NonZeroU32>,
-    image_tokens: Option<NonZeroU32>,
-    file_tokens: Option<NonZeroU32>,
-    item_tokens: Option<NonZeroU32>,
-    history_tokens: Option<NonZeroU32>,
+    /// Those of [`BOUND_KEYS`] that it sets, in that order.
+    bounds: Vec<(&'static str, NonZeroU32)>,
 }
 
 impl Prices {
@@ -49,38 +45,38 @@ impl Prices {
 
     /// The bound on output for a call that sets none.
     pub fn max_output_tokens(&self, model: &str) -> Option<NonZeroU32> {
-        self.first(model, |entry| entry.max_output_tokens)
+        self.bound(model, "max_output_tokens")
     }
 
     /// The most input that `model` takes, in tokens.
     pub fn context_window(&self, model: &str) -> Option<NonZeroU32> {
-        self.first(model, |entry| entry.context_window)
+        self.bound(model, "context_window")
     }
 
     /// What to reserve for each image.
     pub fn image_tokens(&self, model: &str) -> Option<NonZeroU32> {
-        self.first(model, |entry| entry.image_tokens)
+        self.bound(model, "image_tokens")
     }
 
     /// What to reserve for each file.
     pub fn file_tokens(&self, model: &str) -> Option<NonZeroU32> {
-        self.first(model, |entry| entry.file_tokens)
+        self.bound(model, "file_tokens")
     }
 
     /// What to reserve for each item that is given by its id or name.
     pub fn item_tokens(&self, model: &str) -> Option<NonZeroU32> {
-        self.first(model, |entry| entry.item_tokens)
+        self.bound(model, "item_tokens")
     }
 
     /// What to reserve for the earlier turns that the provider keeps.
     pub fn history_tokens(&self, model: &str) -> Option<NonZeroU32> {
-        self.first(model, |entry| entry.history_tokens)
+        self.bound(model, "history_tokens")
     }
 
     pub(super) fn read(root: &Table<'_>) -> Result<Self, Fault> {
         let keys = [["model"].as_slice(), &RATE_KEYS, &BOUND_KEYS].concat();
         let tables = root.tables("price")?.into_iter();
-        let entries = tables.map(|table| Entry::read(&table.only(&keys)?));
+        let entries = tables.map(|table| Price::read(&table.only(&keys)?));
         entries.collect::<Result<_, _>>().map(Self)
     }
 
@@ -97,16 +93,7 @@ impl Prices {
                 ];
                 RATE_KEYS.into_iter().zip(rates)
             });
-            let bounds = [
-                entry.max_output_tokens,
-                entry.context_window,
-                entry.image_tokens,
-                entry.file_tokens,
-                entry.item_tokens,
-                entry.history_tokens,
-            ];
-            let bounds = (BOUND_KEYS.into_iter().zip(bounds))
-                .filter_map(|(key, bound)| Some((key, bound?.get().into())));
+            let bounds = entry.bounds.iter().map(|(key, it)| (*key, it.get().into()));
             let parts: Vec<_> = rates
                 .chain(bounds)
                 .map(|(key, it)| format!("{key} {it}"))
@@ -118,18 +105,22 @@ impl Prices {
         })
     }
 
-    fn first<T>(&self, model: &str, answer: impl Fn(&Entry) -> Option<T>) -> Option<T> {
+    fn bound(&self, model: &str, key: &str) -> Option<NonZeroU32> {
+        self.first(model, |entry| {
+            Some(entry.bounds.iter().find(|(own, _)| *own == key)?.1)
+        })
+    }
+
+    fn first<T>(&self, model: &str, answer: impl Fn(&Price) -> Option<T>) -> Option<T> {
         let mut matching = self.0.iter().filter(|entry| entry.model.is_match(model));
         matching.find_map(answer)
     }
 }
 
-impl Entry {
+impl Price {
     fn read(table: &Table<'_>) -> Result<Self, Fault> {
         let has_any = |keys: &[&str]| keys.iter().any(|key| table.get(key).is_some());
-        let bound = |item: Item<'_>| {
-            NonZeroU32::new(item.count()?).ok_or_else(|| item.must_be("at least 1"))
-        };
+        let bound = |key| Some(table.get(key)?.positive().map(|it| (key, it)));
         let model = pattern(table.require("model")?)?;
         if !has_any(&RATE_KEYS) && !has_any(&BOUND_KEYS) {
             return Err(table.fault(
@@ -139,12 +130,10 @@ impl Entry {
         Ok(Self {
             model,
             rates: has_any(&RATE_KEYS).then(|| rates(table)).transpose()?,
-            max_output_tokens: table.read("max_output_tokens", bound)?,
-            context_window: table.read("context_window", bound)?,
-            image_tokens: table.read("image_tokens", bound)?,
-            file_tokens: table.read("file_tokens", bound)?,
-            item_tokens: table.read("item_tokens", bound)?,
-            history_tokens: table.read("history_tokens", bound)?,
+            bounds: BOUND_KEYS
+                .into_iter()
+                .filter_map(bound)
+                .collect::<Result<_, _>>()?,
         })
     }
 }

@@ -96,7 +96,7 @@ impl<'a> RuleReader<'a> {
         let expressions = std::mem::take(&mut self.expressions.usages);
         self.mentions
             .push(RuleMentions::read(name, table, matcher, expressions)?);
-        Ok(if table.read("mode", Item::observes)? == Some(true) {
+        Ok(if table.switch("mode", "enforce", "observe")? {
             rule.observe()
         } else {
             rule

@@ -20,7 +20,6 @@ const SCOPES: [(&str, HaltScope); 4] = [
 
 pub(super) struct Settings<'a> {
     pub(super) builder: PolicyBuilder,
-    pub(super) ledger: Option<String>,
     pub(super) runnable: Option<Tools>,
     pub(super) names: Names<'a>,
 }
@@ -68,22 +67,20 @@ impl<'a> Settings<'a> {
         let version = table.read("version", Item::text)?.unwrap_or("1");
         let allow = tools::read(table.require("allow")?)?;
         let mut builder = Policy::builder(name, version, allow.clone());
-        let escalates = table.read("unlisted", |item| {
-            item.choice(&[("deny", false), ("escalate", true)])
-        })? == Some(true);
+        let escalates = table.switch("unlisted", "deny", "escalate")?;
         if escalates {
             builder = builder.escalate_unlisted();
         }
-        if table.read("mode", Item::observes)? == Some(true) {
+        if table.switch("mode", "enforce", "observe")? {
             builder = builder.observe();
         }
-        let private = table.read("private", |item| item.list(Item::field))?;
-        for field in private.unwrap_or_default() {
+        for field in table.list("private", Item::field)? {
             builder = builder.private(field);
         }
+        let builder = validated(builder, &table)?;
+        table.read("ledger", ledger::check_for_record)?;
         Ok(Self {
-            builder: validated(builder, &table)?,
-            ledger: table.read("ledger", ledger::read_for_record)?,
+            builder,
             runnable: (!escalates).then_some(allow),
             names: Names::default(),
         })
@@ -94,9 +91,7 @@ fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fa
     let table = item
         .table()?
         .only(&["name", "contact", "quorum", "members"])?;
-    let quorum = table.read("quorum", |item| {
-        NonZeroU32::new(item.count()?).ok_or_else(|| item.must_be("at least 1"))
-    })?;
+    let quorum = table.read("quorum", Item::positive)?;
     let text = |key| table.read(key, Item::text).map(Option::unwrap_or_default);
     let mut builder = builder.authority(
         text("name")?,

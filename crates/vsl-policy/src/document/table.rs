@@ -1,6 +1,7 @@
 //! Reads TOML values as the types that a policy needs, and knows where each is written.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -73,6 +74,20 @@ impl<'a> Table<'a> {
         self.get(key).map(read).transpose()
     }
 
+    /// Reads each item of the list `key`. An absent list is empty.
+    pub(super) fn list<T>(
+        &self,
+        key: &str,
+        read: impl FnMut(Item<'a>) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Fault> {
+        self.get(key).map_or(Ok(Vec::new()), |item| item.list(read))
+    }
+
+    /// Whether `key` is the word `on`. It may also be absent, or the word `off`.
+    pub(super) fn switch(&self, key: &str, off: &str, on: &str) -> Result<bool, Fault> {
+        Ok(self.read(key, |item| item.choice(&[(off, false), (on, true)]))? == Some(true))
+    }
+
     /// The tables written as `[[key]]`.
     pub(super) fn tables(&self, key: &str) -> Result<Vec<Table<'a>>, Fault> {
         match self.get(key) {
@@ -97,7 +112,7 @@ impl<'a> Table<'a> {
         Fault::new(self.span.clone(), message)
     }
 
-    /// Points a governor's error at the key that it starts with, or else at this table.
+    /// Points an error of the policy's builder at the key that it starts with, or else at this table.
     pub(super) fn blame(&self, message: &str) -> Fault {
         let key = message
             .strip_prefix('`')
@@ -207,6 +222,10 @@ impl<'a> Item<'a> {
         count.ok_or_else(|| self.must_be("a whole number from 0 to 4294967295"))
     }
 
+    pub(super) fn positive(self) -> Result<NonZeroU32, Fault> {
+        NonZeroU32::new(self.count()?).ok_or_else(|| self.must_be("at least 1"))
+    }
+
     pub(super) fn duration(self) -> Result<Duration, Fault> {
         let text = self
             .value()
@@ -242,10 +261,5 @@ impl<'a> Item<'a> {
                 choices.iter().map(|(name, _)| *name),
             ))
         })
-    }
-
-    /// Whether a `mode` says to observe.
-    pub(super) fn observes(self) -> Result<bool, Fault> {
-        self.choice(&[("enforce", false), ("observe", true)])
     }
 }

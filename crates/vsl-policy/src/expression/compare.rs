@@ -10,25 +10,25 @@ use super::masked;
 use super::meter::Meter;
 use super::value::{Val, deeper};
 
-type Answer = Result<bool, Cause<'static>>;
+type Compared = Result<bool, Cause<'static>>;
 
 #[derive(Clone, Copy)]
 pub(super) enum Relation {
     Equal,
     Unequal,
-    Order(Order),
+    Order(Inequality),
     In,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Order {
+pub(super) enum Inequality {
     Less,
     AtMost,
     AtLeast,
     Greater,
 }
 
-impl Order {
+impl Inequality {
     pub(super) fn accepts(self, ordering: Ordering) -> bool {
         match self {
             Self::Less => ordering.is_lt(),
@@ -40,7 +40,7 @@ impl Order {
 }
 
 impl Relation {
-    pub(super) fn holds<'a>(self, left: Val<'a>, right: Val<'a>, meter: &Meter<'a>) -> Answer {
+    pub(super) fn holds<'a>(self, left: Val<'a>, right: Val<'a>, meter: &Meter<'a>) -> Compared {
         match self {
             Self::Equal => equal(left, right, meter, Value::MAX_DEPTH),
             Self::Unequal => equal(left, right, meter, Value::MAX_DEPTH).map(|same| !same),
@@ -71,7 +71,7 @@ pub(super) fn order(
 
 // No loop here stops early, so that a clash of types fails wherever it is.
 
-fn equal<'a>(left: Val<'a>, right: Val<'a>, meter: &Meter<'a>, levels: usize) -> Answer {
+fn equal<'a>(left: Val<'a>, right: Val<'a>, meter: &Meter<'a>, levels: usize) -> Compared {
     match (left, right) {
         (Val::Null, other) | (other, Val::Null) => Ok(matches!(other, Val::Null)),
         (Val::Masked(masked), other) | (other, Val::Masked(masked)) => {
@@ -106,7 +106,7 @@ fn equal<'a>(left: Val<'a>, right: Val<'a>, meter: &Meter<'a>, levels: usize) ->
     }
 }
 
-fn is_in<'a>(needle: Val<'a>, collection: Val<'a>, meter: &Meter<'a>) -> Answer {
+fn is_in<'a>(needle: Val<'a>, collection: Val<'a>, meter: &Meter<'a>) -> Compared {
     match (needle, collection) {
         (_, Val::List(list)) => list.items(meter).try_fold(false, |found, item| {
             Ok(equal(needle, item?, meter, Value::MAX_DEPTH)? || found)

@@ -112,7 +112,7 @@ impl<'a> Evaluator<'a> {
         self.environment.ok_or(ILL_FORMED)
     }
 
-    /// Turns an error message from the governor into a cause.
+    /// Turns an error message from the environment into a cause.
     pub(super) fn relay(&self, reason: &str) -> Cause<'a> {
         self.meter
             .keep_text(reason)
@@ -238,15 +238,8 @@ impl<'a> Evaluator<'a> {
         outer: Scope<'_, 'a>,
     ) -> Evaluated<'a> {
         let items = self.range(range, outer)?;
-        let test = |item: Evaluated<'a>| {
-            self.truth(
-                body,
-                Some(&Binding {
-                    value: item?,
-                    outer,
-                }),
-            )
-        };
+        let bind = |value| Binding { value, outer };
+        let test = |item: Evaluated<'a>| self.truth(body, Some(&bind(item?)));
         match comprehension {
             Comprehension::All => decide(false, items.map(test)),
             Comprehension::Exists => decide(true, items.map(test)),
@@ -259,15 +252,9 @@ impl<'a> Evaluator<'a> {
                 Ok(keep) => keep.then_some(item),
                 Err(failure) => Some(Err(failure)),
             })),
-            Comprehension::Map => self.list(items.map(|item| {
-                self.evaluate(
-                    body,
-                    Some(&Binding {
-                        value: item?,
-                        outer,
-                    }),
-                )
-            })),
+            Comprehension::Map => {
+                self.list(items.map(|item| self.evaluate(body, Some(&bind(item?)))))
+            }
         }
     }
 

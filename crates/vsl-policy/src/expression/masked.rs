@@ -14,7 +14,7 @@ const STEPS_PER_TRY: usize = 4;
 /// Takes the place of each mask in a URL.
 const STAND_IN: &str = "maskedspan";
 
-type Answer = Result<Option<bool>, Cause<'static>>;
+type IfKnown = Result<Option<bool>, Cause<'static>>;
 
 pub(super) fn equal(
     masked: Masked<'_>,
@@ -85,7 +85,7 @@ pub(super) fn call<'a>(
     answer.map(Val::Bool).ok_or(Cause::Masked)
 }
 
-fn is_text(masked: Masked<'_>, text: &str, meter: &Meter<'_>) -> Answer {
+fn is_text(masked: Masked<'_>, text: &str, meter: &Meter<'_>) -> IfKnown {
     meter.charge(STEPS_PER_TRY + text.len() / BYTES_PER_STEP)?;
     Ok(masked.is_text(text))
 }
@@ -105,7 +105,7 @@ fn find(
     text: &str,
     starts: impl IntoIterator<Item = usize>,
     meter: &Meter<'_>,
-) -> Answer {
+) -> IfKnown {
     meter.charge_bytes(text.len())?;
     let first = part.visible().next().unwrap_or_default();
     if !text.contains(first) {

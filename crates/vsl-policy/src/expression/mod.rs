@@ -65,6 +65,7 @@ pub(crate) struct CompileError {
 /// A checked expression.
 pub(crate) struct Program {
     root: Node,
+    /// Without comments or spacing, and followed by each definition that it uses.
     text: String,
     label: String,
     usage: Arc<Usage>,
@@ -74,19 +75,7 @@ pub(crate) struct Program {
 impl Program {
     /// Parsing recurses deeply, so call this on a large stack.
     pub(crate) fn compile(source: &str, setting: Setting<'_>) -> Result<Self, CompileError> {
-        let syntax = syntax::parse(source)?;
-        let lower::Tree {
-            root,
-            text,
-            uses_folder,
-        } = lower::lower(&syntax, setting)?;
-        Ok(Self {
-            usage: Arc::new(reads::of(&root)),
-            text,
-            label: syntax.text(),
-            folder: uses_folder.then(|| Arc::clone(setting.folder)),
-            root,
-        })
+        lower::lower(&syntax::parse(source)?, setting)
     }
 
     /// Whether it reads `policy_folder`, or some `within` may be given a relative folder.
@@ -160,7 +149,7 @@ impl Evaluate for Program {
 }
 
 impl CompileError {
-    fn at(span: Option<Range<usize>>, message: String) -> Self {
+    pub(crate) fn at(span: Option<Range<usize>>, message: String) -> Self {
         Self {
             span,
             ..message.into()

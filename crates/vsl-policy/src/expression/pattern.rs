@@ -26,13 +26,13 @@ const MAX_SHORT_WORK: usize = 1 << 16;
 const WORK_PER_STEP: usize = 16;
 const CACHE_BYTES_PER_STEP: usize = 8;
 
-pub(super) struct Pattern {
+pub(super) struct MeteredRegex {
     regex: Regex,
     /// A cache for short searches. It changes neither answer nor charge.
     warm: Mutex<Option<dfa::Cache>>,
 }
 
-impl Pattern {
+impl MeteredRegex {
     pub(super) fn new(pattern: &str) -> Result<Self, String> {
         let invalid = |cause: &dyn std::fmt::Display| format!("invalid pattern: {cause}");
         let syntax = ast::parse::Parser::new()

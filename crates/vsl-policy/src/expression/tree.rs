@@ -6,7 +6,7 @@ use super::arithmetic::Operator;
 use super::compare::Relation;
 use super::functions::Function;
 use super::kind::Kinds;
-use super::pattern::Pattern;
+use super::pattern::MeteredRegex;
 use super::value::Val;
 
 pub(super) struct Node {
@@ -45,8 +45,8 @@ pub(super) enum Op {
     Compare(Relation),
     Arithmetic(Operator),
     Call(&'static Function),
-    Matches(Box<Pattern>),
-    FindAll(Box<Pattern>),
+    Matches(Box<MeteredRegex>),
+    FindAll(Box<MeteredRegex>),
     Within,
     /// Its operands are the path and, if there is one, the home folder.
     Resolve,

@@ -84,14 +84,8 @@ impl<'a> Evaluator<'a> {
             (Op::Each(_), [range, body]) => {
                 self.gather(range, outer, paths)?;
                 // No path may read this variable, so any value will do.
-                self.gather(
-                    body,
-                    Some(&Binding {
-                        value: Val::Null,
-                        outer,
-                    }),
-                    paths,
-                )?;
+                let value = Val::Null;
+                self.gather(body, Some(&Binding { value, outer }), paths)?;
             }
             (_, operands) => operands
                 .iter()

@@ -11,9 +11,10 @@ use std::collections::BTreeMap;
 
 use vsl_ledger::Digest;
 
-use self::report::Severity;
-pub use self::report::{ServerFinding, ServerReport};
+pub use self::report::ServerReport;
+use self::report::{ServerFinding, Severity};
 use crate::document::{Document, RuleMentions};
+use crate::error::printable;
 
 /// Whether a tool's schema has some field.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +48,7 @@ pub(crate) fn compare(
     comparison.allowed_names();
     comparison.private_fields();
     for rule in &mentions.rules {
-        comparison.rule_names(rule);
+        comparison.unmatched(&rule.tools, Some(rule));
         comparison.rule_fields(rule);
         comparison.pin(rule);
     }
@@ -98,10 +99,13 @@ impl<'a> Comparison<'a> {
         message: &str,
         nearest: Option<&str>,
     ) {
-        let line = self.line_starts.partition_point(|start| *start <= at) + 1;
-        let rule = rule.map(|rule| rule.name.as_str());
-        self.findings
-            .push(ServerFinding::new(severity, line, rule, message, nearest));
+        self.findings.push(ServerFinding {
+            line: self.line_starts.partition_point(|start| *start <= at) + 1,
+            severity,
+            rule: rule.map(|rule| rule.name.clone()),
+            message: printable(message),
+            nearest: nearest.map(printable),
+        });
     }
 }
 

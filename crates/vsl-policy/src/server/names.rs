@@ -20,11 +20,7 @@ impl Comparison<'_> {
         }
     }
 
-    pub(super) fn rule_names(&mut self, rule: &RuleMentions) {
-        self.unmatched(&rule.tools, Some(rule));
-    }
-
-    fn unmatched(&mut self, list: &[Placed<String>], rule: Option<&RuleMentions>) {
+    pub(super) fn unmatched(&mut self, list: &[Placed<String>], rule: Option<&RuleMentions>) {
         let tools = || self.tools.keys().copied();
         let entries: Vec<_> = list
             .iter()

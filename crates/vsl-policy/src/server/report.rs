@@ -29,11 +29,6 @@ impl ServerReport {
     pub fn passed(&self) -> bool {
         self.ok
     }
-
-    /// The findings, in the order of the file.
-    pub fn findings(&self) -> &[ServerFinding] {
-        &self.findings
-    }
 }
 
 impl fmt::Display for ServerReport {
@@ -56,31 +51,15 @@ impl fmt::Display for ServerReport {
 
 /// One place where a policy names what the server lacks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct ServerFinding {
-    line: usize,
-    severity: Severity,
-    rule: Option<String>,
-    message: String,
-    nearest: Option<String>,
+pub(super) struct ServerFinding {
+    pub(super) line: usize,
+    pub(super) severity: Severity,
+    pub(super) rule: Option<String>,
+    pub(super) message: String,
+    pub(super) nearest: Option<String>,
 }
 
 impl ServerFinding {
-    pub(super) fn new(
-        severity: Severity,
-        line: usize,
-        rule: Option<&str>,
-        message: &str,
-        nearest: Option<&str>,
-    ) -> Self {
-        Self {
-            line,
-            severity,
-            rule: rule.map(str::to_owned),
-            message: printable(message),
-            nearest: nearest.map(printable),
-        }
-    }
-
     /// Whether this fails the check. If not, it may well be meant for another server.
     fn is_failure(&self) -> bool {
         self.severity == Severity::Failure

@@ -175,15 +175,19 @@ fn a_failed_test_says_what_was_expected_and_what_happened() {
         ),
     ] {
         let report = check(limit, steps);
-        let failure = report.tests()[0].failure().unwrap();
-        assert!(!report.passed() && failure.got().contains(got), "{report}");
-        assert_eq!((failure.step(), failure.expected()), (step, expected));
+        let failure = json!(report.tests()[0].failure());
+        let found = failure["got"].as_str().unwrap();
+        assert!(!report.passed() && found.contains(got), "{report}");
+        assert_eq!(
+            (&failure["step"], &failure["expected"]),
+            (&json!(step), &json!(expected))
+        );
     }
     let own = check(
         "[[approval]]\nname = 'r'",
         &["PAY, expect = 'escalate'", "approve = 'a'"],
     );
-    assert_eq!(own.tests()[0].failure().unwrap().step(), 2);
+    assert_eq!(json!(own.tests()[0].failure())["step"], 2);
 
     let failure = json!({ "step": 1, "expected": "deny", "got": "allow" });
     assert_eq!(

@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use vsl_policy::{PolicyFile, ledger_of};
 
 use crate::{HEAD, parse, save};
@@ -37,17 +35,13 @@ fn words_and_units_take_any_letter_case() {
 fn the_ledger_lies_beside_the_policy() {
     let path = save("beside", format!("{HEAD}ledger = 'logs/l.jsonl'"));
     let expected = path.with_file_name("logs").join("l.jsonl");
-    assert_eq!(
-        PolicyFile::load(&path).unwrap().ledger(),
-        Some(expected.as_path())
-    );
+    assert!(PolicyFile::load(&path).is_ok());
     assert_eq!(ledger_of(&path), Ok(Some(expected)));
-    assert_eq!(parse("").unwrap().ledger(), None);
+    assert_eq!(ledger_of(save("none", HEAD)), Ok(None));
     let url = "postgres://db.example/vsl";
-    assert_eq!(
-        parse(&format!("ledger = '{url}'")).unwrap().ledger(),
-        Some(Path::new(url))
-    );
+    let path = save("url", format!("{HEAD}ledger = '{url}'"));
+    assert!(PolicyFile::load(&path).is_ok());
+    assert_eq!(ledger_of(&path), Ok(Some(url.into())));
 }
 
 #[test]

@@ -26,7 +26,9 @@ fn findings(allow: &str, rest: &str) -> Vec<String> {
     let file = PolicyFile::parse(&text.replace('\n', "\r\n"), Path::new(".")).unwrap();
     let tools = server.as_object().unwrap().keys();
     let report = file.check_server(tools.map(|name| (name.as_str(), Digest::of(name))), lookup);
-    let lines: Vec<String> = report.findings().iter().map(ToString::to_string).collect();
+    let mut lines: Vec<String> = report.to_string().lines().map(str::to_owned).collect();
+    // The last line only counts the others.
+    lines.pop();
     assert_eq!(
         report.passed(),
         !lines.iter().any(|line| line.starts_with("FAILED"))

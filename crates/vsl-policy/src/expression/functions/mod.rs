@@ -2,7 +2,6 @@
 
 mod convert;
 mod host;
-mod lists;
 mod numbers;
 mod shell;
 mod text;
@@ -67,7 +66,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         text::index_of,
     )),
     optional(function("join", &[LIST, STRING], STRING, text::join)),
-    function("flatten", &[LIST], LIST, lists::flatten),
+    function("flatten", &[LIST], LIST, numbers::flatten),
     function("sum", &[LIST], NUMBER, numbers::sum),
     function("min", &[LIST], Kinds::ORDERED, numbers::min),
     function("max", &[LIST], Kinds::ORDERED, numbers::max),

@@ -1,4 +1,4 @@
-//! Functions on numbers, and on lists of them.
+//! Functions on numbers and on lists.
 
 use std::cmp::Ordering;
 
@@ -7,7 +7,7 @@ use crate::expression::failure::{Cause, ILL_FORMED};
 use crate::expression::kind::Kinds;
 use crate::expression::meter::Meter;
 use crate::expression::number::Number;
-use crate::expression::value::{Computed, Val};
+use crate::expression::value::{Computed, List, Val};
 
 pub(super) fn negate<'a>(arguments: &[Val<'a>], _: &Meter<'a>) -> Computed<'a> {
     match arguments {
@@ -69,4 +69,20 @@ fn extreme<'a>(arguments: &[Val<'a>], meter: &Meter<'a>, better: Ordering) -> Co
                 best
             })
         })
+}
+
+pub(super) fn flatten<'a>(arguments: &[Val<'a>], meter: &Meter<'a>) -> Computed<'a> {
+    let [Val::List(lists)] = arguments else {
+        return Err(ILL_FORMED);
+    };
+    let mut items = Vec::new();
+    for list in lists.items(meter) {
+        match list? {
+            Val::List(list) => list
+                .items(meter)
+                .try_for_each(|item| item.map(|item| items.push(item)))?,
+            other => return Err(other.is_not(Kinds::LIST)),
+        }
+    }
+    Ok(Val::List(List::Built(meter.keep_items(&items))))
 }

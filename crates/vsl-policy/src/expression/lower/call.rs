@@ -4,9 +4,9 @@ use cel::common::ast::{CallExpr, operators};
 
 use super::{Lowered, Lowering, node};
 use crate::expression::arithmetic::Operator;
-use crate::expression::compare::{Order, Relation};
+use crate::expression::compare::{Inequality, Relation};
 use crate::expression::functions::{self, FUNCTIONS};
-use crate::expression::pattern::Pattern;
+use crate::expression::pattern::MeteredRegex;
 use crate::expression::tree::{Node, Op};
 use crate::expression::within;
 use crate::suggest::unknown;
@@ -108,10 +108,10 @@ fn operator(name: &str) -> Option<Op> {
         operators::CONDITIONAL => Op::Conditional,
         operators::EQUALS => Op::Compare(Relation::Equal),
         operators::NOT_EQUALS => Op::Compare(Relation::Unequal),
-        operators::LESS => Op::Compare(Relation::Order(Order::Less)),
-        operators::LESS_EQUALS => Op::Compare(Relation::Order(Order::AtMost)),
-        operators::GREATER => Op::Compare(Relation::Order(Order::Greater)),
-        operators::GREATER_EQUALS => Op::Compare(Relation::Order(Order::AtLeast)),
+        operators::LESS => Op::Compare(Relation::Order(Inequality::Less)),
+        operators::LESS_EQUALS => Op::Compare(Relation::Order(Inequality::AtMost)),
+        operators::GREATER => Op::Compare(Relation::Order(Inequality::Greater)),
+        operators::GREATER_EQUALS => Op::Compare(Relation::Order(Inequality::AtLeast)),
         operators::IN => Op::Compare(Relation::In),
         operators::ADD => Op::Arithmetic(Operator::Add),
         operators::SUBSTRACT => Op::Arithmetic(Operator::Subtract),
@@ -126,11 +126,11 @@ fn operator(name: &str) -> Option<Op> {
 
 /// A pattern must be a literal: the cost of compiling one is unknown, so an action may not choose
 /// it.
-fn compile(pattern: &Node) -> Result<Box<Pattern>, String> {
+fn compile(pattern: &Node) -> Result<Box<MeteredRegex>, String> {
     let text = pattern
         .constant_text()
         .ok_or("a pattern must be a string literal; join several with `|`")?;
-    Pattern::new(text).map(Box::new)
+    MeteredRegex::new(text).map(Box::new)
 }
 
 fn no_function(name: &str) -> String {

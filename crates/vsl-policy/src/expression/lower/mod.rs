@@ -2,18 +2,20 @@
 
 mod call;
 mod comprehension;
-mod definition;
 
 use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
 
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, MapExpr, SelectExpr};
 
 use self::comprehension::Local;
+use super::definitions::Body;
 use super::kind::ValueKind;
 use super::syntax::{MAX_DEPTH, Syntax, too_deep};
 use super::tree::{Node, Op, Variable};
 use super::value::{Type, Val};
-use super::{CompileError, Setting, typing};
+use super::{CompileError, Program, Setting, reads, typing};
 use crate::suggest::unknown;
 
 type Lowered<T = Node> = Result<T, CompileError>;
@@ -31,14 +33,7 @@ const TYPE_NAMES: [(&str, Type); 8] = [
 
 const OTHER_NAMES: [&str; 4] = ["facts", "true", "false", "null"];
 
-pub(super) struct Tree {
-    pub(super) root: Node,
-    /// Without comments or spacing, and followed by each definition that it uses.
-    pub(super) text: String,
-    pub(super) uses_folder: bool,
-}
-
-pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<Tree> {
+pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<Program> {
     let mut lowering = Lowering {
         syntax,
         setting,
@@ -55,10 +50,12 @@ pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<Tree> 
         .iter()
         .map(|(name, text)| format!("{name}={text}"));
     let texts: Vec<String> = [syntax.text()].into_iter().chain(used).collect();
-    Ok(Tree {
+    Ok(Program {
+        usage: Arc::new(reads::of(&root)),
         root,
         text: texts.join("; "),
-        uses_folder: lowering.uses_folder,
+        label: syntax.text(),
+        folder: lowering.uses_folder.then(|| Arc::clone(setting.folder)),
     })
 }
 
@@ -160,6 +157,35 @@ impl<'a> Lowering<'a> {
             }
         };
         Err(self.refuse(name, message))
+    }
+
+    /// A name from `[define]`.
+    fn definition(&mut self, name: &str) -> Lowered<Option<Node>> {
+        let found = self.setting.definitions.expand(name);
+        let Some((name, definition)) = found.map_err(|message| self.refuse(name, message))? else {
+            return Ok(None);
+        };
+        if self.open.contains(&name) {
+            return Err(self.refuse(name, format!("`{name}` is defined by way of itself")));
+        }
+        self.used.insert(name, &definition.text);
+        let syntax = match &definition.body {
+            Body::List(list) => return node(Op::Json(list.clone()), Vec::new()).map(Some),
+            Body::Expression(syntax) => syntax,
+        };
+        // A definition must mean the same everywhere, so local variables are hidden from it.
+        let outer = (
+            mem::replace(&mut self.syntax, syntax),
+            mem::take(&mut self.locals),
+        );
+        self.open.push(name);
+        let lowered = self.lower(&syntax.tree);
+        self.open.pop();
+        (self.syntax, self.locals) = outer;
+        lowered.map(Some).map_err(|mut error| {
+            error.definition.get_or_insert_with(|| name.to_owned());
+            error
+        })
     }
 
     fn select(&mut self, select: &'a SelectExpr) -> Lowered {
