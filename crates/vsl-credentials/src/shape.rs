@@ -208,7 +208,6 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
     };
     let variable = value.strip_prefix('$').is_some_and(|name| {
         let name = name.strip_prefix("env:").unwrap_or(name);
-
         name.chars().all(|c| is_identifier(c) || c == '.')
             && (is_name(name) || !is_random(name))
             && (!has_digit(name) || !has_lower(name) || name.contains('_'))

@@ -4,12 +4,11 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bom::BOM;
-use crate::entry::Key;
+use crate::entry::EntryKey;
 use crate::error::Flaw;
 use crate::line::LineReader;
 use crate::store::{Line, Source, StoreError};
-use crate::{Break, Checkpoint, Digest, Entry, MAX_LINE_BYTES, Spelling};
+use crate::{BOM, Break, Checkpoint, Digest, Entry, MAX_LINE_BYTES, Spelling};
 
 /// An incomplete last line. Its write was interrupted, and so was never acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -78,7 +77,7 @@ impl Cursor {
                 found: entry.sequence,
             });
         }
-        if !entry.fields.holds(Key::PrevHash, &previous) {
+        if !entry.fields.holds(EntryKey::PrevHash, &previous) {
             return Err(Flaw::WrongLink);
         }
         Ok(())

@@ -9,7 +9,7 @@ use serde_json::json;
 use uuid::Uuid;
 use vsl_metrics::RULES_VERSION;
 
-use crate::entry::{KEYS, Key, RECORD_KEY};
+use crate::entry::{EntryKey, KEYS, RECORD_KEY};
 use crate::json::spell::{Speller, write_python_float, write_string};
 use crate::{Digest, Entry, EntryType, Error};
 
@@ -177,22 +177,22 @@ impl Draft {
             out.push(b':');
             let start = out.len();
             match key {
-                Key::CausedBy => write_optional(&mut out, self.cause.as_deref()),
-                Key::ClusterKey => write_optional(&mut out, self.cluster.as_deref()),
-                Key::DecisionId => write_optional(&mut out, self.decision.as_deref()),
-                Key::InstanceId => write_optional(&mut out, self.instance.as_deref()),
-                Key::EntryHash => write_hash(&mut out, Digest::ZERO),
-                Key::PrevHash => write_hash(&mut out, previous),
-                Key::EntryId => {
+                EntryKey::CausedBy => write_optional(&mut out, self.cause.as_deref()),
+                EntryKey::ClusterKey => write_optional(&mut out, self.cluster.as_deref()),
+                EntryKey::DecisionId => write_optional(&mut out, self.decision.as_deref()),
+                EntryKey::InstanceId => write_optional(&mut out, self.instance.as_deref()),
+                EntryKey::EntryHash => write_hash(&mut out, Digest::ZERO),
+                EntryKey::PrevHash => write_hash(&mut out, previous),
+                EntryKey::EntryId => {
                     let id = self.id.unwrap_or_else(Uuid::new_v4);
                     write_string(&mut out, id.hyphenated().encode_lower(&mut [0; 36]));
                 }
-                Key::EntryType => write_string(&mut out, self.kind.as_str()),
-                Key::IdentityKey => write_string(&mut out, &self.identity),
-                Key::Payload => out.extend_from_slice(payload.as_bytes()),
-                Key::SchemaVersion => write_string(&mut out, "1.0"),
-                Key::Sequence => out.extend_from_slice(sequence.to_string().as_bytes()),
-                Key::Timestamp => write_python_float(&mut out, timestamp),
+                EntryKey::EntryType => write_string(&mut out, self.kind.as_str()),
+                EntryKey::IdentityKey => write_string(&mut out, &self.identity),
+                EntryKey::Payload => out.extend_from_slice(payload.as_bytes()),
+                EntryKey::SchemaVersion => write_string(&mut out, "1.0"),
+                EntryKey::Sequence => out.extend_from_slice(sequence.to_string().as_bytes()),
+                EntryKey::Timestamp => write_python_float(&mut out, timestamp),
             }
             *value = start..out.len();
         }
@@ -200,7 +200,7 @@ impl Draft {
         into.fields.text =
             String::from_utf8(out).map_err(|error| Error::InvalidEntry(error.to_string()))?;
         (into.kind, into.sequence, into.hash) = (self.kind, sequence, into.fields.hash());
-        let quoted = into.fields.range(Key::EntryHash);
+        let quoted = into.fields.range(EntryKey::EntryHash);
         into.fields
             .text
             .replace_range(quoted.start + 1..quoted.end - 1, &into.hash.to_string());

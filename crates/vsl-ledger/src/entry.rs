@@ -66,7 +66,7 @@ impl fmt::Display for EntryType {
 
 /// An entry's keys, in the order in which they are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Key {
+pub(crate) enum EntryKey {
     CausedBy,
     ClusterKey,
     DecisionId,
@@ -82,20 +82,20 @@ pub(crate) enum Key {
     Timestamp,
 }
 
-pub(crate) const KEYS: [(Key, &str); 13] = [
-    (Key::CausedBy, "caused_by"),
-    (Key::ClusterKey, "cluster_key"),
-    (Key::DecisionId, "decision_id"),
-    (Key::EntryHash, "entry_hash"),
-    (Key::EntryId, "entry_id"),
-    (Key::EntryType, "entry_type"),
-    (Key::IdentityKey, "identity_key"),
-    (Key::InstanceId, "instance_id"),
-    (Key::Payload, "payload"),
-    (Key::PrevHash, "prev_hash"),
-    (Key::SchemaVersion, "schema_version"),
-    (Key::Sequence, "sequence"),
-    (Key::Timestamp, "timestamp"),
+pub(crate) const KEYS: [(EntryKey, &str); 13] = [
+    (EntryKey::CausedBy, "caused_by"),
+    (EntryKey::ClusterKey, "cluster_key"),
+    (EntryKey::DecisionId, "decision_id"),
+    (EntryKey::EntryHash, "entry_hash"),
+    (EntryKey::EntryId, "entry_id"),
+    (EntryKey::EntryType, "entry_type"),
+    (EntryKey::IdentityKey, "identity_key"),
+    (EntryKey::InstanceId, "instance_id"),
+    (EntryKey::Payload, "payload"),
+    (EntryKey::PrevHash, "prev_hash"),
+    (EntryKey::SchemaVersion, "schema_version"),
+    (EntryKey::Sequence, "sequence"),
+    (EntryKey::Timestamp, "timestamp"),
 ];
 
 /// An entry's text in the hashed spelling, and where each key's value lies in it. An absent key
@@ -107,29 +107,29 @@ pub(crate) struct Fields {
 }
 
 impl Fields {
-    pub(crate) fn range(&self, key: Key) -> Range<usize> {
+    pub(crate) fn range(&self, key: EntryKey) -> Range<usize> {
         self.values.get(key as usize).cloned().unwrap_or_default()
     }
 
     /// An absent key reads as vsl-core reads it.
-    pub(crate) fn get(&self, key: Key) -> Raw<'_> {
+    pub(crate) fn get(&self, key: EntryKey) -> Raw<'_> {
         match self.text.get(self.range(key)) {
             Some(value) if !value.is_empty() => Raw::new(value),
-            _ if key == Key::Payload => Raw::new("{}"),
+            _ if key == EntryKey::Payload => Raw::new("{}"),
             _ => Raw::NULL,
         }
     }
 
     /// Whether the value under `key` is `hash`.
-    pub(crate) fn holds(&self, key: Key, hash: &Digest) -> bool {
+    pub(crate) fn holds(&self, key: EntryKey, hash: &Digest) -> bool {
         matches!(self.get(key).json().as_bytes(), [b'"', hex @ .., b'"'] if hex == hash.hex())
     }
 
     /// The hash of a text that has all 13 keys: everything but its `entry_hash` member.
     pub(crate) fn hash(&self) -> Digest {
         let (before, after) = (
-            self.range(Key::DecisionId).end,
-            self.range(Key::EntryHash).end,
+            self.range(EntryKey::DecisionId).end,
+            self.range(EntryKey::EntryHash).end,
         );
         let text = self.text.as_bytes();
         Digest::of_parts(
@@ -179,42 +179,40 @@ impl Entry {
 
     /// Its own id.
     pub fn entry_id(&self) -> Cow<'_, str> {
-        self.fields.get(Key::EntryId).text()
+        self.fields.get(EntryKey::EntryId).text()
     }
 
     /// Whom it concerns.
     pub fn identity_key(&self) -> Cow<'_, str> {
-        self.fields.get(Key::IdentityKey).text()
+        self.fields.get(EntryKey::IdentityKey).text()
     }
 
     /// That identity's cluster.
     pub fn cluster_key(&self) -> Option<Cow<'_, str>> {
-        self.optional(Key::ClusterKey)
-    }
-
-    /// That identity's instance.
-    pub fn instance_id(&self) -> Option<Cow<'_, str>> {
-        self.optional(Key::InstanceId)
+        self.optional(EntryKey::ClusterKey)
     }
 
     /// The decision that it is part of.
     pub fn decision_id(&self) -> Option<Cow<'_, str>> {
-        self.optional(Key::DecisionId)
+        self.optional(EntryKey::DecisionId)
     }
 
     /// The id of the entry that it answers.
     pub fn caused_by(&self) -> Option<Cow<'_, str>> {
-        self.optional(Key::CausedBy)
+        self.optional(EntryKey::CausedBy)
     }
 
     /// Seconds since the Unix epoch, as its writer gave them; NaN if that was no number.
     pub fn timestamp(&self) -> f64 {
-        self.fields.get(Key::Timestamp).as_f64().unwrap_or(f64::NAN)
+        self.fields
+            .get(EntryKey::Timestamp)
+            .as_f64()
+            .unwrap_or(f64::NAN)
     }
 
     /// What it says.
     pub fn payload(&self) -> Raw<'_> {
-        self.fields.get(Key::Payload)
+        self.fields.get(EntryKey::Payload)
     }
 
     /// The governor's data, if the payload has any.
@@ -229,7 +227,7 @@ impl Entry {
 
     /// Whether the entry before it has this hash.
     pub fn follows(&self, hash: Digest) -> bool {
-        self.fields.holds(Key::PrevHash, &hash)
+        self.fields.holds(EntryKey::PrevHash, &hash)
     }
 
     /// Its sequence and hash, to keep elsewhere.
@@ -248,7 +246,7 @@ impl Entry {
         self.typescript.as_ref().unwrap_or(&self.fields.text)
     }
 
-    fn optional(&self, key: Key) -> Option<Cow<'_, str>> {
+    fn optional(&self, key: EntryKey) -> Option<Cow<'_, str>> {
         self.fields.get(key).non_null().map(Raw::text)
     }
 }

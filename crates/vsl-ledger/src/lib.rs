@@ -23,7 +23,6 @@
 //! ```
 
 mod audit;
-mod bom;
 mod certificate;
 mod chain;
 mod checkpoint;
@@ -42,8 +41,6 @@ pub mod store;
 mod verify;
 
 pub use audit::{Audit, Check, CheckName, Enforcement, EnforcementVerdict, audit, audit_visiting};
-#[doc(hidden)]
-pub use bom::without_bom;
 pub use certificate::{Certificate, NotCertified};
 pub use chain::{Cursor, Torn};
 pub use checkpoint::Checkpoint;
@@ -62,3 +59,12 @@ pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// The identity on entries that concern no one agent.
 pub const GOVERNOR_IDENTITY: &str = "vsl:governor";
+
+/// The byte order mark, which some editors put at the start of a UTF-8 file.
+const BOM: &str = "\u{feff}";
+
+/// `text` without the byte order marks at its start.
+#[doc(hidden)]
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BOM)
+}

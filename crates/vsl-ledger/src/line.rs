@@ -3,23 +3,27 @@
 use std::ops::Range;
 use std::str::FromStr;
 
-use crate::entry::{Fields, KEYS, Key};
+use crate::entry::{EntryKey, Fields, KEYS};
 use crate::error::Flaw;
 use crate::json::spell::{Dialect, Speller};
 use crate::{Digest, Entry, EntryType, Error, MAX_LINE_BYTES, Spelling};
 
-const REQUIRED: [Key; 7] = [
-    Key::EntryHash,
-    Key::EntryId,
-    Key::EntryType,
-    Key::IdentityKey,
-    Key::PrevHash,
-    Key::Sequence,
-    Key::Timestamp,
+const REQUIRED: [EntryKey; 7] = [
+    EntryKey::EntryHash,
+    EntryKey::EntryId,
+    EntryKey::EntryType,
+    EntryKey::IdentityKey,
+    EntryKey::PrevHash,
+    EntryKey::Sequence,
+    EntryKey::Timestamp,
 ];
 
 /// The keys that vsl-core's first format neither had nor hashed.
-const LATER: [Key; 3] = [Key::CausedBy, Key::DecisionId, Key::SchemaVersion];
+const LATER: [EntryKey; 3] = [
+    EntryKey::CausedBy,
+    EntryKey::DecisionId,
+    EntryKey::SchemaVersion,
+];
 
 /// Reads one entry apart from its chain: its own hash is checked, and its link is not.
 impl FromStr for Entry {
@@ -60,13 +64,13 @@ impl LineReader {
             &mut self.entry.fields,
         )?;
         let fields = &self.entry.fields;
-        let kind = fields.get(Key::EntryType).json().trim_matches('"');
+        let kind = fields.get(EntryKey::EntryType).json().trim_matches('"');
         let kind = EntryType::ALL
             .into_iter()
             .find(|known| known.as_str() == kind);
         self.entry.kind = kind.ok_or(Flaw::UnknownType)?;
         self.entry.sequence = fields
-            .get(Key::Sequence)
+            .get(EntryKey::Sequence)
             .json()
             .parse()
             .map_err(|_| Flaw::BadSequence)?;
@@ -78,7 +82,7 @@ impl LineReader {
     fn claimed_hash(&mut self, line: &str) -> Result<(Digest, Spelling), Flaw> {
         self.entry.typescript = None;
         let fields = &self.entry.fields;
-        let holds = |hash: &Digest| fields.holds(Key::EntryHash, hash);
+        let holds = |hash: &Digest| fields.holds(EntryKey::EntryHash, hash);
         if let Some(hash) = Some(hash_without(fields, &[])).filter(holds) {
             return Ok((hash, Spelling::Python));
         }
@@ -131,13 +135,13 @@ fn split(
     }
 }
 
-fn hash_without(fields: &Fields, omitted: &[Key]) -> Digest {
+fn hash_without(fields: &Fields, omitted: &[EntryKey]) -> Digest {
     if omitted.is_empty() && !fields.values.iter().any(Range::is_empty) {
         return fields.hash();
     }
     let hashed = KEYS
         .into_iter()
-        .filter(|(key, _)| *key != Key::EntryHash && !omitted.contains(key));
+        .filter(|(key, _)| *key != EntryKey::EntryHash && !omitted.contains(key));
     let members: Vec<String> = hashed
         .map(|(key, name)| format!("\"{name}\":{}", fields.get(key)))
         .collect();

@@ -93,7 +93,7 @@ impl Serialize for Verification {
         map.serialize_entry("entries", &self.entries())?;
         if let Some(broken) = &self.broken {
             map.serialize_entry("line", &broken.line())?;
-            map.serialize_entry("reason", &broken.reason())?;
+            map.serialize_entry("reason", &broken.flaw.to_string())?;
         }
         if let Some(torn) = &self.torn {
             map.serialize_entry("interrupted_write", torn)?;

@@ -26,7 +26,7 @@ use crate::ConfigError;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct LoopDetector<L = ()> {
-    steps: Vec<Step<L>>,
+    steps: Vec<Call<L>>,
 }
 
 impl<L> LoopDetector<L> {
@@ -60,7 +60,7 @@ impl<L> Default for LoopDetector<L> {
 /// The last round of a loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cycle<'a, L = ()> {
-    steps: &'a [Step<L>],
+    steps: &'a [Call<L>],
 }
 
 impl<'a, L> Cycle<'a, L> {
@@ -129,6 +129,6 @@ impl From<LoopConfig> for u32 {
 }
 
 /// The fingerprints of a call and its result, then its label.
-type Step<L> = ((u64, u64), L);
+type Call<L> = ((u64, u64), L);
 
 const LONGEST_CYCLE: usize = 8;

@@ -41,8 +41,7 @@ impl TextLoopDetector {
 }
 
 /// The least [similarity](WordSet::similarity) at which two texts count as the same.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "f64", into = "f64")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Similarity(f64);
 
 impl Similarity {
@@ -58,20 +57,6 @@ impl Similarity {
     /// The threshold.
     pub fn get(self) -> f64 {
         self.0
-    }
-}
-
-impl TryFrom<f64> for Similarity {
-    type Error = ConfigError;
-
-    fn try_from(threshold: f64) -> Result<Self, ConfigError> {
-        Self::new(threshold)
-    }
-}
-
-impl From<Similarity> for f64 {
-    fn from(similarity: Similarity) -> Self {
-        similarity.0
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{A_PASSWORD, Name, Scan, Tie};
 use crate::found::{API_KEY, PASSWORD};
-use crate::headers::{self};
+use crate::headers;
 use crate::names::meaning;
 use crate::operands::Operands;
 use crate::programs::{Program, takes_pair};

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Summary;
 use super::id::Id;
 use crate::Entry;
-use crate::entry::Key;
+use crate::entry::EntryKey;
 use crate::json::Raw;
 
 /// vsl-core's verdict on one decision.
@@ -92,7 +92,7 @@ impl Enforcement {
     }
 
     pub(super) fn take(&mut self, entry: &Entry, summary: &Summary<'_>) -> Before {
-        let id = entry.fields.get(Key::DecisionId);
+        let id = entry.fields.get(EntryKey::DecisionId);
         if (summary.gate.is_none() && !summary.is_action) || !id.is_truthy() {
             return Before::default();
         }

@@ -18,7 +18,7 @@ pub use self::report::{Audit, Check, CheckName};
 pub(crate) use self::report::{Identities, Observed};
 use self::summary::Summary;
 use self::unanswered::Unanswered;
-use crate::entry::Key;
+use crate::entry::EntryKey;
 use crate::json::Raw;
 use crate::store::{Source, StoreError};
 use crate::{Entry, EntryType, Verification, read};
@@ -75,7 +75,7 @@ impl Auditor {
         let summary = Summary::of(entry);
         let timestamp = entry.timestamp();
         self.period.get_or_insert((timestamp, timestamp)).1 = timestamp;
-        let id = Id::of(entry.fields.get(Key::EntryId));
+        let id = Id::of(entry.fields.get(EntryKey::EntryId));
         if self.max_gap.is_some() && summary.is_monitoring {
             self.observations.push((timestamp, id.clone()));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::id::Id;
 use crate::Entry;
-use crate::entry::Key;
+use crate::entry::EntryKey;
 
 /// The entries that one check still needs an answer to.
 ///
@@ -38,7 +38,7 @@ impl Unanswered {
     pub(super) fn ask(&mut self, entry: &Entry) {
         self.index_latest();
         let open = Open {
-            id: Id::of(entry.fields.get(Key::EntryId)),
+            id: Id::of(entry.fields.get(EntryKey::EntryId)),
             owner: self.owner(entry),
             time: time(entry),
         };
@@ -47,7 +47,8 @@ impl Unanswered {
 
     /// Calls `answered` with the sequence of each entry that `entry` answers.
     pub(super) fn answer(&mut self, entry: &Entry, mut answered: impl FnMut(u64)) {
-        let sequences = if let Some(cause) = entry.fields.get(Key::CausedBy).non_null().map(Id::of)
+        let sequences = if let Some(cause) =
+            entry.fields.get(EntryKey::CausedBy).non_null().map(Id::of)
         {
             if let Some((sequence, _)) = self.latest.take_if(|(_, open)| open.id == cause) {
                 answered(sequence);
@@ -118,11 +119,16 @@ impl Unanswered {
 
     fn owner(&self, entry: &Entry) -> String {
         let instance = if self.per_instance {
-            entry.fields.get(Key::InstanceId).json()
+            entry.fields.get(EntryKey::InstanceId).json()
         } else {
             ""
         };
-        [entry.fields.get(Key::IdentityKey).json(), ",", instance].concat()
+        [
+            entry.fields.get(EntryKey::IdentityKey).json(),
+            ",",
+            instance,
+        ]
+        .concat()
     }
 }
 

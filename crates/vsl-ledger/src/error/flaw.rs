@@ -25,11 +25,6 @@ impl Break {
     pub fn line(&self) -> u64 {
         self.line
     }
-
-    /// What is wrong with it.
-    pub(crate) fn reason(&self) -> String {
-        self.flaw.to_string()
-    }
 }
 
 impl fmt::Display for Break {

@@ -30,14 +30,8 @@ fn a_line_has_the_thirteen_keys_in_pythons_spelling() {
     assert_eq!(written([draft.clone()]), line + "\n");
     let entry = read_back(draft);
     assert_eq!(
-        [
-            entry.cluster_key(),
-            entry.instance_id(),
-            entry.decision_id(),
-            entry.caused_by()
-        ]
-        .map(Option::unwrap),
-        ["c", "i", "d, e: f", "é"]
+        [entry.cluster_key(), entry.decision_id(), entry.caused_by()].map(Option::unwrap),
+        ["c", "d, e: f", "é"]
     );
 }
 

@@ -35,8 +35,8 @@ fn the_threshold_is_above_0_and_at_most_1() {
     for threshold in [0.0, -0.5, 1.000_001, f64::NAN, f64::INFINITY] {
         assert!(Similarity::new(threshold).is_err());
     }
-    assert!(load_error::<Similarity>("0").contains("above 0"));
-    assert_eq!(reloaded(&Similarity::new(1.0).unwrap()).get(), 1.0);
+    assert!(Similarity::new(0.0).is_err_and(|why| why.to_string().contains("above 0")));
+    assert_eq!(Similarity::new(1.0).unwrap().get(), 1.0);
 }
 
 #[test]
