@@ -9,10 +9,10 @@ use vsl_judge::model::Error;
 use vsl_judge::orders::terms::{
     ActivateOrder, ApproveOrder, HaltOrder, ReEnableOrder, RejectOrder,
 };
-use vsl_judge::orders::{Done, Order, Person, Tally, check_order};
+use vsl_judge::orders::{Done, Executed, Order, Person, Tally, check_order};
 use vsl_judge::policy::Policy;
 use vsl_judge::status::Status;
-use vsl_ledger::Scope;
+use vsl_ledger::{Ledger, Scope};
 
 pub use self::signed::SignedOrder;
 use crate::engine::Entries;
@@ -29,10 +29,7 @@ pub trait Operator: Send + Sync + fmt::Debug {
 
 impl Operator for Governor {
     fn carry_out(&self, order: Order, by: Person) -> Result<Done, Error> {
-        // A policy's tests may take a while, and need no lock.
-        let order = check_order(order, self.plugins())?;
-        let (executed, ledger) =
-            self.transact(move |session| Ok((session.execute(&order, by)?, session.view())))?;
+        let (executed, ledger) = self.give(order, by)?;
         Ok(executed.finish(&Entries(&ledger), ledger.cursor().entries()))
     }
 
@@ -82,7 +79,9 @@ impl Governor {
     /// Gives a [`HaltOrder`]. Returns false if exactly that scope was already halted.
     pub fn halt(&self, scope: Scope, by: &str, reason: &str) -> Result<bool, Error> {
         let reason = reason.to_owned();
-        Ok(!(self.carry_out(HaltOrder { scope, reason }.into(), by.into())?).was_needless())
+        let (executed, ledger) = self.give(HaltOrder { scope, reason }.into(), by.into())?;
+        // It returns no notice, so it searches no entries for a near name.
+        Ok(!executed.finish(&Entries(&ledger), 0).was_needless())
     }
 
     /// Gives a [`ReEnableOrder`].
@@ -98,5 +97,11 @@ impl Governor {
             proposal: evidence.proposal().to_owned(),
         };
         Ok(self.carry_out(order.into(), by.into())?.tally())
+    }
+
+    fn give(&self, order: Order, by: Person) -> Result<(Executed, Ledger), Error> {
+        // A policy's tests may take a while, and need no lock.
+        let order = check_order(order, self.plugins())?;
+        self.transact(move |session| Ok((session.execute(&order, by)?, session.view())))
     }
 }
