@@ -2,8 +2,11 @@
 
 use serde_json::json;
 use vsl_constructs::Invariant;
+use vsl_governor::orders::EndRunOrder;
 use vsl_governor::policy::{Approval, Fact, Limit, Loop, Policy, Rule};
-use vsl_governor::{Action, Decider, Error, Governor, Outcome, Request, Secret, rules};
+use vsl_governor::{
+    Action, Decider, Error, Governor, Operator as _, Outcome, Request, Secret, rules,
+};
 use vsl_ledger::Digest;
 use vsl_limits::LoopConfig;
 
@@ -203,4 +206,17 @@ fn long_values_are_digests_except_in_an_escalation() {
         .passes(pay(1).with_args(json!({ "a": long })));
     assert!(world.text().contains("[5000 bytes, keyed "));
     assert!(!world.text().contains(&format!("{}", Digest::of(&long))));
+}
+
+#[test]
+fn a_notice_does_not_repeat_a_credential_that_was_typed_for_a_name() {
+    let key = format!("ghp_{}", "a1B2c3".repeat(6));
+    let governor = World::default().open(&policy([]));
+    let order = EndRunOrder { run: key.clone() };
+    let done = governor.carry_out(order.into(), "dana".into()).unwrap();
+    let notice = done.notice().unwrap();
+    assert!(
+        notice.contains("never seen") && !notice.contains(&key),
+        "{notice}"
+    );
 }

@@ -68,7 +68,7 @@ impl OrderKind for GrantOrder {
                 own.or_else(|| plugins.compile(&active).ok())
             });
             let done = match policy.and_then(|policy| order.unlisted(&policy)) {
-                Some((notice, nearest)) => done.missing(notice, nearest),
+                Some((notice, nearest)) => done.missing(&notice, nearest),
                 None => done,
             };
             // A grant often comes before the agent's first call, so only a respelling is a typo.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::unseen::Unseen;
+use crate::mask::in_message;
 use crate::model::is_default;
 
 /// What came of an [`Order`](crate::orders::Order).
@@ -105,9 +106,10 @@ impl Done {
         }
     }
 
-    pub(crate) fn missing(self, notice: String, nearest: Option<String>) -> Self {
+    pub(crate) fn missing(self, notice: &str, nearest: Option<String>) -> Self {
         Self {
-            notice: Some(notice),
+            // The name that was typed may be a credential, and programs log this.
+            notice: Some(in_message(notice).into_owned()),
             missed: nearest.is_some(),
             nearest,
             ..self
@@ -116,7 +118,7 @@ impl Done {
 
     pub(crate) fn with_unseen(self, unseen: Option<Unseen>) -> Self {
         match unseen {
-            Some(unseen) => self.missing(unseen.to_string(), unseen.nearest),
+            Some(unseen) => self.missing(&unseen.to_string(), unseen.nearest),
             None => self,
         }
     }
