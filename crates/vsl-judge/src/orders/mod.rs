@@ -114,7 +114,7 @@ orders! {
     "halt" => Halt(halt::HaltOrder), OrderRecord::Halt(it) => it;
     "re-enable" => ReEnable(re_enable::ReEnableOrder), OrderRecord::Lift(it) => it;
     "end-run" => EndRun(end_run::EndRunOrder), OrderRecord::Forget(it @ Forget { what: Forgotten::Run(_), .. }) => it;
-    "clear" => Clear(clear::ClearOrder), OrderRecord::Forget(it) => it;
+    "clear" => Clear(clear::ClearOrder), OrderRecord::Forget(it @ Forget { what: Forgotten::Loop { .. } | Forgotten::Breaker { .. }, .. }) => it;
     "correct-clock" => CorrectClock(correct_clock::CorrectClockOrder), OrderRecord::Clock(it) => it;
     "grant" => Grant(grant::GrantOrder), OrderRecord::Grant(it) => it;
     "revoke" => Revoke(revoke::RevokeOrder), OrderRecord::Revocation(it) => it;

@@ -66,8 +66,9 @@ impl RuleKind for Approval {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self { ignore, expires: _ } = self;
         Declaration {
-            ignores: Some(&self.ignore),
+            ignores: Some(ignore),
             ..Declaration::new("approval", Vec::new())
         }
     }

@@ -65,9 +65,14 @@ impl RuleKind for Breaker {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self {
+            by,
+            counts,
+            config: _,
+        } = self;
         let expressions = [
-            Slot::each("by", &self.by, Phase::Verdict, OnRecord::Key),
-            Slot::each("counts", &self.counts, Phase::Outcome, OnRecord::No),
+            Slot::each("by", by, Phase::Verdict, OnRecord::Key),
+            Slot::each("counts", counts, Phase::Outcome, OnRecord::No),
         ];
         Declaration::new("breaker", expressions.concat())
     }

@@ -22,6 +22,8 @@ pub(crate) trait RuleKind {
     where
         Self: Sized;
 
+    /// Begin by taking `self` apart with no `..`, so that an expression which is left out does not
+    /// compile. The checks on private fields see only what is declared.
     fn declare(&self) -> Declaration<'_>;
 
     /// Its settings in words, less its expressions. They are hashed for a rule built in code, so

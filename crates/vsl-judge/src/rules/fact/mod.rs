@@ -66,12 +66,17 @@ impl RuleKind for Fact {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        let phase = if self.on_success {
+        let Self {
+            value,
+            on_success,
+            distinct: _,
+        } = self;
+        let phase = if *on_success {
             Phase::Outcome
         } else {
             Phase::Allow
         };
-        let expressions = Slot::each("value", [&self.value], phase, OnRecord::Value);
+        let expressions = Slot::each("value", [value], phase, OnRecord::Value);
         Declaration::new("fact", expressions)
     }
 

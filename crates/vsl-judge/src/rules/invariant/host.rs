@@ -31,8 +31,12 @@ impl RuleKind for HostInvariant {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self {
+            invariant,
+            version: _,
+        } = self;
         Declaration {
-            host: Some(HostRule::Invariant(self.invariant.clone())),
+            host: Some(HostRule::Invariant(invariant.clone())),
             ..Declaration::new("invariant", Vec::new())
         }
     }

@@ -51,7 +51,11 @@ impl RuleKind for Requirement {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        let expressions = Slot::each("require", [&self.require], Phase::Verdict, OnRecord::No);
+        let Self {
+            require,
+            on_violation: _,
+        } = self;
+        let expressions = Slot::each("require", [require], Phase::Verdict, OnRecord::No);
         Declaration::new("invariant", expressions)
     }
 

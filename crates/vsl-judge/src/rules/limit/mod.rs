@@ -109,11 +109,21 @@ impl RuleKind for Limit {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self {
+            max,
+            amount,
+            by,
+            actual,
+            window: _,
+            escalates: _,
+            releases_on_failure: _,
+            steps: _,
+        } = self;
         let expressions = [
-            Slot::each("amount", [&self.amount], Phase::Verdict, OnRecord::Value),
-            Slot::each("max", [&self.max], Phase::Verdict, OnRecord::Value),
-            Slot::each("by", &self.by, Phase::Verdict, OnRecord::Key),
-            Slot::each("actual", &self.actual, Phase::Outcome, OnRecord::Value),
+            Slot::each("amount", [amount], Phase::Verdict, OnRecord::Value),
+            Slot::each("max", [max], Phase::Verdict, OnRecord::Value),
+            Slot::each("by", by, Phase::Verdict, OnRecord::Key),
+            Slot::each("actual", actual, Phase::Outcome, OnRecord::Value),
         ];
         Declaration::new("limit", expressions.concat())
     }

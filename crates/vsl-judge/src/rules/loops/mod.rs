@@ -49,7 +49,8 @@ impl RuleKind for Loop {
     }
 
     fn declare(&self) -> Declaration<'_> {
-        let text = self.text.iter().map(|(text, _)| text);
+        let Self { text, config: _ } = self;
+        let text = text.iter().map(|(text, _)| text);
         let expressions = Slot::each("text", text, Phase::Outcome, OnRecord::No);
         Declaration::new("loop", expressions)
     }

@@ -34,6 +34,7 @@ impl RuleKind for Pin {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self(_digests) = self;
         Declaration::new("invariant", Vec::new())
     }
 

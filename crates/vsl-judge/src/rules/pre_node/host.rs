@@ -31,8 +31,12 @@ impl RuleKind for HostPreNode {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self {
+            pre_node,
+            version: _,
+        } = self;
         Declaration {
-            host: Some(HostRule::PreNode(self.pre_node.clone())),
+            host: Some(HostRule::PreNode(pre_node.clone())),
             ..Declaration::new("pre_node", Vec::new())
         }
     }

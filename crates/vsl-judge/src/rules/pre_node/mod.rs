@@ -65,10 +65,16 @@ impl RuleKind for Gamma {
     }
 
     fn declare(&self) -> Declaration<'_> {
+        let Self {
+            estimate,
+            error,
+            threshold: _,
+            on_violation: _,
+        } = self;
         // A denial's reason gives both numbers.
         let expressions = [
-            Slot::each("gamma", [&self.estimate], Phase::Verdict, OnRecord::Value),
-            Slot::each("error", &self.error, Phase::Verdict, OnRecord::Value),
+            Slot::each("gamma", [estimate], Phase::Verdict, OnRecord::Value),
+            Slot::each("error", error, Phase::Verdict, OnRecord::Value),
         ];
         Declaration::new("pre_node", expressions.concat())
     }
