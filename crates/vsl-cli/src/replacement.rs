@@ -9,13 +9,28 @@ use std::time::SystemTime;
 use vsl_front::ledger::AnyStore;
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
 
+const CANNOT: &str = "cannot start a new ledger";
+
 #[derive(Debug)]
 pub(crate) struct Replacement(pub(crate) AnyStore);
 
 struct FirstWrite {
     store: AnyStore,
     transaction: Box<dyn Transaction>,
+    old_tip: Option<Vec<u8>>,
     has_lines: bool,
+}
+
+impl Replacement {
+    /// Whether a failed write has left a file with no whole entry, which looks like a cut ledger.
+    pub(crate) fn is_stub(store: &AnyStore) -> bool {
+        let mut has_entry = false;
+        let read = store.read(0, &mut |line| {
+            has_entry = line.is_terminated();
+            ControlFlow::Break(())
+        });
+        store.file().is_some() && read.is_ok() && !has_entry
+    }
 }
 
 /// It is empty until it is written to.
@@ -34,10 +49,12 @@ impl Store for Replacement {
         })?;
         if is_back {
             let why = "one has just been put there; try again";
-            return Err(StoreError::new("cannot start a new ledger", why));
+            return Err(StoreError::new(CANNOT, why));
         }
         Ok(Box::new(FirstWrite {
             store: self.0.clone(),
+            // Asking also has the store open what it will overwrite.
+            old_tip: transaction.load(Sidecar::Tip)?,
             transaction,
             has_lines: false,
         }))
@@ -63,12 +80,18 @@ impl Transaction for FirstWrite {
         self.transaction.append(line)
     }
 
-    /// The commit itself replaces the tip.
     fn commit(self: Box<Self>) -> Result<(), StoreError> {
         if !self.has_lines {
             return Ok(());
         }
         self.transaction.commit()?;
+        // A store may let its tip lag, and then the snapshot is still the better evidence.
+        if self.store.load(Sidecar::Tip)? == self.old_tip {
+            return Err(StoreError::new(
+                CANNOT,
+                "the lost one's tip cannot be written",
+            ));
+        }
         self.store.save_snapshot(&[])
     }
 

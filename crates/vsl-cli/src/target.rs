@@ -221,11 +221,17 @@ impl Target {
                 // A refused order must not leave an empty ledger, which would look like a cut one.
                 let _ = activate(&self.equip(Governor::builder(MemoryStore::new())).build())?;
                 let replacement = Governor::builder(Replacement(store.clone()));
-                activate(&self.equip(replacement).create().build())?
+                activate(&self.equip(replacement).create().build()).inspect_err(|_| {
+                    if Replacement::is_stub(store) {
+                        output::note(format_args!(
+                            "{store} holds no entry; remove it, but not its tip, and try again"
+                        ));
+                    }
+                })?
             }
             _ => activate(&self.builder(self.store()).create().build())?,
         };
-        if was_empty && is_filled() == Some(true) {
+        if was_lost || (was_empty && is_filled() == Some(true)) {
             output::note(format_args!("created the ledger {}", self.ledger()));
             if was_lost {
                 output::note(

@@ -89,8 +89,9 @@ impl OrderKind for HaltOrder {
             match Unseen::find(ledger, entries, Named::Agent, agent).map(|it| it.or_near(&named)) {
                 // The policy or a grant spells the name so, which makes it no typo.
                 Some(unseen) if named.contains(agent) => Done {
-                    notice: Some(unseen.to_string()),
-                    ..done
+                    missed: false,
+                    nearest: None,
+                    ..done.with_unseen(Some(unseen))
                 },
                 unseen => done.with_unseen(unseen),
             }

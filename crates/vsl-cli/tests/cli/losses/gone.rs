@@ -178,6 +178,8 @@ fn an_older_copy_does_not_pass_for_it_after_a_replacement_has_failed() {
 
         let failed = kept.site.sh(activation).exits(2);
         assert!(!failed.stderr.contains("created"), "{failed:?}");
+        let has_stub = activation.contains("ulimit");
+        assert_eq!(failed.stderr.contains("remove it"), has_stub, "{failed:?}");
         kept.either(
             &format!("cp early.jsonl {LEDGER}"),
             "TRUNCATE vsl.entries, vsl.ledgers; INSERT INTO vsl.ledgers TABLE names;
@@ -188,4 +190,18 @@ fn an_older_copy_does_not_pass_for_it_after_a_replacement_has_failed() {
     for_each_store(|kept| lose_and_restore(kept, "vsl activate --by dana --reset nothing"));
     let short_write = "trap '' XFSZ; ulimit -f 1; vsl activate --by dana";
     lose_and_restore(&Kept::new(None), short_write);
+}
+
+#[test]
+fn a_replacement_works_at_once_where_the_ledger_is_a_link() {
+    let kept = Kept::new(None);
+    kept.halt();
+    let link = format!("mkdir elsewhere; rm {LEDGER}; ln -s elsewhere/ledger {LEDGER}");
+    kept.site.sh(&link).exits(0);
+    let activated = kept.site.sh("vsl activate --by dana").exits(0);
+    assert!(
+        activated.stderr.contains("was here before"),
+        "{activated:?}"
+    );
+    assert_eq!(kept.ruling(), "allow");
 }
