@@ -72,5 +72,5 @@ fn passphrase() -> io::Result<String> {
 fn first_line(file: &OsStr) -> io::Result<String> {
     let mut lines = BufReader::new(File::open(file)?.take(MAX_PASSPHRASE_BYTES)).lines();
     let line = lines.next().transpose()?.unwrap_or_default();
-    Ok(line.trim_start_matches('\u{feff}').to_owned())
+    Ok(vsl_ledger::without_bom(&line).to_owned())
 }

@@ -46,7 +46,7 @@ impl Client {
     pub fn new(url: &str, token: Option<&str>) -> Result<Self, Error> {
         let url = checked(url)
             .map_err(|why| Error::Refused(format!("the server's URL cannot be used: {why}")))?;
-        let token = token.map(|token| token.trim_start_matches('\u{feff}').trim());
+        let token = token.map(|token| vsl_ledger::without_bom(token).trim());
         let token = token.filter(|token| !token.is_empty());
         Ok(Self {
             authorization: token.map(bearer).transpose()?,

@@ -148,9 +148,9 @@ pub struct Situation<'a> {
 }
 
 impl Situation<'_> {
-    /// The time of this transaction's entries. It never runs backwards.
+    /// The time of this transaction's entries.
     pub fn now(&self) -> Timestamp {
-        self.clock.max(self.state.now())
+        self.state.time_at(self.clock)
     }
 
     pub(crate) fn decision(&self, id: &str) -> Result<Option<StoredDecision>, Error> {

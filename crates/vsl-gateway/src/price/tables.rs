@@ -31,7 +31,7 @@ impl PriceTables {
     pub fn with_file(json: &[u8], date: &str) -> Result<Self, Error> {
         let unfit = |why: &dyn fmt::Display| Error::Prices(why.to_string());
         let json = str::from_utf8(json).map_err(|_| unfit(&"it is not UTF-8; save it as UTF-8"))?;
-        let json = json.trim_start_matches('\u{feff}');
+        let json = vsl_ledger::without_bom(json);
         let mut feed: Value = serde_json::from_str(json).map_err(|error| unfit(&error))?;
         let providers = feed.get_mut("providers").map(Value::take).unwrap_or(feed);
         let Value::Array(mut providers) = providers else {

@@ -64,9 +64,9 @@ impl<'a> Session<'a> {
         self.state
     }
 
-    /// The time of this transaction's entries. It never runs backwards.
+    /// The time of this transaction's entries.
     pub(crate) fn now(&self) -> Timestamp {
-        self.clock.max(self.state.now())
+        self.state.time_at(self.clock)
     }
 
     /// For reading entries back after the transaction.

@@ -42,7 +42,7 @@ impl Reader {
     pub fn status(&self) -> Result<Status, Error> {
         let mut cache = StateCache::new(Arc::clone(&self.store), self.plugins.verifier.clone());
         let (state, ledger) = cache.read()?;
-        let now = state.now().max(SystemTime::now().into());
+        let now = state.time_at(SystemTime::now().into());
         Unread::status(state, now).read_back(&Entries(ledger))
     }
 

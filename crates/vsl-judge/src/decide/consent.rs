@@ -94,9 +94,7 @@ impl Judging<'_> {
         if !approvals.has_any_of(&action.agent) {
             return Vec::new();
         }
-        let ignores = (self.plan.rules.iter()).filter_map(|rule| rule.declare().ignores);
-        let ignores: BTreeSet<&[Field]> = ignores.chain([&[][..]]).collect();
-        let digests: Vec<_> = ignores.into_iter().map(|it| self.digest(it)).collect();
+        let digests: Vec<_> = self.plan.ignores.iter().map(|it| self.digest(it)).collect();
         let covering = digests
             .iter()
             .flat_map(|digest| approvals.approved_for(*digest, self.bindings.now))

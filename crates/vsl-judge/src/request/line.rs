@@ -213,7 +213,7 @@ fn object(line: &[u8]) -> Result<Fields, String> {
         return Err(too_long());
     }
     let text = str::from_utf8(line).map_err(|error| format!("the line is not UTF-8: {error}"))?;
-    match text.trim_start_matches('\u{feff}').parse() {
+    match vsl_ledger::without_bom(text).parse() {
         Ok(Value::Object(members)) => Ok(Fields(members)),
         Ok(other) => Err(format!(
             "the line is {}, and must be an object",

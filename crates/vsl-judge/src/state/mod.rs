@@ -111,6 +111,11 @@ impl State {
         self.time.now
     }
 
+    /// The ledger's time once it has seen `clock`. It never runs backwards.
+    pub fn time_at(&self, clock: Timestamp) -> Timestamp {
+        clock.max(self.now())
+    }
+
     /// Whether a clock correction has been met, so that the fold must [start again](Self::restarted).
     pub fn needs_refold(&self) -> bool {
         self.time.needs_refold

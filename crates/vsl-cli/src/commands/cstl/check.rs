@@ -58,8 +58,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     });
     cx.out.either(&whole, |out| {
         let text = String::from_utf8_lossy(&bytes);
-        let lines: Vec<_> = text
-            .trim_start_matches('\u{feff}')
+        let lines: Vec<_> = vsl_ledger::without_bom(&text)
             .lines()
             .map(str::trim)
             .collect();

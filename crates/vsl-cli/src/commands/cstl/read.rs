@@ -68,7 +68,7 @@ fn print(delivery: &Delivery, out: &mut Output) {
     if !delivery.sealed {
         out.say("Not sealed: only META, INTENT_PAYLOAD and the relations are signed.");
     }
-    for line in delivery.text.trim_start_matches('\u{feff}').lines() {
+    for line in vsl_ledger::without_bom(&delivery.text).lines() {
         out.say(format_args!("    {line}"));
     }
 }

@@ -7,9 +7,9 @@ use super::Breaker;
 use crate::expression::Expression;
 use crate::model::{Field, is_default};
 use crate::rules::{
-    ByKey, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline,
-    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession,
-    doubt_of_keys, hidden, key_basis, masked_doubt_of_keys, may_hold,
+    Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline, OutcomeRecord,
+    OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession, doubt_of_keys, hidden,
+    key_basis, masked_doubt_of_keys, may_hold, renew,
 };
 
 /// On record with an allow.
@@ -88,13 +88,10 @@ impl RuleMemory for Circuits {
                 }
             }
             FoldEvent::Activation { next, carried, .. } => {
-                let mut old = std::mem::take(breakers);
-                for (name, rule) in next {
-                    if let Some(MemoryOutline::Breaker { config, .. }) = rule.memory {
-                        let old = old.remove(name).filter(|_| carried(name));
-                        breakers.insert(name.clone(), ByKey::renewed(old, config, sequence));
-                    }
-                }
+                renew(breakers, next, carried, sequence, |memory| match memory {
+                    MemoryOutline::Breaker { config, .. } => Some(*config),
+                    MemoryOutline::Limit { .. } | MemoryOutline::Loop { .. } => None,
+                });
             }
             FoldEvent::Forget(what) => {
                 if let Forgotten::Breaker { rule, key } = what

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
 
 use super::memory::{Compared, Gaps, NO_RESULTS, NO_SECRET};
+use super::outline::{MemoryOutline, RuleOutlines};
 use super::rule::Rule;
 use super::runs::cap;
 use crate::expression::Expression;
@@ -29,16 +30,6 @@ pub(crate) struct ByKey<C, T> {
 }
 
 impl<C, T: Default> ByKey<C, T> {
-    /// The `old` memory under a new `config`, or an empty one that begins at the sequence `since`.
-    pub(crate) fn renewed(old: Option<Self>, config: C, since: u64) -> Self {
-        let (since, keys) = old.map_or((since, BTreeMap::new()), |old| (old.since, old.keys));
-        Self {
-            config,
-            since,
-            keys,
-        }
-    }
-
     /// Whether the decision at this sequence was counted here.
     pub(crate) fn has_counted(&self, decision: u64) -> bool {
         self.since < decision
@@ -53,6 +44,33 @@ impl<C, T: Default> ByKey<C, T> {
             Some(held) => change(&self.config, held),
             None => change(&self.config, self.keys.entry(key.to_owned()).or_default()),
         }
+    }
+}
+
+/// Leaves in `held` one memory for each rule of `next` that has a `config`: the old one under that
+/// config if it is `carried`, and otherwise an empty one that begins at the sequence `since`.
+pub(crate) fn renew<C, T>(
+    held: &mut BTreeMap<String, ByKey<C, T>>,
+    next: &RuleOutlines,
+    carried: &dyn Fn(&str) -> bool,
+    since: u64,
+    config: impl Fn(&MemoryOutline) -> Option<C>,
+) {
+    let mut old = std::mem::take(held);
+    for (name, rule) in next {
+        let Some(config) = rule.memory.as_ref().and_then(&config) else {
+            continue;
+        };
+        let old = old.remove(name).filter(|_| carried(name));
+        let (since, keys) = old.map_or((since, BTreeMap::new()), |old| (old.since, old.keys));
+        held.insert(
+            name.clone(),
+            ByKey {
+                config,
+                since,
+                keys,
+            },
+        );
     }
 }
 

@@ -1,5 +1,6 @@
 //! The rules for one tool, found once, so that rules for other tools cost a decision nothing.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::kind::Phase;
@@ -17,12 +18,15 @@ pub(crate) struct Plan {
     pub(crate) expressions: Vec<Expression>,
     /// The fields that are read again with the outcome, and so must be stored whole.
     pub(crate) kept: Vec<Field>,
+    /// Each list of fields that an approval of this tool may ignore, the empty one included.
+    pub(crate) ignores: BTreeSet<Vec<Field>>,
 }
 
 impl Plan {
     pub(crate) fn new(listed: bool, rules: Vec<Arc<Rule>>) -> Self {
         let slots = || rules.iter().flat_map(|rule| rule.slots());
         let late = slots().filter(|slot| slot.phase == Phase::Outcome);
+        let ignores = rules.iter().filter_map(|rule| rule.declare().ignores);
         Self {
             listed,
             has_host_rules: rules.iter().any(|rule| rule.declare().host.is_some()),
@@ -31,6 +35,7 @@ impl Plan {
                 .flat_map(|slot| slot.expression.reads())
                 .cloned()
                 .collect(),
+            ignores: ignores.map(<[Field]>::to_vec).chain([Vec::new()]).collect(),
             rules,
         }
     }

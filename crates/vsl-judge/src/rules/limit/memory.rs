@@ -10,7 +10,7 @@ use crate::model::Field;
 use crate::rules::{
     Bindings, ByKey, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline,
     OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession,
-    doubt_of_keys, flag, hidden, key_basis, masked_doubt_of_keys, may_hold,
+    doubt_of_keys, flag, hidden, key_basis, masked_doubt_of_keys, may_hold, renew,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,14 +104,11 @@ impl RuleMemory for Totals {
                 }
             }
             FoldEvent::Activation { next, carried, .. } => {
-                let mut old = std::mem::take(limits);
-                for (name, rule) in next {
-                    if let Some(MemoryOutline::Limit { window, .. }) = rule.memory {
-                        let old = old.remove(name).filter(|_| carried(name));
-                        let renewed = ByKey::renewed(old, window, held.entry.sequence());
-                        limits.insert(name.clone(), renewed);
-                    }
-                }
+                let since = held.entry.sequence();
+                renew(limits, next, carried, since, |memory| match memory {
+                    MemoryOutline::Limit { window, .. } => Some(*window),
+                    MemoryOutline::Breaker { .. } | MemoryOutline::Loop { .. } => None,
+                });
             }
             FoldEvent::Forget(_) => {}
             FoldEvent::Sweep => {
