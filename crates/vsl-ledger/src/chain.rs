@@ -1,14 +1,16 @@
 //! Follows a chain of entries, line by line.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::entry::EntryKey;
 use crate::error::Flaw;
 use crate::line::LineReader;
+use crate::seal::Seal;
 use crate::store::{Line, Source, StoreError};
-use crate::{BOM, Break, Checkpoint, Digest, Entry, MAX_LINE_BYTES, Spelling};
+use crate::{BOM, Break, Checkpoint, Digest, Entry, Error, MAX_LINE_BYTES, Spelling};
 
 /// An incomplete last line. Its write was interrupted, and so was never acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -41,6 +43,13 @@ pub struct Cursor {
     pub(crate) lines_before: u64,
     /// An older spelling if any entry so far has one, and otherwise the current one.
     pub(crate) spelling: Spelling,
+    /// How many entries were archived when reading began.
+    #[serde(default)]
+    pub(crate) archived: u64,
+    /// The hash of entry 0.
+    pub(crate) origin: Option<Digest>,
+    /// The digest of the seal that reading began from, until a record has named it.
+    unnamed_seal: Option<Digest>,
 }
 
 impl Cursor {
@@ -49,7 +58,12 @@ impl Cursor {
         self.tip
     }
 
-    /// How many entries have been verified.
+    /// How many entries the ledger's seal stood for when reading began.
+    pub fn archived(&self) -> u64 {
+        self.archived
+    }
+
+    /// How many entries have been verified, or lie before the seal.
     pub fn entries(&self) -> u64 {
         self.next().0
     }
@@ -64,13 +78,27 @@ impl Cursor {
     pub(crate) fn advance(&mut self, entry: &Entry, position: u64, line: u64) {
         (self.tip, self.position, self.lines_before) =
             (Some(entry.checkpoint()), position, line - 1);
+        if let Some(seal) = entry.seal() {
+            (self.archived, self.origin) = (seal.entries(), Some(seal.origin()));
+            self.unnamed_seal = Some(seal.digest());
+        }
+        self.origin.get_or_insert(entry.hash);
+        self.unnamed_seal.take_if(|seal| {
+            let named = entry
+                .record()
+                .and_then(|it| it.body_of("archive")?.get("seal")?.as_str());
+            named.is_some_and(|named| named.parse() == Ok(*seal))
+        });
         if entry.spelling != Spelling::Python {
             self.spelling = entry.spelling;
         }
     }
 
     fn check_link(&self, entry: &Entry) -> Result<(), Flaw> {
-        let (expected, previous) = self.next();
+        let sealed = entry
+            .seal()
+            .map(|it| (it.entries(), it.last().entry_hash()));
+        let (expected, previous) = sealed.unwrap_or_else(|| self.next());
         if entry.sequence != expected {
             return Err(Flaw::WrongSequence {
                 expected,
@@ -98,16 +126,18 @@ pub(crate) enum End {
 
 /// Verifies and visits the entries after `cursor`, advancing it. The tip itself is read again, to
 /// show that this is still the same ledger; if its line is `tip_line`, it need not be hashed.
+/// Entries come with their values only if those are `wanted`.
 pub(crate) fn follow(
     source: &(impl Source + ?Sized),
     reader: &mut LineReader,
     cursor: &mut Cursor,
     tip_line: Option<&[u8]>,
+    wanted: Wanted,
     mut visit: impl FnMut(&Entry, u64),
 ) -> Result<End, StoreError> {
     let mut lines = cursor.lines_before;
     let mut unconfirmed = cursor.tip;
-    let mut stop = None;
+    let (mut stop, mut failure) = (None, None);
     source.read(cursor.position, &mut |line| {
         lines = lines.saturating_add(1);
         if let Some(tip) = unconfirmed {
@@ -119,34 +149,91 @@ pub(crate) fn follow(
             unconfirmed = None;
             return ControlFlow::Continue(());
         }
-        match entry_on(reader, line).and_then(|entry| {
-            entry
-                .map(|entry| cursor.check_link(entry).map(|()| entry))
-                .transpose()
-        }) {
-            Ok(None) => {}
+        let entry = next_entry(reader, line, cursor, wanted);
+        match entry {
+            Ok(None) => return ControlFlow::Continue(()),
             Ok(Some(entry)) => {
                 cursor.advance(entry, line.position(), lines);
                 visit(entry, line.position());
+                return ControlFlow::Continue(());
             }
-            Err(flaw) => {
-                stop = Some(end_at(line, lines, flaw));
-                return ControlFlow::Break(());
-            }
+            Err(Unread::Flaw(flaw)) => stop = Some(end_at(line, lines, flaw)),
+            Err(Unread::Store(error)) => failure = Some(error),
         }
-        ControlFlow::Continue(())
+        ControlFlow::Break(())
     })?;
-    Ok(match (unconfirmed, stop) {
-        (Some(_), _) => End::Moved,
-        (None, stop) => stop.unwrap_or(End::Reached { lines, torn: None }),
+    failure.map_or(Ok(()), Err)?;
+    Ok(match stop.unwrap_or(End::Reached { lines, torn: None }) {
+        _ if unconfirmed.is_some() => End::Moved,
+        End::Reached { .. } if cursor.unnamed_seal.is_some() => End::Broken(Break {
+            line: 1,
+            flaw: Flaw::WrongSeal,
+        }),
+        end => end,
     })
+}
+
+/// What a reader needs of each entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Chain,
+    Values,
+}
+
+/// Why a line gave no entry.
+enum Unread {
+    Flaw(Flaw),
+    Store(StoreError),
+}
+
+/// The entry on `line` if it follows `cursor`, or `None` if the line is blank.
+fn next_entry<'r>(
+    reader: &'r mut LineReader,
+    line: Line<'_>,
+    cursor: &Cursor,
+    wanted: Wanted,
+) -> Result<Option<&'r Entry>, Unread> {
+    let Some(entry) = entry_on(reader, line).map_err(Unread::Flaw)? else {
+        return Ok(None);
+    };
+    if cursor.tip.is_none() && entry.sequence > 0 {
+        let seal = line.seal(entry.sequence).map_err(Unread::Store)?;
+        let seal = seal
+            .ok_or(Flaw::NoSeal(entry.sequence))
+            .and_then(|it| Seal::read(&it));
+        entry.seal = Some(Arc::new(seal.map_err(Unread::Flaw)?));
+    }
+    cursor.check_link(entry).map_err(Unread::Flaw)?;
+    if wanted == Wanted::Values {
+        entry.set_values(line.values(entry.sequence).map_err(Unread::Store)?);
+    }
+    Ok(Some(entry))
+}
+
+/// A ledger's first entry, with its seal if it has one, and the position of its line.
+pub(crate) fn first_entry(source: &(impl Source + ?Sized)) -> Result<Option<(Entry, u64)>, Error> {
+    let (mut reader, mut lines, mut first) = (LineReader::new(), 0, Ok(None));
+    source.read(0, &mut |line| {
+        lines += 1;
+        first = match next_entry(&mut reader, line, &Cursor::default(), Wanted::Chain) {
+            Ok(None) => return ControlFlow::Continue(()),
+            Ok(Some(entry)) => Ok(Some((entry.clone(), line.position()))),
+            Err(Unread::Store(error)) => Err(error.into()),
+            Err(Unread::Flaw(flaw)) => match end_at(line, lines, flaw) {
+                End::Broken(at) => Err(Error::Broken(at)),
+                End::Reached { .. } | End::Moved => Ok(None),
+            },
+        };
+        ControlFlow::Break(())
+    })?;
+    first
 }
 
 /// The entry on `line`, or `None` if it is blank.
 pub(crate) fn entry_on<'r>(
     reader: &'r mut LineReader,
     line: Line<'_>,
-) -> Result<Option<&'r Entry>, Flaw> {
+) -> Result<Option<&'r mut Entry>, Flaw> {
     if line.bytes().len() > MAX_LINE_BYTES {
         return Err(Flaw::TooLong);
     }

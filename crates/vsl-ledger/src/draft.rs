@@ -11,6 +11,7 @@ use vsl_metrics::RULES_VERSION;
 
 use crate::entry::{EntryKey, KEYS, RECORD_KEY};
 use crate::json::spell::{Speller, write_python_float, write_string};
+use crate::values::{Split, Values};
 use crate::{Digest, Entry, EntryType, Error};
 
 /// Whether what was done about drift was enough.
@@ -39,6 +40,8 @@ pub struct Draft {
     cause: Option<String>,
     /// Each value as JSON, or why it has none.
     payload: BTreeMap<Cow<'static, str>, Result<String, String>>,
+    /// What lies beside the entry.
+    pub(crate) values: Values,
 }
 
 impl Draft {
@@ -53,6 +56,7 @@ impl Draft {
             decision: None,
             cause: None,
             payload: BTreeMap::new(),
+            values: Values::default(),
         }
     }
 
@@ -116,6 +120,26 @@ impl Draft {
     /// which it does not know denies everything.
     pub fn with_record(self, kind: &str, body: &impl Serialize) -> Self {
         self.with(RECORD_KEY, &Envelope { kind, body })
+    }
+
+    /// As [`with_record`](Self::with_record), for a record whose values lie beside the chain.
+    pub fn with_split_record(mut self, kind: &'static str, Split { body, values }: Split) -> Self {
+        let envelope = format!(
+            "{{\"{kind}\":{body},\"v\":{}}}",
+            crate::entry::RECORD_VERSION
+        );
+        self.payload.insert(RECORD_KEY.into(), Ok(envelope));
+        Self { values, ..self }
+    }
+
+    /// Puts its values in the entry itself, from where they can never be erased.
+    pub fn with_values_on_chain(mut self) -> Self {
+        let values = std::mem::take(&mut self.values);
+        if values.is_empty() {
+            self
+        } else {
+            self.with(crate::values::ON_CHAIN_KEY, &values)
+        }
     }
 
     /// Sets the cluster key.

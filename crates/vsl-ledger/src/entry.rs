@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::json::Raw;
+use crate::seal::Seal;
+use crate::values::{COMMITMENTS_KEY, Commitments, ON_CHAIN_KEY, Opened, Values};
 use crate::{Checkpoint, Digest, Spelling};
 
 /// The payload key under which the governor keeps its data, and that data's version.
@@ -143,7 +146,7 @@ impl Fields {
 /// One entry of a ledger. Only reading a line whose hash holds, or writing one, makes an `Entry`.
 ///
 /// vsl-core does not check the types of keys and ids; one that is no string reads as its JSON.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub(crate) fields: Fields,
     pub(crate) kind: EntryType,
@@ -152,7 +155,20 @@ pub struct Entry {
     pub(crate) spelling: Spelling,
     /// Its text in the TypeScript port's spelling, if that is what its hash was taken over.
     pub(crate) typescript: Option<String>,
+    /// As they were found, and not yet checked.
+    pub(crate) values: Values,
+    /// The seal that the ledger starts from, if this is its first entry.
+    pub(crate) seal: Option<Arc<Seal>>,
 }
+
+/// An entry is the same one whether or not its values are at hand.
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        (self.hash, self.line()) == (other.hash, other.line())
+    }
+}
+
+impl Eq for Entry {}
 
 impl Entry {
     /// A buffer to read or write entries into.
@@ -164,6 +180,8 @@ impl Entry {
             hash: Digest::ZERO,
             spelling: Spelling::Python,
             typescript: None,
+            values: Values::default(),
+            seal: None,
         }
     }
 
@@ -218,6 +236,56 @@ impl Entry {
     /// The governor's data, if the payload has any.
     pub fn record(&self) -> Option<Record<'_>> {
         self.payload().get(RECORD_KEY).map(Record::of)
+    }
+
+    /// The same entry, with the values that were found beside it.
+    #[must_use]
+    pub fn with_values(mut self, values: Values) -> Self {
+        self.set_values(values);
+        self
+    }
+
+    /// What lay beside it when it was read. Only [`opened`](Self::opened) checks that.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// Its values, as far as they are here and match its record's commitments.
+    pub fn opened(&self) -> Opened<'_> {
+        self.values.open(self.commitments())
+    }
+
+    /// What its record commits to.
+    pub fn commitments(&self) -> Commitments {
+        self.record().map(|it| it.commitments()).unwrap_or_default()
+    }
+
+    /// Whether its store could not keep values apart, so that they are in the entry itself.
+    pub fn has_values_on_chain(&self) -> bool {
+        self.values_on_chain().is_some()
+    }
+
+    /// Whether it is the first of its ledger, or the first after the ledger's seal. A fold must
+    /// start afresh here.
+    pub fn is_first(&self) -> bool {
+        self.sequence == 0 || self.seal.is_some()
+    }
+
+    /// What stands for the entries before it, if those are archived and were not read.
+    pub fn seal(&self) -> Option<&Seal> {
+        self.seal.as_deref()
+    }
+
+    pub(crate) fn set_values(&mut self, beside: Values) {
+        let on_chain = beside.is_empty().then(|| self.values_on_chain()).flatten();
+        let on_chain = on_chain.and_then(|it| serde_json::from_str(it.json()).ok());
+        self.values = on_chain.unwrap_or(beside);
+    }
+
+    fn values_on_chain(&self) -> Option<Raw<'_>> {
+        // They are the payload's last member, and end with a string that holds a list.
+        let payload = Some(self.payload()).filter(|it| it.json().ends_with("]\"}}"));
+        payload?.get(ON_CHAIN_KEY)
     }
 
     /// Its hash, which covers every entry before it too.
@@ -286,6 +354,23 @@ impl<'a> Record<'a> {
             },
             _ => Self::Unknown,
         }
+    }
+
+    /// What it commits to. Nothing matches commitments that cannot be read.
+    pub fn commitments(&self) -> Commitments {
+        let Self::Current { body, .. } = self else {
+            return Commitments::default();
+        };
+        let member = body
+            .spelt_members()
+            .find(|(key, _)| *key == COMMITMENTS_KEY);
+        let unreadable = Commitments {
+            keyed: None,
+            said: Some(Digest::ZERO),
+        };
+        member
+            .map(|(_, it)| serde_json::from_str(it.json()).unwrap_or(unreadable))
+            .unwrap_or_default()
     }
 
     /// The body, if this is a current record of the `wanted` kind.

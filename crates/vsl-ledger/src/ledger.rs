@@ -11,6 +11,7 @@ use crate::json::spell::{Speller, write_spaced};
 use crate::line::LineReader;
 use crate::progress::Progress;
 use crate::store::{Sidecar, Store, Transaction};
+use crate::values::Values;
 use crate::{
     Cursor, Digest, Draft, Entry, Error, GOVERNOR_IDENTITY, MAX_LINE_BYTES, Spelling, Torn,
 };
@@ -54,7 +55,7 @@ impl Ledger {
     /// Visits the entries that this view has not seen, without holding up writers.
     ///
     /// If the store was rewritten in place, say with other line endings, the visits start again
-    /// at sequence 0: a fold must start afresh when it meets that entry.
+    /// at [the first](Entry::is_first): a fold must start afresh when it meets that entry.
     pub fn catch_up(&mut self, visit: impl FnMut(&Entry)) -> Result<(), Error> {
         self.progress.catch_up(&*self.store, visit).map(drop)
     }
@@ -102,7 +103,13 @@ impl Ledger {
         self.progress.seek(cursor);
     }
 
-    /// Visits entries that this view has passed, from `sequence` on, until `visit` breaks.
+    /// Removes the first `entries` from the store, which must hold a seal for them.
+    pub fn drop_before(&self, entries: u64) -> Result<(), Error> {
+        self.progress.drop_before(&*self.store, entries)
+    }
+
+    /// Visits entries that this view has passed, from `sequence` on, until `visit` breaks. Of those
+    /// that are archived, it visits the ones that the seal carries.
     ///
     /// Each one's own hash and sequence are checked again, but not the links between them.
     pub fn look_back<T>(
@@ -124,7 +131,7 @@ pub struct Writer<'a> {
     torn: Option<Torn>,
     positions: Vec<u64>,
     /// The line at each of `positions`. The store shows none of them before the commit.
-    own_lines: Vec<Vec<u8>>,
+    own_lines: Vec<(Vec<u8>, Values)>,
 }
 
 impl Writer<'_> {
@@ -157,20 +164,16 @@ impl Writer<'_> {
         let kept_in = self.transaction.set_aside(torn.position)?;
         let draft = Draft::monitor(GOVERNOR_IDENTITY, false)
             .with_record("repair", &Repair { kept_in, torn });
-        self.write(&draft, timestamp)?;
+        self.write(draft, timestamp)?;
         self.torn = None;
         Ok(Some(&self.ledger.written))
     }
 
     /// Adds an entry at `timestamp`, in seconds since the Unix epoch. It is not on record until
     /// the commit returns. If the draft is invalid or too long, the writer is as it was.
-    #[expect(
-        clippy::needless_pass_by_value,
-        reason = "a draft has one entry id, so it is written once"
-    )]
     pub fn push(&mut self, draft: Draft, timestamp: f64) -> Result<&Entry, Error> {
         self.repair(timestamp)?;
-        self.write(&draft, timestamp)?;
+        self.write(draft, timestamp)?;
         Ok(&self.ledger.written)
     }
 
@@ -186,7 +189,7 @@ impl Writer<'_> {
         }
         let passed = sequence.saturating_sub(progress.cursor().entries());
         let mut reader = LineReader::new();
-        for line in self
+        for (line, values) in self
             .own_lines
             .iter()
             .skip(passed.try_into().unwrap_or(usize::MAX))
@@ -194,6 +197,7 @@ impl Writer<'_> {
             let entry = reader
                 .read(line)
                 .map_err(|flaw| Error::InvalidEntry(flaw.to_string()))?;
+            entry.set_values(values.clone());
             if let ControlFlow::Break(found) = visit(entry) {
                 return Ok(Some(found));
             }
@@ -209,6 +213,17 @@ impl Writer<'_> {
     /// Replaces the store's key with the commit. Returns false if the store keeps none.
     pub fn keep_key(&mut self, key: &[u8]) -> bool {
         self.transaction.keep(Sidecar::Key, key)
+    }
+
+    /// Keeps the seal for this many `entries` with the commit. Returns false if the store keeps none.
+    pub fn keep_seal(&mut self, entries: u64, seal: &[u8]) -> bool {
+        self.transaction.keep_seal(entries, seal)
+    }
+
+    /// The store's [tip](Sidecar::Tip), as it was when the ledger was locked. No entry after it was
+    /// ever acknowledged, unless the tip lags.
+    pub fn kept_tip(&self) -> Option<crate::Checkpoint> {
+        self.ledger.progress.kept_tip()
     }
 
     /// Has the commit move the store's [tip](Sidecar::Tip) to the last entry added so far.
@@ -234,29 +249,46 @@ impl Writer<'_> {
     pub fn commit(mut self) -> Result<(), Error> {
         self.transaction.commit()?;
         self.ledger.progress.wrote(self.cursor, &self.positions);
-        if let Some(line) = self.own_lines.pop() {
+        if let Some((line, _)) = self.own_lines.pop() {
             self.ledger.progress.wrote_tip(line);
         }
         Ok(())
     }
 
-    fn write(&mut self, draft: &Draft, timestamp: f64) -> Result<(), Error> {
+    fn write(&mut self, mut draft: Draft, timestamp: f64) -> Result<(), Error> {
+        let mut line = self.spell(&draft, timestamp)?;
+        if !self
+            .transaction
+            .keep_values(self.cursor.entries(), &draft.values)?
+            && !draft.values.is_empty()
+        {
+            draft = draft.with_values_on_chain();
+            line = self.spell(&draft, timestamp)?;
+        }
+        let written = &mut self.ledger.written;
+        written.set_values(draft.values.clone());
+        let position = self.transaction.append(&line)?;
+        self.lines = self.lines.saturating_add(1);
+        self.cursor.advance(written, position, self.lines);
+        self.positions.push(position);
+        self.own_lines.push((line, draft.values));
+        Ok(())
+    }
+
+    /// Makes `draft` the entry that was written last, and gives its line.
+    fn spell(&mut self, draft: &Draft, timestamp: f64) -> Result<Vec<u8>, Error> {
         let Ledger {
             speller, written, ..
         } = self.ledger;
         draft.write_entry(self.cursor.next(), timestamp, speller, written)?;
         let mut line = Vec::with_capacity(written.json().len() / 8 * 9);
         write_spaced(&mut line, written.json().as_bytes());
+        let values: usize = draft.values.named().map(|(_, text)| text.len()).sum();
         // Leaves room for a byte order mark and a carriage return, should an editor add them.
-        if line.len() + 4 > MAX_LINE_BYTES {
+        if line.len() + values + 4 > MAX_LINE_BYTES {
             return Err(Error::TooLong);
         }
-        let position = self.transaction.append(&line)?;
-        self.lines = self.lines.saturating_add(1);
-        self.cursor.advance(written, position, self.lines);
-        self.positions.push(position);
-        self.own_lines.push(line);
-        Ok(())
+        Ok(line)
     }
 }
 

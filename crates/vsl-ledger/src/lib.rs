@@ -22,6 +22,7 @@
 //! # Ok::<(), vsl_ledger::Error>(())
 //! ```
 
+pub mod archive;
 mod audit;
 mod certificate;
 mod chain;
@@ -35,9 +36,11 @@ mod ledger;
 mod line;
 mod progress;
 mod scope;
+pub mod seal;
 mod signing;
 mod spelling;
 pub mod store;
+pub mod values;
 mod verify;
 
 pub use audit::{Audit, Check, CheckName, Enforcement, EnforcementVerdict, audit, audit_visiting};

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use crate::entry::{EntryKey, Fields, KEYS};
 use crate::error::Flaw;
 use crate::json::spell::{Dialect, Speller};
+use crate::values::Values;
 use crate::{Digest, Entry, EntryType, Error, MAX_LINE_BYTES, Spelling};
 
 const REQUIRED: [EntryKey; 7] = [
@@ -36,7 +37,7 @@ impl FromStr for Entry {
             _ => Err(Flaw::TooLong),
         };
         read.map_err(|flaw| Error::InvalidEntry(flaw.to_string()))?;
-        Ok(reader.entry)
+        Ok(reader.entry.with_values(Values::default()))
     }
 }
 
@@ -55,7 +56,7 @@ impl LineReader {
         }
     }
 
-    pub(crate) fn read(&mut self, line: &[u8]) -> Result<&Entry, Flaw> {
+    pub(crate) fn read(&mut self, line: &[u8]) -> Result<&mut Entry, Flaw> {
         let line = str::from_utf8(line)?;
         split(
             &mut self.speller,
@@ -75,12 +76,13 @@ impl LineReader {
             .parse()
             .map_err(|_| Flaw::BadSequence)?;
         (self.entry.hash, self.entry.spelling) = self.claimed_hash(line)?;
-        Ok(&self.entry)
+        Ok(&mut self.entry)
     }
 
     /// Finds the spelling in which the entry has the hash that it claims.
     fn claimed_hash(&mut self, line: &str) -> Result<(Digest, Spelling), Flaw> {
-        self.entry.typescript = None;
+        (self.entry.typescript, self.entry.seal) = (None, None);
+        self.entry.values = Values::default();
         let fields = &self.entry.fields;
         let holds = |hash: &Digest| fields.holds(EntryKey::EntryHash, hash);
         if let Some(hash) = Some(hash_without(fields, &[])).filter(holds) {

@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
 
-use crate::chain::{End, entry_on, follow};
+use crate::chain::{End, Wanted, entry_on, first_entry, follow};
 use crate::line::LineReader;
+use crate::seal::Seal;
 use crate::store::Source;
 use crate::{Checkpoint, Cursor, Entry, Error, Torn};
 
@@ -21,6 +23,12 @@ pub(crate) struct Progress {
     reader: LineReader,
     /// The entry that this writer committed last, and its line.
     written: Option<(Checkpoint, Vec<u8>)>,
+    /// The seal, once it has been looked into. It holds values, so it goes at each catching up.
+    seal: OnceLock<Arc<Seal>>,
+    /// The store's tip, at the last catching up.
+    kept_tip: Option<Checkpoint>,
+    /// The hash of entry 0 of the ledger that `required` is about.
+    origin: Option<crate::Digest>,
 }
 
 impl Progress {
@@ -31,11 +39,18 @@ impl Progress {
             recent: VecDeque::new(),
             reader: LineReader::new(),
             written: None,
+            seal: OnceLock::new(),
+            origin: None,
+            kept_tip: None,
         }
     }
 
     pub(crate) fn cursor(&self) -> Cursor {
         self.cursor
+    }
+
+    pub(crate) fn kept_tip(&self) -> Option<Checkpoint> {
+        self.kept_tip
     }
 
     /// A copy of the cursor and the recent positions, without the `required` entries.
@@ -57,6 +72,7 @@ impl Progress {
         let would_pass = |entry: &Checkpoint| entry.sequence() < cursor.entries();
         let restarts = cursor.tip.is_none() || self.required.iter().any(would_pass);
         self.required.extend(cursor.tip);
+        self.origin = self.origin.or(self.cursor.origin).or(cursor.origin);
         self.cursor = if restarts { Cursor::default() } else { cursor };
         self.recent.clear();
     }
@@ -67,10 +83,13 @@ impl Progress {
         source: &(impl Source + ?Sized),
         mut visit: impl FnMut(&Entry),
     ) -> Result<(u64, Option<Torn>), Error> {
+        self.seal.take();
         let is_ahead = |tip: &Checkpoint| {
             tip.sequence() >= self.cursor.entries() && !self.required.contains(tip)
         };
-        let ahead = Checkpoint::kept_by(source)?.filter(is_ahead);
+        let kept = Checkpoint::kept_by(source)?;
+        let ahead = kept.filter(is_ahead);
+        self.kept_tip = kept;
         self.required.extend(ahead);
         loop {
             let start = self.cursor.tip;
@@ -81,7 +100,17 @@ impl Progress {
                 &mut self.reader,
                 &mut self.cursor,
                 tip_line,
+                Wanted::Values,
                 |entry, at| {
+                    if let Some(seal) = entry
+                        .seal()
+                        .filter(|it| self.origin.is_none_or(|own| own == it.origin()))
+                    {
+                        // Only the archive could show that it holds these.
+                        self.required.retain(|it| {
+                            it.sequence() >= seal.last().sequence() && *it != seal.last()
+                        });
+                    }
                     self.required.retain(|wanted| *wanted != entry.checkpoint());
                     remember(&mut self.recent, at);
                     visit(entry);
@@ -91,13 +120,34 @@ impl Progress {
             if met_start {
                 self.required.retain(|wanted| Some(*wanted) != start);
             }
-            match (end?, self.required.first()) {
-                (End::Moved, _) => self.seek(Cursor::default()),
+            match (end?, self.required.first().copied()) {
+                (End::Moved, _) => {
+                    if !self.follow_archiving(source)? {
+                        self.seek(Cursor::default());
+                    }
+                }
                 (End::Broken(at), _) => return Err(Error::Broken(at)),
-                (End::Reached { .. }, Some(lost)) => return Err(Error::Cut(*lost)),
+                (End::Reached { .. }, Some(lost)) => return Err(Error::Cut(lost)),
                 (End::Reached { lines, torn }, None) => return Ok((lines, torn)),
             }
         }
+    }
+
+    /// If the tip has moved because entries before it were archived, finds it again.
+    fn follow_archiving(&mut self, source: &(impl Source + ?Sized)) -> Result<bool, Error> {
+        let (Some(tip), Ok(Some((first, _)))) = (self.cursor.tip, first_entry(source)) else {
+            return Ok(false);
+        };
+        if !(self.cursor.archived + 1..=tip.sequence()).contains(&first.sequence) {
+            return Ok(false);
+        }
+        let Some(position) = self.search(source, &mut LineReader::new(), tip.sequence())? else {
+            return Ok(false);
+        };
+        (self.cursor.archived, self.cursor.position) = (first.sequence, position);
+        self.cursor.lines_before = tip.sequence() - first.sequence;
+        self.recent.clear();
+        Ok(true)
     }
 
     /// Moves past entries that this writer has committed.
@@ -123,29 +173,74 @@ impl Progress {
         if sequence >= end {
             return Ok(None);
         }
-        let mut reader = LineReader::new();
-        let from = match self.recent_position(end - sequence) {
-            Some(position) => position,
-            None => self.search(source, &mut reader, sequence)?,
-        };
-        let (mut next, mut found) = (sequence, None);
-        source.read(from, &mut |line| match entry_on(&mut reader, line) {
-            Ok(None) => ControlFlow::Continue(()),
-            Ok(Some(entry)) if entry.sequence == next => {
-                next += 1;
-                found = visit(entry).break_value();
-                if found.is_some() || next == end {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            }
-            Ok(Some(_)) | Err(_) => ControlFlow::Break(()),
-        })?;
-        if found.is_none() && next < end {
-            return Err(Error::Changed(next));
+        let mut next = sequence;
+        if let Some(from) = self.recent_position(end - sequence)
+            && let Some(found) = visit_from(source, from, &mut next, end, &mut visit)?
+        {
+            return Ok(Some(found));
         }
-        Ok(found)
+        // Entries may have been archived since this view passed them, and then the rest have moved.
+        while next < end {
+            let (before, is_sealed) = (next, self.seal.get().is_some_and(|it| next < it.entries()));
+            let from = if is_sealed {
+                None
+            } else {
+                self.search(source, &mut LineReader::new(), next)?
+            };
+            let found = match from {
+                Some(from) => visit_from(source, from, &mut next, end, &mut visit)?,
+                None => self.visit_sealed(source, &mut next, &mut visit)?,
+            };
+            if found.is_some() {
+                return Ok(found);
+            }
+            if next == before {
+                return Err(Error::Changed(next));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Visits the archived entries from `next` on that the seal carries.
+    fn visit_sealed<T>(
+        &self,
+        source: &(impl Source + ?Sized),
+        next: &mut u64,
+        visit: &mut impl FnMut(&Entry) -> ControlFlow<T>,
+    ) -> Result<Option<T>, Error> {
+        let held = self.seal.get().filter(|it| *next < it.entries()).cloned();
+        let Some(seal) = held.map_or_else(|| Seal::of(source), |it| Ok(Some(it)))? else {
+            return Ok(None);
+        };
+        drop(self.seal.set(Arc::clone(&seal)));
+        let from = std::mem::replace(next, seal.entries().max(*next));
+        Ok(seal
+            .entries_from(from)
+            .find_map(|entry| visit(&entry).break_value()))
+    }
+
+    /// Removes the archived `entries` from `store`.
+    pub(crate) fn drop_before(
+        &self,
+        store: &dyn crate::store::Store,
+        entries: u64,
+    ) -> Result<(), Error> {
+        let position = self.search(store, &mut LineReader::new(), entries)?;
+        let (position, mut first) = (position.ok_or(Error::Changed(entries))?, Vec::new());
+        let mut has_seal = Ok(false);
+        store.read(position, &mut |line| {
+            first = line.bytes().to_vec();
+            has_seal = line
+                .seal(entries)
+                .map(|it| it.is_some_and(|it| Seal::read(&it).is_ok()));
+            ControlFlow::Break(())
+        })?;
+        let line = crate::store::Line::new(position, &first);
+        let is_meant = matches!(entry_on(&mut LineReader::new(), line), Ok(Some(it)) if it.sequence == entries);
+        if !has_seal? || !is_meant {
+            return Err(Error::Changed(entries));
+        }
+        Ok(store.drop_before(entries, line)?)
     }
 
     /// The position of the entry that is `from_last` from the end; 1 is the tip.
@@ -160,7 +255,7 @@ impl Progress {
         source: &(impl Source + ?Sized),
         reader: &mut LineReader,
         sequence: u64,
-    ) -> Result<u64, Error> {
+    ) -> Result<Option<u64>, Error> {
         let mut candidates = 0..self.cursor.position.saturating_add(1);
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);
@@ -173,15 +268,43 @@ impl Progress {
                 Ok(None) | Err(_) => ControlFlow::Continue(()),
             })?;
             match first {
-                Some((found, position)) if found == sequence => return Ok(position),
+                Some((found, position)) if found == sequence => return Ok(Some(position)),
                 Some((found, position)) if found < sequence => {
                     candidates.start = position.max(middle).saturating_add(1);
                 }
                 _ => candidates.end = middle,
             }
         }
-        Err(Error::Changed(sequence))
+        Ok(None)
     }
+}
+
+/// Visits the entries from `next` up to `end`, for as long as they are the lines from `position` on.
+fn visit_from<T>(
+    source: &(impl Source + ?Sized),
+    position: u64,
+    next: &mut u64,
+    end: u64,
+    visit: &mut impl FnMut(&Entry) -> ControlFlow<T>,
+) -> Result<Option<T>, Error> {
+    let (mut reader, mut found) = (LineReader::new(), Ok(None));
+    source.read(position, &mut |line| match entry_on(&mut reader, line) {
+        Ok(None) => ControlFlow::Continue(()),
+        Ok(Some(entry)) if entry.sequence == *next => {
+            *next += 1;
+            found = line.values(entry.sequence).map(|values| {
+                entry.set_values(values);
+                visit(entry).break_value()
+            });
+            if matches!(found, Ok(None)) && *next < end {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        }
+        Ok(Some(_)) | Err(_) => ControlFlow::Break(()),
+    })?;
+    Ok(found?)
 }
 
 fn remember(recent: &mut VecDeque<u64>, position: u64) {

@@ -3,7 +3,7 @@
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
 
-use crate::chain::{End, follow};
+use crate::chain::{End, Wanted, follow};
 use crate::line::LineReader;
 use crate::store::{Source, StoreError};
 use crate::{Break, Checkpoint, Cursor, Entry, Spelling, Torn};
@@ -14,12 +14,20 @@ use crate::{Break, Checkpoint, Cursor, Entry, Spelling, Torn};
 /// Whoever can cut a chain, or hash all of it anew, can remove that tip too. Only a [`Checkpoint`]
 /// kept elsewhere shows this; `vsl-proof` signs and checks those.
 pub fn verify(store: &(impl Source + ?Sized)) -> Result<Verification, StoreError> {
-    read(store, |_| {})
+    scan(store, Wanted::Chain, |_| {})
 }
 
-/// Like [`verify`], and visits each entry up to the first break.
+/// Like [`verify`], and visits each entry up to the first break, with the values beside it.
 pub fn read(
     store: &(impl Source + ?Sized),
+    visit: impl FnMut(&Entry),
+) -> Result<Verification, StoreError> {
+    scan(store, Wanted::Values, visit)
+}
+
+fn scan(
+    store: &(impl Source + ?Sized),
+    wanted: Wanted,
     mut visit: impl FnMut(&Entry),
 ) -> Result<Verification, StoreError> {
     let (mut cursor, mut lost) = (Cursor::default(), Checkpoint::furthest_kept_by(store)?);
@@ -28,7 +36,10 @@ pub fn read(
         &mut LineReader::new(),
         &mut cursor,
         None,
+        wanted,
         |entry, _| {
+            // An old snapshot may name an entry that has been archived since.
+            lost.take_if(|tip| entry.seal().is_some_and(|it| tip.sequence() < it.entries()));
             lost.take_if(|tip| *tip == entry.checkpoint());
             visit(entry);
         },
@@ -60,7 +71,12 @@ impl Verification {
         self.broken.is_none()
     }
 
-    /// How many entries verified.
+    /// How many of the [entries](Self::entries) were not read, because a seal stands for them.
+    pub fn archived(&self) -> u64 {
+        self.cursor.archived
+    }
+
+    /// How many entries verified, or lie before the seal.
     pub fn entries(&self) -> u64 {
         self.cursor.entries()
     }
@@ -91,6 +107,9 @@ impl Serialize for Verification {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("ok", &self.is_intact())?;
         map.serialize_entry("entries", &self.entries())?;
+        if self.archived() > 0 {
+            map.serialize_entry("archived", &self.archived())?;
+        }
         if let Some(broken) = &self.broken {
             map.serialize_entry("line", &broken.line())?;
             map.serialize_entry("reason", &broken.flaw.to_string())?;

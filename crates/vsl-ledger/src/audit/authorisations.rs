@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Entry;
 
 /// Each transition is known by its sequence, and authorises one re-enablement.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Authorisations {
     /// Other writers' transitions. Their re-enablements need not name a cause.
     foreign: BTreeSet<u64>,

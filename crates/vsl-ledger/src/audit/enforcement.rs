@@ -1,8 +1,8 @@
 //! Whether each decision was made before its action.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use super::id::Id;
@@ -28,10 +28,15 @@ pub struct Enforcement {
     only_gate: Option<String>,
     decisions: HashMap<Id, Decision>,
     /// The gates whose latest record denies, each with its decision's `first`.
-    denying: HashSet<(u64, Box<str>)>,
+    denying: BTreeSet<(u64, Box<str>)>,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// A decision as a seal holds it, with the gates that deny it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct OpenDecision(Decision, Vec<Box<str>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Decision {
     /// The sequence of its first gate or action record.
     first: u64,
@@ -71,11 +76,8 @@ impl Enforcement {
 
     /// The verdict on one decision.
     pub fn verdict(&self, decision_id: &str) -> EnforcementVerdict {
-        let mut json = Vec::new();
-        crate::json::spell::write_string(&mut json, decision_id);
-        let id = Id::of(Raw::new(&String::from_utf8_lossy(&json)));
         self.decisions
-            .get(&id)
+            .get(&Id::of_text(decision_id))
             .map_or(EnforcementVerdict::NotObserved, |decision| {
                 self.judge(*decision)
             })
@@ -89,6 +91,21 @@ impl Enforcement {
             .into_iter()
             .map(|(id, decision)| (id.to_string(), self.judge(*decision)))
             .collect()
+    }
+
+    pub(super) fn open(&self, id: &str) -> Option<OpenDecision> {
+        let decision = *self.decisions.get(&Id::of_text(id))?;
+        let denying = self.denying.range((decision.first, Box::default())..);
+        let denying = denying.take_while(|(first, _)| *first == decision.first);
+        Some(OpenDecision(
+            decision,
+            denying.map(|(_, gate)| gate.clone()).collect(),
+        ))
+    }
+
+    pub(super) fn resume(&mut self, id: &str, OpenDecision(decision, gates): OpenDecision) {
+        self.decisions.insert(Id::of_text(id), decision);
+        (self.denying).extend(gates.into_iter().map(|gate| (decision.first, gate)));
     }
 
     pub(super) fn take(&mut self, entry: &Entry, summary: &Summary<'_>) -> Before {

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use super::authorisations::Authorisations;
 use super::unanswered::Unanswered;
-use crate::json::Raw;
+use crate::json::{Raw, pairs};
 use crate::{Entry, Scope};
 
 /// The part of the governor's halt record that says whom it stops.
@@ -19,7 +19,8 @@ struct Halt {
     members: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Halts {
     /// TERMINAL entries of other writers, and whom each stops, by sequence.
     foreign: Unanswered,
@@ -27,6 +28,7 @@ pub(super) struct Halts {
     /// The governor's halts by TERMINAL id, with the sequence that opened each.
     own: HashMap<String, (u64, Vec<Scope>)>,
     /// How many open halts stop each scope.
+    #[serde(with = "pairs")]
     stopped: HashMap<Scope, usize>,
     authorisations: Authorisations,
 }
@@ -103,11 +105,11 @@ impl Halts {
     }
 
     /// The ids of the TERMINAL entries that nobody answered, in order.
-    pub(super) fn unanswered(self) -> Vec<String> {
+    pub(super) fn unanswered(&self) -> Vec<String> {
         let own = self
             .own
-            .into_iter()
-            .map(|(id, (sequence, _))| (sequence, id));
+            .iter()
+            .map(|(id, (sequence, _))| (*sequence, id.clone()));
         let mut open: Vec<_> = self.foreign.unanswered().chain(own).collect();
         open.sort_unstable();
         open.into_iter().map(|(_, id)| id).collect()

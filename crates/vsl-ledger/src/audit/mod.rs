@@ -4,16 +4,18 @@ mod authorisations;
 mod enforcement;
 mod halts;
 mod id;
+mod open;
 mod report;
 mod summary;
 mod unanswered;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 pub use self::enforcement::{Enforcement, EnforcementVerdict};
 use self::halts::Halts;
 use self::id::Id;
+pub(crate) use self::open::OpenItems;
 pub use self::report::{Audit, Check, CheckName};
 pub(crate) use self::report::{Identities, Observed};
 use self::summary::Summary;
@@ -40,8 +42,6 @@ pub fn audit_visiting(
 ) -> Result<Audit, StoreError> {
     let mut auditor = Auditor {
         max_gap,
-        drift: Unanswered::per_instance(),
-        pre_nodes: Unanswered::per_instance(),
         ..Auditor::default()
     };
     let chain = read(store, |entry| {
@@ -52,26 +52,27 @@ pub fn audit_visiting(
 }
 
 #[derive(Default)]
-struct Auditor {
+pub(crate) struct Auditor {
     max_gap: Option<Duration>,
     observations: Vec<(f64, Id)>,
-    drift: Unanswered,
-    pre_nodes: Unanswered,
+    drift: Unanswered<true>,
+    pre_nodes: Unanswered<true>,
     insufficient: Unanswered,
     halts: Halts,
     ids: HashSet<Id>,
     enforcement: Enforcement,
-    reused: Vec<String>,
-    unguarded: Vec<String>,
-    allowed_while_halted: Vec<String>,
-    unauthorised: Vec<String>,
+    /// By the name of a check, the faults that no later entry can mend.
+    faults: BTreeMap<String, Vec<String>>,
     period: Option<(f64, f64)>,
     observed: Observed,
     identities: Identities,
 }
 
 impl Auditor {
-    fn observe(&mut self, entry: &Entry) {
+    pub(crate) fn observe(&mut self, entry: &Entry) {
+        if let Some(seal) = entry.seal() {
+            self.resume(seal.open_items().clone());
+        }
         let summary = Summary::of(entry);
         let timestamp = entry.timestamp();
         self.period.get_or_insert((timestamp, timestamp)).1 = timestamp;
@@ -79,7 +80,8 @@ impl Auditor {
         if self.max_gap.is_some() && summary.is_monitoring {
             self.observations.push((timestamp, id.clone()));
         }
-        flag(&mut self.reused, entry, !self.ids.insert(id));
+        let is_new = self.ids.insert(id);
+        self.flag(CheckName::NoReusedIds, entry, !is_new);
         match entry.kind {
             EntryType::Monitor => self.monitor(entry, &summary),
             EntryType::PreNode => {
@@ -107,7 +109,12 @@ impl Auditor {
                 self.halts.transition(entry, &summary);
             }
             EntryType::ReEnablement => {
-                flag(&mut self.unauthorised, entry, !self.halts.re_enable(entry));
+                let is_authorised = self.halts.re_enable(entry);
+                self.flag(
+                    CheckName::ReEnablementHasAuthorisation,
+                    entry,
+                    !is_authorised,
+                );
             }
         }
     }
@@ -118,17 +125,21 @@ impl Auditor {
         }
         let before = self.enforcement.take(entry, summary);
         let allowed = before.allowed && !matches!(summary.gate, Some((_, false)));
-        flag(&mut self.unguarded, entry, summary.is_action && !allowed);
+        self.flag(
+            CheckName::ActionHasEarlierAllow,
+            entry,
+            summary.is_action && !allowed,
+        );
         // vsl-core lets one decision have many gates and actions. The governor writes one of each.
         let repeated =
             (summary.gate.is_some() && before.gated) || (summary.is_action && before.acted);
-        flag(&mut self.reused, entry, repeated && summary.is_ours());
+        self.flag(CheckName::NoReusedIds, entry, repeated && summary.is_ours());
         let Some((_, allowed)) = summary.gate else {
             return;
         };
         if allowed {
-            flag(
-                &mut self.allowed_while_halted,
+            self.flag(
+                CheckName::NoAllowWhileHalted,
                 entry,
                 self.halts.stop(entry, summary),
             );
@@ -142,9 +153,23 @@ impl Auditor {
         );
     }
 
-    fn finish(self, chain: Verification) -> Audit {
-        let ids =
-            |unanswered: Unanswered| Some(unanswered.unanswered().map(|(_, id)| id).collect());
+    pub(crate) fn flag(&mut self, check: CheckName, entry: &Entry, at_fault: bool) {
+        if at_fault {
+            let faults = self.faults.entry(check.to_string()).or_default();
+            faults.push(entry.entry_id().into_owned());
+        }
+    }
+
+    fn finish(mut self, chain: Verification) -> Audit {
+        fn ids<const P: bool>(unanswered: &Unanswered<P>) -> Vec<String> {
+            unanswered.unanswered().map(|(_, id)| id).collect()
+        }
+        let mut faults = |check: CheckName| {
+            (
+                check,
+                Some(self.faults.remove(check.as_str()).unwrap_or_default()),
+            )
+        };
         let checks = [
             (
                 CheckName::ChainIsIntact,
@@ -154,26 +179,26 @@ impl Auditor {
                 CheckName::NoMonitoringGaps,
                 self.max_gap.map(|max_gap| gaps(self.observations, max_gap)),
             ),
-            (CheckName::DriftFlaggedMonitorHasPreNode, ids(self.drift)),
-            (CheckName::PreNodeHasVerification, ids(self.pre_nodes)),
+            (
+                CheckName::DriftFlaggedMonitorHasPreNode,
+                Some(ids(&self.drift)),
+            ),
+            (
+                CheckName::PreNodeHasVerification,
+                Some(ids(&self.pre_nodes)),
+            ),
             (
                 CheckName::InsufficientVerificationHasSpecificationUpdate,
-                ids(self.insufficient),
+                Some(ids(&self.insufficient)),
             ),
             (
                 CheckName::TerminalHasHumanAuthorisedTransition,
                 Some(self.halts.unanswered()),
             ),
-            (CheckName::NoReusedIds, Some(self.reused)),
-            (CheckName::ActionHasEarlierAllow, Some(self.unguarded)),
-            (
-                CheckName::NoAllowWhileHalted,
-                Some(self.allowed_while_halted),
-            ),
-            (
-                CheckName::ReEnablementHasAuthorisation,
-                Some(self.unauthorised),
-            ),
+            faults(CheckName::NoReusedIds),
+            faults(CheckName::ActionHasEarlierAllow),
+            faults(CheckName::NoAllowWhileHalted),
+            faults(CheckName::ReEnablementHasAuthorisation),
         ];
         let checks = checks
             .into_iter()
@@ -186,13 +211,8 @@ impl Auditor {
             period: self.period,
             observed: self.observed,
             identities: self.identities,
+            sealed_faults: self.faults,
         }
-    }
-}
-
-fn flag(violations: &mut Vec<String>, entry: &Entry, at_fault: bool) {
-    if at_fault {
-        violations.push(entry.entry_id().into_owned());
     }
 }
 

@@ -36,6 +36,12 @@ pub enum CheckName {
     /// Where the authority has members, they signed each act that loosens something. Only
     /// `vsl-governor` can run this one.
     ActsAreAuthorised,
+    /// Each record's values match its commitments, unless an order erased them. Only `vsl-governor`
+    /// can run this one, and not on a chain alone.
+    ValuesAreIntact,
+    /// The ledger's seal says what its archived entries add up to. Only `vsl-governor` can run this
+    /// one, given the archives.
+    SealIsTrue,
 }
 
 impl CheckName {
@@ -57,6 +63,8 @@ impl CheckName {
             Self::NoAllowWhileHalted => "no_allow_while_halted",
             Self::ReEnablementHasAuthorisation => "re_enablement_has_authorisation",
             Self::ActsAreAuthorised => "acts_are_authorised",
+            Self::ValuesAreIntact => "values_are_intact",
+            Self::SealIsTrue => "seal_is_true",
         }
     }
 }
@@ -92,6 +100,15 @@ impl Check {
         self.violations.is_some()
     }
 
+    /// What keeps this check from running, when it is not run.
+    pub fn lack(&self) -> &'static str {
+        match self.name {
+            CheckName::ValuesAreIntact => "this is the chain alone, without its values",
+            CheckName::SealIsTrue => "the archives were not given",
+            _ => "no maximum gap was given",
+        }
+    }
+
     /// Whether it found a violation.
     pub fn failed(&self) -> bool {
         !self.violations().is_empty()
@@ -109,7 +126,7 @@ impl Serialize for Check {
         map.serialize_entry("passed", &!self.failed())?;
         map.serialize_entry("violations", self.violations())?;
         if !self.was_run() {
-            map.serialize_entry("skipped", "not run: no maximum gap was given")?;
+            map.serialize_entry("skipped", &format!("not run: {}", self.lack()))?;
         }
         map.end()
     }
@@ -126,6 +143,8 @@ pub struct Audit {
     pub(crate) period: Option<(f64, f64)>,
     pub(crate) observed: Observed,
     pub(crate) identities: Identities,
+    /// What archived entries failed, by the name of a check that this crate does not run.
+    pub(crate) sealed_faults: std::collections::BTreeMap<String, Vec<String>>,
 }
 
 /// Counts people's acts by how their names were checked. An act with several voters counts under
@@ -176,7 +195,11 @@ impl Audit {
 
     /// Adds the result of a check that the caller ran on the same entries. It can only add
     /// violations.
-    pub fn with_check(mut self, name: CheckName, violations: Vec<String>) -> Self {
+    pub fn with_check(mut self, name: CheckName, mut violations: Vec<String>) -> Self {
+        violations.splice(
+            ..0,
+            self.sealed_faults.remove(name.as_str()).unwrap_or_default(),
+        );
         match self.checks.iter_mut().find(|check| check.name == name) {
             Some(check) => check
                 .violations
@@ -187,6 +210,15 @@ impl Audit {
                 violations: Some(violations),
             }),
         }
+        self
+    }
+
+    /// Adds a check that the caller could not run.
+    pub fn without_check(mut self, name: CheckName) -> Self {
+        self.checks.push(Check {
+            name,
+            violations: None,
+        });
         self
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
+
 use super::id::Id;
 use crate::Entry;
 use crate::entry::EntryKey;
@@ -9,11 +11,11 @@ use crate::entry::EntryKey;
 /// The entries that one check still needs an answer to.
 ///
 /// An answer that names its cause answers that entry alone. One that does not answers every
-/// earlier entry of the same owner that is no later in time, as in vsl-core.
-#[derive(Default)]
-pub(super) struct Unanswered {
-    /// Whether an owner is an identity's instance, or the identity as a whole.
-    per_instance: bool,
+/// earlier entry of the same owner that is no later in time, as in vsl-core. An owner is an
+/// identity's instance if `PER_INSTANCE`, and otherwise the identity as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "BTreeMap<u64, Open>", into = "BTreeMap<u64, Open>")]
+pub(super) struct Unanswered<const PER_INSTANCE: bool = false> {
     /// Most entries are answered by the very next, and never need indexing.
     latest: Option<(u64, Open)>,
     open: BTreeMap<u64, Open>,
@@ -21,25 +23,38 @@ pub(super) struct Unanswered {
     by_owner: HashMap<String, BTreeSet<(i64, u64)>>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Open {
     id: Id,
     owner: String,
     time: Option<i64>,
 }
 
-impl Unanswered {
-    pub(super) fn per_instance() -> Self {
-        Self {
-            per_instance: true,
-            ..Self::default()
+impl<const P: bool> From<BTreeMap<u64, Open>> for Unanswered<P> {
+    fn from(all: BTreeMap<u64, Open>) -> Self {
+        let mut unanswered = Self::default();
+        for open in all {
+            unanswered.index_latest();
+            unanswered.latest = Some(open);
         }
+        unanswered
     }
+}
 
+impl<const P: bool> From<Unanswered<P>> for BTreeMap<u64, Open> {
+    fn from(mut unanswered: Unanswered<P>) -> Self {
+        unanswered.index_latest();
+        unanswered.open
+    }
+}
+
+impl<const PER_INSTANCE: bool> Unanswered<PER_INSTANCE> {
     pub(super) fn ask(&mut self, entry: &Entry) {
         self.index_latest();
         let open = Open {
             id: Id::of(entry.fields.get(EntryKey::EntryId)),
-            owner: self.owner(entry),
+            owner: Self::owner(entry),
             time: time(entry),
         };
         self.latest = Some((entry.sequence, open));
@@ -59,7 +74,7 @@ impl Unanswered {
             self.by_id.remove(&cause).unwrap_or_default()
         } else {
             self.index_latest();
-            let (Some(time), Some(owned)) = (time(entry), self.by_owner.get(&self.owner(entry)))
+            let (Some(time), Some(owned)) = (time(entry), self.by_owner.get(&Self::owner(entry)))
             else {
                 return;
             };
@@ -76,11 +91,9 @@ impl Unanswered {
     }
 
     /// The sequences and ids of what was never answered, in order.
-    pub(super) fn unanswered(self) -> impl Iterator<Item = (u64, String)> {
-        self.open
-            .into_iter()
-            .chain(self.latest)
-            .map(|(sequence, open)| (sequence, open.id.to_string()))
+    pub(super) fn unanswered(&self) -> impl Iterator<Item = (u64, String)> {
+        let latest = self.latest.iter().map(|(sequence, open)| (sequence, open));
+        (self.open.iter().chain(latest)).map(|(sequence, open)| (*sequence, open.id.to_string()))
     }
 
     fn close(&mut self, sequence: u64) -> bool {
@@ -117,8 +130,8 @@ impl Unanswered {
         self.open.insert(sequence, open);
     }
 
-    fn owner(&self, entry: &Entry) -> String {
-        let instance = if self.per_instance {
+    fn owner(entry: &Entry) -> String {
+        let instance = if PER_INSTANCE {
             entry.fields.get(EntryKey::InstanceId).json()
         } else {
             ""

@@ -56,6 +56,14 @@ pub(crate) enum Flaw {
         "entry {found} stands where entry {expected} should: entries were removed, added or moved"
     )]
     WrongSequence { expected: u64, found: u64 },
+    #[error(
+        "entry {0} stands where entry 0 should, and no seal stands for those before it: entries were \
+         removed, or an archived ledger has lost FILE.seal-{0} (in PostgreSQL, the row `NAME seal {0}` \
+         of vsl.snapshots)"
+    )]
+    NoSeal(u64),
+    #[error("the ledger's seal is damaged, or is not the one that its `archive` record names")]
+    WrongSeal,
     #[error("the entry's `prev_hash` is not the hash of the entry before it")]
     WrongLink,
     #[error(

@@ -6,6 +6,7 @@
 
 mod lexer;
 mod number;
+pub mod pairs;
 mod parse;
 mod raw;
 pub(crate) mod spell;

@@ -35,14 +35,39 @@ impl<'a> Raw<'a> {
 
     /// An object's members in the order of their keys; nothing for any other value.
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
+        self.raw_members()
+            .map_while(|(key, value)| Some((Self(key).as_str()?, value)))
+    }
+
+    /// As [`members`](Self::members), with each key as it is spelt, less its quotes.
+    pub(crate) fn spelt_members(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.raw_members()
+            .filter_map(|(key, value)| Some((key.strip_prefix('"')?.strip_suffix('"')?, value)))
+    }
+
+    fn raw_members(self) -> impl Iterator<Item = (&'a str, Self)> {
         let mut rest = self.0.strip_prefix('{').unwrap_or_default();
         std::iter::from_fn(move || {
             let (key, after) = rest.split_at_checked(value_length(rest.as_bytes()))?;
             let after = after.strip_prefix(':')?;
             let (value, after) = after.split_at_checked(value_length(after.as_bytes()))?;
             rest = after.get(1..)?;
-            Some((Self(key).as_str()?, Self(value)))
+            Some((key, Self(value)))
         })
+    }
+
+    /// A list's items; nothing for any other value.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let mut rest = self.0.strip_prefix('[').unwrap_or_default();
+        std::iter::from_fn(move || {
+            let (item, after) = rest.split_at_checked(value_length(rest.as_bytes()))?;
+            rest = after.get(1..)?;
+            (!item.is_empty()).then_some(Self(item))
+        })
+    }
+
+    pub(crate) fn is_array(self) -> bool {
+        self.0.starts_with('[')
     }
 
     /// The text, if this is a string. A lone surrogate reads as U+FFFD.

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use crate::seal::Seal;
+use crate::values::{Doomed, Values};
 
 /// A ledger in memory, for tests and trials. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -11,7 +13,11 @@ pub struct MemoryStore(Arc<Shared>);
 
 #[derive(Debug, Default)]
 struct Shared {
-    lines: Mutex<Vec<Arc<[u8]>>>,
+    /// By position.
+    lines: Mutex<BTreeMap<u64, Arc<[u8]>>>,
+    /// By sequence.
+    values: Mutex<BTreeMap<u64, Values>>,
+    seals: Mutex<BTreeMap<u64, Vec<u8>>>,
     snapshot: Mutex<Option<Vec<u8>>>,
     sidecars: Mutex<BTreeMap<Sidecar, Vec<u8>>>,
     locked: Mutex<bool>,
@@ -23,15 +29,26 @@ impl MemoryStore {
     pub fn new() -> Self {
         Self::default()
     }
+
+    fn end(&self) -> u64 {
+        lock(&self.0.lines)
+            .last_key_value()
+            .map_or(0, |(last, _)| last + 1)
+    }
 }
 
 impl Source for MemoryStore {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
-        let end = lock(&self.0.lines).len();
-        for index in usize::try_from(from).unwrap_or(end)..end {
+        let first = lock(&self.0.lines)
+            .first_key_value()
+            .map_or(0, |(first, _)| *first);
+        for position in from.max(first)..self.end() {
             // The lock is not held during the visit, which may itself use the store.
-            let line = lock(&self.0.lines).get(index).cloned();
-            if line.is_none_or(|line| visit(Line::new(index as u64, &line)).is_break()) {
+            let line = lock(&self.0.lines).get(&position).cloned();
+            let line = line.ok_or_else(|| {
+                StoreError::new("cannot read the ledger", "it was archived meanwhile")
+            })?;
+            if visit(Line::new(position, &line).with(self)).is_break() {
                 break;
             }
         }
@@ -40,6 +57,19 @@ impl Source for MemoryStore {
 
     fn load(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(lock(&self.0.sidecars).get(&sidecar).cloned())
+    }
+}
+
+impl Beside for MemoryStore {
+    fn values(&self, sequence: u64) -> Result<Values, StoreError> {
+        Ok(lock(&self.0.values)
+            .get(&sequence)
+            .cloned()
+            .unwrap_or_default())
+    }
+
+    fn seal(&self, entries: u64) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(lock(&self.0.seals).get(&entries).cloned())
     }
 }
 
@@ -53,6 +83,8 @@ impl Store for MemoryStore {
         Ok(Box::new(Appending {
             store: self.clone(),
             queued: Vec::new(),
+            values: Vec::new(),
+            seal: None,
             sidecars: Vec::new(),
         }))
     }
@@ -65,11 +97,43 @@ impl Store for MemoryStore {
         *lock(&self.0.snapshot) = Some(snapshot.to_vec());
         Ok(())
     }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        lock(&self.0.values).retain(|sequence, values| {
+            values.destroy(*sequence, doomed);
+            !values.is_empty()
+        });
+        for seal in lock(&self.0.seals).values_mut() {
+            *seal = Seal::without(seal, doomed).unwrap_or_else(|| std::mem::take(seal));
+        }
+        *lock(&self.0.snapshot) = None;
+        Ok(())
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        let _locked = self.begin()?;
+        let mut lines = lock(&self.0.lines);
+        if lines
+            .get(&first.position())
+            .is_none_or(|it| **it != *first.bytes())
+        {
+            return Err(StoreError::new(
+                "cannot shorten the ledger",
+                "it changed meanwhile",
+            ));
+        }
+        lines.retain(|position, _| *position >= first.position());
+        lock(&self.0.values).retain(|sequence, _| *sequence >= entries);
+        lock(&self.0.seals).retain(|sealed, _| *sealed >= entries);
+        Ok(())
+    }
 }
 
 struct Appending {
     store: MemoryStore,
     queued: Vec<Arc<[u8]>>,
+    values: Vec<(u64, Values)>,
+    seal: Option<(u64, Vec<u8>)>,
     sidecars: Vec<(Sidecar, Vec<u8>)>,
 }
 
@@ -85,15 +149,29 @@ impl Source for Appending {
 
 impl Transaction for Appending {
     fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
-        let position = lock(&self.store.0.lines).len() + self.queued.len();
+        let position = self.store.end() + self.queued.len() as u64;
         self.queued.push(line.into());
-        Ok(position as u64)
+        Ok(position)
     }
 
     fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
-        lock(&self.store.0.lines).append(&mut self.queued);
+        let end = self.store.end();
+        lock(&self.store.0.seals).extend(self.seal.take());
+        lock(&self.store.0.values).extend(self.values.drain(..));
+        lock(&self.store.0.lines).extend((end..).zip(self.queued.drain(..)));
         lock(&self.store.0.sidecars).extend(self.sidecars.drain(..));
         Ok(())
+    }
+
+    fn keep_values(&mut self, sequence: u64, values: &Values) -> Result<bool, StoreError> {
+        self.values
+            .extend((!values.is_empty()).then(|| (sequence, values.clone())));
+        Ok(true)
+    }
+
+    fn keep_seal(&mut self, entries: u64, seal: &[u8]) -> bool {
+        self.seal = Some((entries, seal.to_vec()));
+        true
     }
 
     fn keep(&mut self, sidecar: Sidecar, bytes: &[u8]) -> bool {

@@ -3,9 +3,6 @@
 //! A store knows nothing of entries or hashes. It keeps lines in order, lets one writer at a
 //! time add to them, and says when they are durable. `vsl-conformance` has a suite for stores.
 
-mod beside;
-mod file_lines;
-mod file_lock;
 mod jsonl;
 mod memory;
 mod tip;
@@ -16,8 +13,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub(crate) use jsonl::beside as files;
 pub use jsonl::{Durability, JsonlStore};
 pub use memory::MemoryStore;
+
+use crate::values::{Doomed, Values};
 
 /// Is given each line in turn, and may stop the reading.
 pub type Visit<'a> = dyn FnMut(Line<'_>) -> ControlFlow<()> + 'a;
@@ -35,6 +35,17 @@ pub trait Source {
     fn load(&self, _sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(None)
     }
+}
+
+/// What lies beside the lines of one read. A store that keeps values gives it
+/// [with each line](Line::with).
+pub trait Beside {
+    /// What was [kept](Transaction::keep_values) for the entry with `sequence`, and not destroyed.
+    /// Most readers ask for one entry after another.
+    fn values(&self, sequence: u64) -> Result<Values, StoreError>;
+
+    /// The [seal](Transaction::keep_seal) that stands for this many `entries`.
+    fn seal(&self, entries: u64) -> Result<Option<Vec<u8>>, StoreError>;
 }
 
 /// A few bytes that a store keeps beside a ledger's lines, off the chain.
@@ -81,6 +92,26 @@ pub trait Store: Source + Send + Sync + fmt::Debug {
     fn save_snapshot(&self, _snapshot: &[u8]) -> Result<(), StoreError> {
         Ok(())
     }
+
+    /// Destroys these values for good, [in every seal too](crate::seal::Seal::without), along with
+    /// the snapshot and whatever else may hold a copy. It should hold up no writer for long. After
+    /// a failure it is called again.
+    fn destroy(&self, _doomed: &Doomed) -> Result<(), StoreError> {
+        Err(StoreError::new(
+            "cannot erase",
+            "this store does not keep values apart",
+        ))
+    }
+
+    /// Makes `first` the first line, in one step. It then removes the values of the `entries` before
+    /// it, and the seals that stand for fewer. It changes nothing if that line is not at its
+    /// position. After a failure it is called again.
+    fn drop_before(&self, _entries: u64, _first: Line<'_>) -> Result<(), StoreError> {
+        Err(StoreError::new(
+            "cannot archive",
+            "this store keeps no seal",
+        ))
+    }
 }
 
 /// The sole right to append. Dropping it gives up that right and appends nothing. Its
@@ -107,6 +138,20 @@ pub trait Transaction: Source {
         false
     }
 
+    /// Queues the values of the entry that is appended next, which has `sequence` and may have none.
+    /// They are durable when the commit returns, and replace any that an interrupted write left
+    /// from that sequence on. Returns false if the store keeps no values: they then go on the
+    /// chain, and can never be erased.
+    fn keep_values(&mut self, _sequence: u64, _values: &Values) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
+    /// Keeps the seal that stands for this many `entries`, durable no later than the lines. Returns
+    /// false if the store keeps no such thing.
+    fn keep_seal(&mut self, _entries: u64, _seal: &[u8]) -> bool {
+        false
+    }
+
     /// The time, from a store that has one clock for all its writers.
     fn now(&self) -> Option<SystemTime> {
         None
@@ -114,11 +159,12 @@ pub trait Transaction: Source {
 }
 
 /// One line of a store, without its line feed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Line<'a> {
     position: u64,
     bytes: &'a [u8],
     terminated: bool,
+    beside: Option<&'a dyn Beside>,
 }
 
 impl<'a> Line<'a> {
@@ -128,6 +174,7 @@ impl<'a> Line<'a> {
             position,
             bytes,
             terminated: true,
+            beside: None,
         }
     }
 
@@ -137,7 +184,38 @@ impl<'a> Line<'a> {
             position,
             bytes,
             terminated: false,
+            beside: None,
         }
+    }
+
+    /// The same line, with what lies beside it.
+    #[must_use]
+    pub fn with(self, beside: &'a dyn Beside) -> Self {
+        Self {
+            beside: Some(beside),
+            ..self
+        }
+    }
+
+    /// The same line at another position, in a ledger that it may or may not end.
+    pub(crate) fn moved(self, position: u64, may_be_last: bool) -> Self {
+        let terminated = self.terminated || !may_be_last;
+        Self {
+            position,
+            terminated,
+            ..self
+        }
+    }
+
+    /// The values beside it, if it holds the entry with `sequence`.
+    pub fn values(self, sequence: u64) -> Result<Values, StoreError> {
+        self.beside
+            .map_or(Ok(Values::default()), |it| it.values(sequence))
+    }
+
+    /// The seal beside it that stands for this many `entries`.
+    pub fn seal(self, entries: u64) -> Result<Option<Vec<u8>>, StoreError> {
+        self.beside.map_or(Ok(None), |it| it.seal(entries))
     }
 
     /// Where it starts.
@@ -153,6 +231,12 @@ impl<'a> Line<'a> {
     /// Whether a line feed ends it.
     pub fn is_terminated(self) -> bool {
         self.terminated
+    }
+}
+
+impl fmt::Debug for Line<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Line").field("position", &self.position)).finish_non_exhaustive()
     }
 }
 

@@ -1,17 +1,26 @@
 //! A ledger as a file of JSON lines.
 
-use std::cell::{Cell, OnceCell};
+mod appending;
+pub(crate) mod beside;
+mod lines;
+mod lock;
+mod removal;
+mod values;
+
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::ops::ControlFlow;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use super::beside::{self, Audience, flush_name};
-use super::file_lock::Locked;
-use super::{Sidecar, Source, Store, StoreError, Transaction, Visit, file_lines};
+use self::appending::Appending;
+use self::beside::{Audience, flush_name};
+use self::lock::Locked;
+use self::values::ValuesFile;
+use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use crate::Checkpoint;
+use crate::values::{Doomed, Values};
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -20,8 +29,8 @@ const TIP_BYTES: usize = 128;
 /// No sidecar is longer, and a snapshot names its last entry within this many bytes.
 const MAX_SIDECAR_BYTES: u64 = 512;
 
-/// A file longer than this is assumed to hold a line, which saves each transaction a read.
-const SHORT_FILE_BYTES: u64 = 512;
+/// A seal's extension is this, and how many entries it stands for.
+const SEAL: &str = "seal-";
 
 /// When a commit returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,14 +45,17 @@ pub enum Durability {
 
 /// A ledger in a file, shared safely between threads, processes and vsl-core's writers.
 ///
-/// Beside `FILE` it keeps `FILE.lock`, `FILE.tip`, `FILE.key`, `FILE.snapshot` and, after a crash,
-/// `FILE.torn`. A new ledger is for its owner alone, and those files are shared as it is. Each
+/// Beside `FILE` it keeps `FILE.values`, `FILE.key`, `FILE.tip`, `FILE.snapshot`, two locks, a
+/// `FILE.seal-N` once entries are archived and, after a crash, `FILE.torn`. A new ledger is for its owner alone, and those files are shared as it is. Each
 /// transaction opens the file anew, so one that was moved or replaced is noticed.
 #[derive(Clone, Debug)]
 pub struct JsonlStore {
     path: Arc<Path>,
     durability: Durability,
     lock_timeout: Duration,
+    /// The length of the values file after this store's last commit, and the entries by then. If
+    /// neither has changed, the file's end need not be read.
+    values_end: Arc<[AtomicU64; 2]>,
 }
 
 impl JsonlStore {
@@ -56,6 +68,7 @@ impl JsonlStore {
             path: path.into(),
             durability: Durability::default(),
             lock_timeout: DEFAULT_LOCK_TIMEOUT,
+            values_end: Arc::default(),
         }
     }
 
@@ -96,17 +109,59 @@ impl JsonlStore {
         let file = File::open(&self.path)?;
         if !file.metadata()?.is_file() {
             return match from {
-                0 => file_lines::of_stream(&file, visit),
+                0 => lines::of_stream(&file, visit),
                 _ => Err(io::Error::other("it is not a regular file")),
             };
         }
+        // An archiving replaces the chain and then the values. So values that are opened while the
+        // chain is still in its place belong to it.
+        let (file, whole, tail) = self.open_committed(file)?;
+        let values = if_permitted(self.open_values(File::options().read(true)))?;
+        if !beside::is_at(&file, &self.path)? {
+            return self.read_committed(from, visit);
+        }
+        let beside = Opened {
+            store: self,
+            values,
+        };
+        lines::of_file(&file, whole, &tail, from, &mut |line| {
+            visit(line.with(&beside))
+        })
+    }
+
+    /// The ledger's `file`, the length of its whole lines, and what follows them.
+    fn open_committed(&self, file: File) -> io::Result<(File, u64, Vec<u8>)> {
         // Writers hold this lock while they write, so the length falls between two transactions.
-        let lock = Locked::shared(file.try_clone()?, self.lock_timeout)?;
+        let _lock = Locked::shared(file.try_clone()?, self.lock_timeout)?;
         let length = file.metadata()?.len();
         // Whole lines never change, but a repair may overwrite a torn one before it is reached.
-        let tail = file_lines::unterminated_tail(&file, length)?;
-        drop(lock);
-        file_lines::of_file(&file, length - tail.len() as u64, &tail, from, visit)
+        let tail = lines::unterminated_tail(&file, length)?;
+        Ok((file, length - tail.len() as u64, tail))
+    }
+
+    /// The file with this extension beside the ledger's name if it is there, and otherwise beside
+    /// its real file.
+    fn existing_beside(&self, extension: &str) -> io::Result<PathBuf> {
+        let path = self.beside(extension);
+        if path.try_exists()? {
+            Ok(path)
+        } else {
+            self.beside_target(extension)
+        }
+    }
+
+    fn open_values(&self, options: &OpenOptions) -> io::Result<Option<ValuesFile>> {
+        self.open_existing("values", options)?
+            .map(ValuesFile::new)
+            .transpose()
+    }
+
+    fn read_seal(&self, entries: u64) -> Result<Option<Vec<u8>>, StoreError> {
+        let read = || {
+            let path = self.existing_beside(&format!("{SEAL}{entries}"))?;
+            if_found(fs::read(&path)).map_err(naming(&path))
+        };
+        read().map_err(self.failed("read"))
     }
 
     /// A path beside the ledger's real file, so that every link to the ledger gives the same one.
@@ -137,24 +192,18 @@ impl JsonlStore {
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        Ok(Some(Appending {
-            store: self.clone(),
-            length: metadata.len(),
-            is_seen_whole: Cell::new(false),
-            torn: None,
-            queued: Vec::new(),
-            tip_file: OnceCell::new(),
-            tip: None,
-            key: None,
+        Ok(Some(Appending::new(
+            self.clone(),
+            metadata.len(),
             file,
-            _lock: lock,
-        }))
+            lock,
+        )))
     }
 
-    fn open_tip(&self, options: &OpenOptions) -> io::Result<Option<File>> {
+    fn open_existing(&self, extension: &str, options: &OpenOptions) -> io::Result<Option<File>> {
         let open = |path: PathBuf| if_found(options.open(&path)).map_err(naming(&path));
-        match open(self.beside("tip"))? {
-            None => if_found(self.beside_target("tip"))?.map_or(Ok(None), open),
+        match open(self.beside(extension))? {
+            None => if_found(self.beside_target(extension))?.map_or(Ok(None), open),
             found => Ok(found),
         }
     }
@@ -165,7 +214,7 @@ impl JsonlStore {
         if ledger.as_ref().is_some_and(|it| !it.is_file()) {
             return Ok(None);
         }
-        let Some(tip) = if_permitted(self.open_tip(File::options().read(true)))? else {
+        let Some(tip) = if_permitted(self.open_existing("tip", File::options().read(true)))? else {
             return Ok(None);
         };
         // Writers hold this lock while they overwrite the tip.
@@ -228,6 +277,9 @@ impl Store for JsonlStore {
                 .read(true)
                 .write(cfg!(windows))
                 .open(&self.path)?;
+            let values =
+                if_permitted(self.open_values(File::options().read(true).write(cfg!(windows))))?;
+            values.iter().try_for_each(|it| it.file().sync_data())?;
             file.sync_data().and_then(|()| flush_name(&self.path))
         };
         flush().map_err(self.failed("flush"))
@@ -243,184 +295,34 @@ impl Store for JsonlStore {
         beside::replace(&path, snapshot, &self.path, Audience::Readers, |_| Ok(()))
             .map_err(self.failed("snapshot"))
     }
-}
 
-struct Appending {
-    store: JsonlStore,
-    length: u64,
-    /// Whether a line was read that ends the file with its line feed.
-    is_seen_whole: Cell<bool>,
-    /// Where the torn line starts that the queued bytes will replace.
-    torn: Option<u64>,
-    queued: Vec<u8>,
-    /// The tip's file, once it has been read.
-    tip_file: OnceCell<File>,
-    tip: Option<Vec<u8>>,
-    key: Option<Vec<u8>>,
-    file: Locked,
-    _lock: Locked,
-}
-
-impl Appending {
-    /// A file that was blanked, or whose first write was torn, is no ledger.
-    fn holds_a_line(&self) -> Result<bool, StoreError> {
-        let mut is_found = self.length > SHORT_FILE_BYTES;
-        if !is_found {
-            self.read(0, &mut |line| {
-                is_found |= line.is_terminated() && !line.bytes().trim_ascii().is_empty();
-                ControlFlow::Continue(())
-            })?;
-        }
-        Ok(is_found)
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.destroy_values(doomed)
+            .map_err(self.failed("erase from"))
     }
 
-    fn lacks_final_newline(&self) -> io::Result<bool> {
-        if self.length == 0 || self.torn.is_some() || self.is_seen_whole.get() {
-            return Ok(false);
-        }
-        let (mut file, mut last) = (&*self.file, [0]);
-        file.seek(SeekFrom::Start(self.length - 1))?;
-        file.read_exact(&mut last)?;
-        Ok(last != *b"\n")
-    }
-
-    fn copy_aside(&self, position: u64, path: &Path) -> io::Result<()> {
-        let mut aside = self
-            .store
-            .open_beside(path, beside::private().append(true))?;
-        let mut file = &*self.file;
-        file.seek(SeekFrom::Start(position))?;
-        io::copy(&mut file, &mut aside)?;
-        aside.write_all(b"\n")?;
-        aside.sync_data()?;
-        flush_name(path)
-    }
-
-    fn read_tip(&self) -> io::Result<Option<Vec<u8>>> {
-        let file = self
-            .store
-            .open_tip(File::options().read(true).write(true))?;
-        let tip = file.as_ref().map(tip_in).transpose()?;
-        drop(file.map(|file| self.tip_file.set(file)));
-        Ok(tip)
-    }
-
-    /// Writes the key, then the lines, then the tip: the order that [`Sidecar`] requires.
-    fn write(mut self) -> io::Result<()> {
-        if let Some(key) = &self.key {
-            let (path, ledger) = (self.store.beside_target("key")?, &self.store.path);
-            beside::replace(&path, key, ledger, Audience::Writers, File::sync_all)
-                .map_err(naming(&path))?;
-            flush_name(&path)?;
-        }
-        let Some(mut tip) = self.tip.take() else {
-            return self.write_lines();
-        };
-        let create = || {
-            (self.store).open_beside(
-                &self.store.beside_target("tip")?,
-                beside::private().write(true),
-            )
-        };
-        let mut file = match self.tip_file.take().map_or_else(create, Ok) {
-            // Skip the tip, so that someone who may write the ledger but not its folder can still
-            // halt.
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                return self.write_lines();
-            }
-            file => file?,
-        };
-        self.write_lines()?;
-        tip.resize(TIP_BYTES.max(tip.len()), b' ');
-        file.rewind()?;
-        file.write_all(&tip)
-    }
-
-    fn write_lines(&self) -> io::Result<()> {
-        if self.queued.is_empty() {
-            return Ok(());
-        }
-        if self.length == 0 {
-            flush_name(&self.store.path)?;
-        }
-        if let Some(position) = self.torn {
-            // One torn byte stays until it is overwritten, so that a crash here still leaves a
-            // torn line, and a repair for the next writer to record.
-            let mut file = OpenOptions::new().write(true).open(&self.store.path)?;
-            file.set_len(position + 1)?;
-            file.seek(SeekFrom::Start(position))?;
-            file.write_all(&self.queued)?;
-        } else {
-            (&*self.file).write_all(&self.queued)?;
-        }
-        match self.store.durability {
-            Durability::Flushed => self.file.sync_data(),
-            Durability::Unflushed => Ok(()),
-        }
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.drop_lines(entries, first)
+            .map_err(self.failed("shorten"))
     }
 }
 
-impl Source for Appending {
-    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
-        let visit: &mut Visit<'_> = &mut |line| {
-            let end = line.position() + line.bytes().len() as u64 + 1;
-            if line.is_terminated() && end == self.length {
-                self.is_seen_whole.set(true);
-            }
-            visit(line)
-        };
-        file_lines::of_file(&self.file, self.length, &[], from, visit)
-            .map_err(self.store.failed("read"))
-    }
-
-    fn load(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
-        match sidecar {
-            Sidecar::Tip => self.read_tip().map_err(self.store.failed("open")),
-            Sidecar::Key | Sidecar::Snapshot => self.store.load(sidecar),
-        }
-    }
+/// What lay beside the ledger when a read began.
+struct Opened<'a> {
+    store: &'a JsonlStore,
+    values: Option<ValuesFile>,
 }
 
-impl Transaction for Appending {
-    fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
-        if self.queued.is_empty()
-            && self
-                .lacks_final_newline()
-                .map_err(self.store.failed("read"))?
-        {
-            self.queued.push(b'\n');
-        }
-        let position = self.torn.unwrap_or(self.length) + self.queued.len() as u64;
-        self.queued.reserve(line.len() + 1);
-        self.queued.extend_from_slice(line);
-        self.queued.push(b'\n');
-        Ok(position)
+impl Beside for Opened<'_> {
+    fn values(&self, sequence: u64) -> Result<Values, StoreError> {
+        let values = self.values.as_ref().map(|it| it.get(sequence)).transpose();
+        Ok(values
+            .map_err(self.store.failed("read the values of"))?
+            .unwrap_or_default())
     }
 
-    fn commit(self: Box<Self>) -> Result<(), StoreError> {
-        let store = self.store.clone();
-        self.write().map_err(store.failed("write"))
-    }
-
-    fn keep(&mut self, sidecar: Sidecar, bytes: &[u8]) -> bool {
-        match sidecar {
-            Sidecar::Tip => self.tip = Some(bytes.to_vec()),
-            Sidecar::Key => self.key = Some(bytes.to_vec()),
-            Sidecar::Snapshot => return false,
-        }
-        true
-    }
-
-    fn set_aside(&mut self, position: u64) -> Result<String, StoreError> {
-        let path = self.store.beside("torn");
-        self.copy_aside(position, &path)
-            .map_err(self.store.failed("repair"))?;
-        self.torn = Some(position);
-        Ok(path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned())
+    fn seal(&self, entries: u64) -> Result<Option<Vec<u8>>, StoreError> {
+        self.store.read_seal(entries)
     }
 }
 

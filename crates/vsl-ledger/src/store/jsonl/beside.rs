@@ -15,7 +15,7 @@ pub(super) enum Audience {
 }
 
 /// Options under which a new file is for its owner alone.
-pub(super) fn private() -> OpenOptions {
+pub(crate) fn private() -> OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -60,10 +60,47 @@ pub(super) fn replace(
 
 /// Flushes the folder that holds `path`, following links, so that a new file survives a crash.
 pub(super) fn flush_name(path: &Path) -> io::Result<()> {
-    match fs::canonicalize(path)?.parent() {
-        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-        _ => Ok(()),
+    fs::canonicalize(path)?
+        .parent()
+        .map_or(Ok(()), flush_folder)
+}
+
+pub(crate) fn flush_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
     }
+}
+
+/// Whether `path` still leads to `file`.
+pub(super) fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    let (open, named) = (file.metadata()?, fs::metadata(path)?);
+    #[cfg(unix)]
+    let identity = std::os::unix::fs::MetadataExt::ino;
+    #[cfg(not(unix))]
+    let identity = |it: &fs::Metadata| it.created().ok();
+    Ok(identity(&open) == identity(&named))
+}
+
+/// Gives `new` the owner and the permissions of the file that it will replace. Under another owner,
+/// it could be closed to the service that writes it.
+pub(super) fn give_access_of(old: &File, new: &File) -> io::Result<()> {
+    let old = old.metadata()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt as _, fchown};
+        // A group that may write the old file lets its owner write the new one too.
+        let owner = fchown(new, Some(old.uid()), Some(old.gid()));
+        owner.or_else(|error| {
+            if old.mode() & 0o020 == 0 {
+                Err(error)
+            } else {
+                fchown(new, None, Some(old.gid()))
+            }
+        })?;
+    }
+    new.set_permissions(old.permissions())
 }
 
 /// Gives `file` the ledger's owner and permissions. If a step fails, it stays more private.

@@ -1,10 +1,11 @@
 //! Splits a file into lines.
 
+use std::borrow::Borrow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::{Line, Visit};
 use crate::MAX_LINE_BYTES;
+use crate::store::{Line, Visit};
 
 const READ_BUFFER_BYTES: usize = 32 << 10;
 
@@ -83,18 +84,19 @@ fn split(mut reader: impl BufRead, mut position: u64, visit: &mut Visit<'_>) -> 
 }
 
 /// Reads from an offset of its own, since a visitor may read the same open file meanwhile.
-struct At<'a> {
-    file: &'a File,
-    offset: u64,
+pub(super) struct At<F> {
+    pub(super) file: F,
+    pub(super) offset: u64,
 }
 
-impl Read for At<'_> {
+impl<F: Borrow<File>> Read for At<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let file = self.file.borrow();
         #[cfg(unix)]
-        let length = std::os::unix::fs::FileExt::read_at(self.file, buffer, self.offset)?;
+        let length = std::os::unix::fs::FileExt::read_at(file, buffer, self.offset)?;
         #[cfg(not(unix))]
-        let length = io::Seek::seek(&mut self.file, io::SeekFrom::Start(self.offset))
-            .and_then(|_| self.file.read(buffer))?;
+        let length = io::Seek::seek(&mut &*file, io::SeekFrom::Start(self.offset))
+            .and_then(|_| (&mut &*file).read(buffer))?;
         self.offset += length as u64;
         Ok(length)
     }
