@@ -54,6 +54,7 @@ pub use vsl_judge::orders::{
 };
 pub use vsl_judge::request::{MAX_REQUEST_BYTES, Principal, Request, Response, parse_lenient};
 pub use vsl_judge::rules::Revoked;
+pub use vsl_judge::search;
 pub use vsl_judge::status::Status;
 pub use vsl_ledger::json::{Map, Number, Value};
 pub use vsl_ledger::{Digest, Scope, Signer, Verifier};

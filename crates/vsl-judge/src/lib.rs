@@ -58,3 +58,4 @@ pub mod status;
 
 pub mod history;
 pub mod replay;
+pub mod search;

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::{io, thread};
 
 use vsl_governor::policy::{Compiler, Policy, PolicyError, Source};
+use vsl_governor::{Action, Verdict};
 use vsl_ledger::Digest;
 
 use crate::check::CheckReport;
 use crate::document::{self, Document, LANGUAGE, Prices};
 use crate::error::{Fault, LoadError};
+use crate::expression::Condition;
 use crate::server::{self, FieldLookup, ServerReport};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -97,6 +99,19 @@ pub struct TomlCompiler;
 impl Compiler for TomlCompiler {
     fn compile(&self, source: &Source) -> Result<Policy, PolicyError> {
         Ok(compile_recorded(source, false)?.policy.vetted_by(vet))
+    }
+
+    fn condition(
+        &self,
+        text: &str,
+    ) -> Result<Box<dyn Fn(&Action, Verdict) -> bool + Send + Sync>, PolicyError> {
+        let condition = interpret(UNNAMED, text, |clean| {
+            Condition::compile(clean).map_err(|error| Fault::new(error.span, error.message))
+        })
+        .map_err(|error| PolicyError::new(error.message()))?;
+        Ok(Box::new(move |action, verdict| {
+            condition.holds(action, verdict)
+        }))
     }
 }
 

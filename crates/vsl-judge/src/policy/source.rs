@@ -4,13 +4,26 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 
 use super::Policy;
-use crate::model::PolicyError;
+use crate::model::{Action, PolicyError, Verdict};
 
 /// Turns a policy's recorded text back into rules, so that a process can follow the policy that
 /// another one activated.
 pub trait Compiler: Send + Sync {
     /// Compiles `source`, or refuses a language that it does not know.
     fn compile(&self, source: &Source) -> Result<Policy, PolicyError>;
+
+    /// Compiles the text of a [`Condition`](crate::search::Condition) into a test of a recorded
+    /// action and its verdict. The test is false wherever the expression errs.
+    #[expect(
+        clippy::type_complexity,
+        reason = "a name would say less than the type"
+    )]
+    fn condition(
+        &self,
+        _text: &str,
+    ) -> Result<Box<dyn Fn(&Action, Verdict) -> bool + Send + Sync>, PolicyError> {
+        Err(PolicyError::new("this policy language has no conditions"))
+    }
 }
 
 /// A policy's whole text, as it goes on record.

@@ -164,6 +164,7 @@ impl<'a> Expressions<'a> {
         Setting {
             yields,
             with_outcome,
+            is_condition: false,
             facts: &self.facts,
             definitions: &self.definitions,
             folder: &self.folder,

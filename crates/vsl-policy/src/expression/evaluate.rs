@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use vsl_governor::Verdict;
 use vsl_governor::policy::Environment;
 
 use super::failure::{Cause, Failure, ILL_FORMED};
@@ -19,6 +20,8 @@ pub(super) struct Evaluator<'a> {
     /// There is none at load, when only constants are evaluated.
     pub(super) environment: Option<&'a dyn Environment>,
     pub(super) folder: Option<&'a Path>,
+    /// Only a recorded decision has one.
+    pub(super) verdict: Option<Verdict>,
     pub(super) meter: Meter<'a>,
 }
 
@@ -145,6 +148,7 @@ impl<'a> Evaluator<'a> {
             Variable::Args => Val::read_with(action.args(), environment.masks(), &self.meter),
             Variable::Context => Val::read_with(action.context(), environment.masks(), &self.meter),
             Variable::Result => Val::read(environment.result().ok_or(Cause::Absent)?, &self.meter),
+            Variable::Verdict => Ok(Val::String(self.verdict.ok_or(Cause::Absent)?.as_str())),
             Variable::PolicyFolder => self
                 .folder
                 .and_then(Path::to_str)

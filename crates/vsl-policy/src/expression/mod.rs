@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod compare;
+mod condition;
 mod definitions;
 mod evaluate;
 mod failure;
@@ -33,6 +34,7 @@ use std::sync::{Arc, OnceLock};
 use vsl_governor::policy::{Environment, Evaluate, Field, Masked};
 use vsl_ledger::json::Value;
 
+pub(crate) use self::condition::Condition;
 pub(crate) use self::definitions::Definitions;
 use self::evaluate::Evaluator;
 pub(crate) use self::kind::Kinds;
@@ -49,6 +51,8 @@ pub(crate) type Folder = Arc<OnceLock<PathBuf>>;
 pub(crate) struct Setting<'a> {
     pub(crate) yields: Kinds,
     pub(crate) with_outcome: bool,
+    /// It is about a recorded decision, which has variables of its own.
+    pub(crate) is_condition: bool,
     pub(crate) facts: &'a BTreeSet<&'a str>,
     pub(crate) definitions: &'a Definitions<'a>,
     pub(crate) folder: &'a Folder,
@@ -99,6 +103,7 @@ impl Program {
                 .as_ref()
                 .and_then(|folder| folder.get())
                 .map(PathBuf::as_path),
+            verdict: None,
             meter: Meter::new(arena, MAX_STEPS),
         }
     }

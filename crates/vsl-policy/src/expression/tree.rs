@@ -75,9 +75,11 @@ pub(super) enum Variable {
     Now,
     Result,
     PolicyFolder,
+    Verdict,
 }
 
 impl Variable {
+    /// Those of a policy.
     pub(super) const ALL: [Self; 10] = [
         Self::Agent,
         Self::Run,
@@ -89,6 +91,17 @@ impl Variable {
         Self::Now,
         Self::Result,
         Self::PolicyFolder,
+    ];
+
+    /// Those of a condition on a recorded decision.
+    pub(super) const RECORDED: [Self; 7] = [
+        Self::Args,
+        Self::Context,
+        Self::Agent,
+        Self::Run,
+        Self::Server,
+        Self::Tool,
+        Self::Verdict,
     ];
 
     pub(super) fn name(self) -> &'static str {
@@ -103,6 +116,7 @@ impl Variable {
             Self::Now => "now",
             Self::Result => "result",
             Self::PolicyFolder => "policy_folder",
+            Self::Verdict => "verdict",
         }
     }
 }

@@ -181,6 +181,7 @@ fn fold(node: &Node) -> Result<Option<Op>, String> {
     let evaluator = Evaluator {
         environment: None,
         folder: None,
+        verdict: None,
         meter,
     };
     let value = match evaluator.evaluate(node, None) {

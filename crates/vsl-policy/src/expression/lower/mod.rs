@@ -131,16 +131,23 @@ impl<'a> Lowering<'a> {
         if let Some((_, of)) = TYPE_NAMES.iter().find(|(known, _)| *known == name) {
             return node(Op::Scalar(Val::Type(*of)), Vec::new());
         }
-        let message = match Variable::ALL
-            .into_iter()
-            .find(|variable| variable.name() == name)
-        {
+        let variables: &[Variable] = if self.setting.is_condition {
+            &Variable::RECORDED
+        } else {
+            &Variable::ALL
+        };
+        let message = match variables.iter().copied().find(|it| it.name() == name) {
             Some(Variable::Result) if !self.setting.with_outcome => {
                 "this is judged before the action runs, so it cannot read `result`".to_owned()
             }
             Some(variable) => {
                 self.uses_folder |= variable == Variable::PolicyFolder;
                 return node(Op::Variable(variable), Vec::new());
+            }
+            None if self.setting.is_condition => {
+                let locals = self.locals.iter().map(|local| local.name);
+                let known = locals.chain(variables.iter().map(|it| it.name()));
+                unknown("variable", name, known)
             }
             None if name == "facts" => {
                 "name a fact, as in `facts.NAME` or `facts['NAME']`".to_owned()
@@ -212,7 +219,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn is_facts(&self, tree: &IdedExpr) -> bool {
-        matches!(&tree.expr, Expr::Ident(name) if name == "facts" && self.local(name).is_none())
+        !self.setting.is_condition
+            && matches!(&tree.expr, Expr::Ident(name) if name == "facts" && self.local(name).is_none())
     }
 
     fn fact(&self, name: &str) -> Lowered {

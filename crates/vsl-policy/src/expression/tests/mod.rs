@@ -109,6 +109,7 @@ fn compile(source: &str) -> Result<Program, String> {
     let setting = Setting {
         yields: Kinds::DATA,
         with_outcome: false,
+        is_condition: false,
         facts: &facts,
         definitions: &Definitions::default(),
         folder: &folder,
