@@ -51,18 +51,16 @@ impl ProgressStore {
         self.was_read.load(Ordering::Relaxed)
     }
 
+    /// Whether it can be read only once.
+    pub(crate) fn is_pipe(&self) -> bool {
+        let metadata = self.store.file().and_then(|path| path.metadata().ok());
+        metadata.is_some_and(|it| !it.is_file() && !it.is_dir())
+    }
+
     /// A second read of a pipe would find an empty ledger, or a part of one.
     fn refuse_spent_pipe(&self) -> Result<(), StoreError> {
         let was_read = self.was_read.swap(true, Ordering::Relaxed);
-        let AnyStore::File(file, _) = &self.store else {
-            return Ok(());
-        };
-        let path = file.path();
-        let is_pipe = || {
-            path.metadata()
-                .is_ok_and(|it| !it.is_file() && !it.is_dir())
-        };
-        if was_read && is_pipe() {
+        if let Some(path) = self.store.file().filter(|_| was_read && self.is_pipe()) {
             let doing = format!("cannot read {} a second time", path.display());
             return Err(StoreError::new(
                 doing,

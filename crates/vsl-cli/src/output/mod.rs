@@ -108,6 +108,18 @@ impl Output {
         });
     }
 
+    /// Prints a record of RFC 4180. The caller has escaped the cells.
+    pub(crate) fn csv_row(&mut self, cells: impl IntoIterator<Item: AsRef<[u8]>>) {
+        self.attempt(|stdout| {
+            // A writer on `stdout` itself would flush it after each row.
+            let mut row = csv::WriterBuilder::new()
+                .terminator(csv::Terminator::CRLF)
+                .from_writer(Vec::new());
+            row.write_record(cells)?;
+            stdout.write_all(&row.into_inner().map_err(csv::IntoInnerError::into_error)?)
+        });
+    }
+
     pub(crate) fn flush(&mut self) {
         self.attempt(BufWriter::flush);
     }

@@ -43,6 +43,7 @@ mod released;
 mod replay;
 mod report;
 mod revocation;
+mod search;
 mod serve;
 mod signatures;
 mod signing;

@@ -1,25 +1,25 @@
 //! `vsl log`
 
+mod events;
 mod filter;
+mod printer;
 mod run;
+mod sequel;
+mod sheet;
 mod tree;
 
-use std::collections::VecDeque;
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use vsl_governor::history::{Event, History};
-use vsl_ledger::Ledger;
-
+use self::events::Events;
 use self::filter::Filter;
+use self::printer::Printer;
 use self::run::RunTree;
 use super::Exit;
 use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{Line, Output, style, with_ok};
-use crate::progress::ProgressStore;
+use crate::output::with_ok;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -35,99 +35,48 @@ pub(crate) struct Args {
     /// Keep showing events as they are recorded
     #[arg(short, long)]
     follow: bool,
+    /// Print a spreadsheet: a row for each decision, with its outcome and who approved it
+    #[arg(long)]
+    csv: bool,
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let (target, filter, out) = (args.ledger.target(cx)?, &args.filter, &mut cx.out);
-    let (store, history) = (target.store(), target.reader().history());
-    if let Some(name) = (filter.whole_run()).filter(|_| args.last.is_none() && !args.follow) {
+    if args.csv && cx.out.is_json() {
+        return Err(Failure::new("give either --csv or --json"));
+    }
+    if args.csv && args.follow {
+        let why = "--csv cannot follow the ledger: a row has to wait for its outcome";
+        return Err(Failure::new(why).help("use --json with --follow"));
+    }
+    let matcher = args.filter.matcher()?;
+    let (target, out) = (args.ledger.target(cx)?, &mut cx.out);
+    let is_list = args.last.is_some() || args.follow || args.csv;
+    if let Some(name) = args.filter.whole_run().filter(|_| !is_list) {
         let mut run = RunTree::new(name);
-        Events::new(store, history, filter).read(|event| run.add(event))?;
+        Events::new(&target, &matcher, true).for_each(|event| run.add(event))?;
         out.either(&with_ok(true, &run), |out| tree::draw(&run, out));
         return Ok(Exit::Yes);
     }
-    let mut events;
-    if let Some(count) = args.last {
-        events = Events::new(store, history, filter);
-        events.print_last(count, out)?;
-    } else {
-        events = Events::new(store.without_bar(), history, filter);
-        events.print_new(out)?;
+
+    let is_pipe = target.store().is_pipe();
+    // A pipe cannot be read twice, so all its rows are held.
+    let last = (args.last).or((args.csv && is_pipe).then_some(usize::MAX));
+    // The whole log has a line for each outcome, so a person need not wait for the end of it.
+    let is_whole_text = args.filter == Filter::default() && !args.csv && !out.is_json();
+    let streams = last.is_none() && (args.follow || is_pipe || is_whole_text);
+    let mut events = Events::new(&target, &matcher, !streams);
+    let mut printer = Printer::new(out, args.csv);
+    match last {
+        Some(count) => events.print_last(count, &mut printer)?,
+        None if streams => events.print_new(&mut printer)?,
+        None => events.print_with_sequels(&target, &mut printer)?,
     }
-    out.flush();
-    while args.follow && out.is_open() {
+    printer.flush();
+    while args.follow && printer.is_open() {
         thread::sleep(POLL_INTERVAL);
-        events.print_new(out)?;
-        out.flush();
+        events.print_new(&mut printer)?;
+        printer.flush();
     }
+    printer.finish();
     Ok(Exit::Yes)
-}
-
-/// The events that match, each once, verified as they are read.
-struct Events<'a> {
-    store: Arc<ProgressStore>,
-    ledger: Ledger,
-    history: History,
-    filter: &'a Filter,
-}
-
-impl<'a> Events<'a> {
-    fn new(store: ProgressStore, history: History, filter: &'a Filter) -> Self {
-        let store = Arc::new(store);
-        Self {
-            ledger: Ledger::new(store.clone()),
-            store,
-            history,
-            filter,
-        }
-    }
-
-    fn print_new(&mut self, out: &mut Output) -> Result<(), Failure> {
-        let store = Arc::clone(&self.store);
-        let read = self.read(|event| {
-            print(&event, out);
-            if !out.is_open() {
-                store.abandon();
-            }
-        });
-        // An abandoned read reports the ledger as cut, so its error is ignored.
-        if out.is_open() { read } else { Ok(()) }
-    }
-
-    fn print_last(&mut self, count: usize, out: &mut Output) -> Result<(), Failure> {
-        let mut last = VecDeque::new();
-        let read = self.read(|event| {
-            last.push_back(event);
-            if last.len() > count {
-                last.pop_front();
-            }
-        });
-        for event in &last {
-            print(event, out);
-        }
-        read
-    }
-
-    fn read(&mut self, mut visit: impl FnMut(Event)) -> Result<(), Failure> {
-        // A file that was saved again, say with other line endings, is visited from its start.
-        let seen = self.ledger.cursor().entries();
-        let mut told = Ok(());
-        let read = self.ledger.catch_up(|entry| {
-            if told.is_ok() {
-                told = self.history.event(entry).map(|event| {
-                    let is_wanted = |it: &Event| it.sequence >= seen && self.filter.matches(it);
-                    event.filter(is_wanted).into_iter().for_each(&mut visit);
-                });
-            }
-        });
-        told?;
-        read.map_err(Failure::new)
-    }
-}
-
-fn print(event: &Event, out: &mut Output) {
-    out.either(event, |out| {
-        let time = Line::styled(style::FAINT, format_args!("{}  ", event.time));
-        out.line(&time.event(event));
-    });
 }
