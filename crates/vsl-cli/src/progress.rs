@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use vsl_front::ledger::AnyStore;
-use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 
 /// A read that ends sooner shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(250);
@@ -127,5 +128,13 @@ impl Store for ProgressStore {
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         self.store.save_snapshot(snapshot)
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.store.destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.store.drop_before(entries, first)
     }
 }

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use vsl_front::ledger::AnyStore;
 use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Values;
 
 const CANNOT: &str = "cannot start a new ledger";
 
@@ -101,5 +102,13 @@ impl Transaction for FirstWrite {
 
     fn now(&self) -> Option<SystemTime> {
         self.transaction.now()
+    }
+
+    fn keep_values(&mut self, sequence: u64, values: &Values) -> Result<bool, StoreError> {
+        self.transaction.keep_values(sequence, values)
+    }
+
+    fn keep_seal(&mut self, entries: u64, seal: &[u8]) -> bool {
+        self.transaction.keep_seal(entries, seal)
     }
 }

@@ -117,16 +117,25 @@ impl Target {
         }
     }
 
-    /// The ledger and the files that go with it, whether or not they exist.
+    /// The ledger and the files that go with it. Only its seals are sure to exist.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let mut files = vec![self.given.policy_path().to_owned()];
         files.extend(self.location.secret.clone());
-        if let Some(ledger) = self.ledger().file() {
-            files.push(ledger.to_owned());
+        if let AnyStore::File(file, ledger) = self.ledger() {
+            files.push(ledger.clone());
             files.extend(
-                ["lock", "tip", "key", "snapshot", "torn"]
-                    .map(|it| ledger.with_added_extension(it)),
+                [
+                    "lock",
+                    "tip",
+                    "key",
+                    "snapshot",
+                    "torn",
+                    "values",
+                    "values.lock",
+                ]
+                .map(|it| ledger.with_added_extension(it)),
             );
+            files.extend(file.seal_files().unwrap_or_default());
         }
         files
     }

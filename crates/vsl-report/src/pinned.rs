@@ -60,8 +60,8 @@ impl Source for Pinned {
                 Ordering::Less => is_complete = true,
                 Ordering::Equal => {
                     let kept = last.unterminated.as_deref();
-                    let _ =
-                        visit(kept.map_or(line, |kept| Line::unterminated(last.position, kept)));
+                    let kept = kept.map(|kept| Line::unterminated(last.position, kept).with(&line));
+                    let _ = visit(kept.unwrap_or(line));
                     is_complete = true;
                 }
                 Ordering::Greater => {}

@@ -9,7 +9,10 @@ use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 use vsl_adapter_mcp::Proxy;
 use vsl_governor::Governor;
 use vsl_governor::history::{Decided, Event, Happening};
-use vsl_ledger::store::{Durability, JsonlStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{
+    Durability, JsonlStore, Line, Source, Store, StoreError, Transaction, Visit,
+};
+use vsl_ledger::values::Doomed;
 use vsl_policy::PolicyFile;
 
 /// One `pay` is all that there is room for, unless it fails.
@@ -140,5 +143,13 @@ impl Store for Moody {
                 .summarised_as("the disk is full"));
         }
         self.file.begin()
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.file.destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.file.drop_before(entries, first)
     }
 }

@@ -15,7 +15,8 @@ use vsl_constructs::{Adapter, BoxFuture, Invariant};
 use vsl_governor::history::{Event, Happening};
 use vsl_governor::policy::Coverage;
 use vsl_governor::{Action, Decider, Error, Governor, Request, Response};
-use vsl_ledger::store::{MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 use vsl_policy::PolicyFile;
 
 /// The amount that [`Till`] fails to pay.
@@ -142,6 +143,14 @@ impl Store for Breakable {
             return Err(StoreError::new("cannot write", "the disk is full"));
         }
         self.lines.begin()
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.lines.destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.lines.drop_before(entries, first)
     }
 }
 

@@ -9,8 +9,9 @@ use vsl_constructs::Invariant;
 use vsl_governor::Action;
 use vsl_governor::policy::Rule;
 use vsl_ledger::store::{
-    Durability, JsonlStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
+    Durability, JsonlStore, Line, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
+use vsl_ledger::values::{Doomed, Values};
 
 use super::scenario::FaultKind;
 use crate::Error;
@@ -113,6 +114,14 @@ impl Store for FaultyStore {
         }
         Ok(transaction)
     }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.file().destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.file().drop_before(entries, first)
+    }
 }
 
 /// A transaction that fails at its commit, after the action has been judged.
@@ -138,5 +147,13 @@ impl Transaction for FailingTransaction {
             "cannot write the ledger",
             "the case made the store fail",
         ))
+    }
+
+    fn keep_values(&mut self, sequence: u64, values: &Values) -> Result<bool, StoreError> {
+        self.0.keep_values(sequence, values)
+    }
+
+    fn keep_seal(&mut self, entries: u64, seal: &[u8]) -> bool {
+        self.0.keep_seal(entries, seal)
     }
 }

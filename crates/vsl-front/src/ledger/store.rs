@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use vsl_client::Client;
-use vsl_ledger::store::{JsonlStore, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{JsonlStore, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 use vsl_store_postgres::PostgresStore;
 
 use super::Error;
@@ -111,5 +112,13 @@ impl Store for AnyStore {
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         self.store().save_snapshot(snapshot)
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.store().destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.store().drop_before(entries, first)
     }
 }

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use vsl_gateway::{Gateway, Provider, Upstream};
 use vsl_governor::policy::Policy;
 use vsl_governor::{Governor, Principal};
-use vsl_ledger::store::{MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 use vsl_policy::{PolicyFile, TomlCompiler};
 
 use crate::stand_in::{StandIn, listen};
@@ -168,6 +169,14 @@ impl Source for Switched {
 impl Store for Switched {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
         self.reach()?.begin()
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.reach()?.destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.reach()?.drop_before(entries, first)
     }
 }
 

@@ -234,6 +234,17 @@ impl<'a> Line<'a> {
     }
 }
 
+/// So that a line which is made from another can keep what lies beside that.
+impl Beside for Line<'_> {
+    fn values(&self, sequence: u64) -> Result<Values, StoreError> {
+        Line::values(*self, sequence)
+    }
+
+    fn seal(&self, entries: u64) -> Result<Option<Vec<u8>>, StoreError> {
+        Line::seal(*self, entries)
+    }
+}
+
 impl fmt::Debug for Line<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("Line").field("position", &self.position)).finish_non_exhaustive()

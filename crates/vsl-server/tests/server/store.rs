@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 
-use vsl_ledger::store::{JsonlStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{JsonlStore, Line, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Faulty(pub(crate) JsonlStore, pub(crate) Arc<Faults>);
@@ -67,5 +68,13 @@ impl Store for Faulty {
             return Err(StoreError::new("cannot lock", "another writer holds it"));
         }
         self.0.begin()
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.0.destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.0.drop_before(entries, first)
     }
 }

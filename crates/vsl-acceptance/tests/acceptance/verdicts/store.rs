@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use vsl_ledger::store::{
     Line, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
+use vsl_ledger::values::{Doomed, Values};
 use vsl_ledger::{Draft, Ledger};
 
 /// A governor saves a snapshot on opening and closing if the last is this many entries behind.
@@ -117,6 +118,15 @@ impl Store for TestStore {
         snapshots.saved.push(snapshot.to_vec());
         Ok(())
     }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.snapshots.lock().unwrap().current = None;
+        self.lines.destroy(doomed)
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.lines.drop_before(entries, first)
+    }
 }
 
 /// A transaction whose reads are counted too.
@@ -144,5 +154,13 @@ impl Transaction for Counted {
 
     fn commit(self: Box<Self>) -> Result<(), StoreError> {
         self.1.commit()
+    }
+
+    fn keep_values(&mut self, sequence: u64, values: &Values) -> Result<bool, StoreError> {
+        self.1.keep_values(sequence, values)
+    }
+
+    fn keep_seal(&mut self, entries: u64, seal: &[u8]) -> bool {
+        self.1.keep_seal(entries, seal)
     }
 }

@@ -18,6 +18,13 @@ use crate::values::Doomed;
 const PARTIAL: &str = "partial";
 
 impl JsonlStore {
+    /// The files of the seals that lie beside the ledger.
+    pub fn seal_files(&self) -> io::Result<Vec<PathBuf>> {
+        let files = self.files_beside()?.into_iter();
+        let seals = files.filter(|(_, extension)| seal_number(extension).is_some());
+        Ok(seals.map(|(path, _)| path).collect())
+    }
+
     /// Destroys values in the file at `path`, which nothing else writes.
     pub(crate) fn destroy_in(path: &Path, doomed: &Doomed) -> io::Result<()> {
         super::ValuesFile::new(File::options().read(true).write(true).open(path)?)?.destroy(doomed)
