@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use vsl_front::ledger::AnyStore;
+use vsl_ledger::Verification;
+use vsl_ledger::archive::Archived;
 use vsl_ledger::store::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::values::Doomed;
 
@@ -20,6 +22,8 @@ const BYTES_BETWEEN_UPDATES: usize = 256 << 10;
 #[derive(Clone, Debug)]
 pub(crate) struct ProgressStore {
     store: AnyStore,
+    /// The ledger with its archives, if that is what is read.
+    whole: Option<Archived>,
     shows_bar: bool,
     was_read: Arc<AtomicBool>,
     abandoned: Arc<AtomicBool>,
@@ -29,9 +33,36 @@ impl ProgressStore {
     pub(crate) fn new(store: AnyStore) -> Self {
         Self {
             store,
+            whole: None,
             shows_bar: io::stderr().is_terminal(),
             was_read: Arc::default(),
             abandoned: Arc::default(),
+        }
+    }
+
+    pub(crate) fn reading(self, whole: Archived) -> Self {
+        Self {
+            whole: Some(whole),
+            ..self
+        }
+    }
+
+    pub(crate) fn whole(&self) -> Option<&Archived> {
+        self.whole.as_ref()
+    }
+
+    /// Says in which file a whole history breaks, since its lines are counted across them all.
+    pub(crate) fn locate(&self, chain: &Verification) {
+        if let Some((whole, at)) = self.whole().zip(chain.broken()) {
+            let (file, line) = whole.locate(at.line());
+            let place = file.map_or_else(
+                || self.store.to_string(),
+                |it| format!("the archive {}", it.display()),
+            );
+            crate::output::note(format_args!(
+                "line {} of the whole history is line {line} of {place}",
+                at.line()
+            ));
         }
     }
 
@@ -74,7 +105,7 @@ impl ProgressStore {
     /// Only a file's length is known, and only its positions count bytes.
     fn bar(&self, from: u64) -> ProgressBar {
         let (bar, template) = match &self.store {
-            AnyStore::File(file, _) => (
+            AnyStore::File(file, _) if self.whole.is_none() => (
                 ProgressBar::new(file.path().metadata().map_or(0, |file| file.len()))
                     .with_position(from),
                 "reading {wide_bar} {bytes}/{total_bytes}",
@@ -91,7 +122,8 @@ impl Source for ProgressStore {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.refuse_spent_pipe()?;
         let (start, mut unshown, mut bar) = (Instant::now(), 0, None);
-        self.store.read(from, &mut |line| {
+        let source: &dyn Source = self.whole.as_ref().map_or(&self.store, |it| it);
+        source.read(from, &mut |line| {
             if self.abandoned.load(Ordering::Relaxed) {
                 return ControlFlow::Break(());
             }

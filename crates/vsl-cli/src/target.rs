@@ -9,6 +9,7 @@ use vsl_front::Service;
 use vsl_front::ledger::{self, AnyStore, DEFAULT_POLICY, Expected, Location, Search};
 use vsl_governor::{Done, Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
 use vsl_ledger::Checkpoint;
+use vsl_ledger::archive::Archived;
 use vsl_ledger::store::{Durability, MemoryStore, StoreError};
 use vsl_policy::PolicyFile;
 
@@ -96,6 +97,19 @@ impl Target {
         Ok(self)
     }
 
+    /// Its store then reads the whole history.
+    pub(crate) fn with_archives(self, folders: &[PathBuf]) -> Result<Self, Failure> {
+        if folders.is_empty() {
+            return Ok(self);
+        }
+        let whole =
+            Archived::new(Arc::new(self.ledger().clone()), folders).map_err(Failure::new)?;
+        Ok(Self {
+            store: self.store.clone().reading(whole),
+            ..self
+        })
+    }
+
     pub(crate) fn given(&self) -> &Paths {
         &self.given
     }
@@ -152,7 +166,13 @@ impl Target {
 
     /// A view that locks and creates nothing, the secret included.
     pub(crate) fn reader(&self) -> Reader {
-        self.builder(self.store()).read_only()
+        let seal = self.store.whole().and_then(Archived::seal).cloned();
+        self.builder(self.store()).read_only().checking(seal)
+    }
+
+    /// A governor that only looks after the ledger, and needs no policy file.
+    pub(crate) fn keeper(&self) -> Governor {
+        self.builder(self.store()).build()
     }
 
     /// A server is asked for its status, which saves fetching its whole ledger.
@@ -173,7 +193,7 @@ impl Target {
     pub(crate) fn operator(&self) -> Arc<dyn Service> {
         match self.ledger() {
             AnyStore::Server(client) => Arc::new(client.clone()),
-            _ => Arc::new(self.builder(self.store()).build()),
+            _ => Arc::new(self.keeper()),
         }
     }
 

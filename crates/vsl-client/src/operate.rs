@@ -8,6 +8,13 @@ use crate::exchange::{Call, JSON};
 /// The person signs here, and only the act that they asked for. The server gets the signature.
 impl Operator for Client {
     fn carry_out(&self, order: Order, by: Person) -> Result<Done, Error> {
+        if matches!(&order, Order::Archive(_))
+            || matches!(&order, Order::Erase(it) if !it.archives().is_empty())
+        {
+            let why =
+                "a server cannot reach your archives; name the ledger's file or database instead";
+            return Err(Error::Refused(why.to_owned()));
+        }
         let route = order.name();
         SignedOrder::send_with(order, &by, |sent| {
             let body = serde_json::to_string(&sent);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -17,12 +18,13 @@ use vsl_ledger::store::Store;
 use vsl_ledger::{Checkpoint, Verifier};
 
 use crate::decider::Decider;
-use crate::engine::{Batch, Caller, Clock, Engine, Entries, Process, Queue, Session, Work, lost};
+use crate::engine::{Batch, Caller, Clock, Engine, Entries, Process, Queue, Session, lost};
 use crate::observe::Host;
 use crate::permit::Permit;
 use crate::reader::Reader;
 use crate::secret::{HeldSecret, Secret};
 use crate::sync::block_on;
+use crate::upkeep::{Expired, Keeper, Upkeep};
 
 const DEFAULT_HOST_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -34,10 +36,9 @@ const DEFAULT_HOST_DEADLINE: Duration = Duration::from_secs(5);
 pub struct Governor(Arc<Shared>);
 
 struct Shared {
-    queue: Arc<Queue>,
+    upkeep: Arc<Upkeep>,
+    keeper: Keeper,
     host: Host,
-    store: Arc<dyn Store>,
-    plugins: Plugins,
 }
 
 impl Governor {
@@ -113,6 +114,20 @@ impl Governor {
         self.transact(|session| Ok(session.view().cursor().tip()))
     }
 
+    /// Erases the values that are past the policy's `keep`, and finishes any erasure or archiving that
+    /// was interrupted. It also destroys in these `archives` all that any order has erased.
+    ///
+    /// A governor does this by itself, but for the archives, for as long as it lives. This call blocks.
+    pub fn expire(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
+        self.0.upkeep.round(archives)
+    }
+
+    /// Has the governor look at the ledger every minute, even while nothing is asked of it. It then
+    /// notices a `keep` that another process activates, and drops from memory what another erases.
+    pub fn watch(&self) {
+        self.0.keeper.prompt(&self.0.upkeep, true);
+    }
+
     /// The active policy, as the ledger has it now. It works on any executor.
     pub async fn policy(&self) -> Result<Policy, Error> {
         self.run_once(Caller::Async, |session| Ok(session.in_force()?.policy))
@@ -124,11 +139,20 @@ impl Governor {
     }
 
     pub(crate) fn plugins(&self) -> &Plugins {
-        &self.0.plugins
+        &self.0.upkeep.plugins
+    }
+
+    pub(crate) fn upkeep(&self) -> &Upkeep {
+        &self.0.upkeep
+    }
+
+    /// Lets the upkeep's thread know what the last transaction found.
+    pub(crate) fn prompt_upkeep(&self) {
+        self.0.keeper.prompt(&self.0.upkeep, false);
     }
 
     async fn answer(&self, requests: Vec<Request>, caller: Caller) -> Vec<Response> {
-        let Shared { queue, host, .. } = &*self.0;
+        let (queue, host) = (&self.0.upkeep.queue, &self.0.host);
         let expected: Vec<_> = requests.iter().map(Expected::of).collect();
         let mut batch = Batch::new(requests);
         while !batch.is_done() {
@@ -142,6 +166,7 @@ impl Governor {
             batch = returned;
             batch.conclude(committed);
         }
+        self.prompt_upkeep();
         batch.into_answers()
     }
 
@@ -158,26 +183,24 @@ impl Governor {
         caller: Caller,
         work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let once = Once {
-            work: Some(work),
-            result: Err(lost()),
-        };
-        let (once, committed) = self.0.queue.run(once, caller).await.ok_or_else(lost)?;
-        committed.and(once.result)
+        let result = self.0.upkeep.queue.run_once(caller, work).await;
+        self.prompt_upkeep();
+        result
     }
 }
 
 impl fmt::Debug for Governor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Governor")
-            .field("store", &self.0.store)
+            .field("store", &self.0.upkeep.store)
             .finish_non_exhaustive()
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.queue.close();
+        self.keeper.stop();
+        self.upkeep.queue.close();
     }
 }
 
@@ -274,6 +297,7 @@ impl GovernorBuilder {
             store: self.store,
             plugins: self.plugins,
             secret: self.secret,
+            seal: None,
         }
     }
 
@@ -294,10 +318,9 @@ impl GovernorBuilder {
             self.creates,
         )));
         Governor(Arc::new(Shared {
-            queue,
+            upkeep: Arc::new(Upkeep::new(queue, self.store, self.plugins)),
+            keeper: Keeper::default(),
             host: Host::new(self.host_deadline),
-            store: self.store,
-            plugins: self.plugins,
         }))
     }
 }
@@ -307,23 +330,6 @@ impl fmt::Debug for GovernorBuilder {
         f.debug_struct("GovernorBuilder")
             .field("store", &self.store)
             .finish_non_exhaustive()
-    }
-}
-
-struct Once<F, T> {
-    work: Option<F>,
-    result: Result<T, Error>,
-}
-
-impl<F, T> Work for Once<F, T>
-where
-    F: FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
-    T: Send + 'static,
-{
-    fn run(&mut self, session: &mut Session<'_>) {
-        if let Some(work) = self.work.take() {
-            self.result = work(session);
-        }
     }
 }
 

@@ -35,6 +35,7 @@ mod permit;
 mod reader;
 mod secret;
 mod sync;
+mod upkeep;
 
 pub use decider::Decider;
 pub use governor::{Governor, GovernorBuilder};
@@ -43,6 +44,7 @@ pub use operator::{Operator, SignedOrder};
 pub use permit::{Answer, Permit};
 pub use reader::Reader;
 pub use secret::Secret;
+pub use upkeep::Expired;
 pub use vsl_constructs::Evidence;
 pub use vsl_judge::extension;
 pub use vsl_judge::model::{
@@ -50,7 +52,7 @@ pub use vsl_judge::model::{
     TokenTerms, Verdict, built_in as rules, standing_run,
 };
 pub use vsl_judge::orders::{
-    Change, Done, Endorsement, Order, Person, Proposal, Tally, terms as orders,
+    Change, Done, Endorsement, Kept, Order, Person, Proposal, Tally, terms as orders,
 };
 pub use vsl_judge::request::{MAX_REQUEST_BYTES, Principal, Request, Response, parse_lenient};
 pub use vsl_judge::rules::Revoked;
@@ -89,5 +91,5 @@ pub mod replay {
 /// How a ledger stands: what is halted, what waits, and what has been spent.
 pub mod status {
     pub use vsl_judge::rules::{Circuit, Grant, Spending};
-    pub use vsl_judge::status::{ActivePolicy, Escalation, Halt, Status};
+    pub use vsl_judge::status::{ActivePolicy, Escalation, Halt, Status, ValuesStatus};
 }

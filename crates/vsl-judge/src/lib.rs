@@ -28,6 +28,8 @@ pub mod model;
 )]
 pub mod mask;
 
+pub mod said;
+
 pub mod expression;
 #[expect(
     clippy::wildcard_enum_match_arm,
@@ -41,6 +43,8 @@ pub mod rules;
 pub mod policy;
 
 pub mod record;
+
+pub mod search;
 
 pub mod state;
 
@@ -58,4 +62,4 @@ pub mod status;
 
 pub mod history;
 pub mod replay;
-pub mod search;
+pub mod retention;

@@ -70,6 +70,8 @@ pub(crate) fn settle(input: &SettleInput<'_>) -> Option<OutcomeRecord> {
         ok,
         instead: plan.as_deref(),
         secret: input.secret,
+        is_gone: decided.is_gone,
+        call_twin: decided.twins.call,
     };
     let mut record = OutcomeRecord {
         breakers: Vec::new(),

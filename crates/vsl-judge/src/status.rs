@@ -14,6 +14,7 @@ use crate::rules::approval::{OpenRequest, RequestState};
 use crate::rules::breaker::{Circuit, circuit_rows};
 use crate::rules::grant::{Grant, grant_rows};
 use crate::rules::limit::{Charge, Spending, total_rows};
+use crate::said::GONE;
 use crate::state::State;
 
 /// How a ledger stands at one moment.
@@ -45,6 +46,28 @@ pub struct Status {
     pub exhausted_fallbacks: usize,
     /// How many entries were ignored because no member signed them. They fail the audit.
     pub unauthorised: u64,
+    /// How its values stand.
+    #[serde(default)]
+    pub values: ValuesStatus,
+}
+
+/// How a ledger's values stand.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ValuesStatus {
+    /// After how long they expire; `None` if they are kept for ever.
+    pub keep_seconds: Option<u64>,
+    /// Why nothing can be erased, if there is a legal hold.
+    pub legal_hold: Option<String>,
+    /// Why nothing expires, if the time must first be confirmed.
+    pub unconfirmed_time: Option<String>,
+    /// How many entries lack values that no order erased. They fail the audit.
+    pub missing: u64,
+    /// How many orders to erase or archive the store has yet to carry out.
+    pub unfinished: usize,
+    /// How many entries have been archived.
+    pub archived: u64,
 }
 
 /// The policy in force.
@@ -164,6 +187,16 @@ impl Unread<Status> {
             grants: grant_rows(&state.grants, now),
             exhausted_fallbacks: state.unanswered.len(),
             unauthorised: state.unauthorised,
+            values: ValuesStatus {
+                keep_seconds: state.keep().map(|it| it.as_secs()),
+                legal_hold: state.retention.check_not_held().err(),
+                unconfirmed_time: state
+                    .keep()
+                    .and_then(|_| state.check_time_confirmed(now).err()),
+                missing: state.retention.lost.count(),
+                unfinished: state.retention.jobs.len(),
+                archived: state.retention.archived,
+            },
         })
     }
 
@@ -171,7 +204,7 @@ impl Unread<Status> {
     pub fn read_back(self, ledger: &dyn LookBack) -> Result<Status, Error> {
         let Self(mut status) = self;
         let totals = status.totals.iter();
-        let used: BTreeMap<_, _> = totals.map(|it| ((&it.rule, &it.key), it.used)).collect();
+        let used: BTreeMap<_, _> = totals.map(|it| ((&*it.rule, &*it.key), it.used)).collect();
         for request in status.pending.iter_mut().chain(&mut status.approved) {
             for Charge {
                 amount,
@@ -180,7 +213,7 @@ impl Unread<Status> {
                 rule,
             } in request.restore(ledger)?
             {
-                let used = used.get(&(&rule, &key)).copied().unwrap_or_default();
+                let used = used.get(&(&*rule, key.text())).copied().unwrap_or_default();
                 if used.saturating_add(amount) > max {
                     request.obstacles.push(format!(
                         "{amount} more would pass the limit {rule}, where {used} of {max} is used"
@@ -227,6 +260,13 @@ impl Escalation {
         let id = &self.approval_id;
         let asked = StoredDecision::find(ledger, id)?;
         let asked = asked.map(|asked| asked.record);
+        if self.reason == GONE || asked.as_ref().is_some_and(|it| it.is_gone) {
+            (self.args, self.context, self.reason) = (GONE.into(), GONE.into(), GONE.to_owned());
+            self.obstacles.push(
+                "its arguments were erased or are missing, so it cannot be approved".to_owned(),
+            );
+            return Ok(Vec::new());
+        }
         let asked = asked.and_then(|it| Some((it.action?, it.reason?, it.would_charge)));
         let unreadable = || format!("the request {id} cannot be read back; run `vsl verify`");
         let (stored, reason, charges) = asked.ok_or_else(|| Error::Refused(unreadable()))?;
@@ -237,7 +277,7 @@ impl Escalation {
     }
 
     fn of(request: &OpenRequest, state: &State, now: Timestamp) -> Self {
-        let (covers, motion) = (request.question.covers.iter(), Motion::approve(request));
+        let motion = Motion::approve(request);
         Self {
             approval_id: request.id.clone(),
             agent: request.subject.identity.clone(),
@@ -246,8 +286,13 @@ impl Escalation {
             tool: request.tool.clone(),
             args: Value::Null,
             context: Value::Null,
-            rules: covers.map(|cover| cover.rule.clone()).collect(),
-            reason: String::new(),
+            rules: request.rules.clone(),
+            reason: request
+                .question
+                .clear
+                .as_ref()
+                .map_or(GONE, |_| "")
+                .to_owned(),
             expires: request.expires(),
             votes: votes(state, &motion, now),
             quorum: poll(&motion, state, now).quorum,
@@ -276,7 +321,7 @@ pub(crate) fn halt_rows(state: &State, now: Timestamp) -> Vec<Halt> {
             terminal_state: record.map(|halt| halt.terminal_state.clone()),
             rule: record.and_then(|halt| halt.rule.clone()),
             by: record.and_then(|halt| halt.by.clone()),
-            reason: record.map(|halt| halt.reason.clone()),
+            reason: record.map(|_| open.reason.to_owned()),
             votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
         }
     });

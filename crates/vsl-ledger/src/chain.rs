@@ -58,6 +58,11 @@ impl Cursor {
         self.tip
     }
 
+    /// The hash of the ledger's entry 0, once any entry has been verified.
+    pub fn origin(&self) -> Option<Digest> {
+        self.origin
+    }
+
     /// How many entries the ledger's seal stood for when reading began.
     pub fn archived(&self) -> u64 {
         self.archived

@@ -356,21 +356,12 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// What it commits to. Nothing matches commitments that cannot be read.
+    /// What it commits to.
     pub fn commitments(&self) -> Commitments {
-        let Self::Current { body, .. } = self else {
-            return Commitments::default();
-        };
-        let member = body
-            .spelt_members()
-            .find(|(key, _)| *key == COMMITMENTS_KEY);
-        let unreadable = Commitments {
-            keyed: None,
-            said: Some(Digest::ZERO),
-        };
-        member
-            .map(|(_, it)| serde_json::from_str(it.json()).unwrap_or(unreadable))
-            .unwrap_or_default()
+        match self {
+            Self::Current { body, .. } => Commitments::in_body(*body),
+            Self::Unknown => Commitments::default(),
+        }
     }
 
     /// The body, if this is a current record of the `wanted` kind.
@@ -379,5 +370,20 @@ impl<'a> Record<'a> {
             Self::Current { kind, body, .. } if kind == wanted => Some(*body),
             _ => None,
         }
+    }
+}
+
+impl Commitments {
+    /// Those in a record's `body`. Nothing matches any that cannot be read.
+    pub fn in_body(body: Raw<'_>) -> Self {
+        let member = body
+            .spelt_members()
+            .find(|(key, _)| *key == COMMITMENTS_KEY);
+        let unreadable = Self {
+            keyed: None,
+            said: Some(Digest::ZERO),
+        };
+        (member.map(|(_, it)| serde_json::from_str(it.json()).unwrap_or(unreadable)))
+            .unwrap_or_default()
     }
 }

@@ -103,9 +103,10 @@ impl Ledger {
         self.progress.seek(cursor);
     }
 
-    /// Removes the first `entries` from the store, which must hold a seal for them.
-    pub fn drop_before(&self, entries: u64) -> Result<(), Error> {
-        self.progress.drop_before(&*self.store, entries)
+    /// Removes the first `entries` from the store. It leaves them if the store lacks the `seal` with
+    /// this digest, which must stand for them.
+    pub fn drop_before(&self, entries: u64, seal: Digest) -> Result<(), Error> {
+        self.progress.drop_before(&*self.store, entries, seal)
     }
 
     /// Visits entries that this view has passed, from `sequence` on, until `visit` breaks. Of those

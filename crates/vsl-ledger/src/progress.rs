@@ -224,20 +224,26 @@ impl Progress {
         &self,
         store: &dyn crate::store::Store,
         entries: u64,
+        seal: crate::Digest,
     ) -> Result<(), Error> {
         let position = self.search(store, &mut LineReader::new(), entries)?;
         let (position, mut first) = (position.ok_or(Error::Changed(entries))?, Vec::new());
         let mut has_seal = Ok(false);
         store.read(position, &mut |line| {
             first = line.bytes().to_vec();
-            has_seal = line
-                .seal(entries)
-                .map(|it| it.is_some_and(|it| Seal::read(&it).is_ok()));
+            has_seal = line.seal(entries).map(|it| {
+                it.is_some_and(|it| {
+                    Seal::read(&it).is_ok_and(|it| (it.digest(), it.entries()) == (seal, entries))
+                })
+            });
             ControlFlow::Break(())
         })?;
         let line = crate::store::Line::new(position, &first);
         let is_meant = matches!(entry_on(&mut LineReader::new(), line), Ok(Some(it)) if it.sequence == entries);
-        if !has_seal? || !is_meant {
+        if !has_seal? {
+            return Ok(());
+        }
+        if !is_meant {
             return Err(Error::Changed(entries));
         }
         Ok(store.drop_before(entries, line)?)

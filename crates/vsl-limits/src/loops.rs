@@ -91,6 +91,16 @@ impl LoopConfig {
         self.repeats.into()
     }
 
+    /// How many steps a detector of calls or, if it is `on_text`, of texts looks back.
+    pub fn history(self, on_text: bool) -> usize {
+        let longest = if on_text {
+            crate::text_loops::LONGEST_CYCLE
+        } else {
+            LONGEST_CYCLE
+        };
+        longest * usize::from(self.repeats)
+    }
+
     /// Appends `step`, and forgets what is too old to be part of a loop.
     pub(crate) fn remember<T>(self, history: &mut Vec<T>, longest_cycle: usize, step: T) {
         let kept = longest_cycle * usize::from(self.repeats);

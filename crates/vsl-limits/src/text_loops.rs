@@ -60,4 +60,4 @@ impl Similarity {
     }
 }
 
-const LONGEST_CYCLE: usize = 4;
+pub(crate) const LONGEST_CYCLE: usize = 4;

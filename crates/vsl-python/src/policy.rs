@@ -61,4 +61,14 @@ impl Compiler for AddingRules {
         let rules = self.0.iter().map(|rule| rule.0.clone());
         TomlCompiler.compile(source)?.with_rules(rules)
     }
+
+    fn condition(
+        &self,
+        text: &str,
+    ) -> Result<
+        Box<dyn Fn(&vsl_governor::Action, vsl_governor::Verdict) -> bool + Send + Sync>,
+        PolicyError,
+    > {
+        TomlCompiler.condition(text)
+    }
 }

@@ -85,6 +85,9 @@ pub(crate) struct Given<T> {
     by: Option<String>,
     /// A member's signature over the statement of a 428 reply.
     signed: Option<Endorsement>,
+    /// 64 random hex digits, the same in both sendings of a signed order. Without it, the order's
+    /// reason goes on the chain and can never be erased.
+    salt: Option<String>,
 }
 
 /// One decision, provable without the ledger.

@@ -21,6 +21,9 @@ pub(crate) struct LedgerArg {
     /// The ledger's file or URL, in place of --ledger
     #[arg(value_name = "LEDGER")]
     file: Option<PathBuf>,
+    /// Read the whole history, with the archives in this folder
+    #[arg(long = "archive", value_name = "FOLDER")]
+    archives: Vec<PathBuf>,
 }
 
 impl LedgerArg {
@@ -29,7 +32,9 @@ impl LedgerArg {
             ledger: self.file.clone().or_else(|| cx.paths.ledger.clone()),
             policy: cx.paths.policy.clone(),
         };
-        Target::find(&cx.program, paths)?.existing()
+        Target::find(&cx.program, paths)?
+            .existing()?
+            .with_archives(&self.archives)
     }
 }
 

@@ -23,6 +23,10 @@ pub(crate) struct Person {
 }
 
 impl Person {
+    pub(crate) fn name(&self) -> &str {
+        &self.by
+    }
+
     /// Unlocks the key, and gives the order as this person.
     pub(crate) fn give(&self, order: impl Into<Order>, to: &Target) -> Result<Done, Failure> {
         self.act(|by| Ok(to.operator().carry_out(order.into(), by)?))

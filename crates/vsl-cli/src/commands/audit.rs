@@ -11,7 +11,9 @@ use crate::output::{Line, Output, counted, style};
 const MAX_VIOLATIONS_SHOWN: usize = 10;
 
 pub(super) fn run(args: &AuditArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let audit = args.ledger.target(cx)?.reader().audit(args.max_gap)?;
+    let target = args.ledger.target(cx)?;
+    let audit = target.reader().audit(args.max_gap)?;
+    target.store().locate(audit.chain());
     cx.out.either(&audit, |out| {
         audit.checks().iter().for_each(|check| show(check, out));
         summarise(&audit, out);
@@ -20,8 +22,13 @@ pub(super) fn run(args: &AuditArgs, cx: &mut Context) -> Result<Exit, Failure> {
 }
 
 fn show(check: &Check, out: &mut Output) {
+    let lack = match check.name() {
+        CheckName::NoMonitoringGaps => " (needs --max-gap)".to_owned(),
+        CheckName::SealIsTrue => " (needs --archive)".to_owned(),
+        _ => format!(" ({})", check.lack()),
+    };
     let (style, word, remark) = match (check.was_run(), check.failed()) {
-        (false, _) => (style::WARN, "not run", " (needs --max-gap)"),
+        (false, _) => (style::WARN, "not run", &*lack),
         (true, true) => (style::BAD, "FAILED", ""),
         (true, false) => (style::GOOD, "ok", ""),
     };
@@ -57,6 +64,9 @@ fn summarise(audit: &Audit, out: &mut Output) {
         out.say(
             "Entries that lack authority had no effect; `vsl log` says what is wrong with each.",
         );
+    }
+    if !audit.violations(CheckName::ValuesAreIntact).is_empty() {
+        out.say("Those entries' values are missing or altered, and no order erased them. Restore them from a backup, or put their loss on record with `vsl erase`.");
     }
     verify::remark_on(audit.chain(), out);
     if let count @ 1.. = audit.decisions_not_enforced() {

@@ -21,6 +21,7 @@ mod orders;
 mod proofs;
 mod replay;
 mod report;
+mod retention;
 mod schema;
 mod serve;
 mod signatures;
@@ -99,6 +100,21 @@ pub(crate) enum Command {
     /// Bring the ledger's time back, after a writer's clock ran ahead
     #[command(after_help = examples(&["vsl correct-clock --by dana"]))]
     CorrectClock(Person),
+    /// Destroy the values of some records; the chain and its proofs stay
+    #[command(after_help = examples(&["vsl erase --containing ada@example.com --reason 'Request 2291' --dry-run", "vsl erase --run r1 --reason 'Request 2291' --by dana"]))]
+    Erase(retention::EraseArgs),
+    /// Destroy the values that are older than the policy's `keep`
+    #[command(after_help = examples(&["vsl expire", "vsl expire --archive /srv/vsl/archive"]))]
+    Expire(retention::Archives),
+    /// Suspend every erasure and expiry, or vote to lift that
+    #[command(after_help = examples(&["vsl legal-hold --by dana --reason 'Case 17'", "vsl legal-hold --lift --by dana"]))]
+    LegalHold(retention::HoldArgs),
+    /// Say that the clock is right, so that values expire again after a jump
+    #[command(after_help = examples(&["vsl confirm-time --by dana"]))]
+    ConfirmTime(Person),
+    /// Seal the ledger's old entries, and move them to a folder
+    #[command(after_help = examples(&["vsl archive --before 90d --to /srv/vsl/archive --by dana"]))]
+    Archive(retention::ArchiveArgs),
     /// Check the ledger's chain of hashes, or a checkpoint, certificate or receipt
     #[command(after_help = examples(&["vsl verify vsl-ledger.jsonl", "vsl verify --checkpoint monday.checkpoint --key signer.pub"]))]
     Verify(verify::Args),
@@ -175,6 +191,11 @@ impl Command {
             Self::EndRun(args) => orders::end_run(args, cx),
             Self::Clear(args) => orders::clear(args, cx),
             Self::CorrectClock(args) => orders::correct_clock(&args, cx),
+            Self::Erase(args) => retention::erase(args, cx),
+            Self::Expire(args) => retention::expire(&args, cx),
+            Self::LegalHold(args) => retention::legal_hold(args, cx),
+            Self::ConfirmTime(args) => retention::confirm_time(&args, cx),
+            Self::Archive(args) => retention::archive(&args, cx),
             Self::Verify(args) => verify::run(&args, cx),
             Self::Audit(args) => audit::run(&args, cx),
             Self::Replay(args) => replay::run(&args, cx),

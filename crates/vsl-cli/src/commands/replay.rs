@@ -28,11 +28,13 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let reader = args.ledger.target(cx)?.reader();
+    let target = args.ledger.target(cx)?;
+    let reader = target.reader();
     let replay = &match &args.with {
         Some(file) => reader.replay_with(PolicyFile::load(file)?.policy())?,
         None => reader.replay()?,
     };
+    target.store().locate(&replay.chain);
     let ok = replay.confirms_all() || (args.accept_unverifiable && replay.agrees());
     cx.out.either(&with_ok(ok, replay), |out| {
         summarise(replay, args, out);
@@ -41,7 +43,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         list("Faults", of(FindingKind::Fault), replay.faults, out);
         let unverifiable = of(FindingKind::Unverifiable);
         group("Unverifiable", unverifiable, replay.unverifiable, out);
-        let masked = "Judged but for the rules that need a masked value";
+        let masked = "Judged but for the rules that need a masked or erased value";
         group(masked, of(FindingKind::Masked), replay.masked, out);
         if args.with.is_some() {
             out.totals(&replay.totals, &[]);
@@ -63,6 +65,10 @@ fn summarise(replay: &Replay, args: &Args, out: &mut Output) {
         (None, true, true) if replay.masked > 0 => {
             (style::GOOD, "Every rule that needs no masked value agrees")
         }
+        (None, true, true) if replay.erased > 0 => (
+            style::GOOD,
+            "Every decision that is not erased follows from its policy",
+        ),
         (None, true, true) => (style::GOOD, "Every decision follows from its policy"),
         (Some(_), true, true) => (style::GOOD, "That policy would have decided the same"),
     };
@@ -72,6 +78,9 @@ fn summarise(replay: &Replay, args: &Args, out: &mut Output) {
     );
     if replay.masked > 0 {
         counts = format!("{counts}, {} masked", replay.masked);
+    }
+    if replay.erased > 0 {
+        counts = format!("{counts}, {} erased", replay.erased);
     }
     if replay.faults > 0 {
         counts = format!("{counts}, {}", counted(replay.faults, "fault", "faults"));

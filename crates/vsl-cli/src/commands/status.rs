@@ -1,7 +1,7 @@
 //! `vsl status`
 
 use vsl_governor::Status;
-use vsl_governor::status::{ActivePolicy, Circuit, Escalation, Grant, Halt};
+use vsl_governor::status::{ActivePolicy, Circuit, Escalation, Grant, Halt, ValuesStatus};
 
 use super::Exit;
 use crate::args::LedgerArg;
@@ -49,6 +49,7 @@ impl StatusPage<'_> {
                     .then(" for lack of authority, which fails the audit. `vsl log` says why."),
             );
         }
+        self.values(&status.values);
         if status.halts.is_empty() && status.pending.is_empty() {
             self.out.say("Nothing is halted, and nothing waits.");
         }
@@ -86,6 +87,39 @@ impl StatusPage<'_> {
                 .iter()
                 .map(|(name, key)| [Line::new(name), Line::new(keys::fingerprint(key))]),
         );
+    }
+
+    fn values(&mut self, values: &ValuesStatus) {
+        if let Some(seconds) = values.keep_seconds {
+            let keep = match seconds % 86_400 {
+                0 => counted(seconds / 86_400, "day", "days"),
+                _ => counted(seconds, "second", "seconds"),
+            };
+            self.out.say(format_args!("Values are kept for {keep}."));
+        }
+        if let archived @ 1.. = values.archived {
+            self.out
+                .say(format_args!("The first {archived} entries are archived."));
+        }
+        for why in [&values.legal_hold, &values.unconfirmed_time]
+            .into_iter()
+            .flatten()
+        {
+            self.out
+                .line(&Line::styled(style::WARN, "Suspended").then(format_args!(": {why}.")));
+        }
+        if values.unfinished > 0 {
+            let line = Line::styled(style::WARN, "An erasure or an archiving is not finished");
+            self.out
+                .line(&line.then("; `vsl expire` finishes it, or says why it cannot."));
+        }
+        if let count @ 1.. = values.missing {
+            let lacking = counted(count, "entry lacks its values", "entries lack their values");
+            let line = Line::styled(style::BAD, lacking);
+            self.out.line(&line.then(
+                ", and no order erased them. Whatever needs them is denied, and the audit fails.",
+            ));
+        }
     }
 
     fn section<T>(&mut self, heading: &str, items: &[T], print: fn(&mut Self, &T)) {

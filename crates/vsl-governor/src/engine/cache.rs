@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 
 use vsl_judge::model::Error;
 use vsl_judge::record::EntryRecord;
+use vsl_judge::retention::Wish;
 use vsl_judge::state::State;
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::Store;
 use vsl_ledger::{Cursor, Digest, Entry, Ledger, Verifier, Writer};
 
 /// Change the number whenever the state, or the fold that makes it, changes.
-const SNAPSHOT_HEADER: &str = "vsl-snapshot 2";
+const SNAPSHOT_HEADER: &str = "vsl-snapshot 3";
 
 /// After this long, others may have written so much that it is folded before the lock is taken.
 const STALE_AFTER: Duration = Duration::from_secs(1);
@@ -33,6 +35,10 @@ pub(crate) struct StateCache {
     committed: bool,
     /// When the store was last read to its end, or the attempt began.
     looked: Instant,
+    /// The store's snapshot may hold values that have been erased since it was made.
+    is_outdated: bool,
+    /// How many entries were archived when the fold last started again for its seal's sake.
+    resealed: u64,
     /// Whether a missing ledger may be started. Once one has been met, it may not.
     pub(super) creates: bool,
 }
@@ -58,6 +64,8 @@ impl StateCache {
             snapshotted: 0,
             committed: false,
             looked: Instant::now(),
+            is_outdated: false,
+            resealed: 0,
             creates: false,
         }
     }
@@ -65,16 +73,22 @@ impl StateCache {
     /// Folds what is new, without taking the writers' lock.
     pub(crate) fn read(&mut self) -> Result<(&State, &Ledger), Error> {
         self.looked = Instant::now();
+        let is_loaded = self.fold.is_none();
         let mut fold = self.fold.take().unwrap_or_else(|| self.load());
+        let loaded = (is_loaded && fold.begun).then(|| fold.state.values_changed());
         let read = loop {
             let read = self
                 .ledger
                 .catch_up(|entry| fold.take_in(entry, self.verifier.as_deref()));
-            if read.is_err() || !fold.state.needs_refold() {
+            if read.is_err() || !must_restart(&fold.state, self.resealed) {
                 break read;
+            }
+            if fold.state.wants_seal() {
+                self.resealed = fold.state.archived().0;
             }
             fold.restart(&mut self.ledger);
         };
+        self.is_outdated |= loaded.is_some_and(|it| it != fold.state.values_changed());
         let fold = self.fold.insert(fold);
         read?;
         fold.fault
@@ -98,6 +112,7 @@ impl StateCache {
             }
             self.looked = Instant::now();
             let mut fold = self.fold.take().unwrap_or_default();
+            let resealed = self.resealed;
             let take_in = |entry: &Entry| fold.take_in(entry, self.verifier.as_deref());
             let writer = if self.creates {
                 self.ledger.begin(take_in)
@@ -106,7 +121,7 @@ impl StateCache {
             };
             let writer = writer.map_err(Error::from);
             match writer.and_then(|writer| fold.fault.clone().map_or(Ok(writer), Err)) {
-                Ok(_) if fold.state.needs_refold() => self.fold = Some(fold),
+                Ok(_) if must_restart(&fold.state, resealed) => self.fold = Some(fold),
                 Ok(writer) => {
                     work(writer, &mut fold.state)?;
                     fold.begun = self.ledger.cursor().entries() > 0;
@@ -122,34 +137,60 @@ impl StateCache {
         }
     }
 
+    /// The fold so far, unless it cannot be trusted.
+    pub(crate) fn state(&self) -> Option<&State> {
+        (self
+            .fold
+            .as_ref()
+            .filter(|it| it.fault.is_none() && !it.state.needs_refold()))
+        .map(|it| &it.state)
+    }
+
+    /// Notes that the store has no snapshot any more.
+    pub(crate) fn forget_snapshot(&mut self) {
+        self.snapshotted = 0;
+    }
+
     /// Saves a snapshot if the last one is at least `lag` entries behind. Failing to is harmless.
     pub(crate) fn snapshot_if_behind(&mut self, lag: impl FnOnce(&State) -> u64) {
-        let Some(Cached {
-            state,
-            fault: None,
-            bytes_read,
-            ..
-        }) = &mut self.fold
+        let Some((state, fold)) = self
+            .state()
+            .zip(self.fold.as_ref())
+            .filter(|_| self.committed)
         else {
             return;
         };
-        let cursor = self.ledger.cursor();
-        let behind = cursor.entries().saturating_sub(self.snapshotted);
-        if behind.max(*bytes_read / BYTES_PER_ENTRY) < lag(state)
-            || state.needs_refold()
-            || !self.committed
-        {
+        let behind = (self.ledger.cursor().entries())
+            .saturating_sub(self.snapshotted.max(state.archived().0));
+        if behind.max(fold.bytes_read / BYTES_PER_ENTRY) < lag(state) && !self.is_outdated {
             return;
         }
-        (self.snapshotted, *bytes_read) = (cursor.entries(), 0);
-        if let Some(snapshot) = encode_snapshot(cursor, state) {
-            let _ = self.store.save_snapshot(&snapshot);
+        // Another process may erase what this state holds, before or while it is saved.
+        let mut saved = None;
+        while let Ok((state, ledger)) = self.read()
+            && saved.replace(state.values_changed()) != Some(state.values_changed())
+        {
+            let cursor = ledger.cursor();
+            if let Some(snapshot) = encode_snapshot(cursor, state) {
+                let _ = self.store.save_snapshot(&snapshot);
+            }
+            (self.snapshotted, self.is_outdated) = (cursor.entries(), false);
+            self.fold.iter_mut().for_each(|it| it.bytes_read = 0);
         }
     }
 
     fn is_stale(&self) -> bool {
-        (self.fold.as_ref()).is_none_or(|fold| fold.state.needs_refold())
+        (self.fold.as_ref()).is_none_or(|fold| must_restart(&fold.state, self.resealed))
             || self.looked.elapsed() > STALE_AFTER
+    }
+
+    /// A seal is no cache: a ledger that has lost it must be refused, whatever a snapshot knows.
+    fn has_seal_of(&self, state: &State) -> bool {
+        let (_, wanted) = state.archived();
+        let is_there = |seal: Option<Arc<Seal>>| {
+            seal.map(|it| it.digest()) == wanted || state.wish() == Wish::Now
+        };
+        wanted.is_none() || Seal::of(&*self.store).is_ok_and(is_there)
     }
 
     fn load(&mut self) -> Cached {
@@ -157,6 +198,7 @@ impl StateCache {
             .store
             .load_snapshot()
             .and_then(|bytes| decode_snapshot(&bytes))
+            .filter(|(_, state)| self.has_seal_of(state))
             .unwrap_or_default();
         self.ledger.seek(cursor);
         self.snapshotted = cursor.entries();
@@ -170,14 +212,16 @@ impl StateCache {
 
 impl Cached {
     fn take_in(&mut self, entry: &Entry, verifier: Option<&dyn Verifier>) {
-        if entry.sequence() == 0 && self.begun {
+        if entry.is_first() && self.begun {
             *self = Self::default();
         }
         self.begun = true;
-        self.bytes_read += entry.json().len() as u64;
+        self.bytes_read +=
+            (entry.json().len() + entry.values().said.as_ref().map_or(0, String::len)) as u64;
         // After a correction, what has authority cannot be told until the fold starts again.
         if self.fault.is_none() && !self.state.needs_refold() {
-            self.fault = EntryRecord::of(entry)
+            self.fault = (self.state.resume_at(entry))
+                .and_then(|()| EntryRecord::of(entry))
                 .and_then(|record| self.state.fold(entry, &record, verifier))
                 .err();
         }
@@ -191,6 +235,11 @@ impl Cached {
         };
         ledger.seek(Cursor::default());
     }
+}
+
+/// A clock correction calls for that, and once for each seal, so do the twins that only it has.
+fn must_restart(state: &State, resealed: u64) -> bool {
+    state.needs_refold() || (state.wants_seal() && state.archived().0 != resealed)
 }
 
 /// A snapshot is the state at a known entry: a header line with a checksum, then JSON.

@@ -19,8 +19,8 @@ use vsl_ledger::store::Store;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::cache::StateCache;
-use self::queue::Job;
 pub(crate) use self::queue::{Caller, Queue};
+use self::queue::{Job, Latest};
 pub(crate) use self::session::{Entries, Session};
 use crate::secret::HeldSecret;
 use crate::sync::Unpoisoned as _;
@@ -77,15 +77,16 @@ impl Engine {
     }
 
     /// No job hears back before the commit that covers it has returned.
-    fn run(&mut self, mut jobs: VecDeque<Box<dyn Job>>, latest: &RwLock<Option<Policy>>) {
+    fn run(&mut self, mut jobs: VecDeque<Box<dyn Job>>, latest: &RwLock<Latest>) {
         while !jobs.is_empty() {
             let mut taken = jobs.len();
             let committed = catch_unwind(AssertUnwindSafe(|| self.transact(&mut jobs, &mut taken)));
             let committed =
                 committed.unwrap_or_else(|_| Err(Error::Internal("it panicked".to_owned())));
-            if let Some(policy) = &self.process.latest {
-                *latest.write().unpoisoned() = Some(policy.clone());
-            }
+            let mut found = latest.write().unpoisoned();
+            found.policy = self.process.latest.clone().or(found.policy.take());
+            found.wish = self.cache.state().map_or(found.wish, State::wish);
+            drop(found);
             for job in jobs.drain(..taken) {
                 job.finish(committed.clone());
             }

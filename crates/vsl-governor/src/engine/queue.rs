@@ -12,9 +12,10 @@ use std::time::Duration;
 use futures::channel::oneshot;
 use vsl_judge::model::Error;
 use vsl_judge::policy::Policy;
+use vsl_judge::retention::Wish;
 
-use super::{Engine, Work};
-use crate::sync::Unpoisoned as _;
+use super::{Engine, Session, Work, lost};
+use crate::sync::{Unpoisoned as _, block_on};
 
 /// How long the worker waits for more before it ends.
 const WORKER_LINGER: Duration = Duration::from_secs(1);
@@ -30,8 +31,15 @@ pub(crate) struct Queue {
     engine: Mutex<Engine>,
     line: Mutex<Line>,
     handed_over: Condvar,
-    /// The policy that the engine last found active, to observe the next actions for.
-    latest: RwLock<Option<Policy>>,
+    latest: RwLock<Latest>,
+}
+
+/// What the engine last found.
+#[derive(Default)]
+pub(crate) struct Latest {
+    /// The active policy, to observe the next actions for.
+    pub(crate) policy: Option<Policy>,
+    pub(crate) wish: Wish,
 }
 
 #[derive(Default)]
@@ -63,7 +71,10 @@ struct Submitted<W> {
 
 impl Queue {
     pub(crate) fn new(engine: Engine) -> Self {
-        let latest = RwLock::new(engine.process.plugins.own.clone());
+        let latest = RwLock::new(Latest {
+            policy: engine.process.plugins.own.clone(),
+            wish: Wish::Never,
+        });
         Self {
             engine: Mutex::new(engine),
             line: Mutex::default(),
@@ -73,7 +84,53 @@ impl Queue {
     }
 
     pub(crate) fn latest_policy(&self) -> Option<Policy> {
-        self.latest.read().unpoisoned().clone()
+        self.latest.read().unpoisoned().policy.clone()
+    }
+
+    pub(crate) fn wish(&self) -> Wish {
+        self.latest.read().unpoisoned().wish
+    }
+
+    /// Folds what others have written, without locking the ledger.
+    pub(crate) fn catch_up(&self) {
+        let wish = self
+            .engine
+            .lock()
+            .unpoisoned()
+            .cache
+            .read()
+            .map(|(state, _)| state.wish());
+        if let Ok(wish) = wish {
+            self.latest.write().unpoisoned().wish = wish;
+        }
+    }
+
+    /// Saves a snapshot in the place of one that an erasure took, if one is worth saving.
+    pub(crate) fn renew_snapshot(&self) {
+        let mut engine = self.engine.lock().unpoisoned();
+        engine.cache.forget_snapshot();
+        engine.save_snapshot(false);
+    }
+
+    /// Runs `work` while the ledger is locked, and returns its result once that is on record.
+    pub(crate) fn transact<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        block_on(self.run_once(Caller::Blocking, work))
+    }
+
+    pub(crate) async fn run_once<T: Send + 'static>(
+        self: &Arc<Self>,
+        caller: Caller,
+        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let once = Once {
+            work: Some(work),
+            result: Err(lost()),
+        };
+        let (once, committed) = self.run(once, caller).await.ok_or_else(lost)?;
+        committed.and(once.result)
     }
 
     /// Runs `work` in a transaction, and gives it back with the result of the commit. It runs
@@ -160,5 +217,22 @@ impl<W: Work> Job for Submitted<W> {
     fn finish(self: Box<Self>, committed: Result<(), Error>) {
         // If the caller has gone, the record stands and nobody gets a permit.
         let _ = self.reply.send((self.work, committed));
+    }
+}
+
+struct Once<F, T> {
+    work: Option<F>,
+    result: Result<T, Error>,
+}
+
+impl<F, T> Work for Once<F, T>
+where
+    F: FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+    T: Send + 'static,
+{
+    fn run(&mut self, session: &mut Session<'_>) {
+        if let Some(work) = self.work.take() {
+            self.result = work(session);
+        }
     }
 }

@@ -10,6 +10,7 @@ use vsl_judge::orders::{CheckedOrder, Executed, Person, activate_first};
 use vsl_judge::policy::Policy;
 use vsl_judge::process::{InForce, SecretSource as _, Situation};
 use vsl_judge::record::{LookBack, NewEntry};
+use vsl_judge::retention::repair_values;
 use vsl_judge::state::State;
 use vsl_ledger::{Entry, Ledger, Writer};
 use vsl_limits::Timestamp;
@@ -120,8 +121,23 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn execute(&mut self, order: &CheckedOrder, by: Person) -> Result<Executed, Error> {
+        self.execute_sealing(order, by, None)
+    }
+
+    /// The order's entry, if it has one, comes with this `seal` for so many entries.
+    pub(crate) fn execute_sealing(
+        &mut self,
+        order: &CheckedOrder,
+        by: Person,
+        seal: Option<(u64, Vec<u8>)>,
+    ) -> Result<Executed, Error> {
         let mut executed = self.judge(|situation| order.execute(situation, by))?;
         if let Some(entry) = executed.entry.take() {
+            if seal.is_some_and(|(entries, seal)| !self.writer.keep_seal(entries, &seal)) {
+                return Err(Error::Refused(
+                    "this store keeps no seal, so it cannot be archived".to_owned(),
+                ));
+            }
             self.write(entry)?;
         }
         if let Some(policy) = &executed.activated {
@@ -130,7 +146,7 @@ impl<'a> Session<'a> {
         Ok(executed)
     }
 
-    fn judge<T>(&self, ask: impl FnOnce(&Situation<'_>) -> T) -> T {
+    pub(crate) fn judge<T>(&self, ask: impl FnOnce(&Situation<'_>) -> T) -> T {
         ask(&Situation {
             state: self.state,
             ledger: &Entries(&self.writer),
@@ -144,12 +160,13 @@ impl<'a> Session<'a> {
     }
 
     /// Appends an entry and its followers, and folds them in.
-    fn write(&mut self, entry: NewEntry) -> Result<(), Error> {
+    pub(crate) fn write(&mut self, entry: NewEntry) -> Result<(), Error> {
         self.push(entry)?;
         (self.write_followers()).inspect_err(|error| self.spoilt = Some(error.clone()))
     }
 
-    /// Mends what a crash left: a torn line, or a record without its followers.
+    /// Mends what a crash left: a torn line, a record without its followers, or last entries
+    /// without their values.
     fn repair(&mut self) -> Result<(), Error> {
         let was_torn = self.writer.repair(to_seconds(self.now()))?.is_some();
         if self.state.next_follower(self.now()).is_some() {
@@ -157,6 +174,9 @@ impl<'a> Session<'a> {
             if !was_torn {
                 self.write(NewEntry::repair(self.now()))?;
             }
+        }
+        if let Some(repair) = repair_values(self.state, self.writer.kept_tip(), self.now()) {
+            self.write(repair)?;
         }
         Ok(())
     }
@@ -169,9 +189,16 @@ impl<'a> Session<'a> {
     }
 
     fn push(&mut self, new: NewEntry) -> Result<(), Error> {
-        let entry = self.writer.push(new.draft, to_seconds(new.time))?;
+        let (time, is_halt) = (to_seconds(new.time), new.is_halt());
+        let (draft, record) = new.finish(Uuid::new_v4)?;
+        // Someone who may write the chain and not its values can still halt.
+        let whole = is_halt.then(|| draft.clone().with_values_on_chain());
+        let entry = match (self.writer.push(draft, time), whole) {
+            (Err(vsl_ledger::Error::Store(_)), Some(whole)) => self.writer.push(whole, time)?,
+            (pushed, _) => pushed?,
+        };
         let verifier = self.process.plugins.verifier.as_deref();
-        let error = match self.state.fold(entry, &new.record, verifier) {
+        let error = match self.state.fold(entry, &record, verifier) {
             Ok(Folded::Applied) => return Ok(()),
             Ok(Folded::Ignored(why)) => Error::Refused(why),
             Err(error) => error,

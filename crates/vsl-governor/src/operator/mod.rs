@@ -29,8 +29,15 @@ pub trait Operator: Send + Sync + fmt::Debug {
 
 impl Operator for Governor {
     fn carry_out(&self, order: Order, by: Person) -> Result<Done, Error> {
-        let (executed, ledger) = self.give(order, by)?;
-        Ok(executed.finish(&Entries(&ledger), ledger.cursor().entries()))
+        let done = match order {
+            Order::Erase(order) => self.upkeep().erase(order, by),
+            Order::Archive(order) => self.upkeep().archive(&order, by),
+            order => (self.give(order, by)).map(|(executed, ledger)| {
+                executed.finish(&Entries(&ledger), ledger.cursor().entries())
+            }),
+        };
+        self.prompt_upkeep();
+        done
     }
 
     fn status(&self) -> Result<Status, Error> {

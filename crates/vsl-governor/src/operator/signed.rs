@@ -6,8 +6,11 @@
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 use vsl_judge::model::Error;
 use vsl_judge::orders::{Done, Endorsement, Order, Person, endorse, remote_person};
+use vsl_judge::record::fresh_salt;
+use vsl_ledger::Digest;
 
 use super::Operator as _;
 use crate::governor::Governor;
@@ -24,6 +27,10 @@ pub struct SignedOrder {
     /// Their signature, once they have been asked for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<Endorsement>,
+    /// 64 random hex digits, the same in both sendings. A signed order's reason lies beside the chain
+    /// under this salt; without one it goes on the chain, and can never be erased.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub salt: Option<Digest>,
     /// No sender can set this.
     #[serde(skip)]
     is_authenticated: bool,
@@ -36,6 +43,7 @@ impl SignedOrder {
             order,
             by: by.into(),
             signed: None,
+            salt: None,
             is_authenticated: false,
         }
     }
@@ -58,6 +66,7 @@ impl SignedOrder {
         mut send: impl FnMut(&Self) -> Result<Done, Error>,
     ) -> Result<Done, Error> {
         let mut signed = Self::new(order, by.name());
+        let salt = *signed.salt.insert(fresh_salt(Uuid::new_v4));
         let statement = match send(&signed) {
             Err(Error::SignatureNeeded(statement)) => statement,
             answer => return answer,
@@ -66,6 +75,7 @@ impl SignedOrder {
             &signed.order,
             by,
             statement,
+            salt,
             SystemTime::now().into(),
         )?);
         match send(&signed) {
@@ -84,7 +94,7 @@ impl Governor {
     /// The server's side of [`SignedOrder::send_with`]. Where the authority has members, it fails
     /// with [`Error::SignatureNeeded`] until the order is signed. This call blocks.
     pub fn execute(&self, sent: SignedOrder) -> Result<Done, Error> {
-        let by = remote_person(sent.by, sent.signed, sent.is_authenticated);
+        let by = remote_person(sent.by, sent.signed, sent.salt, sent.is_authenticated);
         self.carry_out(sent.order, by)
     }
 }

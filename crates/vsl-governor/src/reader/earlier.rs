@@ -17,6 +17,8 @@ pub(crate) struct Earlier {
     /// The latest entries, with no gaps.
     recent: VecDeque<Entry>,
     recent_bytes: usize,
+    /// The sequence of the entry in hand, while there are none.
+    next: u64,
     ledger: RefCell<Ledger>,
 }
 
@@ -25,8 +27,14 @@ impl Earlier {
         Self {
             recent: VecDeque::new(),
             recent_bytes: 0,
+            next: 0,
             ledger: RefCell::new(Ledger::new(store)),
         }
+    }
+
+    /// Notes where the entries start, which is after a seal if there is one.
+    pub(crate) fn start_at(&mut self, first: &Entry) {
+        self.next = first.sequence();
     }
 
     pub(crate) fn push(&mut self, entry: &Entry) {
@@ -44,7 +52,7 @@ impl LookBack for Earlier {
         from: u64,
         visit: &mut dyn FnMut(&Entry) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let first = self.recent.front().map_or(0, Entry::sequence);
+        let first = self.recent.front().map_or(self.next, Entry::sequence);
         if let Some(skip) = from.checked_sub(first) {
             let skip = usize::try_from(skip).unwrap_or(usize::MAX);
             let _ = (self.recent.range(skip.min(self.recent.len())..)).try_for_each(visit);

@@ -7,7 +7,7 @@ use vsl_judge::history::{Event, folded_event};
 use vsl_judge::model::Error;
 use vsl_judge::record::EntryRecord;
 use vsl_judge::state::State;
-use vsl_ledger::{Entry, EntryType};
+use vsl_ledger::Entry;
 
 use super::refold::Refold;
 
@@ -15,8 +15,9 @@ use super::refold::Refold;
 /// [`Reader::history`](crate::Reader::history).
 pub struct History {
     refold: Box<Refold>,
-    /// Nothing is folded until a policy has members.
+    /// Nothing is folded until a policy has members, or something is erased or archived.
     has_begun: bool,
+    pub(super) folds_all: bool,
 }
 
 impl History {
@@ -24,6 +25,7 @@ impl History {
         Self {
             refold: Box::new(refold),
             has_begun: false,
+            folds_all: false,
         }
     }
 
@@ -43,19 +45,25 @@ impl History {
         self.has_begun && self.refold.state.members().is_some()
     }
 
+    /// The fold so far, if it has begun.
+    pub(super) fn state(&self) -> Option<&State> {
+        self.has_begun.then_some(&self.refold.state)
+    }
+
     /// Whether `entry` had authority. Give it each entry in turn.
     pub(super) fn check(&mut self, entry: &Entry) -> Result<Folded, Error> {
-        if entry.sequence() == 0 {
-            (self.refold.state, self.has_begun) = (State::default(), false);
+        if entry.is_first() {
+            (self.refold.state, self.has_begun) =
+                (State::default(), self.folds_all || entry.seal().is_some());
+            self.refold.state.resume_at(entry)?;
         }
         if !self.has_begun {
-            self.has_begun = entry.entry_type() == EntryType::SpecificationUpdate
-                && EntryRecord::of(entry).is_ok_and(|record| record.names_members());
+            self.has_begun = EntryRecord::takes_a_fold(entry);
             if !self.has_begun {
                 return Ok(Folded::Applied);
             }
             if entry.sequence() > 0 {
-                return self.refold.refold_through(entry).map(|()| Folded::Applied);
+                return self.refold.refold_through(entry);
             }
         }
         match EntryRecord::of(entry) {

@@ -1,5 +1,6 @@
 //! A view of a ledger for those who only look.
 
+mod audit;
 mod earlier;
 mod history;
 mod refold;
@@ -7,10 +8,9 @@ mod refold;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use vsl_judge::fold::Folded;
-use vsl_judge::history::given_by_token;
 use vsl_judge::model::{Error, Key};
 use vsl_judge::policy::Policy;
 use vsl_judge::process::Plugins;
@@ -18,12 +18,13 @@ use vsl_judge::record::EntryRecord;
 use vsl_judge::replay::{KeyRing, Replay, Replayer, Trial};
 use vsl_judge::state::State;
 use vsl_judge::status::{Status, Unread};
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Sidecar, Store};
-use vsl_ledger::{Audit, CheckName, Entry, Verification, audit_visiting};
+use vsl_ledger::{Entry, Verification};
 
 use self::earlier::Earlier;
 pub use self::history::History;
-use self::refold::Refold;
+pub(crate) use self::refold::Refold;
 use crate::engine::{Entries, StateCache};
 use crate::secret::Secret;
 
@@ -35,6 +36,8 @@ pub struct Reader {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) plugins: Plugins,
     pub(crate) secret: Option<Secret>,
+    /// The live ledger's, if `store` has its archives too.
+    pub(crate) seal: Option<Arc<Seal>>,
 }
 
 impl Reader {
@@ -46,25 +49,11 @@ impl Reader {
         Unread::status(state, now).read_back(&Entries(ledger))
     }
 
-    /// The ledger's own [audit](vsl_ledger::audit), and the check that members signed every act
-    /// that needed them.
-    pub fn audit(&self, max_gap: Option<Duration>) -> Result<Audit, Error> {
-        let mut history = self.history();
-        let (mut unauthorised, mut failure) = (Vec::new(), Ok(()));
-        let (mut signed, mut by_token) = (0, 0);
-        let audit = audit_visiting(&*self.store, max_gap, |entry| {
-            match (history.checks_signatures(), history.check(entry)) {
-                (true, Ok(Folded::Applied)) => signed += u64::from(given_by_token(entry).is_some()),
-                (false, Ok(Folded::Applied)) => {
-                    by_token += u64::from(given_by_token(entry) == Some(true));
-                }
-                (_, Ok(Folded::Ignored(_))) => unauthorised.push(entry.entry_id().into_owned()),
-                (_, Err(error)) => failure = Err(error),
-            }
-        });
-        let audit = audit.map_err(vsl_ledger::Error::from)?;
-        let audit = audit.with_identities_checked(signed, by_token);
-        failure.map(|()| audit.with_check(CheckName::ActsAreAuthorised, unauthorised))
+    /// For a store that is a ledger [with its archives](vsl_ledger::archive::Archived): has the audit
+    /// check the live ledger's `seal` against them.
+    #[must_use]
+    pub fn checking(self, seal: Option<Arc<Seal>>) -> Self {
+        Self { seal, ..self }
     }
 
     /// Something to turn this ledger's entries into events.
@@ -80,6 +69,7 @@ impl Reader {
         let mut replayer = Replayer::new(self.plugins.clone(), self.keys());
         let mut real = self.refold();
         let chain = self.walk(|entry, record, earlier| {
+            real.state.resume_at(entry)?;
             replayer.check(entry, &record, &real.state, earlier)?;
             replayer.folded(entry, &record, &real.take(entry, &record)?);
             Ok(())
@@ -94,9 +84,13 @@ impl Reader {
         loop {
             let mut trial = Trial::new(policy.clone(), self.plugins.clone(), self.keys(), start);
             let mut real = self.refold();
-            let chain = self.walk(|entry, record, earlier| match real.take(entry, &record)? {
-                Folded::Applied => trial.take(entry, record, &real.state, earlier),
-                Folded::Ignored(_) => Ok(()),
+            let chain = self.walk(|entry, record, earlier| {
+                real.state.resume_at(entry)?;
+                trial.resume_at(entry)?;
+                match real.take(entry, &record)? {
+                    Folded::Applied => trial.take(entry, record, &real.state, earlier),
+                    Folded::Ignored(_) => Ok(()),
+                }
             })?;
             match trial.finish(chain) {
                 ControlFlow::Break(replay) => return Ok(replay),
@@ -106,11 +100,11 @@ impl Reader {
     }
 
     fn refold(&self) -> Refold {
-        Refold {
-            store: Arc::clone(&self.store),
-            verifier: self.plugins.verifier.clone(),
-            state: State::default(),
-        }
+        Refold::new(
+            Arc::clone(&self.store),
+            self.plugins.verifier.clone(),
+            State::default(),
+        )
     }
 
     fn keys(&self) -> KeyRing {
@@ -126,6 +120,9 @@ impl Reader {
     ) -> Result<Verification, Error> {
         let (mut earlier, mut visited) = (Earlier::new(Arc::clone(&self.store)), Ok(()));
         let chain = vsl_ledger::read(&*self.store, |entry| {
+            if entry.is_first() {
+                earlier.start_at(entry);
+            }
             if visited.is_ok() {
                 visited = EntryRecord::of(entry).and_then(|record| visit(entry, record, &earlier));
                 earlier.push(entry);

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use vsl_ledger::Draft;
 use vsl_ledger::json::{Map, Value};
 
-use super::{Need, Next, Step, stored_under};
+use super::{Need, Next, Step, stored_under, twins};
 use crate::decide::{Attempted, Ground, JudgeInput, Judgement, Lacks, Observations, decide};
 use crate::mask::{Masker, Masking, holds_mask, marked_in};
-use crate::model::{Action, Error, Subject, Token, UNKNOWN_AGENT, Verdict, standing_run};
+use crate::model::{Action, Error, Key, Subject, Token, UNKNOWN_AGENT, Verdict, standing_run};
 use crate::process::{InForce, Situation};
 use crate::record::{DecisionRecord, GATE, NewEntry, Record, new_decision_id};
 use crate::request::Response;
@@ -33,7 +33,10 @@ pub(super) fn action(
     if let Some(policy) = policy.filter(|it| observations.policy != Some(it.hash())) {
         return need(Need::Observation(policy.clone()));
     }
-    if let (true, Some(policy)) = (complete(situation, action)?, policy.cloned()) {
+    if let (true, Some(policy)) = (
+        complete(situation, action, in_force.ok().map(|it| &it.store_key))?,
+        policy.cloned(),
+    ) {
         let has_host_rules = policy.plan(&action.tool).has_host_rules;
         return need(if has_host_rules {
             Need::HostRules(policy)
@@ -128,6 +131,9 @@ pub(super) fn record(
     let token = wants_token.then(|| Token::generate(fresh_id));
     record.token = token.as_ref().map(Token::hash);
     record.key = in_force.and_then(|it| situation.new_key(it));
+    if let Some(in_force) = in_force {
+        twins::for_decision(&mut record, agent, situation, &in_force.store_key);
+    }
     let draft = subject.mark(Draft::gate(agent, GATE, is_allowed)?);
     Ok(Step {
         next: Next::Respond(Response::Decided(record.answer(id, throttle, token))),
@@ -161,12 +167,16 @@ fn store(action: &Action, input: &JudgeInput<'_>, record: &mut DecisionRecord) {
 
 /// Gives a redemption its token's run, parent and context, where it has none of its own. Returns
 /// whether that changed it.
-fn complete(situation: &Situation<'_>, action: &mut Action) -> Result<bool, Error> {
+fn complete(
+    situation: &Situation<'_>,
+    action: &mut Action,
+    store: Option<&Key>,
+) -> Result<bool, Error> {
     let (state, now) = (situation.state, situation.now());
     let find =
         |allow: Option<&Allowed>| allow.map_or(Ok(None), |it| situation.decision(&it.decision));
     let first = (action.idempotency_key.as_deref())
-        .and_then(|key| state.repeats.get(&action.agent, key, now));
+        .and_then(|key| state.repeats.get(&action.agent, key, store, now));
     if let Some(first) = find(first.map(|it| &it.allow))?.and_then(|it| it.action()) {
         mark_as(action, &first);
     }

@@ -27,6 +27,8 @@ pub(super) fn resume(
     let (run, tool) = (&record.run, record.tool());
     let why = if !state.permits.is_open(allow.sequence) {
         "the action has already ended"
+    } else if record.is_gone {
+        "the action's arguments were erased or are missing"
     } else if (state.policy.as_ref()).is_none_or(|active| active.hash != record.policy) {
         "the policy has changed since the action was allowed"
     } else if record.effects.grant.is_some() && state.grants.covering(agent, tool, now).is_none() {
@@ -64,7 +66,12 @@ fn objection(
         },
         fresh_id: situation.fresh_id,
     };
-    let allowed = record.allowed(allow.id().to_owned(), allow.sequence, |_| None);
+    let allowed = record.allowed(
+        allow.id().to_owned(),
+        allow.sequence,
+        &situation.state.counters,
+        |_| None,
+    );
     (input.judging(&in_force.policy, &action, &record.run)).objection_to_resuming(&allowed)
 }
 
@@ -81,10 +88,15 @@ pub(super) fn hand_over(
     for agent in [&subject.identity, to] {
         (situation.state.check_not_halted(agent, Some(&run))).map_err(Error::Refused)?;
     }
-    let draft = Draft::handover(&subject.identity, allow.id(), to, &in_message(reason))
+    let draft = Draft::handover(&subject.identity, allow.id(), to, "[beside the chain]")
         .map_err(|error| Error::Refused(error.to_string()))?;
     let draft = subject.mark(draft.caused_by(&allow.entry_id));
-    let entry = NewEntry::new(draft, situation.now(), Record::Handover(Handover { run }));
+    let reason = Some(in_message(reason).into_owned());
+    let entry = NewEntry::new(
+        draft,
+        situation.now(),
+        Record::Handover(Handover { reason, run }),
+    );
     Ok((entry, Response::Recorded(decision.id.clone())))
 }
 

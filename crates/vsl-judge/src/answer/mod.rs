@@ -5,6 +5,7 @@ mod follow_up;
 mod outcome;
 #[cfg(test)]
 mod tests;
+mod twins;
 
 use vsl_constructs::PreNode;
 
@@ -101,11 +102,15 @@ impl Attempt {
             Asked::Action(_) | Asked::Malformed(_) | Asked::Outcome { .. } | Asked::Resume(_) => {
                 true
             }
-            Asked::OutcomeOfCall { call, .. } => (state
-                .calls
-                .decision(call.key())
-                .or(state.stopped.decision(call.key())))
-            .is_some(),
+            Asked::OutcomeOfCall { call, .. } => {
+                let (calls, stopped) = (&state.calls, &state.stopped);
+                (calls
+                    .decision(call.key(), None)
+                    .or(stopped.decision(call.key(), None)))
+                .is_some()
+                    || calls.has_erased()
+                    || stopped.has_erased()
+            }
             Asked::Handover { .. }
             | Asked::Delegate(_)
             | Asked::Invalid(_)

@@ -2,7 +2,7 @@
 
 use vsl_ledger::Draft;
 
-use super::{allowed, stored_under};
+use super::{allowed, stored_under, twins};
 use crate::mask::{Masker, Masking, marked_in};
 use crate::model::{Action, CallKey, Error, Field, Outcome};
 use crate::process::{InForce, Situation};
@@ -50,7 +50,8 @@ pub(super) fn report_call(
     call: CallKey,
     outcome: &Outcome,
 ) -> Result<(NewEntry, Response), Error> {
-    if let Some(id) = situation.state.calls.decision(call) {
+    let key = in_force.ok().map(|it| &it.store_key);
+    if let Some(id) = situation.state.calls.decision(call, key) {
         return report(
             situation,
             in_force.map_err(Error::clone)?,
@@ -60,7 +61,7 @@ pub(super) fn report_call(
     }
     let ran = outcome.ran.as_deref().filter(|_| outcome.ok);
     let (ran, id) = ran
-        .zip(situation.state.stopped.decision(call))
+        .zip(situation.state.stopped.decision(call, key))
         .ok_or(Error::NoSuchCall)?;
     let denial = situation.decision(id)?.ok_or(Error::NoSuchCall)?;
     let in_force = in_force.map_err(Error::clone)?;
@@ -87,6 +88,7 @@ fn entry(
     };
     let mut record = settle(&input).ok_or(Error::NoSuchCall)?;
     record.key = situation.new_key(in_force);
+    twins::for_outcome(&mut record, situation, &in_force.store_key);
     let mut subject = decision.subject.clone();
     if instead.is_some() {
         subject.decision_id = Some((situation.fresh_id)().to_string());
@@ -143,7 +145,10 @@ fn call_that_ran(
     };
     let omitted = record.action.iter().flat_map(|judged| &judged.omitted);
     let is_same_policy = policy.hash() == record.policy;
-    let is_same = if let Some(binding) = record.effects.binding.filter(|_| is_same_policy) {
+    let is_same = if record.is_gone {
+        // Its arguments are not here to compare, and must not go on record again.
+        (&call.server, &call.tool) == (&judged.server, &judged.tool)
+    } else if let Some(binding) = record.effects.binding.filter(|_| is_same_policy) {
         binding.call == fingerprint::binding(&call, &record.run, *secret, key).call
     } else {
         let mut ignored = vec![Field::variable("context")];

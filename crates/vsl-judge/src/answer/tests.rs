@@ -113,9 +113,10 @@ impl Driver {
     fn write(&mut self, first: NewEntry) {
         let (mut writer, mut next) = (self.ledger.begin(|_| {}).unwrap(), Some(first));
         while let Some(new) = next {
-            let entry = writer.push(new.draft, 0.0).unwrap();
-            drop(self.state.fold(entry, &new.record, None).unwrap());
-            next = self.state.next_follower(new.time);
+            let (time, (draft, record)) = (new.time, new.finish(Uuid::new_v4).unwrap());
+            let entry = writer.push(draft, 0.0).unwrap();
+            drop(self.state.fold(entry, &record, None).unwrap());
+            next = self.state.next_follower(time);
         }
         writer.commit().unwrap();
     }

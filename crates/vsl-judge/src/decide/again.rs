@@ -4,6 +4,7 @@
 use vsl_ledger::Digest;
 
 use super::rules::Judging;
+use crate::mask::{NOT_KEPT, Purpose};
 use crate::model::{Field, Redemption, TokenCode, built_in};
 use crate::rules::{Allowed, ProposedEffects, Rule, Stop};
 use crate::state::{Issued, Repeatable};
@@ -99,10 +100,20 @@ impl<'a> Judging<'a> {
     fn retried(&self) -> Result<Option<&'a Allowed>, Unusable> {
         let (action, state) = (self.bindings.action, self.state);
         let key = action.idempotency_key.as_deref();
-        let first = key.and_then(|key| state.repeats.get(&action.agent, key, self.bindings.now));
+        let (masking, now) = (self.bindings.masking, self.bindings.now);
+        let first = key.and_then(|key| state.repeats.get(&action.agent, key, masking.key, now));
+        if key.is_some()
+            && first.is_none()
+            && masking.purpose == Purpose::Record
+            && state.repeats.has_hole(now)
+        {
+            let why = format!("the idempotency key may have been used: {NOT_KEPT}");
+            return Err(Unusable::new(built_in::REPEATED, None, why));
+        }
         let Some(Repeatable {
             allow,
             action: digest,
+            has_token,
             ..
         }) = first
         else {
@@ -110,14 +121,15 @@ impl<'a> Judging<'a> {
         };
         let binding = self.binding();
         let given = Repeatable::digest(binding, action.redeems.as_deref());
-        let why = match *digest {
+        let why = match digest.get().copied() {
             Some(digest) if allow.tool != action.tool || self.differ(digest, given) => {
                 "this is another action"
             }
-            _ if digest.is_none() || action.token.is_some() => "a token is shown only once",
+            _ if *has_token || action.token.is_some() => "a token is shown only once",
+            None => "what it was for has been erased",
             _ if !state.permits.is_open(allow.permit) => "the action has already ended",
             _ if allow.policy != self.policy.hash() => "the policy has changed since",
-            _ => return Ok(Some(allow)),
+            Some(_) => return Ok(Some(allow)),
         };
         let id = &allow.decision;
         let why = format!("the idempotency key belongs to the decision {id}, and {why}");
@@ -132,7 +144,13 @@ impl<'a> Judging<'a> {
             let why = "this ledger knows no such token";
             return Err(unusable(TokenCode::UnknownToken, why));
         };
-        let (agent, allow) = (&token.agent, &token.allow);
+        let Some((binding, issued_for)) = token.terms.get() else {
+            return Err(unusable(
+                TokenCode::UnknownToken,
+                "what the token was for has been erased",
+            ));
+        };
+        let (agent, allow, masking) = (&token.agent, &token.allow, self.bindings.masking);
         let given = self.binding();
         let purpose = Issued::purpose(&redemption.action_id, &redemption.audience);
         let checks = [
@@ -158,13 +176,16 @@ impl<'a> Judging<'a> {
                 "the token has expired; ask for a new one",
             ),
             (
-                (agent, &allow.tool, token.purpose) != (&action.agent, &action.tool, purpose)
-                    || self.differ(given.call, token.binding.call),
+                (agent, &allow.tool, *issued_for) != (&action.agent, &action.tool, purpose)
+                    || self.differ(given.call, binding.call),
                 TokenCode::TokenBindingMismatch,
                 "the token is for another agent, call, action id or audience",
             ),
             (
-                !is_retry && state.tokens.is_committed(&redemption.action_id, now),
+                !is_retry
+                    && state
+                        .tokens
+                        .is_committed(&redemption.action_id, masking, now),
                 TokenCode::ActionAlreadyCommitted,
                 "an action with this id has already been let through",
             ),
@@ -174,7 +195,7 @@ impl<'a> Judging<'a> {
                 "the policy has changed; ask for a new token",
             ),
             (
-                self.differ(given.context, token.binding.context),
+                self.differ(given.context, binding.context),
                 TokenCode::StaleContext,
                 "the context is not the one in which the token was issued",
             ),

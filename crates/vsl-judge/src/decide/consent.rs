@@ -6,10 +6,12 @@ use std::time::Duration;
 use vsl_ledger::Digest;
 
 use super::rules::Judging;
+use crate::mask::Purpose;
 use crate::model::Field;
 use crate::record::DecisionRecord;
 use crate::rules::approval::{Cover, Matter, OpenRequest, Question, RequestState};
 use crate::rules::{Consequence, RuleResult, Stop};
+use crate::said::Said;
 use crate::stored::fingerprint;
 
 const COUNCIL_EXPIRY: Duration = Duration::from_hours(30 * 24);
@@ -63,11 +65,31 @@ impl Judging<'_> {
             if request.secret.is_some() && request.secret != self.state.secret {
                 return true;
             }
-            if matter.is_some_and(|matter| request.matter() == Some(matter.id)) {
+            let Said { clear, twin, .. } = &request.question;
+            let masking = self.bindings.masking;
+            let Some(Question {
+                covers,
+                exact,
+                matter: rejected,
+                ..
+            }) = clear.as_ref().or(twin.as_ref())
+            else {
+                return masking.purpose == Purpose::Record;
+            };
+            let as_held = |digest| {
+                if clear.is_some() {
+                    Some(digest)
+                } else {
+                    masking.key.map(|key| key.mac(digest))
+                }
+            };
+            if rejected
+                .zip(matter)
+                .is_some_and(|(rejected, own)| Some(rejected.id) == as_held(own.id))
+            {
                 return true;
             }
             // What is masked may differ between two calls, or two releases, so both forms are tried.
-            let Question { covers, exact, .. } = &request.question;
             covers.iter().enumerate().any(|(index, cover)| {
                 let of = |action| fingerprint::of_action(action, self.bindings.run, &cover.ignore);
                 let both = digests.entry(&cover.ignore).or_insert_with(|| {
@@ -77,7 +99,7 @@ impl Judging<'_> {
                 let [whole, masked] =
                     both.map(|it| fingerprint::keyed(it, request.secret.and(self.input.secret)));
                 let sealed = exact.get(index).zip(self.bindings.masking.digest_key());
-                [whole, masked].contains(&cover.digest)
+                [whole, masked].map(as_held).contains(&Some(cover.digest))
                     || sealed.is_some_and(|(exact, key)| *exact == key.mac(whole))
             })
         })
@@ -100,8 +122,7 @@ impl Judging<'_> {
             .flat_map(|digest| approvals.approved_for(*digest, self.bindings.now))
             .filter(|request| {
                 request
-                    .question
-                    .covers
+                    .covers()
                     .iter()
                     .all(|cover| digests.contains(&cover.digest))
             });
@@ -162,8 +183,9 @@ impl Judging<'_> {
     /// joins that request, whichever rules ask about it, so that respelling cannot wipe out votes.
     fn still_asking(&self, matter: Matter, asked: &[Cover]) -> Option<&OpenRequest> {
         let request = self.about(Some(matter))?;
-        let is_unchanged = matter.question.is_none() || request.question.matter == Some(matter);
-        let mut covers = request.question.covers.iter();
+        let is_unchanged =
+            matter.question.is_none() || request.question.clear.as_ref()?.matter == Some(matter);
+        let mut covers = request.covers().iter();
         let is_respelt = covers.any(|cover| cover.digest != self.digest(&cover.ignore));
         (is_unchanged && (is_respelt || request.lists(asked))).then_some(request)
     }

@@ -6,6 +6,7 @@ use vsl_ledger::json::Value;
 
 use super::rules::Judging;
 use crate::extension::{Hearing, Ruling, Stance};
+use crate::mask::{NOT_KEPT, Purpose};
 use crate::model::{owner_of, rule_of, standing_run};
 use crate::rules::approval::Matter;
 use crate::rules::{Consequence, Prohibition, ProposedEffects, Stop};
@@ -32,6 +33,12 @@ impl Judging<'_> {
             table,
         };
         let ruling = match self.input.extension {
+            Some(_)
+                if self.bindings.masking.purpose == Purpose::Record
+                    && table.is_some_and(RowTable::has_hole) =>
+            {
+                Ruling::deny(format!("its table is incomplete: {NOT_KEPT}"))
+            }
             Some(extension) => catch_unwind(AssertUnwindSafe(|| extension.judge(&hearing)))
                 .unwrap_or_else(|_| Ruling::deny("the extension panicked")),
             None => Ruling::deny("this process lacks the extension"),

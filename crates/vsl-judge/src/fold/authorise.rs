@@ -35,6 +35,9 @@ impl State {
                 self.time.of(entry),
             ));
         }
+        if let Some(Err(why)) = record.map(|it| self.check_retention(entry, it)) {
+            return Ok(Folded::Ignored(why));
+        }
         let is_due = || {
             (self.followers.as_ref().zip(record))
                 .is_some_and(|(it, record)| it.is_due(entry, record))

@@ -2,15 +2,16 @@
 
 mod authorise;
 mod decision;
+mod upkeep;
 
 use std::time::Duration;
 
 use vsl_ledger::{Entry, Verifier};
 use vsl_limits::Timestamp;
 
-use crate::model::{CallKey, Error, built_in};
+use crate::model::{Error, built_in};
 use crate::orders::Act;
-use crate::record::{DelegationRecord, EntryRecord, Record};
+use crate::record::{DelegationRecord, EntryRecord, Lack, Record};
 use crate::rules::{FoldEvent, OutcomeRecord};
 use crate::state::{Follower, State};
 
@@ -36,6 +37,12 @@ impl State {
         record: &EntryRecord,
         verifier: Option<&dyn Verifier>,
     ) -> Result<Folded, Error> {
+        if record.0.as_ref().is_some_and(Record::may_have_values) {
+            self.retention.said_until = entry.sequence() + 1;
+        }
+        if record.1 != Lack::None {
+            self.retention.lost.insert(entry.sequence());
+        }
         let folded = self.authorise(entry, record.0.as_ref(), verifier)?;
         match folded {
             Folded::Applied => self.apply(entry, record.0.as_ref()),
@@ -50,7 +57,10 @@ impl State {
             return self.halts.apply_foreign(entry);
         };
         // Any user of the ledger crate may repair it, so a repair's time is not believed.
-        if matches!(record, Record::Repair) || self.accept_follower(entry, record) {
+        if let Record::Repair(repair) = record {
+            return self.apply_repair(repair);
+        }
+        if self.accept_follower(entry, record) {
             return;
         }
         let (now, mut was_full) = (self.time.advance(entry), false);
@@ -77,7 +87,9 @@ impl State {
                 }
             }
             Record::Ballot(ballot) => self.ballots.cast(ballot, now),
-            Record::Handover(_) | Record::Follower(_) | Record::Repair => {}
+            Record::Expiry(expiry) => self.apply_expiry(expiry, entry),
+            Record::Destroyed(destroyed) => self.apply_destroyed(destroyed, entry),
+            Record::Handover(_) | Record::Follower(_) | Record::Repair(_) => {}
         }
         if Act::of(record).is_some() {
             self.last_act = Some(entry.entry_hash());
@@ -92,11 +104,8 @@ impl State {
         }
         self.awaited.close(outcome.decision);
         self.awaited_under_key.close(outcome.decision);
-        if let Some(call_id) = &outcome.call_id {
-            let call = CallKey::new(&entry.identity_key(), &outcome.run, call_id);
-            self.calls.close(call, &outcome.allow_id(entry));
-            self.stopped.forget(call);
-        }
+        self.calls.close(outcome.decision);
+        self.stopped.forget(outcome.decision);
         self.change_key(outcome.key, now);
         self.runs.touch(&outcome.run, now);
         let decided_at = self.time.corrected(outcome.decision, outcome.decided_at);

@@ -22,9 +22,14 @@ use crate::model::{Action, Key};
 /// How an error ends in a replay that lacks the store's key.
 pub(crate) const NO_KEY: &str = "it depends on the ledger's key, which is not here";
 
+/// How an error ends if it is for want of a value that is gone.
+pub(crate) const NOT_KEPT: &str = "it depends on a value that was erased or is missing";
+
 /// Whether this error is for want of a masked value, or of the key.
 pub(crate) fn is_unknown(why: &str) -> bool {
-    why.ends_with(Masked::UNKNOWN) || why.ends_with(NO_KEY)
+    [Masked::UNKNOWN, NO_KEY, NOT_KEPT]
+        .iter()
+        .any(|it| why.ends_with(it))
 }
 
 impl Action {

@@ -35,7 +35,8 @@ pub struct Masked<'a> {
 impl<'a> Masked<'a> {
     /// How an error must end if the answer depends on what a mask hides. A replay counts such a
     /// rule apart.
-    pub const UNKNOWN: &'static str = "it depends on a credential, which is stored only as a mask";
+    pub const UNKNOWN: &'static str =
+        "it depends on a credential or an erased value, which is stored only as a mask";
 
     /// As it is stored.
     pub fn as_str(self) -> &'a str {

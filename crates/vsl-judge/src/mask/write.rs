@@ -8,7 +8,7 @@ use vsl_credentials::{Argv, Found, find, find_named, secret_name};
 use vsl_ledger::json::{Map, Number, Value};
 
 use super::marks::{MARKED, Marks};
-use super::read::{MARKED_NUMBER, NUMBER, OPEN, masks_in, tag_of};
+use super::read::{MARKED_NUMBER, Masked, Masks, NUMBER, OPEN, masks_in, tag_of};
 use super::tag::Tag;
 use crate::model::{Action, Key};
 
@@ -73,6 +73,23 @@ impl Masker<'_> {
     /// [`whole`](Self::whole), for a text that may have masks already.
     pub(crate) fn whole_of_stored(self, text: &str) -> String {
         tag_of(text).map_or_else(|| self.whole(text), |tag| mask(SECRET, tag))
+    }
+
+    /// A stored value with a mask for every text, key and number in it.
+    pub(crate) fn all(self, value: &Value) -> Value {
+        match value {
+            Value::String(text) if Masks(None).read(text).is_some_and(Masked::is_number) => {
+                value.clone()
+            }
+            Value::String(text) => self.whole_of_stored(text).into(),
+            Value::Number(number) => self.number(number).into(),
+            Value::Array(items) => Value::Array(items.iter().map(|it| self.all(it)).collect()),
+            Value::Object(members) => {
+                let masked = |(key, it): (&String, _)| (self.whole_of_stored(key), self.all(it));
+                Value::Object(members.iter().map(masked).collect())
+            }
+            Value::Null | Value::Bool(_) => value.clone(),
+        }
     }
 
     pub(crate) fn number(self, number: &Number) -> String {

@@ -86,6 +86,9 @@ pub enum Error {
     /// The request makes no sense as the ledger stands. Nothing was written.
     #[error("{0}")]
     Refused(String),
+    /// An erasure or an archiving is on record, and the store has not done all of it.
+    #[error("{0}")]
+    Unfinished(String),
     /// The governor, or a store or compiler given to it, panicked or could not start a thread.
     #[error("the governor failed: {0}")]
     Internal(String),
@@ -144,6 +147,7 @@ impl Error {
             | Self::CannotFollow(_)
             | Self::NoVerifier
             | Self::Unavailable(_)
+            | Self::Unfinished(_)
             | Self::Internal(_) => ErrorKind::Unavailable,
         }
     }

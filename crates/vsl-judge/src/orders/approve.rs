@@ -19,6 +19,8 @@ use crate::stored::fingerprint;
 const ONLY_LIFTS: &str = "The policy has changed since this request, so approving it only lifts the \
     rejection: the agent's next call is judged afresh, and may ask again.";
 
+const GONE: &str = "the request's arguments were erased or are missing, so it cannot be approved";
+
 /// A vote to approve a request. With the quorum, the agent's next identical action passes the rules
 /// that asked, once; every other rule is judged again then. It also lifts a rejection, and after a
 /// change of policy does [nothing else](super::Tally::only_lifts_rejection).
@@ -59,6 +61,7 @@ impl OrderKind for ApproveOrder {
 
     fn is_stated(&self, stated: &Stated<'_>) -> bool {
         matches!(&stated.motion, Some(Motion::Approve { request, .. }) if names_request(&self.approval_id, request))
+            && stated.says(None)
     }
 
     fn verify(answer: &AnswerRecord, state: &State, entry: &Entry) -> Result<(), String> {
@@ -68,6 +71,14 @@ impl OrderKind for ApproveOrder {
     }
 
     fn apply(answer: &AnswerRecord, state: &mut State, _: &Entry, now: Timestamp) {
+        // A rejection whose action nobody can read any more is not lifted.
+        let is_erased =
+            |it: &OpenRequest| state.retention.erased.contains(it.question.from.sequence);
+        if (state.request(&answer.request, now))
+            .is_some_and(|it| it.question.clear.is_none() && is_erased(it))
+        {
+            return;
+        }
         if let Some(request) = take_request(answer, state, now).filter(|it| !it.void) {
             state.approvals.insert(OpenRequest {
                 standing: RequestState::Approved,
@@ -118,8 +129,8 @@ pub(super) fn poll(id: &str, asked: Digest, state: &State, now: Timestamp) -> Po
     poll.interested.push(request.subject.identity.clone());
     if let Some(Outline { authority, .. }) = &state.policy {
         let council = rule_of(&request.tool);
-        let needed = request.question.covers.iter().map(|cover| match &council {
-            Some(rule) if *rule == cover.rule => authority.council(),
+        let needed = request.rules.iter().map(|asking| match &council {
+            Some(rule) if rule == asking => authority.council(),
             _ => authority.quorum,
         });
         poll.quorum = needed.max().unwrap_or(authority.quorum).get() as usize;
@@ -138,6 +149,11 @@ pub(super) fn answerable<'a>(
         Some(request) if request.standing != wanted => return Ok(request),
         Some(_) if wanted == RequestState::Approved => "the request is already approved",
         Some(_) => "the request is already rejected",
+        None if (situation.decision(&id)?)
+            .is_some_and(|it| it.record.request.is_some() && it.record.is_gone) =>
+        {
+            GONE
+        }
         None if (situation.decision(&id)?).is_some_and(|it| it.record.request.is_some()) => {
             "the request is no longer open: it has expired or been used, or the policy has changed, or a later request has replaced it"
         }
@@ -185,6 +201,9 @@ pub(super) fn names_request(typed: &str, id: &str) -> bool {
 /// shown. Only a forged entry holds one.
 fn check_shown(situation: &Situation<'_>, request: &OpenRequest) -> Result<(), Error> {
     let asked = (situation.decision(&request.id)?).filter(|it| it.entry_hash == request.entry_hash);
+    if request.question.clear.is_none() || asked.as_ref().is_none_or(|it| it.record.is_gone) {
+        return Err(Error::Refused(GONE.to_owned()));
+    }
     let is_honest = match asked.and_then(|asked| asked.record.action) {
         // Private fields go into the digests, and are not there to check them by.
         Some(stored) if request.secret.is_some() && !stored.omitted.is_empty() => true,
@@ -195,7 +214,7 @@ fn check_shown(situation: &Situation<'_>, request: &OpenRequest) -> Result<(), E
                 .map(|check| situation.secret.with_check(check));
             // Without the secret, a person can still answer; replay is then the only check.
             key.transpose().ok().is_none_or(|key| {
-                request.question.covers.iter().all(|cover| {
+                request.covers().iter().all(|cover| {
                     let digest = fingerprint::of_action(&action, &request.run, &cover.ignore);
                     cover.digest == fingerprint::keyed(digest, key)
                 })

@@ -11,7 +11,7 @@ use super::end_run::forget;
 use crate::model::{Error, hint};
 use crate::process::{Plugins, Situation};
 use crate::record::{Forget, OrderRecord};
-use crate::rules::FoldEvent;
+use crate::rules::{FoldEvent, Forgotten};
 use crate::state::State;
 
 /// Clears a loop rule, or closes a breaker. It is needless if there is nothing to clear.
@@ -67,8 +67,18 @@ impl OrderKind for ClearOrder {
     }
 
     fn is_stated(&self, stated: &Stated<'_>) -> bool {
-        let meant = Some((self.rule.as_str(), self.only.as_deref()));
-        matches!(stated.record, Some(OrderRecord::Forget(it)) if it.what.cleared() == meant)
+        let Some(OrderRecord::Forget(Forget { what, .. })) = stated.record else {
+            return false;
+        };
+        let only = self.only.as_deref();
+        // A key that is a value is only committed to.
+        if matches!(what, Forgotten::Breaker { rule, key: Some(key) } if *rule == self.rule && key.alias.is_some())
+        {
+            let said =
+                |text| serde_json::json!({ "what": { "breaker": { "key": { "text": text } } } });
+            return only.is_some() && stated.says(only.map(said));
+        }
+        what.cleared() == Some((&self.rule, only))
     }
 
     fn verify(_: &Forget, _: &State, _: &Entry) -> Result<(), String> {

@@ -14,6 +14,7 @@ use super::common::{
 use crate::model::{Error, check_name, check_no_credential, hint, standing_run};
 use crate::process::{Plugins, Situation};
 use crate::record::{HaltRecord, OrderRecord};
+use crate::said::Origin;
 use crate::state::State;
 
 const BY_HAND: &str = "halted-by-operator";
@@ -106,8 +107,8 @@ impl OrderKind for HaltOrder {
         Ok(())
     }
 
-    fn apply(halt: &HaltRecord, state: &mut State, _: &Entry, now: Timestamp) {
-        state.halts.open(halt, now);
+    fn apply(halt: &HaltRecord, state: &mut State, entry: &Entry, now: Timestamp) {
+        state.halts.open(halt, Origin::of(entry), now);
     }
 
     fn note(halt: &HaltRecord, _: &Entry) -> Note {

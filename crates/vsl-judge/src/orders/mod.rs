@@ -2,11 +2,16 @@
 
 mod activate;
 mod approve;
+mod archive;
 mod clear;
+mod confirm_time;
 mod correct_clock;
 mod end_run;
+mod erase;
 mod grant;
 mod halt;
+mod legal_hold;
+mod lift_hold;
 mod re_enable;
 mod reject;
 mod revoke;
@@ -19,7 +24,9 @@ use vsl_limits::Timestamp;
 
 pub use self::activate::{Proposal, activate_first};
 pub(crate) use self::approve::NOT_OPEN;
+pub use self::archive::Sealed;
 pub use self::common::*;
+pub(crate) use self::erase::Selected;
 use crate::model::Error;
 use crate::process::{Plugins, Situation};
 use crate::record::{AnswerRecord, Forget, Motion, OrderRecord};
@@ -118,12 +125,21 @@ orders! {
     "correct-clock" => CorrectClock(correct_clock::CorrectClockOrder), OrderRecord::Clock(it) => it;
     "grant" => Grant(grant::GrantOrder), OrderRecord::Grant(it) => it;
     "revoke" => Revoke(revoke::RevokeOrder), OrderRecord::Revocation(it) => it;
+    "erase" => Erase(erase::EraseOrder), OrderRecord::Erasure(it) => it;
+    "archive" => Archive(archive::ArchiveOrder), OrderRecord::Archive(it) => it;
+    "legal-hold" => LegalHold(legal_hold::LegalHoldOrder), OrderRecord::LegalHold(it) => it;
+    "lift-hold" => LiftHold(lift_hold::LiftHoldOrder), OrderRecord::HoldLifted(it) => it;
+    "confirm-time" => ConfirmTime(confirm_time::ConfirmTimeOrder), OrderRecord::TimeConfirmed(it) => it;
 }
 
 /// The terms of the vote on `motion`.
 pub(crate) fn poll(motion: &Motion, state: &State, now: Timestamp) -> Poll {
     match motion {
-        Motion::Activate { .. } | Motion::CorrectClock => Poll::of_authority(state),
+        Motion::Activate { .. }
+        | Motion::CorrectClock
+        | Motion::Erase { .. }
+        | Motion::Archive { .. }
+        | Motion::LiftHold { .. } => Poll::of_authority(state),
         Motion::Approve { asked, request } => approve::poll(request, *asked, state, now),
         Motion::ReEnable { scope, .. } => re_enable::poll(scope, state),
         Motion::EndRun { run } => end_run::poll(run),

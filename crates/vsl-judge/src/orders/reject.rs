@@ -46,7 +46,11 @@ impl OrderKind for RejectOrder {
         };
         !answer.approved
             && names_request(&self.approval_id, &answer.request)
-            && answer.reason == self.recorded_reason()
+            && answer.reason.is_none()
+            && stated.says(
+                self.recorded_reason()
+                    .map(|it| serde_json::json!({ "reason": it })),
+            )
     }
 
     fn verify(answer: &AnswerRecord, state: &State, entry: &Entry) -> Result<(), String> {

@@ -47,6 +47,7 @@ pub struct PolicyBuilder {
     pub(crate) authority: Authority,
     pub(crate) clusters: BTreeMap<String, BTreeSet<String>>,
     pub(crate) private: Vec<Field>,
+    pub(crate) keep: Option<Duration>,
     pub(crate) run_deadline: Option<Duration>,
     pub(crate) run_depth: Option<u32>,
     pub(crate) run_idle: Duration,
@@ -75,6 +76,7 @@ impl Policy {
             },
             clusters: BTreeMap::new(),
             private: Vec::new(),
+            keep: None,
             run_deadline: None,
             run_depth: None,
             run_idle: DEFAULT_RUN_IDLE,
@@ -165,6 +167,14 @@ impl PolicyBuilder {
     pub fn private(mut self, field: Field) -> Self {
         self.private.push(field);
         self
+    }
+
+    /// Erases values once they are this old. Without it they are kept for ever.
+    pub fn keep(self, keep: Duration) -> Self {
+        Self {
+            keep: Some(keep),
+            ..self
+        }
     }
 
     /// Denies a run's actions from this long after its first allowed one.

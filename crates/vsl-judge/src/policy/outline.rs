@@ -20,6 +20,8 @@ pub(crate) struct Outline {
     pub(crate) authority: Authority,
     pub(crate) clusters: BTreeMap<String, BTreeSet<String>>,
     pub(crate) run_idle_seconds: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) keep_seconds: Option<u64>,
     /// Everything but the rules, in words, by name.
     pub(crate) settings: BTreeMap<String, String>,
     pub(crate) rules: RuleOutlines,
@@ -52,6 +54,7 @@ impl Outline {
             authority: policy.authority.clone(),
             clusters: policy.clusters.clone(),
             run_idle_seconds: policy.run_idle.as_secs(),
+            keep_seconds: policy.keep.map(|it| it.as_secs()),
             settings,
             rules: policy.rules.iter().map(outline).collect(),
         }
@@ -73,7 +76,10 @@ impl Outline {
             memories,
         );
         // Plain data with string keys always has a JSON form.
-        Digest::of(vsl_ledger::json::spelling(&read).unwrap_or_default())
+        let keep = self.keep_seconds.map(|it| format!(" keep {it}"));
+        Digest::of(
+            vsl_ledger::json::spelling(&read).unwrap_or_default() + &keep.unwrap_or_default(),
+        )
     }
 
     /// Whether what `rule` has counted under this policy still means the same under `next`.
@@ -148,6 +154,7 @@ fn settings(policy: &PolicyBuilder) -> BTreeMap<String, String> {
             "private",
             (!policy.private.is_empty()).then(|| listed(&policy.private)),
         ),
+        ("keep", policy.keep.map(in_seconds)),
         ("run deadline", policy.run_deadline.map(in_seconds)),
         ("run depth", policy.run_depth.map(|depth| depth.to_string())),
         ("run idle", Some(in_seconds(policy.run_idle))),

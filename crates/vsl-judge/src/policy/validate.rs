@@ -45,6 +45,12 @@ fn settings(policy: &PolicyBuilder) -> Result<(), String> {
     {
         return Err("a run's deadline must come before it is forgotten as idle".to_owned());
     }
+    if policy
+        .keep
+        .is_some_and(|it| it.as_secs() == 0 || it.subsec_nanos() > 0)
+    {
+        return Err("`keep` must be a whole number of seconds, and not zero; leave it out to keep values for ever".to_owned());
+    }
     check_beneath("private", &policy.private, &["args", "context", "result"])
 }
 

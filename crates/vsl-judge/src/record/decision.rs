@@ -11,7 +11,9 @@ use crate::model::{
 };
 use crate::rules::approval::Question;
 use crate::rules::limit::Charge;
-use crate::rules::{Allowed, Effects, HostAnswer, RecordedObservations, RuleResult};
+use crate::rules::{
+    Allowed, Counters, Effects, HostAnswer, RecordedObservations, RowChange, RuleResult,
+};
 use crate::stored::StoredAction;
 
 /// The gate's name in vsl-core's terms.
@@ -19,6 +21,10 @@ pub(crate) const GATE: &str = "vsl";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "they are the record's members"
+)]
 pub(crate) struct DecisionRecord {
     /// Absent if the request could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -47,6 +53,15 @@ pub(crate) struct DecisionRecord {
     pub(crate) extension: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) halts: Vec<HaltRecord>,
+    /// It changes an extension's table.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) has_rows: bool,
+    /// Its values are gone.
+    #[serde(default, skip_serializing)]
+    pub(crate) is_gone: bool,
+    /// It is an allow that an idempotency key names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_repeatable: bool,
     /// The check value of the store's key, where it is not the last on record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) key: Option<Digest>,
@@ -58,6 +73,9 @@ pub(crate) struct DecisionRecord {
     pub(crate) policy: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
+    /// The older request about the same matter, which its own closes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) replaces: Option<String>,
     /// What is asked of a person, when this decision is the first to ask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) request: Option<Question>,
@@ -69,6 +87,8 @@ pub(crate) struct DecisionRecord {
     /// The hash of the token that the allow yielded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) token: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) twins: Twins,
     /// By rule, the errors that came of a mask. Only a replay reads them.
     #[serde(skip)]
     pub(crate) unknown: BTreeMap<String, String>,
@@ -95,6 +115,11 @@ impl DecisionRecord {
             exhausted: false,
             extension: None,
             halts: Vec::new(),
+            has_rows: false,
+            is_gone: false,
+            is_repeatable: false,
+            replaces: None,
+            twins: Twins::default(),
             key: None,
             not_enforced: None,
             observations: RecordedObservations::default(),
@@ -161,10 +186,15 @@ impl DecisionRecord {
         &self,
         id: String,
         permit: u64,
+        counters: &Counters,
         length: impl Fn(&str) -> Option<usize>,
     ) -> Allowed {
         let approved = (self.results.iter()).filter(|(_, result)| **result == RuleResult::Approved);
         let facts = self.effects.facts.iter();
+        let paid = |it: &Charge| {
+            let slot = (counters.limits.get(&it.rule)).and_then(|limit| limit.slot_of(&it.key));
+            (it.rule.clone(), slot.unwrap_or_default(), it.amount)
+        };
         Allowed {
             decision: id,
             permit,
@@ -175,9 +205,27 @@ impl DecisionRecord {
                 .collect(),
             awaited_by: self.effects.awaited_by.clone(),
             approved: approved.map(|(rule, _)| rule.clone()).collect(),
-            charges: self.effects.charges.clone(),
+            charges: self.effects.charges.iter().map(paid).collect(),
         }
     }
+}
+
+/// The twins of what the state takes from a decision, besides those in its effects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Twins {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) action_id: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) call: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) call_id: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) idempotency_key: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) request: Option<Question>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rows: Option<Vec<RowChange>>,
 }
 
 /// What is kept of a request that is no action.

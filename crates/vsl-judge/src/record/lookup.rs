@@ -40,14 +40,14 @@ impl StoredDecision {
         let Some((id, start)) = locate_decision(id) else {
             return Ok(None);
         };
-        let mut found = None;
+        let (mut found, mut is_first) = (None, true);
         // The verdict is the first entry, unless the steps of a Fallback came before it.
         ledger.look_back(start, &mut |entry| {
             let is_own = entry.decision_id().as_deref() == Some(&id);
             if is_own && let Ok(Some(Record::Decision(record))) = Record::of(entry) {
                 found = Some(Self::new(entry, record));
             }
-            if found.is_some() || (!is_own && entry.sequence() == start) {
+            if found.is_some() || (std::mem::take(&mut is_first) && !is_own) {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())

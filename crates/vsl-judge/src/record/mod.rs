@@ -7,18 +7,23 @@
 mod decision;
 mod lookup;
 mod orders;
+mod shape;
 mod statement;
+mod upkeep;
 mod voter;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use vsl_ledger::{Draft, Entry, GOVERNOR_IDENTITY};
+use uuid::Uuid;
+use vsl_ledger::json::spelling;
+use vsl_ledger::values::{Opened, Ranges, Split};
+use vsl_ledger::{Digest, Draft, Entry, EntryType, GOVERNOR_IDENTITY};
 use vsl_limits::Timestamp;
 
 pub(crate) use self::decision::*;
 pub use self::lookup::*;
 pub(crate) use self::orders::*;
 pub(crate) use self::statement::*;
+pub(crate) use self::upkeep::*;
 pub(crate) use self::voter::*;
 use crate::model::Error;
 use crate::rules::OutcomeRecord;
@@ -37,24 +42,45 @@ pub(crate) enum Record {
     Ballot(Ballot),
     /// An entry that vsl-core's audit expects after another, and that adds nothing to its effect.
     Follower(FollowerRecord),
-    Repair,
+    Repair(Repair),
+    Expiry(Expiry),
+    Destroyed(Destroyed),
 }
 
 impl Record {
     /// The record in `entry`; `None` if another writer made it.
     pub(crate) fn of(entry: &Entry) -> Result<Option<Self>, Error> {
-        let read = match entry.record() {
-            None => return Ok(None),
-            Some(vsl_ledger::Record::Unknown) => Err("its version is unknown".to_owned()),
-            Some(vsl_ledger::Record::Current { kind, body, .. }) => Self::read(&kind, body.json()),
-        };
-        read.map(Some).map_err(|why| Error::UnknownRecord {
-            sequence: entry.sequence(),
-            why,
+        EntryRecord::of(entry).map(|it| it.0)
+    }
+
+    pub(crate) fn may_have_values(&self) -> bool {
+        shape::of(self.kind()).is_some()
+    }
+
+    /// It as it goes on the chain under `salt`, with its values. Without a salt they stay in it.
+    pub(crate) fn split(&self, salt: Option<Digest>) -> Result<Split, Error> {
+        Ok(match shape::of(self.kind()).zip(salt) {
+            Some((shape, salt)) => shape.split(self, salt)?,
+            None => Split {
+                body: spelling(self)?,
+                values: vsl_ledger::values::Values::default(),
+            },
         })
     }
 
-    pub(crate) fn read(kind: &str, body: &str) -> Result<Self, String> {
+    /// The record of this `kind` that has `body` on the chain, and these `values`.
+    pub(crate) fn join(
+        kind: &str,
+        body: vsl_ledger::json::Raw<'_>,
+        values: &Opened<'_>,
+    ) -> Result<Self, String> {
+        match shape::of(kind).filter(|_| !values.commitments.is_empty()) {
+            Some(shape) => Self::read(kind, &shape.join(body, values)),
+            None => Self::read(kind, body.json()),
+        }
+    }
+
+    fn read(kind: &str, body: &str) -> Result<Self, String> {
         Ok(match kind {
             "decision" => Self::Decision(parse(body)?),
             "fallback" => Self::Fallback(parse(body)?),
@@ -63,7 +89,9 @@ impl Record {
             "delegation" => Self::Delegation(parse(body)?),
             "ballot" => Self::Ballot(parse(body)?),
             "follower" => Self::Follower(parse(body)?),
-            "repair" => parse(body).map(|_: IgnoredAny| Self::Repair)?,
+            "repair" => Self::Repair(parse(body)?),
+            "expiry" => Self::Expiry(parse(body)?),
+            "destroyed" => Self::Destroyed(parse(body)?),
             order => Self::Order(OrderRecord::read(order, body)?),
         })
     }
@@ -78,7 +106,9 @@ impl Record {
             Self::Order(order) => order.kind(),
             Self::Ballot(_) => "ballot",
             Self::Follower(_) => "follower",
-            Self::Repair => "repair",
+            Self::Repair(_) => "repair",
+            Self::Expiry(_) => "expiry",
+            Self::Destroyed(_) => "destroyed",
         }
     }
 }
@@ -88,17 +118,58 @@ impl Record {
 pub struct EntryRecord(
     /// `None` if another library wrote the entry.
     pub(crate) Option<Record>,
+    pub(crate) Lack,
 );
+
+/// Which of a record's values are missing or wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lack {
+    None,
+    Twins,
+    /// Those in clear, and perhaps their twins.
+    Said,
+}
 
 impl EntryRecord {
     /// It fails if this release does not understand the record.
     pub fn of(entry: &Entry) -> Result<Self, Error> {
-        Record::of(entry).map(Self)
+        let unknown = |why| Error::UnknownRecord {
+            sequence: entry.sequence(),
+            why,
+        };
+        let Some(record) = entry.record() else {
+            return Ok(Self(None, Lack::None));
+        };
+        let vsl_ledger::Record::Current { kind, body, .. } = &record else {
+            return Err(unknown("its version is unknown".to_owned()));
+        };
+        let values = entry.values().open(record.commitments());
+        let lack = match (values.lacks_said(), values.lacks_any()) {
+            (true, _) => Lack::Said,
+            (false, true) => Lack::Twins,
+            (false, false) => Lack::None,
+        };
+        Ok(Self(
+            Some(Record::join(kind, *body, &values).map_err(unknown)?),
+            lack,
+        ))
     }
 
-    /// Whether it activates a policy whose authority has members.
-    pub fn names_members(&self) -> bool {
-        matches!(&self.0, Some(Record::Order(OrderRecord::Activation(it))) if !it.policy.authority.members.is_empty())
+    /// Whether only a fold can tell what `entry`, or one after it, may do: it names members, or is
+    /// about erasing.
+    pub fn takes_a_fold(entry: &Entry) -> bool {
+        let is_rare =
+            entry.entry_type() != EntryType::Monitor || entry.identity_key() == GOVERNOR_IDENTITY;
+        match is_rare.then(|| entry.record()).flatten() {
+            Some(vsl_ledger::Record::Current { kind, body, .. }) => match &*kind {
+                "activation" => {
+                    matches!(Record::of(entry), Ok(Some(Record::Order(OrderRecord::Activation(it)))) if !it.policy.authority.members.is_empty())
+                }
+                "repair" => body.get("without_values").is_some(),
+                other => ["erasure", "expiry"].contains(&other),
+            },
+            Some(vsl_ledger::Record::Unknown) | None => false,
+        }
     }
 }
 
@@ -106,39 +177,86 @@ impl EntryRecord {
 #[derive(Debug)]
 #[must_use]
 pub struct NewEntry {
-    /// The entry, with its record in it.
-    pub draft: Draft,
+    draft: Draft,
     /// When it counts as written.
     pub time: Timestamp,
-    /// That record, to fold.
-    pub record: EntryRecord,
+    record: Record,
+    /// The record's form on the chain, if a signature has fixed that.
+    signed: Option<Split>,
 }
 
 impl NewEntry {
     pub(crate) fn new(draft: Draft, time: Timestamp, record: Record) -> Self {
-        let draft = if matches!(record, Record::Repair) {
-            draft.with_record(
-                record.kind(),
-                &serde_json::json!({ "followers_added": true }),
-            )
-        } else {
-            draft.with_record(record.kind(), &record)
-        };
         Self {
             draft,
             time,
-            record: EntryRecord(Some(record)),
+            record,
+            signed: None,
         }
+    }
+
+    /// For a record that was signed as it is under `salt`.
+    pub(crate) fn under(self, salt: Option<Digest>) -> Result<Self, Error> {
+        Ok(Self {
+            signed: Some(self.record.split(salt)?),
+            ..self
+        })
+    }
+
+    pub(crate) fn unprompted(time: Timestamp, record: Record) -> Self {
+        Self::new(Draft::monitor(GOVERNOR_IDENTITY, false), time, record)
     }
 
     /// The note that an interrupted write has been completed.
     pub fn repair(time: Timestamp) -> Self {
-        Self::new(
-            Draft::monitor(GOVERNOR_IDENTITY, false),
+        let repair = Repair {
+            followers_added: true,
+            ..Repair::default()
+        };
+        Self::unprompted(time, Record::Repair(repair))
+    }
+
+    /// The note that a power cut took the values of these entries.
+    pub(crate) fn without_values(without_values: Ranges, time: Timestamp) -> Self {
+        Self::unprompted(
             time,
-            Record::Repair,
+            Record::Repair(Repair {
+                without_values,
+                ..Repair::default()
+            }),
         )
     }
+
+    /// Whether it is a halt, which matters more than where its reason goes.
+    pub fn is_halt(&self) -> bool {
+        matches!(self.record, Record::Order(OrderRecord::Halt(_)))
+    }
+
+    /// The entry with its record in it and its values beside it, and that record, to fold.
+    pub fn finish(self, fresh_id: fn() -> Uuid) -> Result<(Draft, EntryRecord), Error> {
+        let (
+            Self {
+                draft,
+                record,
+                signed,
+                ..
+            },
+            salt,
+        ) = (self, || Some(fresh_salt(fresh_id)));
+        let draft = match signed {
+            Some(split) => draft.with_split_record(record.kind(), split),
+            None if shape::of(record.kind()).is_some() => {
+                draft.with_split_record(record.kind(), record.split(salt())?)
+            }
+            None => draft.with_record(record.kind(), &record),
+        };
+        Ok((draft, EntryRecord(Some(record), Lack::None)))
+    }
+}
+
+/// A salt that nobody can guess.
+pub fn fresh_salt(fresh_id: fn() -> Uuid) -> Digest {
+    Digest::of_parts([fresh_id().as_bytes().as_slice(), fresh_id().as_bytes()])
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +269,9 @@ pub(crate) struct FollowerRecord {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Handover {
+    /// A record of version 1 has it in its entry's `handover`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
     pub(crate) run: String,
 }
 

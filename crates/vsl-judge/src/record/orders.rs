@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
+use vsl_ledger::values::Ranges;
 use vsl_ledger::{Digest, Draft, EntryType, Scope};
 
 use super::statement::Signed;
@@ -44,12 +45,17 @@ macro_rules! records {
 records! {
     "activation" => Activation(Box<ActivationRecord>),
     "answer" => Answer(AnswerRecord),
+    "archive" => Archive(ArchiveRecord),
     "clock" => Clock(ClockCorrection),
+    "erasure" => Erasure(Erasure),
     "forget" => Forget(Forget),
     "grant" => Grant(GrantRecord),
     "halt" => Halt(HaltRecord),
+    "hold_lifted" => HoldLifted(HoldLifted),
+    "legal_hold" => LegalHold(LegalHoldRecord),
     "lift" => Lift(Lift),
     "revocation" => Revocation(Revocation),
+    "time_confirmed" => TimeConfirmed(TimeConfirmed),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,6 +153,13 @@ pub(crate) struct HaltRecord {
 }
 
 impl HaltRecord {
+    pub(crate) fn without_reason(&self) -> Self {
+        Self {
+            reason: String::new(),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn draft(&self, identity: &str) -> Draft {
         Draft::new(EntryType::Terminal, identity)
             .with_id(self.id)
@@ -172,6 +185,57 @@ pub(crate) struct Revocation {
     pub(crate) by: String,
     pub(crate) reason: String,
     pub(crate) target: Revoked,
+}
+
+/// It names entries, and never what was searched for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Erasure {
+    pub(crate) by: Vec<Voter>,
+    pub(crate) reason: String,
+    pub(crate) records: Ranges,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
+}
+
+/// The first `entries` have moved to an archive, and the `seal` with this digest stands for them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ArchiveRecord {
+    pub(crate) by: Vec<Voter>,
+    pub(crate) entries: u64,
+    /// The check value of the store's key, where it is not the last on record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) key: Option<Digest>,
+    pub(crate) seal: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LegalHoldRecord {
+    pub(crate) by: String,
+    pub(crate) reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HoldLifted {
+    pub(crate) by: Vec<Voter>,
+    /// The sequence of the hold.
+    pub(crate) hold: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
+}
+
+/// A person says that the entry's own time is the true one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TimeConfirmed {
+    pub(crate) by: Vec<Voter>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signed: Option<Signed>,
 }
 
 /// A vote short of the quorum.
@@ -209,6 +273,15 @@ pub(crate) enum Motion {
     /// It needs the quorum, because a clock set far back would let every window lapse.
     CorrectClock,
     Grant(GrantTerms),
+    Erase {
+        records: Ranges,
+    },
+    Archive {
+        entries: u64,
+    },
+    LiftHold {
+        hold: u64,
+    },
 }
 
 impl Motion {
@@ -242,6 +315,9 @@ impl fmt::Display for Motion {
             Self::EndRun { run } => write!(f, "end run {run}"),
             Self::CorrectClock => f.write_str("correct the clock"),
             Self::Grant(terms) => write!(f, "grant {terms}"),
+            Self::Erase { records } => write!(f, "erase the values of {} entries", records.count()),
+            Self::Archive { entries } => write!(f, "archive the first {entries} entries"),
+            Self::LiftHold { .. } => f.write_str("lift the legal hold"),
         }
     }
 }

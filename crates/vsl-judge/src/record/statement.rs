@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use vsl_ledger::json::Raw;
+use vsl_ledger::values::{Commitments, Opened};
 use vsl_ledger::{Digest, Entry};
 use vsl_limits::Timestamp;
 
@@ -58,7 +60,9 @@ pub(crate) fn statement_in(entry: &Entry, signed: &Signed) -> Option<String> {
 /// What a statement that was prepared for signing elsewhere says.
 pub(crate) struct PreparedStatement {
     pub(crate) at: Timestamp,
+    /// Its values read as gone.
     pub(crate) record: Record,
+    pub(crate) commitments: Commitments,
 }
 
 impl PreparedStatement {
@@ -67,9 +71,15 @@ impl PreparedStatement {
         let [PREPARED, _after, micros, kind, body, ""] = *lines else {
             return None;
         };
+        let body = Raw::new(body);
+        let values = Opened {
+            commitments: Commitments::in_body(body),
+            ..Opened::default()
+        };
         Some(Self {
             at: Timestamp::from_micros(micros.parse().ok()?),
-            record: Record::read(kind, body).ok()?,
+            record: Record::join(kind, body, &values).ok()?,
+            commitments: values.commitments,
         })
     }
 }

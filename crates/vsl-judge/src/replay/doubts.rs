@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::decide::Judging;
 use crate::expression::Expression;
-use crate::mask::Masked;
-use crate::model::{Field, built_in, rule_of};
+use crate::mask::{Masked, NOT_KEPT};
+use crate::model::{Field, built_in, owner_of, rule_of};
 use crate::record::DecisionRecord;
+use crate::rules::approval::OpenRequest;
 use crate::rules::{Compared, Gaps, NO_SECRET, Phase, Rule, RuleResult, not_stored};
+use crate::state::RowTable;
 
 /// The doubt whether an action is the one that its token or idempotency key was for.
 pub(crate) const BINDING: &str = "vsl:binding";
@@ -54,7 +56,12 @@ impl Shortfall<'_> {
         let mut rejected = bindings.memory.into_iter().flat_map(|run| &run.rejected);
         let asks_people = due.approval.is_some()
             || rejected.any(|it| it.tool == action.tool && it.subject.identity == action.agent);
-        let first = |key| input.state.repeats.get(&action.agent, key, bindings.now);
+        let first = |key| {
+            input
+                .state
+                .repeats
+                .get(&action.agent, key, bindings.masking.key, bindings.now)
+        };
         let reuses =
             action.redeems.is_some() || action.idempotency_key.as_deref().and_then(first).is_some();
         let missing = || omitted.map_or_else(|| NO_SECRET.to_owned(), not_stored);
@@ -156,4 +163,32 @@ pub(super) fn masked_doubts(
         }
     }
     doubts
+}
+
+/// The rules whose memory has lost a value that the writer may still have had.
+pub(super) fn erased_doubts(judging: &Judging<'_>) -> Doubts {
+    let (state, bindings) = (judging.state, judging.bindings);
+    let (action, run) = (bindings.action, bindings.memory);
+    let has_erased = |rule: &&std::sync::Arc<Rule>| {
+        (rule.kind.memory()).is_some_and(|it| it.has_erased(&rule.name, &state.counters, run))
+    };
+    let rules = judging.plan.rules.iter().filter(has_erased);
+    let rejected = run.into_iter().flat_map(|it| &it.rejected);
+    let mut requests = state.approvals.live(bindings.now).chain(rejected);
+    let is_own = |it: &OpenRequest| it.tool == action.tool && it.subject.identity == action.agent;
+    let asked = requests.any(|it| it.question.clear.is_none() && is_own(it));
+    let reuses = (action.idempotency_key.is_some() && state.repeats.has_erased())
+        || (action.redeems.as_ref()).is_some_and(|it| state.tokens.has_erased(it.hash));
+    let table = owner_of(&action.tool).and_then(|it| state.tables.get(it));
+    let extension = rule_of(&action.tool).filter(|_| table.is_some_and(RowTable::has_erased));
+    let built_in = [(asked, built_in::REJECTED), (reuses, BINDING)].into_iter();
+    let built_in = built_in
+        .filter(|(applies, _)| *applies)
+        .map(|(_, rule)| rule.to_owned());
+    (rules
+        .map(|it| it.name.clone())
+        .chain(built_in)
+        .chain(extension))
+    .map(|rule| (rule.clone(), format!("`{rule}`: {NOT_KEPT}")))
+    .collect()
 }

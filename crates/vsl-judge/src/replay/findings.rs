@@ -1,6 +1,9 @@
 //! What a replay found.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
+use vsl_ledger::values::Ranges;
 use vsl_ledger::{Entry, Verification};
 use vsl_limits::Timestamp;
 
@@ -13,7 +16,7 @@ use crate::status::{Halt, halt_rows};
 /// How many findings of each kind are listed. All are counted.
 pub const MAX_LISTED: u64 = 10_000;
 
-/// What a replay found. Every decision is confirmed, changed, unverifiable or masked.
+/// What a replay found. Every decision is confirmed, changed, unverifiable, masked or erased.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[must_use]
 #[non_exhaustive]
@@ -27,8 +30,11 @@ pub struct Replay {
     /// How many rest on something that is not on record.
     pub unverifiable: u64,
     /// How many agree in every rule that could be judged, and have others that need a masked
-    /// credential or the ledger's key. These are no failure.
+    /// credential, the ledger's key or another record's erased values. These are no failure.
     pub masked: u64,
+    /// How many had their values erased by an order, or taken by a power cut before they were
+    /// acknowledged. These are no failure.
+    pub erased: u64,
     /// How many other entries no governor would have written.
     pub faults: u64,
     /// The first 10,000 of each kind, in order.
@@ -116,6 +122,8 @@ pub(super) enum Conclusion {
     Changed(Option<VerdictAndRule>, String),
     Unverifiable(String),
     Masked(String),
+    /// Its values are not here. Only the end of the ledger tells whether an order erased them.
+    Gone,
 }
 
 #[derive(Debug, Default)]
@@ -126,6 +134,9 @@ pub(super) struct Counts {
     masked: u64,
     faults: u64,
     findings: Vec<Finding>,
+    gone: Ranges,
+    /// The first of those that no order has named so far.
+    missing: BTreeMap<u64, Finding>,
 }
 
 impl Counts {
@@ -140,6 +151,14 @@ impl Counts {
             Conclusion::Confirmed => self.confirmed += 1,
             Conclusion::Changed(ruling, why) => {
                 self.note(FindingKind::Changed, entry, record, ruling, why);
+            }
+            Conclusion::Gone => {
+                self.gone.insert(entry.sequence());
+                if (self.missing.len() as u64) < MAX_LISTED {
+                    let why = "its values are not here, and no order erased them".to_owned();
+                    let finding = Finding::of(FindingKind::Unverifiable, entry, record, None, why);
+                    self.missing.insert(entry.sequence(), finding);
+                }
             }
             Conclusion::Masked(why) => self.note(FindingKind::Masked, entry, record, None, why),
             Conclusion::Unverifiable(why) => {
@@ -168,32 +187,57 @@ impl Counts {
         };
         *count += 1;
         if *count <= MAX_LISTED {
-            self.findings.push(Finding {
-                kind,
-                sequence: entry.sequence(),
-                time: from_seconds(entry.timestamp()),
-                agent: entry.identity_key().into_owned(),
-                decision_id: entry.decision_id().map(Into::into),
-                tool: record.map_or("", DecisionRecord::tool).to_owned(),
-                recorded: record.map(VerdictAndRule::of),
-                recomputed,
-                why,
-            });
+            self.findings
+                .push(Finding::of(kind, entry, record, recomputed, why));
         }
     }
 
-    pub(super) fn finish(self, chain: Verification, state: &State) -> Replay {
+    /// Lets the findings of erased decisions make room for others.
+    pub(super) fn forget_erased(&mut self, state: &State) {
+        self.missing
+            .retain(|sequence, _| !state.retention.erased.contains(*sequence));
+    }
+
+    pub(super) fn finish(mut self, chain: Verification, state: &State) -> Replay {
         let now = state.now();
+        self.forget_erased(state);
+        let erased = self.gone.within(&state.retention.erased).count();
+        let room = usize::try_from(MAX_LISTED.saturating_sub(self.unverifiable)).unwrap_or(0);
+        self.findings.extend(self.missing.into_values().take(room));
+        self.findings.sort_by_key(|it| it.sequence);
         Replay {
             chain,
             confirmed: self.confirmed,
             changed: self.changed,
-            unverifiable: self.unverifiable,
+            unverifiable: self.unverifiable + self.gone.count() - erased,
+            erased,
             masked: self.masked,
             faults: self.faults,
             findings: self.findings,
             totals: total_rows(&state.held(now)),
             halts: halt_rows(state, now),
+        }
+    }
+}
+
+impl Finding {
+    fn of(
+        kind: FindingKind,
+        entry: &Entry,
+        record: Option<&DecisionRecord>,
+        recomputed: Option<VerdictAndRule>,
+        why: String,
+    ) -> Self {
+        Self {
+            kind,
+            sequence: entry.sequence(),
+            time: from_seconds(entry.timestamp()),
+            agent: entry.identity_key().into_owned(),
+            decision_id: entry.decision_id().map(Into::into),
+            tool: record.map_or("", DecisionRecord::tool).to_owned(),
+            recorded: record.map(VerdictAndRule::of),
+            recomputed,
+            why,
         }
     }
 }

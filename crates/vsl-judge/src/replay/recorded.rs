@@ -3,7 +3,7 @@
 use vsl_ledger::{Entry, Verification};
 use vsl_limits::Timestamp;
 
-use super::doubts::{Shortfall, masked_doubts};
+use super::doubts::{Shortfall, erased_doubts, masked_doubts};
 use super::findings::{Conclusion, Counts, Replay, VerdictAndRule};
 use super::input::RecordedInput;
 use super::rules::{KeyRing, RecordedRules};
@@ -14,9 +14,9 @@ use crate::mask::is_unknown;
 use crate::model::{Error, Subject, Verdict, built_in, from_seconds, version_of};
 use crate::process::Plugins;
 use crate::record::{
-    DecisionRecord, EntryRecord, GATE, LookBack, OrderRecord, Record, StoredDecision,
+    DecisionRecord, EntryRecord, GATE, Lack, LookBack, OrderRecord, Record, StoredDecision,
 };
-use crate::rules::OutcomeRecord;
+use crate::rules::{OutcomeRecord, Run};
 use crate::settle::{Ending, SettleInput, settle};
 use crate::state::{PERMIT_LIFETIME, State};
 
@@ -45,15 +45,21 @@ impl Replayer {
     pub fn check(
         &mut self,
         entry: &Entry,
-        EntryRecord(record): &EntryRecord,
+        EntryRecord(record, lack): &EntryRecord,
         state: &State,
         ledger: &dyn LookBack,
     ) -> Result<(), Error> {
         let now = state.time.of(entry);
+        if let (Some(_), Some(active)) = (entry.seal(), state.activation()) {
+            self.rules = RecordedRules::of(&active, &self.plugins, &self.keys);
+        }
+        if state.retention.changed.checked_add(1) == Some(entry.sequence()) {
+            self.counts.forget_erased(state);
+        }
         // A governor never dates an entry back, so one that is could hide a jump of the clock.
         let may_be_earlier = matches!(
             record,
-            None | Some(Record::Order(OrderRecord::Clock(_)) | Record::Repair)
+            None | Some(Record::Order(OrderRecord::Clock(_)) | Record::Repair(_))
         );
         if from_seconds(entry.timestamp()) < now && !may_be_earlier {
             (self.counts).fault(
@@ -62,7 +68,13 @@ impl Replayer {
             );
         }
         if let Some(Record::Decision(decision)) = record {
-            let conclusion = self.decision(entry, decision, state, ledger)?;
+            let conclusion = match (lack, shape::check(entry, decision, state)) {
+                (_, Err(why)) => changed(&why),
+                (Lack::Said, Ok(())) => Conclusion::Gone,
+                (Lack::None | Lack::Twins, Ok(())) => {
+                    self.decision(entry, decision, state, ledger)?
+                }
+            };
             self.counts.decision(entry, Some(decision), conclusion);
         } else if let Some((name, _)) = shape::gate(entry) {
             let conclusion = if name == GATE {
@@ -74,7 +86,7 @@ impl Replayer {
         }
         if let Some(Record::Outcome(outcome)) = record {
             let decision = StoredDecision::find(ledger, &outcome.allow_id(entry))?;
-            if let Err(why) = self.outcome(entry, outcome, decision, state) {
+            if let Err(why) = self.outcome(entry, outcome, *lack, decision, state) {
                 self.counts.fault(entry, why.to_owned());
             }
         }
@@ -82,7 +94,7 @@ impl Replayer {
     }
 
     /// Takes what the fold made of `entry`.
-    pub fn folded(&mut self, entry: &Entry, EntryRecord(record): &EntryRecord, folded: &Folded) {
+    pub fn folded(&mut self, entry: &Entry, EntryRecord(record, _): &EntryRecord, folded: &Folded) {
         if let Folded::Ignored(why) = folded {
             (self.counts).fault(entry, format!("it lacks authority, and was ignored: {why}"));
         } else if let Some(Record::Order(OrderRecord::Activation(activation))) = record {
@@ -106,9 +118,6 @@ impl Replayer {
         state: &State,
         ledger: &dyn LookBack,
     ) -> Result<Conclusion, Error> {
-        if let Err(why) = shape::check(entry, recorded, state) {
-            return Ok(changed(&why));
-        }
         let masking = self.keys.masking(entry, recorded.key.or(state.key));
         let mut read = RecordedInput::of(entry, recorded, &self.plugins, masking, ledger)?;
         // These two denials say how the writer's own process stood, which only it could know.
@@ -213,6 +222,9 @@ impl Replayer {
             uninformed: None,
         };
         let mut doubts = masked_doubts(judging, read.lost_digests(), recorded, &due);
+        if compare::difference(recorded, &due).is_some() {
+            doubts.extend(erased_doubts(judging));
+        }
         doubts.extend(shortfall.doubts(&due));
         let unmasked = (doubts
             .values()
@@ -236,6 +248,7 @@ impl Replayer {
         &self,
         entry: &Entry,
         reported: &OutcomeRecord,
+        lack: Lack,
         decision: Option<StoredDecision>,
         state: &State,
     ) -> Result<(), &'static str> {
@@ -268,6 +281,10 @@ impl Replayer {
         else {
             return Ok(());
         };
+        let run = state.runs.get(&reported.run, now);
+        if lack == Lack::Said || decision.record.is_gone || run.is_some_and(Run::has_erased_facts) {
+            return Ok(());
+        }
         let due = settle(&SettleInput {
             state,
             policy,

@@ -14,7 +14,9 @@ use crate::mask::{Masking, Purpose};
 use crate::model::{Error, Verdict, built_in};
 use crate::policy::Policy;
 use crate::process::Plugins;
-use crate::record::{DecisionRecord, EntryRecord, LookBack, OrderRecord, Record, StoredDecision};
+use crate::record::{
+    DecisionRecord, EntryRecord, Lack, LookBack, OrderRecord, Record, StoredDecision,
+};
 use crate::rules::{OutcomeRecord, Rule};
 use crate::settle::{Ending, SettleInput, settle};
 use crate::state::{PERMIT_LIFETIME, State};
@@ -56,12 +58,22 @@ impl Trial {
         }
     }
 
+    /// If `entry` is the first after a seal, starts from what really happened before it.
+    pub fn resume_at(&mut self, entry: &Entry) -> Result<(), Error> {
+        self.state.resume_at(entry)?;
+        if let Some(active) = entry.seal().and_then(|_| self.state.activation()) {
+            let own = self.order(OrderRecord::Activation(Box::new(active)));
+            self.state.apply(entry, own.map(Record::Order).as_ref());
+        }
+        Ok(())
+    }
+
     /// Takes the next entry that had authority. `real` is what really happened, with that entry;
     /// `ledger` has those before it.
     pub fn take(
         &mut self,
         entry: &Entry,
-        EntryRecord(record): EntryRecord,
+        EntryRecord(record, lack): EntryRecord,
         real: &State,
         ledger: &dyn LookBack,
     ) -> Result<(), Error> {
@@ -70,17 +82,32 @@ impl Trial {
             return Ok(());
         };
         let instead = match record {
+            Record::Decision(recorded) if lack == Lack::Said => {
+                self.counts
+                    .decision(entry, Some(&recorded), Conclusion::Gone);
+                // What really happened is the best guess.
+                self.awaiting
+                    .extend((recorded.verdict == Verdict::Allow).then(|| {
+                        (
+                            entry.sequence(),
+                            StoredDecision::new(entry, recorded.clone()),
+                        )
+                    }));
+                Some(Record::Decision(recorded))
+            }
             Record::Decision(recorded) => Some(self.decision(entry, &recorded, real, ledger)?),
             Record::Outcome(reported) => self.outcome(entry, &reported, real),
             Record::Order(order) => self.order(order).map(Record::Order),
-            Record::Delegation(_) => Some(record),
+            Record::Delegation(_) | Record::Expiry(_) | Record::Repair(_) => Some(record),
             Record::Fallback(_)
             | Record::Handover(_)
             | Record::Ballot(_)
             | Record::Follower(_)
-            | Record::Repair => None,
+            | Record::Destroyed(_) => None,
         };
-        if instead.is_some() {
+        if let Some(Record::Repair(repair)) = &instead {
+            self.state.retention.erased.add(&repair.without_values);
+        } else if instead.is_some() {
             self.state.apply(entry, instead.as_ref());
         }
         Ok(())

@@ -5,9 +5,10 @@ use vsl_ledger::json::{Raw, Value};
 
 use super::Phrase;
 use crate::model::Resolution;
-use crate::record::{Ballot, DecisionRecord, OrderRecord, Record, Voter};
+use crate::record::{Ballot, DecisionRecord, Handover, OrderRecord, Record, Voter};
 use crate::rules::fact::FactChange;
 use crate::rules::{Effects, Forgotten, HostAnswer, OutcomeRecord, RecordedObservations};
+use crate::said::GONE;
 use crate::stored::StoredAction;
 
 impl Phrase {
@@ -19,7 +20,7 @@ impl Phrase {
     /// names of agents, runs, tools, rules and people: see [`is_in_event`](Self::is_in_event).
     pub fn is_in_entry(&self, entry: &Entry) -> bool {
         let payload = entry.payload();
-        if !self.is_in(payload.json()) {
+        if !self.is_in(payload.json()) && !entry.values().said.iter().any(|it| self.is_in(it)) {
             return false;
         }
         let Ok(Some(record)) = Record::of(entry) else {
@@ -31,16 +32,32 @@ impl Phrase {
             Record::Fallback(step) => self.is_in_host_answer(&step.measured),
             Record::Order(order) => self.is_in_order(order),
             Record::Ballot(Ballot { voter, .. }) => self.is_in_evidence(voter),
+            Record::Handover(Handover {
+                reason: Some(reason),
+                ..
+            }) => self.is_in_text(reason),
             Record::Handover(_) => {
                 let reason = payload.get("handover").and_then(|it| it.get("reason"));
                 self.is_in_any(reason.and_then(Raw::as_str))
             }
-            Record::Delegation(_) | Record::Follower(_) | Record::Repair => false,
+            Record::Delegation(_)
+            | Record::Follower(_)
+            | Record::Repair(_)
+            | Record::Expiry(_)
+            | Record::Destroyed(_) => false,
         }
     }
 
-    pub(super) fn is_in_any(&self, texts: impl IntoIterator<Item: AsRef<str>>) -> bool {
-        texts.into_iter().any(|it| self.is_in_text(it.as_ref()))
+    /// Whether it is in the user's data among the values beside `entry`, even if those were altered.
+    pub(crate) fn is_in_values(&self, entry: &Entry) -> bool {
+        entry.values().said.iter().any(|it| self.is_in(it))
+            && (entry.opened().json.said.is_none() || self.is_in_entry(entry))
+    }
+
+    pub(crate) fn is_in_any(&self, texts: impl IntoIterator<Item: AsRef<str>>) -> bool {
+        texts
+            .into_iter()
+            .any(|it| it.as_ref() != GONE && self.is_in_text(it.as_ref()))
     }
 
     fn is_in_decision(&self, decision: &DecisionRecord) -> bool {
@@ -50,7 +67,7 @@ impl Phrase {
             || self.is_in_any(decision.halts.iter().map(|it| &it.reason))
             || self.is_in_any(decision.advice.iter().map(|it| &it.advice))
             || self.is_in_any(decision.unreadable.iter().flat_map(|it| &it.start))
-            || (decision.would_charge.iter()).any(|it| self.is_in_key(&it.key))
+            || (decision.would_charge.iter()).any(|it| self.is_in_key(it.key.text()))
             || self.is_in_effects(&decision.effects)
             || self.is_in_observations(&decision.observations)
     }
@@ -66,8 +83,14 @@ impl Phrase {
     }
 
     fn is_in_effects(&self, effects: &Effects) -> bool {
-        effects.charges.iter().any(|it| self.is_in_key(&it.key))
-            || effects.breakers.iter().any(|it| self.is_in_key(&it.key))
+        effects
+            .charges
+            .iter()
+            .any(|it| self.is_in_key(it.key.text()))
+            || effects
+                .breakers
+                .iter()
+                .any(|it| self.is_in_key(it.key.text()))
             || (effects.facts.iter().chain(&effects.foreseen)).any(|it| self.is_in_fact(it))
             || (effects.rows.iter())
                 .any(|row| self.is_in_key(&row.key) || self.is_in_any(&row.value))
@@ -83,8 +106,14 @@ impl Phrase {
     fn is_in_outcome(&self, outcome: &OutcomeRecord) -> bool {
         self.is_in_any(&outcome.call_id)
             || outcome.facts.iter().any(|it| self.is_in_fact(it))
-            || outcome.settled.iter().any(|it| self.is_in_key(&it.key))
-            || outcome.breakers.iter().any(|it| self.is_in_key(&it.key))
+            || outcome
+                .settled
+                .iter()
+                .any(|it| self.is_in_key(it.key.text()))
+            || outcome
+                .breakers
+                .iter()
+                .any(|it| self.is_in_key(it.key.text()))
             || (outcome.instead.iter()).any(|it| self.is_in_action(&it.action))
     }
 
@@ -95,9 +124,16 @@ impl Phrase {
             OrderRecord::Revocation(revocation) => self.is_in_text(&revocation.reason),
             OrderRecord::Lift(lift) => lift.by.iter().any(|it| self.is_in_evidence(it)),
             OrderRecord::Forget(forget) => {
-                matches!(&forget.what, Forgotten::Breaker { key: Some(key), .. } if self.is_in_key(key))
+                matches!(&forget.what, Forgotten::Breaker { key: Some(key), .. } if self.is_in_key(key.text()))
             }
-            OrderRecord::Activation(_) | OrderRecord::Clock(_) | OrderRecord::Grant(_) => false,
+            OrderRecord::Erasure(erasure) => self.is_in_text(&erasure.reason),
+            OrderRecord::LegalHold(hold) => self.is_in_text(&hold.reason),
+            OrderRecord::Archive(_)
+            | OrderRecord::HoldLifted(_)
+            | OrderRecord::TimeConfirmed(_)
+            | OrderRecord::Activation(_)
+            | OrderRecord::Clock(_)
+            | OrderRecord::Grant(_) => false,
         }
     }
 
@@ -123,7 +159,7 @@ impl Phrase {
         }
     }
 
-    fn is_in_data(&self, value: &Value) -> bool {
+    pub(crate) fn is_in_data(&self, value: &Value) -> bool {
         self.is_in_value_but(value, is_stand_in)
     }
 
@@ -142,5 +178,5 @@ fn is_stand_in(text: &str) -> bool {
     });
     let is_digest =
         |it: &str| matches!(it.len(), 32 | 64) && it.bytes().all(|byte| byte.is_ascii_hexdigit());
-    text == "[private]" || of_key.or(of_value).is_some_and(is_digest)
+    text == "[private]" || text == GONE || of_key.or(of_value).is_some_and(is_digest)
 }

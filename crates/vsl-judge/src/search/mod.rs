@@ -2,7 +2,6 @@
 
 mod condition;
 mod entry;
-mod event;
 mod phrase;
 mod spelling;
 #[cfg(test)]

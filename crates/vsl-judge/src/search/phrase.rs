@@ -90,7 +90,7 @@ impl Phrase {
     }
 
     /// Whether it is all of `id`.
-    pub(super) fn is(&self, id: &str) -> bool {
+    pub(crate) fn is(&self, id: &str) -> bool {
         self.folded.eq_ignore_ascii_case(id)
     }
 

@@ -13,7 +13,7 @@ const VOTE_LIFETIME: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ballots(
-    #[serde(with = "super::pairs")] BTreeMap<Motion, Vec<(Voter, Timestamp)>>,
+    #[serde(with = "vsl_ledger::json::pairs")] BTreeMap<Motion, Vec<(Voter, Timestamp)>>,
 );
 
 impl Ballots {
@@ -23,6 +23,13 @@ impl Ballots {
             .filter(|(_, cast)| counts(*cast, now))
             .map(|(voter, _)| voter.clone())
             .collect()
+    }
+
+    /// The motions that have a vote.
+    pub(crate) fn open(&self, now: Timestamp) -> impl Iterator<Item = &Motion> {
+        let has_vote =
+            move |votes: &[(Voter, Timestamp)]| votes.iter().any(|(_, cast)| counts(*cast, now));
+        (self.0.iter()).filter_map(move |(motion, votes)| has_vote(votes).then_some(motion))
     }
 
     pub(crate) fn cast(&mut self, ballot: &Ballot, now: Timestamp) {

@@ -89,6 +89,15 @@ impl State {
 }
 
 impl PendingFollowers {
+    /// A seal holds the state's values apart, and these are not needed to know a follower.
+    pub(super) fn drop_reasons(&mut self) {
+        for follower in &mut self.followers {
+            if let Follower::Terminal(halt) = follower {
+                halt.reason.clear();
+            }
+        }
+    }
+
     /// The next entry to write.
     fn next(&self, now: Timestamp) -> Option<NewEntry> {
         let identity = &self.subject.identity;
@@ -132,7 +141,7 @@ impl PendingFollowers {
                 follows && answers(verification)
             }
             (Some(Follower::Terminal(due)), EntryType::Terminal) => {
-                matches!(record, Record::Order(OrderRecord::Halt(halt)) if halt == due)
+                matches!(record, Record::Order(OrderRecord::Halt(halt)) if halt.without_reason() == due.without_reason())
             }
             (
                 Some(Follower::Transition {

@@ -10,6 +10,7 @@ use vsl_limits::Timestamp;
 use crate::model::from_seconds;
 use crate::record::HaltRecord;
 use crate::rules::cap;
+use crate::said::{GONE, Origin, Said, VisitCell};
 
 /// With this many open, every action is denied until some are lifted.
 const MAX_OPEN_HALTS: usize = cap(100_000);
@@ -17,11 +18,14 @@ const MAX_OPEN_HALTS: usize = cap(100_000);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Halts {
-    #[serde(with = "super::pairs")]
-    own: BTreeMap<Scope, (HaltRecord, Timestamp)>,
+    #[serde(with = "vsl_ledger::json::pairs")]
+    own: BTreeMap<Scope, Own>,
     /// By identity: the TERMINAL entries of other writers that nobody has answered.
     foreign: BTreeMap<String, Vec<Foreign>>,
 }
+
+/// A halt less its reason, when it began, and that reason.
+type Own = (HaltRecord, Timestamp, Said<String>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Foreign {
@@ -35,13 +39,14 @@ pub(crate) struct OpenHalt<'a> {
     pub(crate) scope: Scope,
     pub(crate) since: Timestamp,
     pub(crate) record: Option<&'a HaltRecord>,
+    pub(crate) reason: &'a str,
 }
 
 impl fmt::Display for OpenHalt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} is halted until a person re-enables it", self.scope)?;
         self.record.map_or(Ok(()), |halt| {
-            write!(f, " ({}: {:.200})", halt.terminal_state, halt.reason)
+            write!(f, " ({}: {:.200})", halt.terminal_state, self.reason)
         })
     }
 }
@@ -57,7 +62,7 @@ impl Halts {
         if self.len() == 0 {
             return None;
         }
-        let is_member = |(scope, (halt, _)): &(&Scope, &(HaltRecord, Timestamp))| {
+        let is_member = |(scope, (halt, ..)): &(&Scope, &Own)| {
             halt.members.contains(agent)
                 || matches!(scope, Scope::Cluster(name) if Some(name.as_str()) == cluster)
         };
@@ -69,16 +74,21 @@ impl Halts {
     }
 
     pub(crate) fn get(&self, scope: &Scope) -> Option<OpenHalt<'_>> {
-        let (record, since) = if let Some((record, since)) = self.own.get(scope) {
-            (Some(record), *since)
+        let (record, since, reason) = if let Some((record, since, reason)) = self.own.get(scope) {
+            (Some(record), *since, reason.clear.as_ref())
         } else {
             let first = self.foreign_in(scope).first()?;
-            (None, from_seconds(first.timestamp.unwrap_or_default()))
+            (
+                None,
+                from_seconds(first.timestamp.unwrap_or_default()),
+                None,
+            )
         };
         Some(OpenHalt {
             scope: scope.clone(),
             since,
             record,
+            reason: reason.map_or(GONE, String::as_str),
         })
     }
 
@@ -98,13 +108,13 @@ impl Halts {
 
     pub(crate) fn caused_by(&self, agent: &str) -> Option<OpenHalt<'_>> {
         let mut halts = self.own.iter();
-        let (scope, _) = halts.find(|(_, (halt, _))| halt.agent.as_deref() == Some(agent))?;
+        let (scope, _) = halts.find(|(_, (halt, ..))| halt.agent.as_deref() == Some(agent))?;
         self.get(scope)
     }
 
     /// The ids of the TERMINAL entries that halt exactly `scope`.
     pub(crate) fn terminals(&self, scope: &Scope) -> Vec<String> {
-        let own = self.own.get(scope).map(|(halt, _)| halt.id.to_string());
+        let own = self.own.get(scope).map(|(halt, ..)| halt.id.to_string());
         own.into_iter()
             .chain(
                 self.foreign_in(scope)
@@ -122,16 +132,23 @@ impl Halts {
         self.own.len() + self.foreign.len()
     }
 
-    pub(crate) fn open(&mut self, halt: &HaltRecord, now: Timestamp) {
+    pub(crate) fn open(&mut self, halt: &HaltRecord, from: Origin, now: Timestamp) {
+        self.own.entry(halt.scope.clone()).or_insert_with(|| {
+            let reason = Some(halt.reason.clone()).filter(|it| it != GONE);
+            (halt.without_reason(), now, from.said(reason, None))
+        });
+    }
+
+    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
         self.own
-            .entry(halt.scope.clone())
-            .or_insert_with(|| (halt.clone(), now));
+            .values_mut()
+            .for_each(|(_, _, reason)| visit(reason));
     }
 
     /// Whoever joins a halted cluster stays halted, whatever later policies call it.
     pub(crate) fn activate(&mut self, clusters: &BTreeMap<String, BTreeSet<String>>) {
         for (name, members) in clusters {
-            if let Some((halt, _)) = self.own.get_mut(&Scope::Cluster(name.clone())) {
+            if let Some((halt, ..)) = self.own.get_mut(&Scope::Cluster(name.clone())) {
                 halt.members.extend(members.iter().cloned());
             }
         }
@@ -141,7 +158,7 @@ impl Halts {
         if self
             .own
             .get(scope)
-            .is_some_and(|(halt, _)| terminals.contains(&halt.id.to_string()))
+            .is_some_and(|(halt, ..)| terminals.contains(&halt.id.to_string()))
         {
             self.own.remove(scope);
         }

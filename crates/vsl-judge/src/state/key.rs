@@ -5,6 +5,7 @@ use vsl_limits::Timestamp;
 
 use super::State;
 use crate::rules::memories;
+use crate::said::Need;
 
 impl State {
     /// The check value of the store's key.
@@ -16,7 +17,7 @@ impl State {
     pub fn need_of_key(&self, now: Timestamp) -> Option<String> {
         let rejection = || {
             let mut rejections = self.runs.rejections(now);
-            let id = &rejections.find(|it| !it.question.exact.is_empty())?.id;
+            let id = &rejections.find(|it| it.has_masks())?.id;
             Some(format!(
                 "a rejection would lapse; to lift it, run `vsl approve {id}`"
             ))
@@ -28,17 +29,28 @@ impl State {
             ))
         };
         let held = self.held(now);
+        let erased = || {
+            let mut first = None;
+            self.needs(now, &mut |need, trace| {
+                let is_keyed = trace.is_blind && !matches!(need, Need::Outcome);
+                first = first.or(is_keyed.then_some(need));
+            });
+            first.map(|need| format!("an erased value is not recognised: {need}"))
+        };
         (memories().find_map(|memory| memory.need_of_key(&held)))
+            .or_else(erased)
             .or_else(rejection)
             .or_else(awaited)
     }
 
     /// Closes the requests with masks, since no call could match them under the new key.
     pub(crate) fn change_key(&mut self, new: Option<Digest>, now: Timestamp) {
-        if new.is_none() {
+        let Some(new) = new.filter(|new| self.key != Some(*new)) else {
             return;
+        };
+        if self.key.replace(new).is_some() {
+            self.cells(&mut |cell| cell.change_key());
         }
-        self.key = new;
-        (self.approvals).remove_all(|it| now < it.expires() && !it.question.exact.is_empty());
+        (self.approvals).remove_all(|it| now < it.expires() && it.has_masks());
     }
 }

@@ -12,10 +12,13 @@ mod halts;
 mod key;
 mod permits;
 mod repeats;
+mod retention;
+mod seal;
 mod stopped;
 mod tables;
 mod time;
 mod tokens;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,24 +34,26 @@ use self::followers::PendingFollowers;
 use self::halts::Halts;
 pub(crate) use self::permits::PERMIT_LIFETIME;
 use self::permits::Permits;
-pub(crate) use self::repeats::Repeatable;
-use self::repeats::Repeats;
+pub(crate) use self::repeats::{Repeatable, Repeats};
+use self::retention::Retention;
+pub(crate) use self::retention::{Job, LegalHold};
 use self::stopped::Stopped;
 pub(crate) use self::tables::RowTable;
-use self::time::LedgerTime;
-pub(crate) use self::tokens::Issued;
-use self::tokens::Tokens;
+pub(crate) use self::time::{LONGEST_GAP, LedgerTime, earlier_by};
+pub(crate) use self::tokens::{Issued, Tokens};
 use crate::model::standing_run;
 use crate::policy::Outline;
 use crate::record::DelegationRecord;
 use crate::rules::approval::{Approvals, OpenRequest};
 use crate::rules::grant::Grants;
 use crate::rules::{Counters, FoldEvent, Held, HeldMut, RuleOutlines, Runs, cap, memories};
+use crate::said::Origin;
 
 /// How many exhausted Fallbacks may wait for a policy change. Past it, none is started.
 pub(crate) const MAX_UNANSWERED: usize = cap(100_000);
 
-/// What a ledger's entries add up to. Its serde form is the snapshot.
+/// What a ledger's entries add up to. Its serde form is the snapshot, and is stored in seals: those of
+/// a release must still be read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct State {
@@ -85,6 +90,7 @@ pub struct State {
     pub(crate) followers: Option<PendingFollowers>,
     /// The ids of INSUFFICIENT verifications that the next activation will answer.
     pub(crate) unanswered: Vec<String>,
+    pub(crate) retention: Retention,
     /// The sequence and the time of the last sweep.
     pub(crate) swept: (u64, Timestamp),
 }
@@ -191,6 +197,7 @@ impl State {
             runs: &mut self.runs,
             rules,
             entry,
+            origin: Origin::of(entry),
             now,
         };
         memories().for_each(|memory| memory.fold(event, &mut held));
@@ -200,29 +207,4 @@ impl State {
 fn rules_of(policy: Option<&Outline>) -> &RuleOutlines {
     static NONE: RuleOutlines = RuleOutlines::new();
     policy.map_or(&NONE, |policy| &policy.rules)
-}
-
-/// Writes a map as a list of pairs, since a JSON key can only be a string.
-mod pairs {
-    use std::collections::BTreeMap;
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub(crate) fn serialize<K: Serialize, V: Serialize, S: Serializer>(
-        map: &BTreeMap<K, V>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(map)
-    }
-
-    pub(crate) fn deserialize<
-        'de,
-        K: Deserialize<'de> + Ord,
-        V: Deserialize<'de>,
-        D: Deserializer<'de>,
-    >(
-        deserializer: D,
-    ) -> Result<BTreeMap<K, V>, D::Error> {
-        Vec::deserialize(deserializer).map(BTreeMap::from_iter)
-    }
 }

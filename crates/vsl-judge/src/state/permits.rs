@@ -32,6 +32,16 @@ impl Permits {
             .is_some_and(|word| word & bit != 0)
     }
 
+    /// The open ones, from the sequence `first` on.
+    pub(crate) fn open_from(&self, first: u64) -> impl Iterator<Item = u64> {
+        let blocks = self
+            .0
+            .range(first / BLOCK_BITS..)
+            .map(|(block, _)| block * BLOCK_BITS);
+        (blocks.flat_map(|start| start..start + BLOCK_BITS))
+            .filter(move |it| *it >= first && self.is_open(*it))
+    }
+
     pub(crate) fn is_any_open(&self, now: Timestamp) -> bool {
         self.0.values().any(|block| block.is_live(now))
     }

@@ -3,24 +3,31 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use vsl_limits::Timestamp;
 
 use crate::rules::{RowChange, cap};
+use crate::said::{Said, Trace, VisitCell};
 
 /// What one table may hold. An action that would add more is denied.
 const MAX_ROWS: usize = cap(1_000_000);
 const MAX_BYTES: usize = 256 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// What one allow changed, and when.
+type Changes = (Said<Vec<RowChange>>, Timestamp);
+
+/// All but `log` follows from that, and is made again when a part of it is erased.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Vec<Changes>")]
 pub(crate) struct RowTable {
+    log: Vec<Changes>,
+    has_hole: bool,
     rows: BTreeMap<String, Row>,
     bytes: usize,
 }
 
 /// A value, and when it is forgotten.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 struct Row(String, Option<Timestamp>);
 
 impl RowTable {
@@ -65,7 +72,42 @@ impl RowTable {
         self.rows.len()
     }
 
-    pub(crate) fn change(&mut self, change: &RowChange, now: Timestamp) {
+    /// Whether some of its changes are lost.
+    pub(crate) fn has_hole(&self) -> bool {
+        self.has_hole
+    }
+
+    pub(crate) fn has_erased(&self) -> bool {
+        self.log.iter().any(|(changes, _)| changes.clear.is_none())
+    }
+
+    pub(crate) fn traces(&self) -> impl Iterator<Item = Trace> {
+        self.log.iter().map(|(changes, _)| changes.trace())
+    }
+
+    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
+        let mut log = std::mem::take(&mut self.log);
+        for (changes, _) in &mut log {
+            visit(changes);
+        }
+        *self = log.into();
+    }
+
+    pub(crate) fn apply(&mut self, changes: Said<Vec<RowChange>>, now: Timestamp) {
+        self.has_hole |= changes.is_hole();
+        for change in changes
+            .clear
+            .as_ref()
+            .or(changes.twin.as_ref())
+            .into_iter()
+            .flatten()
+        {
+            self.change(change, now);
+        }
+        self.log.push((changes, now));
+    }
+
+    fn change(&mut self, change: &RowChange, now: Timestamp) {
         if let Some((key, old)) = self.rows.remove_entry(&change.key) {
             self.bytes = self.bytes.saturating_sub(key.len() + old.0.len());
         }
@@ -81,6 +123,22 @@ impl RowTable {
         for (key, row) in self.rows.extract_if(.., |_, row| row.at(now).is_none()) {
             self.bytes = self.bytes.saturating_sub(key.len() + row.0.len());
         }
+    }
+}
+
+impl From<Vec<Changes>> for RowTable {
+    fn from(log: Vec<Changes>) -> Self {
+        let mut table = Self::default();
+        for (changes, time) in log {
+            table.apply(changes, time);
+        }
+        table
+    }
+}
+
+impl Serialize for RowTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.log.serialize(serializer)
     }
 }
 

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
 
+use crate::mask::{Masking, Purpose};
 use crate::model::Redemption;
 use crate::rules::{Allowed, cap};
+use crate::said::{Index, Said, Untwinned, VisitCell};
 use crate::stored::fingerprint::CallDigests;
 
 /// How many of each are remembered. An action that needs another is denied.
@@ -23,7 +25,7 @@ const COMMITTED_FOR: Duration = Duration::from_hours(24);
 pub(crate) struct Tokens {
     issued: BTreeMap<Digest, Issued>,
     /// By the digest of an action id: when it was redeemed.
-    committed: BTreeMap<Digest, Timestamp>,
+    committed: Index<Digest, Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,9 +33,8 @@ pub(crate) struct Tokens {
 pub(crate) struct Issued {
     pub(crate) allow: Allowed,
     pub(crate) agent: String,
-    pub(crate) binding: CallDigests,
-    /// The digest of its action id and audience.
-    pub(crate) purpose: Digest,
+    /// What it is bound to, and the digest of its action id and audience.
+    pub(crate) terms: Said<Untwinned<(CallDigests, Digest)>>,
     /// The version of the agent's grants, if it held one for the tool.
     pub(crate) version: Option<u64>,
     pub(crate) expires: Timestamp,
@@ -56,9 +57,43 @@ impl Tokens {
         self.issued.get(&hash).filter(|token| token.is_known(now))
     }
 
-    pub(crate) fn is_committed(&self, action_id: &str, now: Timestamp) -> bool {
-        let committed = self.committed.get(&Digest::of(action_id));
-        committed.is_some_and(|since| now.saturating_since(*since) <= COMMITTED_FOR)
+    /// What an action id is known by.
+    pub(crate) fn name(action_id: &str) -> Digest {
+        Digest::of(action_id)
+    }
+
+    /// An id that is lost may be any. A replay goes on, since it lacks what the writer had.
+    pub(crate) fn is_committed(
+        &self,
+        action_id: &str,
+        masking: Masking<'_>,
+        now: Timestamp,
+    ) -> bool {
+        let own = self.committed.find(&Self::name(action_id), masking.key);
+        let own = own.and_then(|it| Some(&self.committed.get(it)?.1));
+        let lost = self
+            .committed
+            .holes()
+            .filter(|_| masking.purpose == Purpose::Record);
+        (lost.map(|(_, since)| since).chain(own)).any(|since| binds(*since, now))
+    }
+
+    pub(crate) fn committed(&self, now: Timestamp) -> impl Iterator<Item = &Said<Digest>> {
+        (self.committed.all()).filter_map(move |(_, id, since)| binds(*since, now).then_some(id))
+    }
+
+    /// Whether a replay may lack what the redemption of the token with this `hash` was judged by.
+    pub(crate) fn has_erased(&self, hash: Digest) -> bool {
+        self.committed.has_erased()
+            || self
+                .issued
+                .get(&hash)
+                .is_some_and(|it| it.terms.clear.is_none())
+    }
+
+    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
+        self.issued.values_mut().for_each(|it| visit(&mut it.terms));
+        self.committed.cells(visit, |_, _| {});
     }
 
     /// Only issuing is refused, so a token that was issued can always be redeemed.
@@ -75,9 +110,14 @@ impl Tokens {
     }
 
     /// Returns the sequence of the allow that issued the token.
-    pub(crate) fn redeem(&mut self, redemption: &Redemption, now: Timestamp) -> Option<u64> {
-        let action_id = Digest::of(&redemption.action_id);
-        self.committed.insert(action_id, now);
+    pub(crate) fn redeem(
+        &mut self,
+        redemption: &Redemption,
+        action_id: Said<Digest>,
+        now: Timestamp,
+    ) -> Option<u64> {
+        self.committed
+            .insert(action_id.from.sequence, action_id, now);
         let token = self.issued.get_mut(&redemption.hash)?;
         token.is_used = true;
         Some(token.allow.permit)
@@ -85,7 +125,10 @@ impl Tokens {
 
     pub(crate) fn sweep(&mut self, now: Timestamp) {
         self.issued.retain(|_, token| token.is_known(now));
-        self.committed
-            .retain(|_, since| now.saturating_since(*since) <= COMMITTED_FOR);
+        self.committed.retain(|_, since| binds(*since, now));
     }
+}
+
+fn binds(committed: Timestamp, now: Timestamp) -> bool {
+    now.saturating_since(committed) <= COMMITTED_FOR
 }

@@ -16,8 +16,9 @@ pub struct Raw<'a>(&'a str);
 impl<'a> Raw<'a> {
     pub(crate) const NULL: Raw<'static> = Raw("null");
 
-    /// `spelt` must have come from the speller.
-    pub(crate) fn new(spelt: &'a str) -> Self {
+    /// `spelt` must be JSON with no spacing. Anything else reads wrongly.
+    #[doc(hidden)]
+    pub fn new(spelt: &'a str) -> Self {
         Self(spelt)
     }
 

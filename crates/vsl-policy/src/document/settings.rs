@@ -61,7 +61,7 @@ impl<'a> Settings<'a> {
 
     fn specification(item: Item<'a>) -> Result<Self, Fault> {
         let table = item.table()?.only(&[
-            "name", "version", "allow", "unlisted", "ledger", "mode", "private",
+            "name", "version", "allow", "unlisted", "ledger", "mode", "private", "keep",
         ])?;
         let name = table.require("name")?.text()?;
         let version = table.read("version", Item::text)?.unwrap_or("1");
@@ -76,6 +76,9 @@ impl<'a> Settings<'a> {
         }
         for field in table.list("private", Item::field)? {
             builder = builder.private(field);
+        }
+        if let Some(keep) = table.read("keep", Item::duration)? {
+            builder = builder.keep(keep);
         }
         let builder = validated(builder, &table)?;
         table.read("ledger", ledger::check_for_record)?;

@@ -20,7 +20,17 @@ use crate::list::List;
 use crate::moment::{Moment, Stamp};
 use crate::text::{Count, Text};
 
-const OTHER_ACTS: [&str; 4] = ["forget", "clock", "grant", "revocation"];
+const OTHER_ACTS: [&str; 9] = [
+    "forget",
+    "clock",
+    "grant",
+    "revocation",
+    "erasure",
+    "archive",
+    "legal_hold",
+    "hold_lifted",
+    "time_confirmed",
+];
 
 pub(crate) type Names = List<Text, 5>;
 

@@ -51,6 +51,10 @@ orders! {
     correct_clock "/v1/correct-clock" CorrectClockOrder "Bring the ledger's time back";
     grant "/v1/grant" GrantOrder "Let an agent use some tools for a time";
     revoke "/v1/revoke" RevokeOrder "End a grant, or all of an agent's";
+    erase "/v1/erase" EraseOrder "Destroy the values of some records";
+    legal_hold "/v1/legal-hold" LegalHoldOrder "Suspend erasure and expiry";
+    lift_hold "/v1/lift-hold" LiftHoldOrder "Lift the legal hold";
+    confirm_time "/v1/confirm-time" ConfirmTimeOrder "Let values expire again after the time has jumped";
 }
 
 /// The one order that a server still takes when it is out of connections.
@@ -83,6 +87,13 @@ fn read_order(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, 
         return Err(HttpError::malformed(format_args!(
             "`order` must be {order} on this route"
         )));
+    }
+    if fields.get("dry_run") == Some(&true.into()) && fields.get("by").is_none_or(|it| it == "") {
+        // A dry run is nobody's act.
+        fields.insert(
+            "by".to_owned(),
+            caller.holder().map_or("", |it| &it.name).into(),
+        );
     }
     if let Some(name) = caller.holder().map(|holder| holder.name.as_str())
         && *fields.entry("by").or_insert(name.into()) != name

@@ -83,6 +83,7 @@ fn assemble(args: &Args, target: &Target) -> Result<ServerBuilder, Failure> {
     let upstreams = args.models.upstreams()?;
     args.access.check(args.listen)?;
     let (governor, _) = target.governor(Durability::Flushed)?;
+    governor.watch();
     let decider = args.notify.around(Arc::new(governor.clone()), target)?;
 
     let mut server = Server::builder(governor.clone(), target.store().without_bar());

@@ -80,6 +80,7 @@ fn chain_alone(store: &ProgressStore, out: &mut Output) -> Result<Exit, Failure>
             out.say("Completeness is unproven: only a checkpoint kept elsewhere shows a ledger that was cut short or written anew.");
         }
     });
+    store.locate(&chain);
     Ok(chain.is_intact().into())
 }
 
@@ -99,6 +100,9 @@ pub(super) fn show(chain: &Verification, out: &mut Output) {
 
 /// Says what is unusual about a chain, though no break.
 pub(super) fn remark_on(chain: &Verification, out: &mut Output) {
+    if let archived @ 1.. = chain.archived() {
+        out.say(format_args!("A seal stands for the first {archived}, which are archived and were not read; --archive reads them too."));
+    }
     if let Some(torn) = chain.torn() {
         let what = format!("Line {} is an interrupted write", torn.line());
         out.line(&Line::styled(style::WARN, what).then(

@@ -36,6 +36,26 @@ pub struct Done {
     /// How many unused approvals it voids.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) voided_approvals: usize,
+    /// How many records an erasure takes the values of. Those of one decision count once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) erased: Option<u64>,
+    /// What an erasure has to keep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kept: Option<Vec<Kept>>,
+    /// How many of the ledger's entries are in archives after an archiving.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) archived: Option<u64>,
+}
+
+/// Something that an erasure has to keep.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Kept {
+    /// Of how many records.
+    pub records: u64,
+    /// What stays, why, and until when.
+    pub reason: String,
 }
 
 impl Done {
@@ -86,6 +106,22 @@ impl Done {
         self.voided_approvals
     }
 
+    /// How many records an erasure takes the values of, once it has its quorum. Those of one decision
+    /// count once.
+    pub fn erased(&self) -> u64 {
+        self.erased.unwrap_or(0)
+    }
+
+    /// What an erasure has to keep.
+    pub fn kept(&self) -> &[Kept] {
+        self.kept.as_deref().unwrap_or_default()
+    }
+
+    /// How many of the ledger's entries are in archives, once an archiving has its quorum.
+    pub fn archived(&self) -> Option<u64> {
+        self.archived
+    }
+
     /// An order that one person has carried out.
     pub(crate) fn alone() -> Self {
         Self {
@@ -103,6 +139,9 @@ impl Done {
             nearest: None,
             voided_requests: 0,
             voided_approvals: 0,
+            erased: None,
+            kept: None,
+            archived: None,
         }
     }
 

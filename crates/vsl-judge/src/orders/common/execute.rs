@@ -112,8 +112,7 @@ impl Prepared {
                 };
                 (self.activates, self.done.grants) = (None, Vec::new());
                 let draft = Draft::monitor(GOVERNOR_IDENTITY, false);
-                let record = actor.sign(ballot, now, situation)?;
-                return Ok(NewEntry::new(draft, now, record));
+                return actor.sign(draft, ballot, now, situation);
             }
         }
         if Act::of(&alone).is_some_and(|act| act.entry_type == EntryType::HumanAuthorisedTransition)
@@ -122,8 +121,7 @@ impl Prepared {
         }
         let time = self.time.unwrap_or(now);
         let record = |signed| Record::Order(make(voters.clone(), signed));
-        let record = actor.sign(record, time, situation)?;
-        Ok(NewEntry::new(draft, time, record))
+        actor.sign(draft, record, time, situation)
     }
 }
 

@@ -1,6 +1,8 @@
 //! What an order must say and do.
 
-use vsl_ledger::{Entry, EntryType};
+use vsl_ledger::json::spelling;
+use vsl_ledger::values::{Commitments, Parts, Values};
+use vsl_ledger::{Digest, Entry, EntryType};
 use vsl_limits::Timestamp;
 
 use super::execute::{Executed, Prepared};
@@ -113,7 +115,9 @@ impl<'a> Act<'a> {
             | Record::Handover(_)
             | Record::Delegation(_)
             | Record::Follower(_)
-            | Record::Repair => None,
+            | Record::Repair(_)
+            | Record::Expiry(_)
+            | Record::Destroyed(_) => None,
         }
     }
 }
@@ -129,7 +133,9 @@ pub(crate) fn motion_of(record: &Record) -> Option<Motion> {
         | Record::Handover(_)
         | Record::Delegation(_)
         | Record::Follower(_)
-        | Record::Repair => None,
+        | Record::Repair(_)
+        | Record::Expiry(_)
+        | Record::Destroyed(_) => None,
     }
 }
 
@@ -139,4 +145,19 @@ pub(crate) struct Stated<'a> {
     pub(crate) record: Option<&'a OrderRecord>,
     pub(crate) motion: Option<Motion>,
     pub(crate) signer: &'a Voter,
+    pub(super) commitments: Commitments,
+    /// The one that the signer chose.
+    pub(super) salt: Digest,
+}
+
+impl Stated<'_> {
+    /// Whether the values that it commits to are exactly `said`.
+    pub(crate) fn says(&self, said: Option<serde_json::Value>) -> bool {
+        let said = said.map(|it| spelling(&it).unwrap_or_default());
+        let json = Parts {
+            keyed: None,
+            said: said.as_deref(),
+        };
+        Values::salted(json, self.salt).commitments() == self.commitments
+    }
 }

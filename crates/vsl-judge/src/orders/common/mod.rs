@@ -16,4 +16,4 @@ pub(crate) use self::losses::check_reset;
 pub use self::note::*;
 pub use self::person::*;
 pub(crate) use self::unseen::{Named, Unseen};
-pub(crate) use self::vote::Poll;
+pub(crate) use self::vote::{Poll, count_votes};

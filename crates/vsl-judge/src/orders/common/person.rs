@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use vsl_ledger::Signer;
+use vsl_ledger::{Digest, Draft, Signer};
 use vsl_limits::Timestamp;
 
 use super::kind::{Act, Stated, motion_of};
@@ -12,7 +12,8 @@ use crate::model::{Error, MAX_CLOCK_LAG, check_own_name, check_recorded_name, is
 use crate::orders::Order;
 use crate::process::Situation;
 use crate::record::{
-    Motion, PREPARED_LIFETIME, PreparedStatement, Record, Signed, Via, Voter, statement,
+    Motion, NewEntry, PREPARED_LIFETIME, PreparedStatement, Record, Signed, Via, Voter, fresh_salt,
+    statement,
 };
 use crate::rules::listed;
 use crate::state::State;
@@ -35,8 +36,8 @@ pub struct Person {
 enum SigningKey {
     Absent,
     Here(Arc<dyn Signer>),
-    /// With the person, who may already have signed.
-    Elsewhere(Option<Endorsement>),
+    /// With the person, who may already have signed, and may have chosen the salt of their values.
+    Elsewhere(Option<Endorsement>, Option<Digest>),
 }
 
 impl Person {
@@ -101,7 +102,12 @@ pub struct Endorsement {
 
 /// A person whose order has come to a server, while their key stays with them. Unless they are
 /// `authenticated`, anyone may have sent the name.
-pub fn remote_person(name: String, signed: Option<Endorsement>, authenticated: bool) -> Person {
+pub fn remote_person(
+    name: String,
+    signed: Option<Endorsement>,
+    salt: Option<Digest>,
+    authenticated: bool,
+) -> Person {
     let via = Some(if authenticated {
         Via::Token
     } else {
@@ -109,7 +115,7 @@ pub fn remote_person(name: String, signed: Option<Endorsement>, authenticated: b
     });
     Person {
         name,
-        key: SigningKey::Elsewhere(signed),
+        key: SigningKey::Elsewhere(signed, salt),
         via,
     }
 }
@@ -120,6 +126,7 @@ pub fn endorse(
     order: &Order,
     by: &Person,
     statement: String,
+    salt: Digest,
     clock: Timestamp,
 ) -> Result<Endorsement, Error> {
     let SigningKey::Here(key) = &by.key else {
@@ -128,7 +135,11 @@ pub fn endorse(
     let other = || {
         Error::Refused("the server asks for a signature over some other act; none was given".into())
     };
-    let PreparedStatement { at, record } = PreparedStatement::read(&statement).ok_or_else(other)?;
+    let PreparedStatement {
+        at,
+        record,
+        commitments,
+    } = PreparedStatement::read(&statement).ok_or_else(other)?;
     let signer = Act::of(&record).and_then(|act| act.voters.last());
     let signer = signer
         .filter(|voter| is_same_person(&voter.name, &by.name))
@@ -141,6 +152,8 @@ pub fn endorse(
         },
         motion: motion_of(&record),
         signer,
+        commitments,
+        salt,
     };
     if !order.is_stated(&stated) {
         return Err(other());
@@ -213,19 +226,20 @@ impl Actor {
         signed_for.filter(|it| is_fresh(*it, own)).unwrap_or(own)
     }
 
-    /// The record that `make` gives for an entry at `time`, signed if it must be.
+    /// The entry at `time` with the record that `make` gives, signed if it must be.
     pub(crate) fn sign(
         &self,
+        draft: Draft,
         make: impl Fn(Option<Signed>) -> Record,
         time: Timestamp,
         situation: &Situation<'_>,
-    ) -> Result<Record, Error> {
+    ) -> Result<NewEntry, Error> {
         let unsigned = make(None);
         let Some((public, private)) = &self.keys else {
-            return Ok(unsigned);
+            return Ok(NewEntry::new(draft, time, unsigned));
         };
         let verifier = (situation.plugins.verifier.as_ref()).ok_or(Error::NoVerifier)?;
-        let at = matches!(private, SigningKey::Elsewhere(_)).then(|| {
+        let at = matches!(private, SigningKey::Elsewhere(..)).then(|| {
             let signed_at = self.prepared().map(|prepared| prepared.at);
             signed_at.filter(|at| is_fresh(*at, time)).unwrap_or(time)
         });
@@ -237,12 +251,17 @@ impl Actor {
             at,
             signature: String::new(),
         };
-        let body = vsl_ledger::json::spelling(&unsigned)?;
+        // A server keeps nothing between a statement and its signature, so it cannot choose the salt.
+        let salt = match private {
+            SigningKey::Elsewhere(_, salt) => *salt,
+            SigningKey::Here(_) | SigningKey::Absent => Some(fresh_salt(situation.fresh_id)),
+        };
+        let body = unsigned.split(salt)?.body;
         let statement = statement(&signed, time, unsigned.kind(), &body);
         signed.signature = match private {
             SigningKey::Here(key) => sign_with(&**key, &statement)?,
-            SigningKey::Elsewhere(Some(it)) if it.statement == statement => it.signature.clone(),
-            SigningKey::Elsewhere(_) | SigningKey::Absent => {
+            SigningKey::Elsewhere(Some(it), _) if it.statement == statement => it.signature.clone(),
+            SigningKey::Elsewhere(..) | SigningKey::Absent => {
                 return Err(Error::SignatureNeeded(statement));
             }
         };
@@ -252,12 +271,13 @@ impl Actor {
                 self.voter.name
             )));
         }
-        Ok(make(Some(signed)))
+        NewEntry::new(draft, time, make(Some(signed))).under(salt)
     }
 
-    fn prepared(&self) -> Option<PreparedStatement> {
+    /// What the actor has signed, if that was elsewhere.
+    pub(crate) fn prepared(&self) -> Option<PreparedStatement> {
         match &self.keys {
-            Some((_, SigningKey::Elsewhere(Some(signed)))) => {
+            Some((_, SigningKey::Elsewhere(Some(signed), _))) => {
                 PreparedStatement::read(&signed.statement)
             }
             _ => None,

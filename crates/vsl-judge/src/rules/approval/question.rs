@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 
-use crate::model::Field;
+use crate::model::{Field, Key};
+use crate::said::Blind;
 
 /// What an approval would cover.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +17,24 @@ pub(crate) struct Question {
     pub(crate) expires_micros: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) matter: Option<Matter>,
+}
+
+impl Blind for Question {
+    fn blind(&self, key: &Key) -> Option<Self> {
+        let cover = |it: &Cover| Cover {
+            digest: key.mac(it.digest),
+            ..it.clone()
+        };
+        let matter = |it: Matter| Matter {
+            id: key.mac(it.id),
+            question: None,
+        };
+        Some(Self {
+            covers: self.covers.iter().map(cover).collect(),
+            matter: self.matter.map(matter),
+            ..self.clone()
+        })
+    }
 }
 
 /// What an extension says that an action is about, however it is spelt.

@@ -9,6 +9,7 @@ use vsl_limits::Timestamp;
 
 use super::question::{Cover, Question};
 use crate::model::{Subject, owner_of};
+use crate::said::{Said, VisitCell};
 
 /// How many requests may be open. An action that needs another is denied.
 const MAX_OPEN: usize = 50_000;
@@ -52,7 +53,10 @@ pub(crate) struct OpenRequest {
     pub(crate) subject: Subject,
     pub(crate) run: String,
     pub(crate) tool: String,
-    pub(crate) question: Question,
+    /// The rules that ask.
+    pub(crate) rules: Vec<String>,
+    pub(crate) expires_micros: u64,
+    pub(crate) question: Said<Question>,
     /// About how much memory its arguments and context take.
     pub(crate) weight: usize,
     /// The check value of the secret that keyed its digests.
@@ -74,17 +78,27 @@ pub(crate) enum RequestState {
 
 impl OpenRequest {
     pub(crate) fn matter(&self) -> Option<Digest> {
-        self.question.matter.map(|matter| matter.id)
+        Some(self.question.clear.as_ref()?.matter?.id)
+    }
+
+    /// Its questions; none if its values are gone.
+    pub(crate) fn covers(&self) -> &[Cover] {
+        self.question.clear.as_ref().map_or(&[], |it| &it.covers)
+    }
+
+    /// Whether its action has masks.
+    pub(crate) fn has_masks(&self) -> bool {
+        (self.question.clear.as_ref()).is_some_and(|it| !it.exact.is_empty())
     }
 
     /// Whether it put every one of these questions.
     pub(crate) fn lists(&self, asked: &[Cover]) -> bool {
-        asked.iter().all(|it| self.question.covers.contains(it))
+        asked.iter().all(|it| self.covers().contains(it))
     }
 
     pub(crate) fn expires(&self) -> Timestamp {
         self.since
-            .saturating_add(Duration::from_micros(self.question.expires_micros))
+            .saturating_add(Duration::from_micros(self.expires_micros))
     }
 }
 
@@ -146,7 +160,7 @@ impl Approvals {
             }
             self.by_matter.insert(matter, request.id.clone());
         }
-        for cover in &request.question.covers {
+        for cover in request.covers() {
             self.by_digest
                 .entry(cover.digest)
                 .or_default()
@@ -161,7 +175,7 @@ impl Approvals {
 
     pub(crate) fn remove(&mut self, id: &str) -> Option<OpenRequest> {
         let request = self.open.remove(id)?;
-        for Cover { digest, .. } in &request.question.covers {
+        for Cover { digest, .. } in request.covers() {
             if self
                 .by_digest
                 .get_mut(digest)
@@ -181,6 +195,14 @@ impl Approvals {
             }
         }
         Some(request)
+    }
+
+    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
+        let mut requests = Vec::from(std::mem::take(self));
+        for request in &mut requests {
+            visit(&mut request.question);
+        }
+        *self = requests.into();
     }
 
     pub(crate) fn sweep(&mut self, now: Timestamp) {

@@ -7,16 +7,17 @@ use super::Breaker;
 use crate::expression::Expression;
 use crate::model::{Field, is_default};
 use crate::rules::{
-    Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline, OutcomeRecord,
-    OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession, doubt_of_keys, hidden,
-    key_basis, masked_doubt_of_keys, may_hold, renew,
+    Blinding, ByKey, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
+    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run, Runs,
+    Settling, Succession, Written, doubt_of_keys, key_basis, masked_doubt_of_keys, may_hold, renew,
 };
+use crate::said::{Need, VisitCell, VisitNeed};
 
 /// On record with an allow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BreakerUse {
-    pub(crate) key: String,
+    pub(crate) key: RuleKey,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) probe: bool,
     pub(crate) rule: String,
@@ -26,7 +27,7 @@ pub(crate) struct BreakerUse {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BreakerReport {
-    pub(crate) key: String,
+    pub(crate) key: RuleKey,
     pub(crate) report: Report,
     pub(crate) rule: String,
 }
@@ -65,7 +66,9 @@ impl RuleMemory for Circuits {
             FoldEvent::Allow { effects, .. } => {
                 for used in effects.breakers.iter().filter(|used| used.probe) {
                     if let Some(circuits) = breakers.get_mut(&used.rule) {
-                        circuits.change(&used.key, |_, it| it.start_probe(sequence, now));
+                        circuits.change(&used.key, held.origin, |_, it| {
+                            it.start_probe(sequence, now);
+                        });
                     }
                 }
             }
@@ -74,22 +77,18 @@ impl RuleMemory for Circuits {
                     if let Some(circuits) = breakers.get_mut(rule)
                         && circuits.has_counted(outcome.decision)
                     {
-                        circuits.change(key, |config, circuit| {
+                        circuits.change(key, held.origin, |config, circuit| {
                             circuit.record(*config, now, outcome.decision, *report);
                         });
-                        if circuits
-                            .keys
-                            .get(key)
-                            .is_some_and(vsl_limits::Breaker::is_clear)
-                        {
-                            circuits.keys.remove(key);
+                        if circuits.get_mut(key).is_some_and(|it| it.is_clear()) {
+                            circuits.remove(key);
                         }
                     }
                 }
             }
             FoldEvent::Activation { next, carried, .. } => {
                 renew(breakers, next, carried, sequence, |memory| match memory {
-                    MemoryOutline::Breaker { config, .. } => Some(*config),
+                    MemoryOutline::Breaker { config, basis } => Some((*config, basis)),
                     MemoryOutline::Limit { .. } | MemoryOutline::Loop { .. } => None,
                 });
             }
@@ -97,26 +96,66 @@ impl RuleMemory for Circuits {
                 if let Forgotten::Breaker { rule, key } = what
                     && let Some(circuits) = breakers.get_mut(rule)
                 {
-                    (circuits.keys).retain(|own, _| key.as_ref().is_some_and(|key| key != own));
+                    match key {
+                        Some(key) => circuits.remove(key),
+                        None => circuits.retain(|_, _| false),
+                    }
                 }
             }
             FoldEvent::Sweep => {}
         }
     }
 
+    fn blind(&self, written: &mut Written<'_>, blinding: &Blinding<'_>) {
+        let Blinding {
+            held,
+            key: store,
+            sequence,
+        } = blinding;
+        let blind = |rule: &str, key: &mut RuleKey, decision| {
+            if let Some(circuits) = held.counters.breakers.get(rule) {
+                circuits.blind(key, store, *sequence, decision);
+            }
+        };
+        match written {
+            Written::Allow { effects, .. } => {
+                (effects.breakers.iter_mut())
+                    .for_each(|it| blind(&it.rule, &mut it.key, *sequence));
+            }
+            Written::Outcome(outcome) => (outcome.breakers.iter_mut())
+                .for_each(|it| blind(&it.rule, &mut it.key, outcome.decision)),
+        }
+    }
+
+    fn cells(&self, counters: &mut Counters, _: &mut Runs, visit: VisitCell<'_>) {
+        counters
+            .breakers
+            .values_mut()
+            .for_each(|it| it.cells(visit));
+    }
+
+    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
+        for (rule, circuits) in &held.counters.breakers {
+            (circuits.traces(|_| true)).for_each(|it| visit(Need::Circuit(rule), it));
+        }
+    }
+
+    fn has_erased(&self, name: &str, counters: &Counters, _: Option<&Run>) -> bool {
+        counters.breakers.get(name).is_some_and(ByKey::has_erased)
+    }
+
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
         let mut breakers = held.counters.breakers.iter();
-        let (rule, _) = breakers.find(|(_, it)| hidden(&it.keys).next().is_some())?;
+        let (rule, _) = breakers.find(|(_, it)| it.hidden().next().is_some())?;
         Some(format!(
             "the breaker `{rule}` cannot find its failures; to do without them, run `vsl clear {rule}`"
         ))
     }
 
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
-        let is_dropped = |key| !next.is_carried || may_hold(key, &next.clusters_left);
+        let is_dropped = |key: &str| !next.is_carried || may_hold(key, &next.clusters_left);
         let circuits = held.counters.breakers.get(name);
-        circuits
-            .is_some_and(|it| (it.keys.iter()).any(|(key, it)| !it.is_clear() && is_dropped(key)))
+        circuits.is_some_and(|it| it.all().any(|(key, it)| !it.is_clear() && is_dropped(&key)))
     }
 
     fn restricts_run(&self, _: &str, _: &RuleOutline, _: &Run) -> bool {
@@ -133,11 +172,19 @@ impl RuleMemory for Circuits {
         only: Option<&str>,
         held: &Held<'_>,
     ) -> Option<(Forgotten, bool)> {
-        let is_meant = |key: &String| only.is_none_or(|only| only == key);
         let circuits = held.counters.breakers.get(name);
-        let is_held = circuits.is_some_and(|it| it.keys.keys().any(is_meant));
-        let (rule, key) = (name.to_owned(), only.map(str::to_owned));
-        Some((Forgotten::Breaker { rule, key }, is_held))
+        let key = only.and_then(|only| circuits?.named(only));
+        let is_held = only.map_or_else(
+            || circuits.is_some_and(|it| it.len() > 0),
+            |_| key.is_some(),
+        );
+        Some((
+            Forgotten::Breaker {
+                rule: name.to_owned(),
+                key,
+            },
+            is_held,
+        ))
     }
 
     fn outcome_use(&self, rule: &Rule) -> OutcomeUse {

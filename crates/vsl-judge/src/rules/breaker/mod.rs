@@ -94,14 +94,14 @@ impl RuleKind for Breaker {
     ) -> Judged<'_> {
         let (bindings, name) = (&input.bindings, &rule.name);
         let circuits = (input.counters.breakers.get(name)).ok_or("the breaker has no circuits")?;
-        let key = bindings.key(&self.by, input.private, input.secret, &circuits.keys)?;
-        if !circuits.has_room_for(&key) {
+        let key = bindings.key(&self.by, input.private, input.secret, circuits)?;
+        let circuit = circuits.get(&key, bindings.masking, |_| true)?;
+        if circuit.is_none() && circuits.is_full() {
             return Ok(Some(Stop::full(&format!("circuits for `{name}`"))));
         }
-        let circuit = circuits.keys.get(&key);
         let admission = circuit.map_or(Admission::Closed, |it| it.admit(self.config, bindings.now));
         proposed.effects.breakers.push(BreakerUse {
-            key,
+            key: key.into(),
             probe: admission == Admission::Probe,
             rule: name.clone(),
         });
@@ -128,7 +128,9 @@ impl RuleKind for Breaker {
             return Ok(again.stop);
         };
         let circuits = input.counters.breakers.get(&used.rule);
-        if let Some(circuit) = circuits.and_then(|circuits| circuits.keys.get(&used.key)) {
+        if let Some(circuit) =
+            circuits.and_then(|it| it.at(it.slot(used.key.text(), input.bindings.masking.key)?))
+        {
             // The earlier allow may itself be the probe that keeps other calls out.
             let (mut vacated, now) = (circuit.to_owned(), input.bindings.now);
             vacated.record(self.config, now, again.earlier.permit, Report::Ignored);

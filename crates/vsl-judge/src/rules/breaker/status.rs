@@ -22,12 +22,14 @@ pub struct Circuit {
 /// Each circuit that has counted a failure.
 pub(crate) fn circuit_rows(held: &Held<'_>) -> Vec<Circuit> {
     let circuits = held.counters.breakers.iter().flat_map(|(rule, circuits)| {
-        circuits.keys.iter().map(|(key, breaker)| Circuit {
+        circuits.all().map(|(key, breaker)| Circuit {
             rule: rule.clone(),
-            key: key.clone(),
+            key,
             failures: breaker.failures(),
             open: breaker.is_open(),
         })
     });
-    circuits.collect()
+    let mut rows: Vec<_> = circuits.collect();
+    rows.sort_by(|a, b| (&a.rule, &a.key).cmp(&(&b.rule, &b.key)));
+    rows
 }

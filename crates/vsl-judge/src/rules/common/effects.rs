@@ -5,12 +5,13 @@ use vsl_limits::Amount;
 
 use super::keys::HIDDEN_KEY;
 use super::outline::RuleOutlines;
-use crate::model::{Advice, is_default};
+use crate::model::{Advice, Key, is_default};
 use crate::rules::approval::Matter;
 use crate::rules::breaker::BreakerUse;
 use crate::rules::fact::FactChange;
 use crate::rules::grant::HeldGrant;
 use crate::rules::limit::Charge;
+use crate::said::Blind;
 use crate::stored::fingerprint::CallDigests;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,7 +115,7 @@ impl Effects {
         let hidden = self
             .breakers
             .iter()
-            .filter(|it| it.key.starts_with(HIDDEN_KEY));
+            .filter(|it| it.key.text().starts_with(HIDDEN_KEY));
         facts.chain(hidden.map(|it| &it.rule)).collect()
     }
 
@@ -122,7 +123,9 @@ impl Effects {
     pub(crate) fn key_of(&self, rule: &str) -> Option<&String> {
         let charged = self.charges.iter().map(|it| (&it.rule, &it.key));
         let mut keys = charged.chain(self.breakers.iter().map(|it| (&it.rule, &it.key)));
-        keys.find_map(|(own, key)| (own == rule).then_some(key))
+        keys.find_map(|(own, key)| (own == rule).then_some(key))?
+            .text
+            .as_ref()
     }
 }
 
@@ -151,4 +154,13 @@ pub(crate) struct RowChange {
     pub(crate) seconds: Option<u64>,
     /// `None` removes the row.
     pub(crate) value: Option<String>,
+}
+
+impl Blind for Vec<RowChange> {
+    const IS_KEYED: bool = false;
+    const IS_TEXT: bool = true;
+
+    fn blind(&self, _: &Key) -> Option<Self> {
+        Some(self.clone())
+    }
 }

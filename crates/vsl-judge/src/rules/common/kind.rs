@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
+use vsl_limits::Amount;
 
 use super::bindings::Bindings;
 use super::effects::{Effects, ProposedEffects};
@@ -13,7 +14,6 @@ use super::stop::Stop;
 use crate::expression::Expression;
 use crate::model::{Field, Key};
 use crate::rules::grant::Grants;
-use crate::rules::limit::Charge;
 
 /// The settings of one kind of rule. No method has a default, so none can be forgotten.
 pub(crate) trait RuleKind {
@@ -181,5 +181,6 @@ pub(crate) struct Allowed {
     pub(crate) awaited_by: Vec<String>,
     /// The rules for which people approved it.
     pub(crate) approved: Vec<String>,
-    pub(crate) charges: Vec<Charge>,
+    /// For each limit, the slot of the total and the amount.
+    pub(crate) charges: Vec<(String, String, Amount)>,
 }

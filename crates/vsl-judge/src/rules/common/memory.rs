@@ -7,15 +7,17 @@ use vsl_ledger::Entry;
 use vsl_limits::{BreakerConfig, Timestamp, Window};
 
 use super::bindings::Bindings;
+use super::by_key::ByKey;
 use super::effects::Effects;
-use super::keys::ByKey;
 use super::outcome::{OutcomeRecord, OutcomeUse, Settling};
 use super::outline::{RuleOutline, RuleOutlines};
 use super::rule::Rule;
+use super::rule_key::RuleKey;
 use super::runs::{Run, Runs};
 use super::stop::RuleResult;
-use crate::model::Field;
+use crate::model::{Field, Key};
 use crate::rules::limit::Spent;
+use crate::said::{Origin, VisitCell, VisitNeed};
 use crate::stored::StoredAction;
 
 /// The memory of one kind of rule, for all the rules of that kind. No method has a default.
@@ -32,6 +34,18 @@ pub(crate) trait RuleMemory {
 
     /// Changes the memory as a record says. It evaluates nothing.
     fn fold(&self, event: FoldEvent<'_>, held: &mut HeldMut<'_>);
+
+    /// Adds to a record that is about to be written the twins and aliases of this kind's values.
+    fn blind(&self, written: &mut Written<'_>, blinding: &Blinding<'_>);
+
+    /// Visits every value in the memory.
+    fn cells(&self, counters: &mut Counters, runs: &mut Runs, visit: VisitCell<'_>);
+
+    /// Visits those that still restrict.
+    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>);
+
+    /// Whether a replay lacks a value that the rule `name` had for `run`.
+    fn has_erased(&self, name: &str, counters: &Counters, run: Option<&Run>) -> bool;
 
     /// A restriction that only the store's key can recognise, and how to give it up.
     fn need_of_key(&self, held: &Held<'_>) -> Option<String>;
@@ -78,10 +92,8 @@ pub(crate) struct Counters {
 impl Counters {
     pub(crate) fn len(&self) -> usize {
         let Self { limits, breakers } = self;
-        let limits = limits.values().map(|it| it.keys.len());
-        limits
-            .chain(breakers.values().map(|it| it.keys.len()))
-            .sum()
+        let limits = limits.values().map(ByKey::len);
+        limits.chain(breakers.values().map(ByKey::len)).sum()
     }
 }
 
@@ -101,7 +113,25 @@ pub(crate) struct HeldMut<'a> {
     /// The active policy's; in an activation, those of the one that ends.
     pub(crate) rules: &'a RuleOutlines,
     pub(crate) entry: &'a Entry,
+    pub(crate) origin: Origin,
     pub(crate) now: Timestamp,
+}
+
+/// A record that is about to be written.
+pub(crate) enum Written<'a> {
+    Allow {
+        run: &'a str,
+        effects: &'a mut Effects,
+    },
+    Outcome(&'a mut OutcomeRecord),
+}
+
+/// What its twins and aliases are made from.
+pub(crate) struct Blinding<'a> {
+    pub(crate) held: Held<'a>,
+    pub(crate) key: &'a Key,
+    /// That of its entry.
+    pub(crate) sequence: u64,
 }
 
 /// What has happened to the memories.
@@ -141,7 +171,7 @@ pub(crate) enum Forgotten {
     /// Under one key, or under all.
     Breaker {
         rule: String,
-        key: Option<String>,
+        key: Option<RuleKey>,
     },
 }
 
@@ -150,9 +180,8 @@ impl Forgotten {
     pub(crate) fn cleared(&self) -> Option<(&str, Option<&str>)> {
         match self {
             Self::Run(_) => None,
-            Self::Loop { rule, run: only } | Self::Breaker { rule, key: only } => {
-                Some((rule, only.as_deref()))
-            }
+            Self::Loop { rule, run } => Some((rule, run.as_deref())),
+            Self::Breaker { rule, key } => Some((rule, key.as_ref().map(RuleKey::text))),
         }
     }
 

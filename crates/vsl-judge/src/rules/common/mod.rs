@@ -2,6 +2,7 @@
 //! kind with a memory adds a field.
 
 mod bindings;
+mod by_key;
 mod effects;
 mod host;
 mod keys;
@@ -11,11 +12,13 @@ mod outcome;
 mod outline;
 mod plan;
 mod rule;
+mod rule_key;
 mod runs;
 mod stop;
 mod stored_form;
 
 pub(crate) use self::bindings::*;
+pub(crate) use self::by_key::*;
 pub(crate) use self::effects::*;
 pub use self::host::*;
 pub(crate) use self::keys::*;
@@ -25,5 +28,6 @@ pub(crate) use self::outcome::*;
 pub(crate) use self::outline::*;
 pub(crate) use self::plan::*;
 pub use self::rule::*;
+pub(crate) use self::rule_key::*;
 pub(crate) use self::runs::*;
 pub(crate) use self::stop::*;

@@ -89,6 +89,10 @@ pub(crate) struct Settling<'a> {
     /// If that call is not the one that was allowed: the rules for its tool.
     pub(crate) instead: Option<&'a Plan>,
     pub(crate) secret: Option<Key>,
+    /// The decision's values are gone.
+    pub(crate) is_gone: bool,
+    /// The twin of the call's fingerprint.
+    pub(crate) call_twin: Option<u64>,
 }
 
 impl Settling<'_> {

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
-use vsl_limits::{LoopDetector, TextLoopDetector, Timestamp};
+use vsl_limits::Timestamp;
 
 use super::effects::Prohibition;
 use crate::model::standing_run;
 use crate::rules::approval::OpenRequest;
 use crate::rules::fact::Remembered;
+use crate::rules::loops::Rounds;
 
 /// How many runs are remembered at once. An action that needs another is denied.
 const MAX_RUNS: usize = cap(100_000);
@@ -42,11 +43,8 @@ pub(crate) struct Run {
     /// Some call's fingerprint rests on the store's key.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_keyed_calls: bool,
-    /// Each step is labelled with its tool.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) loops: BTreeMap<String, LoopDetector<String>>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) texts: BTreeMap<String, TextLoopDetector>,
+    pub(crate) loops: BTreeMap<String, Rounds>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) rejected: Vec<OpenRequest>,
     /// Agents, each with a tool in lower case.
@@ -165,6 +163,10 @@ impl Run {
     /// Whether it holds a rejection, a prohibition or a deadline.
     pub(crate) fn is_bound(&self) -> bool {
         !self.rejected.is_empty() || !self.forbidden.is_empty() || self.started.is_some()
+    }
+
+    pub(crate) fn prohibitions(&self) -> &BTreeSet<(String, String)> {
+        &self.forbidden
     }
 
     pub(crate) fn forbids(&self, agent: &str, tool: &str) -> bool {

@@ -1,13 +1,14 @@
 //! The form in which what a rule has computed goes on record: a fact's values, and a total's key.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
 use super::bindings::Bindings;
-use super::keys::{HIDDEN_KEY, hidden};
+use super::by_key::ByKey;
+use super::keys::HIDDEN_KEY;
 use super::plan::Plan;
 use crate::expression::Expression;
 use crate::mask::{Masked, Masker, Masking, NO_KEY, Origins, Purpose, holds_mask};
@@ -80,12 +81,12 @@ impl<'a> Bindings<'a> {
     }
 
     /// The key under which a total or a breaker is kept, among those that its rule has `held`.
-    pub(crate) fn key<T>(
+    pub(crate) fn key<C, T: Default>(
         &self,
         by: &[Expression],
         private: &[Field],
         secret: Option<Key>,
-        held: &BTreeMap<String, T>,
+        held: &ByKey<C, T>,
     ) -> Result<String, String> {
         let (mut parts, mut must_hide) = (Vec::with_capacity(by.len()), false);
         for by in by {
@@ -107,15 +108,18 @@ impl<'a> Bindings<'a> {
             Err(parts) => Value::Array(parts.into_iter().map(Value::String).collect()).to_string(),
         };
         // One value has one total, in whichever form it was first met.
+        let is_held = |key: &str| held.slot(key, self.masking.key).is_some();
+        let may_be_hidden =
+            || held.hidden().next().is_some() || (held.has_erased() && self.masking.key.is_some());
         if self.masking.purpose == Purpose::Unkeyed
-            || held.contains_key(&clear)
-            || !(must_hide || hidden(held).next().is_some())
+            || is_held(&clear)
+            || !(must_hide || may_be_hidden())
         {
             return Ok(clear);
         }
         let key = self.masking.key.ok_or(NO_KEY)?;
         let digest = format!("{HIDDEN_KEY}{:.32}", key.mac(Digest::of(&clear)));
-        Ok(if must_hide || held.contains_key(&digest) {
+        Ok(if must_hide || is_held(&digest) {
             digest
         } else {
             clear

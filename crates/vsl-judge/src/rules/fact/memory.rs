@@ -5,20 +5,26 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
 
-use super::{Fact, is_fact};
+use super::{Fact, Remembered, is_fact};
 use crate::expression::Expression;
 use crate::mask::{Masked, Masker, Origins, holds_mask, is_unknown};
-use crate::model::{Field, is_default};
+use crate::model::{Field, is_default, version_of};
 use crate::rules::{
-    Bindings, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, OutcomeRecord,
-    OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession, flag,
+    Bindings, Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
+    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Runs, Settling, Succession,
+    Written, flag,
 };
+use crate::said::{Blind as _, Need, VisitCell, VisitNeed};
 
 const NOT_AS_ALLOWED: &str = "another call ran in place of one that would have added to it";
 
 /// On record with an allow or an outcome: what a fact gains, or why it can no longer be known.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "they are the record's members"
+)]
 pub(crate) struct FactChange {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) add: Vec<Value>,
@@ -29,10 +35,31 @@ pub(crate) struct FactChange {
     /// `add` as JSON text too, if a number in it has more digits than a ledger keeps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) exact: Option<String>,
+    /// Its values are gone.
+    #[serde(default, skip_serializing)]
+    pub(crate) is_gone: bool,
+    /// The run had them all, so it changes nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_known: bool,
+    /// It takes the fact past its limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) overflows: bool,
     pub(crate) rule: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) twin: Option<Vec<Value>>,
 }
 
 impl FactChange {
+    /// What it adds; `None` if that is gone.
+    pub(super) fn values(&self) -> Result<Option<Vec<Value>>, String> {
+        match (&self.error, self.exact.as_deref().map(str::parse)) {
+            (Some(why), _) => Err(why.clone()),
+            (None, None) => Ok((!self.is_gone).then(|| self.add.clone())),
+            (None, Some(Ok(Value::Array(values)))) => Ok(Some(values)),
+            (None, Some(_)) => Err("its record cannot be read".to_owned()),
+        }
+    }
+
     pub(crate) fn unknown(rule: &str, why: &str) -> Self {
         Self {
             error: Some(why.to_owned()),
@@ -112,8 +139,49 @@ impl RuleMemory for Facts {
             FoldEvent::Forget(_) | FoldEvent::Sweep => return,
         };
         for change in changes {
-            (held.runs.enter(run, held.now)).remember(change, held.entry, is_allow);
+            (held.runs.enter(run, held.now)).remember(
+                change,
+                held.origin,
+                is_allow,
+                version_of(held.entry),
+            );
         }
+    }
+
+    fn blind(&self, written: &mut Written<'_>, Blinding { held, key, .. }: &Blinding<'_>) {
+        let (run, changes) = match written {
+            Written::Allow { run, effects } => (*run, &mut effects.facts),
+            Written::Outcome(outcome) => (&*outcome.run, &mut outcome.facts),
+        };
+        for change in changes {
+            change.twin = change.values().ok().flatten().and_then(|it| it.blind(key));
+            let fact = held
+                .runs
+                .get(run, held.now)
+                .and_then(|it| it.facts.get(&change.rule)?.as_ref().ok());
+            fact.unwrap_or(&Remembered::default()).foresee(change);
+        }
+    }
+
+    fn cells(&self, _: &mut Counters, runs: &mut Runs, visit: VisitCell<'_>) {
+        let facts = runs
+            .all_mut()
+            .flat_map(|(_, run)| run.facts.values_mut().flatten());
+        facts.for_each(|it| it.cells(visit));
+    }
+
+    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
+        for (run, memory) in held.runs.live(held.now) {
+            for (rule, fact) in &memory.facts {
+                let traces = fact.iter().flat_map(Remembered::traces);
+                traces.for_each(|it| visit(Need::Fact { rule, run }, it));
+            }
+        }
+    }
+
+    /// A rule that reads an erased fact meets a mask or an error, which a replay knows.
+    fn has_erased(&self, _: &str, _: &Counters, _: Option<&Run>) -> bool {
+        false
     }
 
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {

@@ -8,10 +8,12 @@ use super::Limit;
 use crate::expression::Expression;
 use crate::model::Field;
 use crate::rules::{
-    Bindings, ByKey, Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline,
-    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession,
-    doubt_of_keys, flag, hidden, key_basis, masked_doubt_of_keys, may_hold, renew,
+    Bindings, Blinding, ByKey, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held,
+    HeldMut, MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run,
+    Runs, Settling, Succession, Written, doubt_of_keys, flag, key_basis, masked_doubt_of_keys,
+    may_hold, renew,
 };
+use crate::said::{Need, VisitCell, VisitNeed};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +28,7 @@ pub(crate) struct Spent {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Charge {
     pub(crate) amount: Amount,
-    pub(crate) key: String,
+    pub(crate) key: RuleKey,
     pub(crate) max: Amount,
     pub(crate) rule: String,
 }
@@ -36,7 +38,7 @@ pub(crate) struct Charge {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settlement {
     pub(crate) actual: Amount,
-    pub(crate) key: String,
+    pub(crate) key: RuleKey,
     pub(crate) reserved: Amount,
     pub(crate) rule: String,
 }
@@ -68,6 +70,11 @@ impl RuleMemory for Totals {
             if settling.instead.is_some() {
                 actual = actual.max(bindings.amount(&limit.amount).unwrap_or_default());
             }
+            let erased = |it: &Expression| it.reads_any(bindings.omitted).is_some();
+            if settling.is_gone && limit.actual.iter().any(erased) {
+                // It may have cost anything, and erasing must not make that less.
+                actual = actual.max(charge.amount).max(charge.max);
+            }
             // A result that cannot be read might have said that it cost all of the charge.
             let may_fall = !record.unreadable && settling.instead.is_none();
             if actual > charge.amount || (actual < charge.amount && may_fall) {
@@ -82,7 +89,7 @@ impl RuleMemory for Totals {
             FoldEvent::Allow { effects, .. } => {
                 for charge in &effects.charges {
                     if let Some(limit) = limits.get_mut(&charge.rule) {
-                        limit.change(&charge.key, |window, spent| {
+                        limit.change(&charge.key, held.origin, |window, spent| {
                             spent.total.charge(*window, now, charge.amount);
                             spent.max = charge.max;
                         });
@@ -97,31 +104,69 @@ impl RuleMemory for Totals {
                     // A key that is gone has lapsed, and the reservation's period with it.
                     if let Some(limit) = limits.get_mut(&it.rule)
                         && limit.has_counted(outcome.decision)
-                        && let Some(Spent { total, .. }) = limit.keys.get_mut(&it.key)
+                        && let (window, Some(Spent { total, .. })) =
+                            (limit.config, limit.get_mut(&it.key))
                     {
-                        total.settle(limit.config, decided_at, it.reserved, it.actual);
+                        total.settle(window, decided_at, it.reserved, it.actual);
                     }
                 }
             }
             FoldEvent::Activation { next, carried, .. } => {
                 let since = held.entry.sequence();
                 renew(limits, next, carried, since, |memory| match memory {
-                    MemoryOutline::Limit { window, .. } => Some(*window),
+                    MemoryOutline::Limit { window, basis } => Some((*window, basis.get(1..)?)),
                     MemoryOutline::Breaker { .. } | MemoryOutline::Loop { .. } => None,
                 });
             }
             FoldEvent::Forget(_) => {}
             FoldEvent::Sweep => {
-                for ByKey { config, keys, .. } in limits.values_mut() {
-                    keys.retain(|_, spent| !spent.total.has_lapsed(*config, now));
+                for limit in limits.values_mut() {
+                    limit.retain(|window, spent| !spent.total.has_lapsed(*window, now));
                 }
             }
         }
     }
 
+    fn blind(&self, written: &mut Written<'_>, blinding: &Blinding<'_>) {
+        let Blinding {
+            held,
+            key: store,
+            sequence,
+        } = blinding;
+        let blind = |rule: &str, key: &mut RuleKey, decision| {
+            if let Some(limit) = held.counters.limits.get(rule) {
+                limit.blind(key, store, *sequence, decision);
+            }
+        };
+        match written {
+            Written::Allow { effects, .. } => {
+                (effects.charges.iter_mut()).for_each(|it| blind(&it.rule, &mut it.key, *sequence));
+            }
+            Written::Outcome(outcome) => (outcome.settled.iter_mut())
+                .for_each(|it| blind(&it.rule, &mut it.key, outcome.decision)),
+        }
+    }
+
+    fn cells(&self, counters: &mut Counters, _: &mut Runs, visit: VisitCell<'_>) {
+        counters.limits.values_mut().for_each(|it| it.cells(visit));
+    }
+
+    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
+        for (rule, limit) in &held.counters.limits {
+            let traces = limit.traces(|it| !it.total.has_lapsed(limit.config, held.now));
+            traces.for_each(|it| visit(Need::Total(rule), it));
+        }
+    }
+
+    fn has_erased(&self, name: &str, counters: &Counters, _: Option<&Run>) -> bool {
+        counters.limits.get(name).is_some_and(ByKey::has_erased)
+    }
+
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
         let (rule, _) = held.counters.limits.iter().find(|(_, limit)| {
-            hidden(&limit.keys).any(|spent| !spent.total.has_lapsed(limit.config, held.now))
+            limit
+                .hidden()
+                .any(|spent| !spent.total.has_lapsed(limit.config, held.now))
         })?;
         Some(format!(
             "the limit `{rule}` cannot find its totals; to do without them, run `vsl activate --reset {rule}`"
@@ -129,10 +174,10 @@ impl RuleMemory for Totals {
     }
 
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
-        let is_dropped = |key| !next.is_carried || may_hold(key, &next.clusters_left);
+        let is_dropped = |key: &str| !next.is_carried || may_hold(key, &next.clusters_left);
         let has_spent = held.counters.limits.get(name).is_some_and(|limit| {
-            (limit.keys.iter()).any(|(key, spent)| {
-                is_dropped(key) && spent.total.used(limit.config, held.now) > Amount::ZERO
+            limit.all().any(|(key, spent)| {
+                is_dropped(&key) && spent.total.used(limit.config, held.now) > Amount::ZERO
             })
         });
         has_spent || (next.is_awaited && !next.is_carried)

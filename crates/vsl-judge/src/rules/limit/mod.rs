@@ -166,16 +166,19 @@ impl RuleKind for Limit {
             .map_err(|error| format!("`max`: {error}"))?;
 
         let totals = (input.counters.limits.get(name)).ok_or("the limit has no totals")?;
-        let key = bindings.key(&self.by, input.private, input.secret, &totals.keys)?;
-        if !totals.has_room_for(&key) {
+        let key = bindings.key(&self.by, input.private, input.secret, totals)?;
+        let is_live = |it: &Spent| !it.total.has_lapsed(window, bindings.now);
+        let total = totals
+            .get(&key, bindings.masking, is_live)?
+            .map(|spent| &spent.total);
+        if total.is_none() && totals.is_full() {
             return Ok(Some(Stop::full(&format!("totals for `{name}`"))));
         }
-        let total = totals.keys.get(&key).map(|spent| &spent.total);
         let used = total.map_or(Amount::ZERO, |total| total.used(window, bindings.now));
         let after = used.saturating_add(amount);
         proposed.effects.charges.push(Charge {
             amount,
-            key,
+            key: key.into(),
             max,
             rule: name.clone(),
         });
@@ -211,14 +214,21 @@ impl RuleKind for Limit {
         let Some(due) = again.effects.charges.first() else {
             return Ok(again.stop);
         };
-        let covers = |paid: &Charge| {
-            (&paid.rule, &paid.key) == (&due.rule, &due.key) && paid.amount >= due.amount
+        let totals = input.counters.limits.get(&rule.name).ok_or(UNCOUNTED)?;
+        let slot = totals.slot(due.key.text(), input.bindings.masking.key);
+        // An alias goes when its total lapses. The key is still the same, if the action alone gives it.
+        let is_steady =
+            !(self.by.iter()).any(|it| it.reads_variable("facts") || it.reads_variable("now"));
+        let is_same = |paid: &str| {
+            slot.unwrap_or(due.key.text()) == paid || (is_steady && totals.at(paid).is_none())
+        };
+        let covers = |(limit, paid, amount): &(String, String, Amount)| {
+            *limit == due.rule && is_same(paid) && *amount >= due.amount
         };
         if !again.earlier.charges.iter().any(covers) {
             return Err(UNCOUNTED.to_owned());
         }
-        let totals = input.counters.limits.get(&rule.name);
-        let spent = totals.and_then(|totals| totals.keys.get(&due.key));
+        let spent = slot.and_then(|slot| totals.at(slot));
         let used = spent.map_or(Amount::ZERO, |it| {
             it.total.used(self.window, input.bindings.now)
         });

@@ -27,16 +27,17 @@ pub(crate) fn total_rows(held: &Held<'_>) -> Vec<Spending> {
     let mut rows = Vec::new();
     for (rule, limit) in &held.counters.limits {
         let fixed = held.rules.get(rule).and_then(|it| it.max);
-        for (key, spent) in &limit.keys {
+        for (key, spent) in limit.all() {
             let used = spent.total.used(limit.config, held.now);
             rows.extend((used > Amount::ZERO).then(|| Spending {
                 rule: rule.clone(),
-                key: key.clone(),
+                key,
                 used,
                 max: fixed.unwrap_or(spent.max),
                 window: limit.config.to_string(),
             }));
         }
     }
+    rows.sort_by(|a, b| (&a.rule, &a.key).cmp(&(&b.rule, &b.key)));
     rows
 }

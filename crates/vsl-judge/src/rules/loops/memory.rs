@@ -6,28 +6,34 @@ use vsl_ledger::json::Value;
 use vsl_limits::{LoopConfig, Similarity, WordSet};
 
 use super::Loop;
+use super::rounds::{Round, Rounds};
+use crate::expression::Expression;
 use crate::mask::{Masked, holds_mask, untagged};
 use crate::model::{Action, Field};
 use crate::rules::{
-    Compared, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut, MemoryOutline, NO_RESULTS,
-    NO_SECRET, OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, RuleResult, Run, Settling,
-    Succession, not_stored,
+    Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
+    MemoryOutline, NO_RESULTS, NO_SECRET, OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline,
+    RuleResult, Run, Runs, Settling, Succession, Written, not_stored,
 };
+use crate::said::{Blind as _, Need, VisitCell, VisitNeed};
 use crate::stored::{StoredAction, fingerprint};
 
-/// On record with an outcome.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// On record with an outcome. With neither form, the round cannot be known.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LoopStep {
     pub(crate) rule: String,
-    pub(crate) step: Round,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) step: Option<Round>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) twin: Option<Round>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub(crate) enum Round {
-    Call { call: u64, result: u64 },
-    Words(WordSet),
+/// A replay may lack the key that the twin takes.
+impl PartialEq for LoopStep {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.rule, &self.step) == (&other.rule, &other.step)
+    }
 }
 
 pub(super) struct Histories;
@@ -41,14 +47,24 @@ impl RuleMemory for Histories {
 
     fn settle(&self, settling: &Settling<'_>, record: &mut OutcomeRecord) {
         for rule in &settling.effects.awaited_by {
-            let step = settling
-                .rule(rule)
-                .and_then(Loop::of)
-                .and_then(|it| round(it, settling));
-            record.loops.extend(step.map(|step| LoopStep {
+            let Some(repetition) = settling.rule(rule).and_then(Loop::of) else {
+                continue;
+            };
+            let reads_erased =
+                |(text, _): &(Expression, _)| text.reads_any(settling.bindings.omitted).is_some();
+            let (step, twin) = match &repetition.text {
+                None if settling.is_gone => (None, round(repetition, settling, settling.call_twin)),
+                Some(text) if settling.is_gone && reads_erased(text) => (None, None),
+                _ => match round(repetition, settling, settling.effects.call) {
+                    None => continue,
+                    step => (step, None),
+                },
+            };
+            record.loops.push(LoopStep {
                 rule: rule.clone(),
                 step,
-            }));
+                twin,
+            });
         }
     }
 
@@ -65,27 +81,27 @@ impl RuleMemory for Histories {
                 }
             }
             FoldEvent::Outcome { outcome, .. } => {
-                for LoopStep { rule, step } in &outcome.loops {
-                    let Some(config) = held.rules.get(rule).and_then(config_of) else {
+                for LoopStep { rule, step, twin } in &outcome.loops {
+                    let Some((outline, config)) = held
+                        .rules
+                        .get(rule)
+                        .and_then(|it| Some((it, config_of(it)?)))
+                    else {
                         continue;
                     };
-                    let (run, rule) = (held.runs.enter(&outcome.run, held.now), rule.clone());
-                    match step {
-                        Round::Call { call, result } => {
-                            let calls = run.loops.entry(rule).or_default();
-                            calls.record(config, *call, *result, outcome.tool.clone());
-                        }
-                        Round::Words(words) => {
-                            let texts = run.texts.entry(rule).or_default();
-                            texts.record(config, words.clone());
-                        }
-                    }
+                    let most = config.history(similarity_of(outline).is_some());
+                    let rounds = held
+                        .runs
+                        .enter(&outcome.run, held.now)
+                        .loops
+                        .entry(rule.clone());
+                    let round = held.origin.said(step.clone(), twin.clone());
+                    rounds.or_default().push(&outcome.tool, round, most);
                 }
             }
             FoldEvent::Activation { carried, .. } => {
                 for (_, run) in held.runs.all_mut() {
                     run.loops.retain(|rule, _| carried(rule));
-                    run.texts.retain(|rule, _| carried(rule));
                 }
             }
             FoldEvent::Forget(what) => {
@@ -95,12 +111,37 @@ impl RuleMemory for Histories {
                 for (name, run) in held.runs.all_mut() {
                     if only.as_ref().is_none_or(|only| only == name) {
                         run.loops.remove(rule);
-                        run.texts.remove(rule);
                     }
                 }
             }
             FoldEvent::Sweep => {}
         }
+    }
+
+    fn blind(&self, written: &mut Written<'_>, blinding: &Blinding<'_>) {
+        let Written::Outcome(outcome) = written else {
+            return;
+        };
+        for LoopStep { step, twin, .. } in &mut outcome.loops {
+            *twin = twin.take().or_else(|| step.as_ref()?.blind(blinding.key));
+        }
+    }
+
+    fn cells(&self, _: &mut Counters, runs: &mut Runs, visit: VisitCell<'_>) {
+        let loops = runs.all_mut().flat_map(|(_, run)| run.loops.values_mut());
+        loops.for_each(|it| it.cells(visit));
+    }
+
+    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
+        for (run, memory) in held.runs.live(held.now) {
+            for (rule, rounds) in &memory.loops {
+                (rounds.traces()).for_each(|it| visit(Need::Loop { rule, run }, it));
+            }
+        }
+    }
+
+    fn has_erased(&self, name: &str, _: &Counters, run: Option<&Run>) -> bool {
+        (run.and_then(|it| it.loops.get(name))).is_some_and(Rounds::has_erased)
     }
 
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
@@ -109,7 +150,7 @@ impl RuleMemory for Histories {
             .flat_map(|(_, run)| &run.loops)
             .find(|(rule, calls)| {
                 let config = held.rules.get(*rule).and_then(config_of);
-                config.is_some_and(|config| calls.has_cycle(config))
+                config.is_some_and(|config| calls.calls(config, None).has_cycle(config))
             })?;
         Some(format!(
             "the loop `{rule}` may not know its cycle again; to forget that, run `vsl clear {rule}`"
@@ -131,10 +172,12 @@ impl RuleMemory for Histories {
 
     fn restricts_run(&self, name: &str, rule: &RuleOutline, run: &Run) -> bool {
         config_of(rule).is_some_and(|config| match similarity_of(rule) {
-            Some(similarity) => {
-                (run.texts.get(name)).is_some_and(|it| it.check(config, similarity).is_some())
-            }
-            None => run.loops.get(name).is_some_and(|it| it.has_cycle(config)),
+            Some(similarity) => (run.loops.get(name))
+                .is_some_and(|it| it.texts(config).check(config, similarity).is_some()),
+            None => run
+                .loops
+                .get(name)
+                .is_some_and(|it| it.calls(config, None).has_cycle(config)),
         })
     }
 
@@ -148,10 +191,10 @@ impl RuleMemory for Histories {
         only: Option<&str>,
         held: &Held<'_>,
     ) -> Option<(Forgotten, bool)> {
-        let is_held = held.runs.live(held.now).any(|(own, run)| {
-            only.is_none_or(|only| only == own)
-                && (run.loops.contains_key(name) || run.texts.contains_key(name))
-        });
+        let is_held = held
+            .runs
+            .live(held.now)
+            .any(|(own, run)| only.is_none_or(|only| only == own) && run.loops.contains_key(name));
         let (rule, run) = (name.to_owned(), only.map(str::to_owned));
         Some((Forgotten::Loop { rule, run }, is_held))
     }
@@ -166,9 +209,10 @@ impl RuleMemory for Histories {
     }
 
     fn believe(&self, _: &Settling<'_>, reported: &OutcomeRecord, due: &mut OutcomeRecord) {
-        for LoopStep { rule, step } in &mut due.loops {
+        for LoopStep { rule, step, .. } in &mut due.loops {
             let said = reported.loops.iter().find(|said| said.rule == *rule);
-            match (step, said.map(|said| &said.step)) {
+            let Some(step) = step else { continue };
+            match (step, said.and_then(|said| said.step.as_ref())) {
                 (Round::Call { result, .. }, Some(Round::Call { result: said, .. })) => {
                     *result = *said;
                 }
@@ -219,14 +263,14 @@ fn similarity_of(rule: &RuleOutline) -> Option<Similarity> {
     Similarity::new(rest.split(';').next()?.parse().ok()?).ok()
 }
 
-fn round(repetition: &Loop, settling: &Settling<'_>) -> Option<Round> {
+fn round(repetition: &Loop, settling: &Settling<'_>, call: Option<u64>) -> Option<Round> {
     let bindings = &settling.bindings;
     let key = settling.secret.or(bindings.masking.digest_key());
     let hash = |digest| fingerprint::short(fingerprint::keyed(digest, key));
     let Some((text, _)) = &repetition.text else {
         let result = bindings.result.unwrap_or(&Value::Null);
         return Some(Round::Call {
-            call: settling.effects.call?,
+            call: call?,
             result: hash(fingerprint::of_result(settling.ok, result)),
         });
     };

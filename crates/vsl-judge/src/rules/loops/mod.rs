@@ -1,16 +1,19 @@
 //! `[[loop]]`: stops a run that goes round in circles.
 
 mod memory;
+mod rounds;
 
 use vsl_limits::{LoopConfig, Similarity};
 
 pub(crate) use self::memory::LoopStep;
+pub(crate) use self::rounds::{Rounds, call_twin};
 use super::Kind;
 use super::common::{
     Again, Consequence, Declaration, Effects, Judged, OnRecord, Phase, ProposedEffects, Rule,
     RuleInput, RuleKind, RuleMemory, Slot, Stop,
 };
 use crate::expression::Expression;
+use crate::mask::{NOT_KEPT, Purpose};
 use crate::stored::{fingerprint, is_long};
 
 /// Stops a run that goes round in circles.
@@ -73,6 +76,17 @@ impl RuleKind for Loop {
         proposed: &mut ProposedEffects,
     ) -> Judged<'_> {
         proposed.effects.awaited_by.push(rule.name.clone());
+        let rounds = input
+            .bindings
+            .memory
+            .and_then(|it| it.loops.get(&rule.name));
+        if input.bindings.masking.purpose == Purpose::Record
+            && rounds.is_some_and(|it| it.traces().any(|it| it.is_hole))
+        {
+            return Err(format!(
+                "it cannot tell whether the run repeats itself: {NOT_KEPT}"
+            ));
+        }
         let cycle = match self.text {
             Some((_, similarity)) => self.cycle_of_texts(&rule.name, similarity, input),
             None => self.cycle_of_calls(&rule.name, input, &mut proposed.effects),
@@ -92,7 +106,7 @@ impl Loop {
         similarity: Similarity,
         input: &RuleInput<'_>,
     ) -> Option<String> {
-        let texts = input.bindings.memory?.texts.get(rule)?;
+        let texts = input.bindings.memory?.loops.get(rule)?.texts(self.config);
         let (length, repeats) = (texts.check(self.config, similarity)?, self.config.repeats());
         Some(format!(
             "a cycle of {length} near-identical texts has come round {repeats} times"
@@ -112,12 +126,17 @@ impl Loop {
         };
         let call = *(effects.call)
             .get_or_insert_with(|| of(bindings.masked_action(), bindings.masking.digest_key()));
-        let steps = bindings.memory?.loops.get(rule)?;
+        let rounds = bindings.memory?.loops.get(rule)?;
+        let steps = rounds.calls(config, bindings.masking.key);
+        let check = |call| {
+            let twin = || Some(call_twin(call, bindings.masking.key?));
+            steps.check(config, if rounds.has_erased() { twin()? } else { call })
+        };
         // A record of version 1 has a call's fingerprint with no mask and no key.
         let is_respelt = bindings.masking.masked.is_some() || is_long(&bindings.action.args);
-        let cycle = (steps.check(config, call))
-            .or_else(|| steps.check(config, is_respelt.then(|| of(bindings.action, None))?))?;
-        let tools: Vec<&str> = cycle.labels().map(String::as_str).collect();
+        let cycle =
+            check(call).or_else(|| check(is_respelt.then(|| of(bindings.action, None))?))?;
+        let tools: Vec<&str> = cycle.labels().copied().collect();
         let (tools, repeats) = (tools.join(" -> "), config.repeats());
         Some(format!(
             "the cycle {tools} has run {repeats} times with the same results"

@@ -1,5 +1,7 @@
 //! A ledger's entries as the events that a person would tell of.
 
+mod search;
+
 use serde::Serialize;
 use vsl_ledger::json::Value;
 use vsl_ledger::{Digest, Entry, EntryType, Scope};
@@ -9,10 +11,11 @@ use crate::fold::Folded;
 use crate::model::{Error, Objection, TokenCode, Verdict, as_text, from_seconds};
 use crate::orders::{Act, Detail, Note, Signature};
 use crate::record::{
-    Ballot, DecisionRecord, DelegationRecord, FallbackStep, Handover, LookBack, Record,
-    StoredDecision, Via, locate_decision,
+    Ballot, DecisionRecord, DelegationRecord, Expiry, FallbackStep, Handover, LookBack, Record,
+    Repair, StoredDecision, Via, locate_decision,
 };
 use crate::rules::OutcomeRecord;
+use crate::said::GONE;
 
 /// Something that happened, as one entry records it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -102,6 +105,9 @@ pub struct Decided {
     pub args: Value,
     /// The context, likewise.
     pub context: Value,
+    /// Its values were erased, or are missing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
     /// The decision that spawned it.
     pub parent: Option<String>,
     /// How many decisions lie above it.
@@ -156,7 +162,7 @@ impl Event {
                 return Some(Self::decision(StoredDecision::new(entry, decision)));
             }
             Record::Outcome(outcome) => return Some(Self::outcome(entry, outcome)),
-            Record::Follower(_) => return None,
+            Record::Follower(_) | Record::Destroyed(_) => return None,
             Record::Order(order) => order.note(entry),
             Record::Ballot(Ballot { motion, voter, .. }) => {
                 format!("{} voted to {motion}", voter.name).into()
@@ -171,7 +177,7 @@ impl Event {
                 run,
                 format!("{tool} held back by {rule} for intervention {retry}"),
             ),
-            Record::Handover(Handover { run }) => {
+            Record::Handover(Handover { run, .. }) => {
                 let handover = entry.payload().get("handover");
                 let to = handover.and_then(|handover| handover.get("to_identity")?.as_str());
                 in_run(
@@ -182,7 +188,15 @@ impl Event {
             Record::Delegation(DelegationRecord { from, terms, .. }) => {
                 format!("delegated {terms} from {from}, as {}", entry.entry_id()).into()
             }
-            Record::Repair => "an interrupted write was repaired".to_owned().into(),
+            Record::Repair(Repair { without_values, .. }) => match without_values.count() {
+                0 => "an interrupted write was repaired".to_owned().into(),
+                lost => {
+                    format!("an interrupted write left {lost} entries without their values").into()
+                }
+            },
+            Record::Expiry(Expiry { entries, until }) => {
+                format!("values from before {until} expired, in the first {entries} entries").into()
+            }
         };
         Some(Self::note(entry, note, signed))
     }
@@ -292,6 +306,7 @@ pub fn given_by_token(entry: &Entry) -> Option<bool> {
 impl Decided {
     fn of(record: DecisionRecord) -> Self {
         let tool = record.tool().to_owned();
+        let is_stop = record.is_gone && record.verdict != Verdict::Allow;
         let redeem = record.action.as_ref().and_then(|it| it.redeem.as_ref());
         let token_hash = record.token.or(redeem.map(|redemption| redemption.hash));
         let action = record.action.map(|action| action.restore("", ""));
@@ -305,13 +320,14 @@ impl Decided {
         Self {
             verdict: record.verdict,
             rule: record.rule,
-            reason: record.reason,
+            reason: record.reason.or_else(|| is_stop.then(|| GONE.to_owned())),
             approval_id: record.approval,
             not_enforced: record.not_enforced,
             server,
             tool,
             args,
             context,
+            erased: record.is_gone,
             parent: parent
                 .and_then(|parent| locate_decision(&parent))
                 .map(|(id, _)| id),

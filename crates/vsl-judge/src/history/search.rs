@@ -1,8 +1,8 @@
 //! Searches what an event shows.
 
-use super::{Condition, Phrase};
-use crate::history::{Decided, Event, Happening};
+use super::{Decided, Event, Happening};
 use crate::model::Action;
+use crate::search::{Condition, Phrase};
 
 impl Condition {
     /// Whether `event` is a decision of which it is [true](Self::holds_for).

@@ -1,0 +1,71 @@
+//! Carries out an erasure.
+
+use std::sync::Arc;
+
+use vsl_judge::model::Error;
+use vsl_judge::orders::terms::EraseOrder;
+use vsl_judge::orders::{Done, Person, check_order};
+use vsl_judge::retention::{Known, OldEntries, Selector};
+use vsl_ledger::archive::Archived;
+
+use super::{Upkeep, lock_all, unfinished};
+use crate::engine::Entries;
+
+impl Upkeep {
+    pub(crate) fn erase(&self, order: EraseOrder, by: Person) -> Result<Done, Error> {
+        check_order(order.clone().into(), &self.plugins)?;
+        if order.is_dry_run() {
+            let order = self.select(order)?;
+            return self
+                .queue
+                .transact(move |session| session.judge(|it| order.preview(it)));
+        }
+        let folders = lock_all(order.archives())?;
+        // An archiving that is half done has entries in two places.
+        self.finish()?;
+        let order = check_order(self.select(order)?.into(), &self.plugins)?;
+        let (executed, ledger) = self
+            .queue
+            .transact(move |it| Ok((it.execute(&order, by)?, it.view())))?;
+        let done = executed.finish(&Entries(&ledger), 0);
+        if done.tally().is_done() {
+            let in_archives = self.destroy_in(&folders);
+            self.finish()
+                .map_err(|error| unfinished("the erasure", &error))?;
+            in_archives.map_err(|error| {
+                Error::Unfinished(format!("the erasure is on record, but an archive still holds values: {error}. Run `vsl expire` with `--archive`"))
+            })?;
+        }
+        Ok(done)
+    }
+
+    /// Searches the whole ledger, while writers go on.
+    fn select(&self, order: EraseOrder) -> Result<EraseOrder, Error> {
+        let known = self.queue.transact(|it| Ok(Known::of(it.state())))?;
+        let whole = || Archived::new(Arc::clone(&self.store), order.archives());
+        let history = (!order.archives().is_empty()).then(whole).transpose()?;
+        let old = |time| {
+            let (old, ledger) = self.queue.transact(move |session| {
+                Ok((
+                    session.judge(|it| OldEntries::before(time, it)),
+                    session.view(),
+                ))
+            })?;
+            let Some(history) = &history else {
+                return old.count(&Entries(&ledger));
+            };
+            let mut whole = vsl_ledger::Ledger::new(Arc::new(history.clone()));
+            whole.catch_up(|_| {})?;
+            old.count(&Entries(&whole))
+        };
+        let mut selector = Selector::new(order, &self.plugins, known, old)?;
+        let chain = match &history {
+            Some(history) => vsl_ledger::read(history, |entry| selector.take(entry)),
+            None => vsl_ledger::read(&*self.store, |entry| selector.take(entry)),
+        };
+        if let Some(at) = chain.map_err(vsl_ledger::Error::from)?.broken() {
+            return Err(vsl_ledger::Error::Broken(at.clone()).into());
+        }
+        selector.finish(self.seal()?.as_deref())
+    }
+}

@@ -1,0 +1,142 @@
+//! The audit of a ledger's values, and of its seal.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use vsl_ledger::Entry;
+use vsl_ledger::seal::Seal;
+use vsl_limits::{Amount, Timestamp};
+
+use crate::model::from_seconds;
+use crate::record::Record;
+use crate::state::State;
+
+/// Finds the values that are missing or wrong, though no order erased them or none should have.
+#[derive(Debug, Default)]
+pub struct ValuesCheck {
+    /// The ids of the entries that lack values, by sequence.
+    lacking: BTreeMap<u64, String>,
+    /// The sequence and the time of each entry that has values and has not expired.
+    times: VecDeque<(u64, Timestamp)>,
+    /// The ids of expiries that took younger values than they say.
+    early: Vec<String>,
+    has_any: bool,
+}
+
+impl ValuesCheck {
+    /// Takes the next entry that had authority. `state` is the fold with it, which is needed only
+    /// once anything has been erased.
+    pub fn take(&mut self, entry: &Entry, state: Option<&State>) {
+        let values = entry.opened();
+        self.has_any |= !entry.values().is_empty() && !entry.has_values_on_chain();
+        if !values.commitments.is_empty() {
+            self.times
+                .push_back((entry.sequence(), from_seconds(entry.timestamp())));
+        }
+        if values.lacks_any() {
+            self.lacking
+                .insert(entry.sequence(), entry.entry_id().into_owned());
+        }
+        let Some(state) = state.filter(|it| it.retention.changed == entry.sequence()) else {
+            return;
+        };
+        if let Ok(Some(Record::Expiry(expiry))) = Record::of(entry) {
+            let expired = self
+                .times
+                .partition_point(|(sequence, _)| *sequence < expiry.entries);
+            let mut expired = self.times.drain(..expired);
+            if expired.any(|(sequence, time)| state.time.corrected(sequence, time) > expiry.until) {
+                self.early.push(entry.entry_id().into_owned());
+            }
+            self.lacking = self.lacking.split_off(&expiry.entries);
+        }
+    }
+
+    /// Whether any values lay beside the entries.
+    pub fn has_met_any(&self) -> bool {
+        self.has_any
+    }
+
+    /// The entries at fault. `state` is the whole ledger's, if it was folded.
+    pub fn finish(mut self, state: Option<&State>) -> Vec<String> {
+        let Some(state) = state else {
+            return self.lacking.into_values().collect();
+        };
+        let mut lost = state.retention.lost.clone();
+        state.needs(state.now(), &mut |_, trace| {
+            // With its archives, a ledger is read without the twins that only its seal keeps.
+            let sequence = trace.from.sequence;
+            if trace.is_hole
+                && sequence >= state.retention.archived
+                && state.retention.kept.contains(sequence)
+            {
+                lost.insert(sequence);
+            }
+        });
+        let name = |it| {
+            self.lacking
+                .remove(&it)
+                .unwrap_or_else(|| format!("entry {it}"))
+        };
+        let mut faults: Vec<_> = lost.ranges().flatten().map(name).collect();
+        faults.append(&mut self.early);
+        faults
+    }
+}
+
+impl State {
+    /// Whether `seal` restricts as this state does. Their values are left out, since either may have
+    /// lost some.
+    pub fn agrees_with(&self, seal: &Seal) -> bool {
+        Self::of_seal(seal).is_ok_and(|sealed| {
+            let now = self.now().min(sealed.now());
+            self.restrictions(now) == sealed.restrictions(now)
+        })
+    }
+
+    fn restrictions(&self, now: Timestamp) -> impl PartialEq + use<'_> {
+        let halts: Vec<_> = self.halts.all().map(|it| (it.scope, it.record)).collect();
+        let totals = self.counters.limits.iter().map(|(rule, limit)| {
+            let used = limit.all().map(|(_, it)| it.total.used(limit.config, now));
+            let mut used: Vec<_> = used.filter(|it| *it > Amount::ZERO).collect();
+            used.sort();
+            (rule, used)
+        });
+        let circuits = self
+            .counters
+            .breakers
+            .iter()
+            .map(|(rule, it)| (rule, it.len()));
+        let runs = self.runs.live(now).map(|(name, run)| {
+            let rejected: BTreeSet<_> = run.rejected.iter().map(|it| &it.id).collect();
+            (
+                name,
+                (
+                    run.facts.keys().collect::<Vec<_>>(),
+                    rejected,
+                    run.prohibitions(),
+                    run.started,
+                ),
+            )
+        });
+        let approved = self.approvals.live(now).map(|it| (&it.id, it.standing));
+        (
+            (
+                &self.policy,
+                self.secret,
+                halts,
+                &self.retention.hold,
+                &self.retention.erased,
+            ),
+            (
+                totals.collect::<Vec<_>>(),
+                circuits.collect::<Vec<_>>(),
+                runs.collect::<Vec<_>>(),
+            ),
+            (
+                approved.collect::<Vec<_>>(),
+                self.grants.live(now).collect::<Vec<_>>(),
+                self.unauthorised,
+            ),
+        )
+    }
+}

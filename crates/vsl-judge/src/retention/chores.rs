@@ -1,0 +1,225 @@
+//! What a writer must do about the ledger's values, unasked.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use vsl_ledger::values::{Doomed, Ranges};
+use vsl_ledger::{Checkpoint, Digest};
+use vsl_limits::Timestamp;
+
+use crate::model::{Error, from_seconds};
+use crate::process::Situation;
+use crate::record::{Destroyed, Expiry, LookBack, NewEntry, Record};
+use crate::state::{Job, LONGEST_GAP, LedgerTime, State, earlier_by};
+
+/// The least and the most time between two rounds of upkeep.
+const PERIODS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_hours(1));
+
+/// When a ledger next needs upkeep.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Wish {
+    /// It does not.
+    #[default]
+    Never,
+    /// Values may expire, or twins cease to be needed.
+    Every(Duration),
+    /// An order has not been carried out.
+    Now,
+}
+
+/// What the store has to do, and the record that says so afterwards.
+#[derive(Clone, Debug)]
+pub struct Chores {
+    /// The values to destroy, if any order or twin calls for that.
+    pub doomed: Option<Doomed>,
+    /// How many entries to drop, and the digest of the seal that must stand for them.
+    pub archived: Option<(u64, Digest)>,
+    record: Destroyed,
+}
+
+impl State {
+    /// When it next needs upkeep.
+    pub fn wish(&self) -> Wish {
+        match self.keep() {
+            _ if !self.retention.jobs.is_empty() => Wish::Now,
+            Some(keep) => Wish::Every((keep / 10).clamp(PERIODS.0, PERIODS.1)),
+            None if self.retention.kept.is_empty() => Wish::Never,
+            None => Wish::Every(PERIODS.1),
+        }
+    }
+
+    /// The sequence of the latest record that erased or archived anything.
+    pub fn values_changed(&self) -> u64 {
+        self.retention.changed
+    }
+
+    /// How many entries have expired.
+    pub fn expired(&self) -> u64 {
+        self.retention.expired
+    }
+
+    /// How many entries have been archived, and the digest of their seal.
+    pub fn archived(&self) -> (u64, Option<Digest>) {
+        (self.retention.archived, self.retention.seal)
+    }
+
+    /// Whether it should be folded again from the seal, which has twins that this one lacks.
+    pub fn wants_seal(&self) -> bool {
+        self.retention.lacks_seals_twins && self.retention.jobs.is_empty()
+    }
+
+    /// All that an archive must no longer hold.
+    pub fn doomed_in_archives(&self) -> Doomed {
+        let said = self.retention.erased.clone();
+        Doomed {
+            keyed: said.clone().without(&self.retention.kept),
+            said,
+        }
+    }
+}
+
+impl Chores {
+    /// `None` if there are none.
+    pub fn of(situation: &Situation<'_>) -> Option<Self> {
+        let (state, retention) = (situation.state, &situation.state.retention);
+        let (mut said, mut archived, mut has_erasure) = (Ranges::default(), None, false);
+        for job in retention.jobs.values() {
+            match job {
+                Job::Destroy(records) => {
+                    said.add(records);
+                    has_erasure = true;
+                }
+                Job::Move { entries, seal } => archived = Some((*entries, *seal)),
+            }
+        }
+        let mut keyed = said.clone();
+        keyed.add(&retention.kept);
+        // A clock that has just jumped must not make a twin seem needless.
+        let has_jumped = situation.now().saturating_since(state.now()) > LONGEST_GAP;
+        let now = if has_jumped {
+            state.now()
+        } else {
+            situation.now()
+        };
+        let mut needed = state.awaiting(&keyed, now);
+        if !keyed.is_empty() {
+            state.needs(now, &mut |_, trace| {
+                if trace.is_blind && keyed.contains(trace.from.sequence) {
+                    needed.insert(trace.from.sequence);
+                }
+            });
+        }
+        if retention.hold.is_some()
+            || (!has_erasure
+                && state.time.jump_by(situation.now()).is_some()
+                && state.keep().is_some())
+        {
+            needed.add(&retention.kept);
+        }
+        keyed.remove(&needed);
+        let record = Destroyed {
+            entries: situation.next_sequence,
+            released: retention.kept.within(&keyed),
+            kept: needed.without(&retention.kept),
+        };
+        let doomed = (has_erasure || !keyed.is_empty()).then_some(Doomed { said, keyed });
+        (doomed.is_some() || archived.is_some()).then_some(Self {
+            doomed,
+            archived,
+            record,
+        })
+    }
+
+    /// The entry that says that they are done; `None` if another writer has said so.
+    pub fn done(self, situation: &Situation<'_>) -> Option<NewEntry> {
+        let retention = &situation.state.retention;
+        let is_news = retention.jobs.range(..self.record.entries).next().is_some()
+            || !self.record.released.within(&retention.kept).is_empty();
+        is_news.then(|| NewEntry::unprompted(situation.now(), Record::Destroyed(self.record)))
+    }
+}
+
+/// Counts the entries up to some time, which takes a look at the ledger.
+#[derive(Clone, Debug)]
+pub struct OldEntries {
+    time: LedgerTime,
+    until: Timestamp,
+    /// So many are known to be old enough.
+    known: u64,
+}
+
+impl OldEntries {
+    /// Those from before `time`.
+    pub fn before(time: Timestamp, situation: &Situation<'_>) -> Self {
+        let until = earlier_by(time, Duration::from_micros(1)).min(situation.now());
+        let time = situation.state.time.clone();
+        let known = time
+            .first_from_day_of(until, 0)
+            .min(situation.next_sequence);
+        Self { time, until, known }
+    }
+
+    /// Those that `keep` no longer keeps; `None` if the policy has none. It fails if nothing may expire.
+    pub fn expired(situation: &Situation<'_>) -> Result<Option<Self>, Error> {
+        let state = situation.state;
+        if state.keep().is_none() {
+            return Ok(None);
+        }
+        let keep = state.keep_at(situation.now()).map_err(Error::Refused)?;
+        let mut old = Self::before(earlier_by(situation.clock, keep), situation);
+        old.known = old.known.max(state.retention.expired);
+        Ok(Some(old))
+    }
+
+    /// How many there are. The ledger need not be locked.
+    pub fn count(&self, ledger: &dyn LookBack) -> Result<u64, Error> {
+        let mut count = self.known;
+        ledger.look_back(count, &mut |entry| {
+            // The time of another writer's entry, or of a repair, is not believed.
+            if entry
+                .record()
+                .is_none_or(|it| it.body_of("repair").is_some())
+            {
+                return ControlFlow::Continue(());
+            }
+            if self
+                .time
+                .corrected(entry.sequence(), from_seconds(entry.timestamp()))
+                > self.until
+            {
+                return ControlFlow::Break(());
+            }
+            count = entry.sequence() + 1;
+            ControlFlow::Continue(())
+        })?;
+        Ok(count)
+    }
+}
+
+/// The entry that expires the first `entries`, which `old` has counted; `None` if none is called for.
+/// A ledger that has been idle gets one all the same, so that its next entry is no jump of the time.
+pub fn expire(
+    situation: &Situation<'_>,
+    old: &OldEntries,
+    entries: u64,
+) -> Result<Option<NewEntry>, Error> {
+    let (state, now) = (situation.state, situation.now());
+    let expiry = Expiry {
+        entries: entries.max(state.retention.expired),
+        until: old.until,
+    };
+    state
+        .check_expiry(&expiry, situation.next_sequence, (now, now))
+        .map_err(Error::Refused)?;
+    let has_any = state.retention.expired < entries.min(state.retention.said_until);
+    let is_idle = now.saturating_since(state.now()) > LONGEST_GAP / 4;
+    Ok((has_any || is_idle).then(|| NewEntry::unprompted(now, Record::Expiry(expiry))))
+}
+
+/// The entry that names those after the store's `tip` whose values are missing. They were never
+/// acknowledged, so a power cut can have taken them.
+pub fn repair_values(state: &State, tip: Option<Checkpoint>, now: Timestamp) -> Option<NewEntry> {
+    let (lost, after) = (&state.retention.lost, tip?.sequence().saturating_add(1));
+    (lost.end() > after)
+        .then(|| NewEntry::without_values(lost.clone().without(&(0..after).into()), now))
+}

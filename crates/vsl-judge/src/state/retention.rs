@@ -1,0 +1,57 @@
+//! What has been erased and archived, and what is still to be done about it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use vsl_ledger::Digest;
+use vsl_ledger::values::Ranges;
+use vsl_limits::Timestamp;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Retention {
+    /// The entries that an order or a repair has named.
+    pub(crate) erased: Ranges,
+    /// Those of them whose twins are still there.
+    pub(crate) kept: Ranges,
+    /// The entries whose values are missing or wrong, and that nothing has named.
+    pub(crate) lost: Ranges,
+    /// How many entries have expired.
+    pub(crate) expired: u64,
+    /// No entry from this sequence on has values.
+    pub(crate) said_until: u64,
+    /// How many an order has archived, and the digest of their seal.
+    pub(crate) archived: u64,
+    pub(crate) seal: Option<Digest>,
+    /// By the sequence of its order, what the store has yet to do.
+    pub(crate) jobs: BTreeMap<u64, Job>,
+    /// The sequence of the latest record that took values from the state.
+    pub(crate) changed: u64,
+    pub(crate) hold: Option<LegalHold>,
+    /// The seal has twins that no record has: those of values which were on the chain.
+    pub(crate) lacks_seals_twins: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Job {
+    Destroy(Ranges),
+    Move { entries: u64, seal: Digest },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LegalHold {
+    /// The sequence of its order.
+    pub(crate) order: u64,
+    pub(crate) by: String,
+    pub(crate) since: Timestamp,
+}
+
+impl Retention {
+    pub(crate) fn check_not_held(&self) -> Result<(), String> {
+        self.hold.as_ref().map_or(Ok(()), |LegalHold { by, since, .. }| {
+            Err(format!("{by} put the ledger under a legal hold at {since}, so nothing is erased until `vsl legal-hold --lift`"))
+        })
+    }
+}
