@@ -171,7 +171,7 @@ pub(super) fn archive(args: &ArchiveArgs, cx: &mut Context) -> Result<Exit, Fail
         "The live ledger now starts at entry {entries}. To read what was before, add --archive {folder}."
     );
     Ok(cx.out.order(&done, with_tally(fields, &done), |out| {
-        out.vote(tally, moved)
+        out.vote(tally, moved);
     }))
 }
 
