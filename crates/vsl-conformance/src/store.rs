@@ -9,6 +9,7 @@
 //! # Ok::<(), vsl_conformance::ConformanceError>(())
 //! ```
 
+mod beside;
 mod fixtures;
 mod harness;
 mod keeping;
@@ -26,7 +27,7 @@ use crate::{ConformanceError, Failure};
 
 type Check = fn(&mut Ledgers<'_>) -> Checked;
 
-const CHECKS: [(&str, Check); 15] = [
+const CHECKS: [(&str, Check); 19] = [
     ("ledgers_start_empty", keeping::ledgers_start_empty),
     ("order_is_kept", keeping::order_is_kept),
     ("bytes_are_exact", keeping::bytes_are_exact),
@@ -50,6 +51,10 @@ const CHECKS: [(&str, Check); 15] = [
     ),
     ("writers_take_turns", transactions::writers_take_turns),
     ("commits_are_whole", transactions::commits_are_whole),
+    ("values_are_kept", beside::values_are_kept),
+    ("seals_are_kept", beside::seals_are_kept),
+    ("erasing_is_exact", beside::erasing_is_exact),
+    ("archiving_keeps_the_rest", beside::archiving_keeps_the_rest),
     ("ledger_fixtures", fixtures::give_their_results),
 ];
 

@@ -4,4 +4,5 @@
 mod adapter;
 mod broken_adapter;
 mod broken_store;
+mod careless_store;
 mod store;

@@ -6,6 +6,7 @@ use vsl_conformance::store::run;
 use vsl_ledger::store::{JsonlStore, MemoryStore, StoreError};
 
 use crate::broken_store::{Flaw, opener};
+use crate::careless_store::{self, Lapse};
 
 /// A flaw, the check that must catch it, and words that its message must have.
 #[rustfmt::skip]
@@ -35,6 +36,18 @@ const CAUGHT: &[(Flaw, &str, &str)] = &[
     (Flaw::SkipsRepeatedHashes, "ledger_fixtures", "ledgers/unlinked.jsonl"),
 ];
 
+/// The same, for what lies beside the lines.
+#[rustfmt::skip]
+const LAPSES: &[(Lapse, &str, &str)] = &[
+    (Lapse::GivesBareLines, "values_are_kept", "entry 0 has the wrong values"),
+    (Lapse::GivesBareLines, "seals_are_kept", "not the one that was kept"),
+    (Lapse::CannotErase, "erasing_is_exact", "cannot erase"),
+    (Lapse::ErasesNothing, "erasing_is_exact", "entry 3 has the wrong values"),
+    (Lapse::ErasesBothParts, "erasing_is_exact", "entry 3 has the wrong values"),
+    (Lapse::KeepsTheSnapshot, "erasing_is_exact", "the snapshot outlasts"),
+    (Lapse::ArchivesNothing, "archiving_keeps_the_rest", "took a line that is not there"),
+];
+
 #[test]
 fn the_memory_store_passes() {
     let mut ledgers = HashMap::<String, MemoryStore>::new();
@@ -51,6 +64,7 @@ fn the_file_store_passes() {
     run(|name| Ok(JsonlStore::new(folder.join(name)))).unwrap();
 }
 
+/// It has only the methods that keep lines, so its values would go on the chain.
 #[test]
 fn the_store_passes_without_a_flaw() {
     run(opener(Flaw::None)).unwrap();
@@ -80,6 +94,19 @@ fn each_flaw_is_caught_by_its_check() {
 }
 
 #[test]
+fn each_lapse_is_caught_by_its_check() {
+    for (lapse, check, words) in LAPSES {
+        let error = run(careless_store::opener(*lapse)).unwrap_err();
+        let is_caught =
+            (error.failures().iter()).any(|it| it.check == *check && it.message.contains(words));
+        assert!(
+            is_caught,
+            "{lapse:?} should fail {check} with {words:?}; {error}"
+        );
+    }
+}
+
+#[test]
 fn every_check_catches_some_flaw_and_is_in_the_guide() {
     let error =
         run(|_| Err::<MemoryStore, _>(StoreError::new("cannot open", "it is down"))).unwrap_err();
@@ -93,5 +120,6 @@ fn every_check_catches_some_flaw_and_is_in_the_guide() {
         );
         all.insert(failure.check.as_str());
     }
-    assert_eq!(all, CAUGHT.iter().map(|(_, check, _)| *check).collect());
+    let caught = CAUGHT.iter().map(|it| it.1);
+    assert_eq!(all, caught.chain(LAPSES.iter().map(|it| it.1)).collect());
 }
