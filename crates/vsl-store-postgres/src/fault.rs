@@ -4,6 +4,8 @@ use std::error::Error;
 use std::time::Duration;
 use std::{io, iter};
 
+use tokio_postgres::error::SqlState;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DbError {
     #[error("{}", describe(.0))]
@@ -15,9 +17,25 @@ pub(crate) enum DbError {
     #[error("the database has no such ledger")]
     Absent,
     #[error(
-        "the database's schema is version {found}, and this program knows only version {known}"
+        "the database's schema is version {found}, and this program knows none after version {known}"
     )]
     Version { found: i32, known: i32 },
+    #[error(
+        "the database has an earlier release's tables, and only their owner can upgrade them: run \
+         `vsl activate` once as that role"
+    )]
+    NotUpgraded,
+    #[error("the database's tables were upgraded meanwhile; try again")]
+    Upgraded,
+    #[error(
+        "this role may not remove entries: archive as the tables' owner, or with UPDATE on \
+         vsl.ledgers and DELETE on vsl.entries, vsl.values and vsl.snapshots"
+    )]
+    MayNotArchive,
+    #[error("it changed meanwhile")]
+    Changed,
+    #[error("entries were archived while they were being read; try again")]
+    Archived,
     #[error("lines were removed while they were being read")]
     Shrunk,
     #[error("the transaction has already failed")]
@@ -31,6 +49,16 @@ pub(crate) enum DbError {
 }
 
 impl DbError {
+    /// Whether the role lacks a right.
+    pub(crate) fn is_denied(&self) -> bool {
+        matches!(self, Self::Database(it) if it.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE))
+    }
+
+    /// `instead`, if the role lacks a right.
+    pub(crate) fn if_denied(self, instead: Self) -> Self {
+        if self.is_denied() { instead } else { self }
+    }
+
     /// The cause without the words of the database, the driver or TLS, which name hosts and accounts.
     pub(crate) fn summary(&self) -> String {
         match self {

@@ -2,14 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use vsl_ledger::store::{Line, Visit};
-
 use crate::fault::DbError;
 
 /// A line and its position.
 pub(crate) type Row = (u64, Vec<u8>);
 
-/// Lines to fetch. The one that crosses `bytes` is the last.
+/// Is given each row in turn, and may stop the reading.
+pub(crate) type Visit<'a> = dyn FnMut(&Row) -> ControlFlow<()> + 'a;
+
+/// Lines to fetch, or the values of as many entries. It ends at about `bytes`.
 #[derive(Clone, Copy)]
 pub(crate) struct Page {
     pub(crate) from: u64,
@@ -50,17 +51,10 @@ pub(crate) fn visit_until(
     let mut rows = first;
     loop {
         let next = rows.last().ok_or(DbError::Shrunk)?.0 + 1;
-        let wanted = rows.iter().take_while(|(position, _)| *position < end);
-        if visit_each(wanted, visit).is_break() || next >= end {
+        let mut wanted = rows.iter().take_while(|(position, _)| *position < end);
+        if wanted.try_for_each(&mut *visit).is_break() || next >= end {
             return Ok(());
         }
         rows = fetch(Page::full(next))?;
     }
-}
-
-pub(crate) fn visit_each<'a>(
-    mut rows: impl Iterator<Item = &'a Row>,
-    visit: &mut Visit<'_>,
-) -> ControlFlow<()> {
-    rows.try_for_each(|(position, line)| visit(Line::new(*position, line)))
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::driver::Deadline;
 use crate::fault::DbError;
-use crate::schema::IfAbsent;
+use crate::schema::Purpose;
 use crate::session::Session;
 use crate::settings::Settings;
 
@@ -40,7 +40,16 @@ impl Pool {
         &self,
         work: impl Fn(&Session, Deadline) -> Result<T, DbError>,
     ) -> Result<T, DbError> {
-        let (session, answer) = self.with_session(IfAbsent::Fail, work)?;
+        self.ask_to(Purpose::Read, work)
+    }
+
+    /// As [`ask`](Self::ask), on tables that suit `purpose`.
+    pub(crate) fn ask_to<T>(
+        &self,
+        purpose: Purpose,
+        work: impl Fn(&Session, Deadline) -> Result<T, DbError>,
+    ) -> Result<T, DbError> {
+        let (session, answer) = self.with_session(purpose, work)?;
         self.keep(session);
         Ok(answer)
     }
@@ -48,13 +57,13 @@ impl Pool {
     /// Does `begin`, which must be safe to do twice, and gives the session that it locked on.
     pub(crate) fn lock<T>(
         &self,
-        if_absent: IfAbsent,
+        purpose: Purpose,
         begin: impl Fn(&Session, Deadline) -> Result<T, DbError>,
     ) -> Result<(Session, T), DbError> {
         if self.locked.is_on() {
             return Err(DbError::Locked(self.settings.deadline));
         }
-        self.with_session(if_absent, begin)
+        self.with_session(purpose, begin)
     }
 
     pub(crate) fn deadline(&self) -> Deadline {
@@ -82,7 +91,7 @@ impl Pool {
 
     fn with_session<T>(
         &self,
-        if_absent: IfAbsent,
+        purpose: Purpose,
         work: impl Fn(&Session, Deadline) -> Result<T, DbError>,
     ) -> Result<(Session, T), DbError> {
         if self.timed_out.is_on() {
@@ -92,12 +101,12 @@ impl Pool {
         let attempt = |session| work(&session, deadline).map(|answer| (session, answer));
         let reusable = self.idle.iter().find_map(|slot| {
             let (session, since) = slot.take()?;
-            (!session.is_inherited() && since.elapsed() < MAX_IDLE_TIME).then_some(session)
+            (session.suits(purpose) && since.elapsed() < MAX_IDLE_TIME).then_some(session)
         });
         let result = match reusable.map(attempt) {
             // The server may only have closed the idle connection, so try a new one.
-            None | Some(Err(DbError::Database(_))) => {
-                Session::open(&self.settings, if_absent, deadline).and_then(attempt)
+            None | Some(Err(DbError::Database(_) | DbError::Upgraded)) => {
+                Session::open(&self.settings, purpose, deadline).and_then(attempt)
             }
             Some(result) => result,
         };

@@ -1,7 +1,6 @@
-//! A ledger's tip and key. They are rows of `vsl.snapshots`, which every writer may already
+//! A ledger's tip, key and seals. They are rows of `vsl.snapshots`, which every writer may already
 //! change, under names that no ledger can have.
 
-use tokio_postgres::error::SqlState;
 use vsl_ledger::store::Sidecar;
 
 use crate::fault::DbError;
@@ -18,16 +17,21 @@ pub(crate) fn row_of(ledger: &str, sidecar: Sidecar) -> String {
     }
 }
 
+/// A seal's row is this, and how many entries it stands for.
+pub(crate) fn seals_of(ledger: &str) -> String {
+    format!("{ledger} seal ")
+}
+
+pub(crate) fn seal_row(ledger: &str, entries: u64) -> String {
+    format!("{}{entries}", seals_of(ledger))
+}
+
 /// Treats a forbidden row as absent, so that a role that may read only the entries can verify them.
 pub(crate) fn if_permitted(
     loaded: Result<Option<Vec<u8>>, DbError>,
 ) -> Result<Option<Vec<u8>>, DbError> {
     match loaded {
-        Err(DbError::Database(error))
-            if error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) =>
-        {
-            Ok(None)
-        }
+        Err(error) if error.is_denied() => Ok(None),
         other => other,
     }
 }

@@ -6,14 +6,21 @@ use tokio_postgres::Client;
 
 use crate::fault::DbError;
 
-/// The version that `schema.sql` creates.
-const VERSION: i32 = 1;
+/// The version that the last of [`STEPS`] leaves.
+pub(crate) const VERSION: i32 = 2;
 
-/// What to do about a database that has no tables of ours.
+/// Each leads to the next version, so a new database and an upgraded one are alike.
+const STEPS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+
+/// What a connection is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum IfAbsent {
+pub(crate) enum Purpose {
+    /// It changes no table, and takes those of any version.
+    Read,
+    /// It upgrades older tables.
+    Write,
+    /// It also makes the tables if there are none.
     Create,
-    Fail,
 }
 
 /// Overrides whatever the server, the database or the role would have set.
@@ -45,20 +52,19 @@ pub(crate) async fn configure(client: &Client, deadline: Duration) -> Result<(),
     Ok(client.batch_execute(&settings).await?)
 }
 
-pub(crate) async fn require(client: &Client, if_absent: IfAbsent) -> Result<(), DbError> {
-    if !is_present(client).await? {
-        if if_absent == IfAbsent::Fail {
-            return Err(DbError::Absent);
-        }
-        create(client).await?;
+/// Gives the version of the tables, once they suit `purpose`.
+pub(crate) async fn require(client: &Client, purpose: Purpose) -> Result<i32, DbError> {
+    match (version(client).await?, purpose) {
+        (None, Purpose::Read | Purpose::Write) => Err(DbError::Absent),
+        (Some(found), Purpose::Read) | (Some(found @ VERSION), _) => Ok(found),
+        (None, Purpose::Create) => upgrade(client).await,
+        (Some(_), _) => (upgrade(client).await).map_err(|it| it.if_denied(DbError::NotUpgraded)),
     }
-    let row = client.query_typed_one("SELECT max(version) FROM vsl.version", &[]);
-    check_version(row.await?.try_get(0)?)
 }
 
-pub(crate) fn check_version(found: Option<i32>) -> Result<(), DbError> {
+pub(crate) fn known(found: Option<i32>) -> Result<i32, DbError> {
     match found {
-        Some(VERSION) => Ok(()),
+        Some(found @ 1..=VERSION) => Ok(found),
         other => Err(DbError::Version {
             found: other.unwrap_or_default(),
             known: VERSION,
@@ -66,23 +72,29 @@ pub(crate) fn check_version(found: Option<i32>) -> Result<(), DbError> {
     }
 }
 
-async fn create(client: &Client) -> Result<(), DbError> {
+async fn upgrade(client: &Client) -> Result<i32, DbError> {
     // No ledger can have this name, so the lock is never a ledger's.
     let lock = "BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('vsl schema', 0))";
     client.batch_execute(lock).await?;
-    if !is_present(client).await? {
-        // `IF NOT EXISTS` would need the right to create schemas, even when one has been provided.
-        if !finds(client, "SELECT FROM pg_namespace WHERE nspname = 'vsl'").await? {
-            client.batch_execute("CREATE SCHEMA vsl").await?;
-        }
-        client.batch_execute(include_str!("schema.sql")).await?;
+    let found = version(client).await?;
+    // `IF NOT EXISTS` would need the right to create schemas, even when one has been provided.
+    if !finds(client, "SELECT FROM pg_namespace WHERE nspname = 'vsl'").await? {
+        client.batch_execute("CREATE SCHEMA vsl").await?;
     }
-    Ok(client.batch_execute("COMMIT").await?)
+    for (_, step) in (1..).zip(STEPS).filter(|(to, _)| Some(*to) > found) {
+        client.batch_execute(step).await?;
+    }
+    client.batch_execute("COMMIT").await?;
+    Ok(VERSION)
 }
 
-async fn is_present(client: &Client) -> Result<bool, DbError> {
+async fn version(client: &Client) -> Result<Option<i32>, DbError> {
     let query = "SELECT FROM pg_tables WHERE schemaname = 'vsl' AND tablename = 'version'";
-    finds(client, query).await
+    if !finds(client, query).await? {
+        return Ok(None);
+    }
+    let row = client.query_typed_one("SELECT max(version) FROM vsl.version", &[]);
+    known(row.await?.try_get(0)?).map(Some)
 }
 
 async fn finds(client: &Client, query: &str) -> Result<bool, DbError> {

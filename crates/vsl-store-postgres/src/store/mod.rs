@@ -1,19 +1,23 @@
 //! The store.
 
+mod beside;
 mod recent;
+mod removal;
 mod transaction;
 
 use std::fmt;
 use std::sync::Arc;
 
-use vsl_ledger::store::{Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 
+use self::beside::{LastPage, Reading, visit_row};
 use self::recent::Recent;
 use self::transaction::PgTransaction;
 use crate::fault::DbError;
 use crate::pages::{self, Page};
 use crate::pool::{Pool, Slot};
-use crate::schema::IfAbsent;
+use crate::schema::Purpose;
 use crate::session::Session;
 use crate::settings::{Settings, UrlError};
 use crate::sidecars;
@@ -73,9 +77,21 @@ impl PostgresStore {
     fn read_committed(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), DbError> {
         // The head lies between two transactions, so stopping there shows only whole ones.
         let (head, first) = self.pool.ask(|db, by| db.look(Page::small(from), by))?;
-        if from < head.end {
+        if from.max(head.first) < head.end {
+            if first
+                .first()
+                .is_some_and(|(position, _)| *position >= head.end)
+            {
+                return Err(DbError::Archived);
+            }
+            let reading = Reading {
+                store: self,
+                values: LastPage::default(),
+            };
             let fetch = |page| self.pool.ask(|db, by| db.page(page, by));
-            pages::visit_until(head.end, first, fetch, visit)
+            pages::visit_until(head.end, first, fetch, &mut |row| {
+                visit_row(&reading, row, visit)
+            })
         } else if head.exists {
             Ok(())
         } else {
@@ -98,12 +114,12 @@ impl Source for PostgresStore {
 
 impl Store for PostgresStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        let transaction = PgTransaction::begin(self, IfAbsent::Create);
+        let transaction = PgTransaction::begin(self, Purpose::Create);
         Ok(Box::new(transaction.map_err(self.failed("open"))?))
     }
 
     fn begin_existing(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        let transaction = PgTransaction::begin(self, IfAbsent::Fail);
+        let transaction = PgTransaction::begin(self, Purpose::Write);
         Ok(Box::new(transaction.map_err(self.failed("open"))?))
     }
 
@@ -115,6 +131,16 @@ impl Store for PostgresStore {
         self.pool
             .ask(|db, by| db.save_snapshot(snapshot, by))
             .map_err(self.failed("snapshot"))
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.destroy_values(doomed)
+            .map_err(self.failed("erase from"))
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        let dropped = self.drop_lines(entries, first);
+        dropped.map_err(|it| self.failed("shorten")(it.if_denied(DbError::MayNotArchive)))
     }
 }
 

@@ -4,15 +4,18 @@ use std::cell::Cell;
 use std::mem;
 use std::time::SystemTime;
 
-use vsl_ledger::store::{Sidecar, Source, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, Sidecar, Source, StoreError, Transaction, Visit};
+use vsl_ledger::values::Values;
 
 use super::PostgresStore;
-use super::recent::{Recent, weight};
+use super::beside::{Fetch, LastPage, visit_row};
+use super::recent::{Recent, values_weight, weight};
 use crate::driver::Deadline;
 use crate::fault::DbError;
-use crate::pages::{self, Page};
-use crate::schema::IfAbsent;
-use crate::session::{Begun, Head, Session};
+use crate::pages::{self, Page, Row};
+use crate::schema::Purpose;
+use crate::session::{Begun, Head, Queued, Session};
+use crate::sidecars;
 
 /// More than this is sent ahead of the commit, so a transaction of any size takes little memory.
 const MAX_QUEUED_BYTES: usize = 4 << 20;
@@ -23,42 +26,64 @@ pub(super) struct PgTransaction {
     session: Cell<Option<Session>>,
     head: Head,
     tip: Option<Vec<u8>>,
-    kept: Vec<(Sidecar, Vec<u8>)>,
+    values: LastPage,
+    /// Rows of `vsl.snapshots`.
+    kept: Vec<(String, Vec<u8>)>,
     /// Passed to the next transaction only after a commit, so that a failure leads to a fresh read.
     recent: Recent,
-    queued: Vec<Vec<u8>>,
-    queued_at: u64,
+    queued: Queued,
     queued_bytes: usize,
 }
 
 impl PgTransaction {
-    pub(super) fn begin(store: &PostgresStore, if_absent: IfAbsent) -> Result<Self, DbError> {
+    pub(super) fn begin(store: &PostgresStore, purpose: Purpose) -> Result<Self, DbError> {
         let mut recent = store.recent.take().unwrap_or_default();
-        let (session, Begun { head, rows, tip }) =
-            (store.pool).lock(if_absent, |db, by| db.begin(recent.next_page(), by))?;
-        recent.renew(rows);
+        let (lines, values) = (recent.next_page(), recent.next_values());
+        let (
+            session,
+            Begun {
+                head,
+                rows,
+                values,
+                tip,
+            },
+        ) = (store.pool).lock(purpose, |db, by| db.begin(lines, values, by))?;
+        recent.renew(head, rows);
         // An empty ledger that has a tip was cut, and does not count as absent.
-        let is_empty = head.end == 0 && (!head.exists || tip.as_ref().is_none_or(Vec::is_empty));
+        let is_empty =
+            head.end == head.first && (!head.exists || tip.as_ref().is_none_or(Vec::is_empty));
         let transaction = Self {
             store: store.clone(),
             session: Cell::new(Some(session)),
             head,
             tip,
+            values: LastPage(values.into()),
             kept: Vec::new(),
             recent,
-            queued: Vec::new(),
-            queued_at: head.end,
+            queued: Queued {
+                at: head.end,
+                ..Queued::default()
+            },
             queued_bytes: 0,
         };
-        if is_empty && if_absent == IfAbsent::Fail {
+        if is_empty && purpose != Purpose::Create {
             return Err(DbError::Absent);
         }
         Ok(transaction)
     }
 
-    fn read_committed(&self, mut from: u64, visit: &mut Visit<'_>) -> Result<(), DbError> {
-        if let Some((rows, next)) = self.recent.starting_at(from) {
-            if pages::visit_each(rows, visit).is_break() {
+    /// Makes `first` the first line, and commits.
+    pub(super) fn start_at(self, first: Line<'_>) -> Result<(), DbError> {
+        self.ask(|db, by| db.start_at(first, by))?;
+        self.end(|db, by| db.commit(&self.queued, &[], by))
+    }
+
+    fn read_committed(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), DbError> {
+        let (mut from, visit) = (from.max(self.head.first), &mut |row: &Row| {
+            visit_row(self, row, visit)
+        });
+        if let Some((mut rows, next)) = self.recent.starting_at(from) {
+            if rows.try_for_each(&mut *visit).is_break() {
                 return Ok(());
             }
             from = next;
@@ -94,6 +119,26 @@ impl PgTransaction {
     }
 }
 
+impl Fetch for PgTransaction {
+    fn store(&self) -> &PostgresStore {
+        &self.store
+    }
+
+    fn values(&self, sequence: u64, position: u64) -> Result<Values, DbError> {
+        if let Some(values) = self.recent.values(sequence) {
+            return Ok(values);
+        }
+        let fetch = |page| self.ask(|db, by| db.values(page, position, by));
+        let values = self.values.get(sequence, fetch)?;
+        self.recent.remember(sequence, values.clone());
+        Ok(values)
+    }
+
+    fn seal(&self, entries: u64, position: u64) -> Result<Option<Vec<u8>>, DbError> {
+        self.ask(|db, by| db.seal(entries, position, by))
+    }
+}
+
 impl Source for PgTransaction {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         self.read_committed(from, visit)
@@ -112,29 +157,45 @@ impl Source for PgTransaction {
 
 impl Transaction for PgTransaction {
     fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {
-        let position = self.queued_at + self.queued.len() as u64;
+        let position = self.queued.at + self.queued.lines.len() as u64;
         if self.queued_bytes > MAX_QUEUED_BYTES {
-            self.ask(|db, by| db.send(self.queued_at, &self.queued, by))
+            self.ask(|db, by| db.send(&self.queued, by))
                 .map_err(self.store.failed("write"))?;
-            self.queued.clear();
-            (self.queued_at, self.queued_bytes) = (position, 0);
+            self.queued = Queued {
+                at: position,
+                ..Queued::default()
+            };
+            self.queued_bytes = 0;
         }
         self.queued_bytes += weight(line);
-        self.queued.push(line.to_vec());
+        self.queued.lines.push(line.to_vec());
         Ok(position)
     }
 
     fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
-        self.end(|db, by| db.commit(self.queued_at, &self.queued, &self.kept, by))
+        self.end(|db, by| db.commit(&self.queued, &self.kept, by))
             .map_err(self.store.failed("confirm a write to"))?;
         let mut recent = mem::take(&mut self.recent);
-        recent.wrote(self.queued_at, mem::take(&mut self.queued));
+        recent.wrote(mem::take(&mut self.queued));
         let _ = self.store.recent.fill(recent);
         Ok(())
     }
 
     fn keep(&mut self, sidecar: Sidecar, bytes: &[u8]) -> bool {
-        self.kept.push((sidecar, bytes.to_vec()));
+        let row = sidecars::row_of(self.store.name(), sidecar);
+        self.kept.push((row, bytes.to_vec()));
+        true
+    }
+
+    fn keep_values(&mut self, sequence: u64, values: &Values) -> Result<bool, StoreError> {
+        self.queued_bytes += values_weight(values);
+        self.queued.values.push((sequence, values.clone()));
+        Ok(true)
+    }
+
+    fn keep_seal(&mut self, entries: u64, seal: &[u8]) -> bool {
+        let row = sidecars::seal_row(self.store.name(), entries);
+        self.kept.push((row, seal.to_vec()));
         true
     }
 

@@ -47,7 +47,7 @@ fn an_outcome_does_not_fetch_its_decision_again(server: &Postgres) {
     relay.bytes_from_server.store(0, SeqCst);
     let first = permits.into_iter().next().unwrap();
     first.report_blocking(Outcome::success()).unwrap();
-    assert!(relay.bytes_from_server.load(SeqCst) < tip.unwrap().len() + 400);
+    assert!(relay.bytes_from_server.load(SeqCst) < tip.unwrap().len() + 500);
 }
 
 fn the_clock_is_read_once_the_lock_is_won(server: &Postgres) {

@@ -5,7 +5,9 @@
 mod faults;
 mod keeping;
 mod relay;
+mod removing;
 mod roles;
 mod support;
 mod tls;
+mod upgrading;
 mod urls;

@@ -3,11 +3,14 @@
 use std::sync::Barrier;
 use std::thread;
 
-use vsl_ledger::store::{Sidecar, Source as _, Store as _};
+use vsl_ledger::store::{Line, Sidecar, Source as _, Store as _};
 use vsl_ledger::verify;
 use vsl_testkit::Postgres;
 
-use crate::support::{assert_fails, commit, governor, lines, open, refusal};
+use crate::support::{
+    assert_fails, commit, commit_values, doomed, governor, lines, open, refusal, url_of,
+    with_values,
+};
 
 const MANUAL: &str = include_str!("../../../../docs/guides/postgres.md");
 
@@ -20,14 +23,11 @@ fn from_an_empty_database_on() {
     let (_, grants) = MANUAL.split_once("```sql").unwrap();
     server.sql(grants.split_once("```").unwrap().0).unwrap();
     a_writer_cannot_change_entries(&server);
+    a_writer_erases_and_cannot_archive(&server);
     an_auditor_only_reads(&server);
     only_a_writer_reads_the_key(&server);
     a_roles_defaults_weaken_nothing(&server);
     a_newer_schema_is_refused(&server);
-}
-
-fn url_of(role: &str, server: &Postgres) -> String {
-    server.url().replace("postgres@", &format!("{role}@"))
 }
 
 fn reading_creates_nothing(server: &Postgres) {
@@ -63,10 +63,39 @@ fn a_writer_cannot_change_entries(server: &Postgres) {
         "UPDATE vsl.entries SET line = ''",
         "DELETE FROM vsl.entries",
         "TRUNCATE vsl.entries",
+        "UPDATE vsl.ledgers SET first_position = 1",
+        "UPDATE vsl.values SET text = ''",
     ] {
         let changed = server.sql(&format!("SET ROLE vsl_writer; {change}"));
         assert_fails(changed, "permission denied");
     }
+}
+
+fn a_writer_erases_and_cannot_archive(server: &Postgres) {
+    let [writer, auditor] = ["vsl_writer", "vsl_auditor"]
+        .map(|role| open(&format!("{}?ledger=erased", url_of(role, server))));
+    commit_values(&writer, 0..3);
+    assert_fails(auditor.destroy(&doomed(0..3)), "permission denied");
+    writer.destroy(&doomed(1..2)).unwrap();
+    assert_eq!(with_values(&auditor), [0, 2]);
+
+    let archive = || writer.drop_before(2, Line::new(2, b"2"));
+    assert_fails(archive(), "archive as the tables' owner");
+    server
+        .sql("GRANT UPDATE ON vsl.ledgers TO vsl_writer")
+        .unwrap();
+    assert_fails(archive(), "archive as the tables' owner");
+    assert_eq!(lines(&auditor).len(), 3);
+    server
+        .sql("GRANT DELETE ON vsl.entries TO vsl_writer")
+        .unwrap();
+    archive().unwrap();
+    assert_eq!(with_values(&auditor), [2]);
+
+    server
+        .sql("REVOKE SELECT ON vsl.values FROM vsl_auditor")
+        .unwrap();
+    assert_eq!((lines(&auditor).len(), with_values(&auditor).len()), (1, 0));
 }
 
 fn an_auditor_only_reads(server: &Postgres) {
@@ -134,7 +163,7 @@ fn a_roles_defaults_weaken_nothing(server: &Postgres) {
 fn a_newer_schema_is_refused(server: &Postgres) {
     let connected = open(&server.url());
     assert!(connected.exists().unwrap());
-    server.sql("UPDATE vsl.version SET version = 2").unwrap();
-    assert_fails(connected.begin(), "schema is version 2");
-    assert_fails(verify(&open(&server.url())), "schema is version 2");
+    server.sql("UPDATE vsl.version SET version = 3").unwrap();
+    assert_fails(connected.begin(), "schema is version 3");
+    assert_fails(verify(&open(&server.url())), "schema is version 3");
 }

@@ -1,13 +1,15 @@
 //! What the tests share.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::thread;
 use std::time::Duration;
 
 use vsl_governor::policy::{Expression, Limit, Policy, Rule, Tools};
 use vsl_governor::{Action, Governor};
 use vsl_ledger::store::{Source, Store, StoreError};
+use vsl_ledger::values::{Doomed, Values};
 use vsl_store_postgres::PostgresStore;
+use vsl_testkit::Postgres;
 
 pub(crate) fn open(url: &str) -> PostgresStore {
     PostgresStore::connect_lazy(url).unwrap()
@@ -29,6 +31,50 @@ pub(crate) fn lines(source: &(impl Source + ?Sized)) -> Vec<String> {
     });
     read.unwrap();
     lines
+}
+
+pub(crate) fn url_of(role: &str, server: &Postgres) -> String {
+    server.url().replace("postgres@", &format!("{role}@"))
+}
+
+pub(crate) fn values_of(sequence: u64) -> Values {
+    Values {
+        said: Some(format!("[{sequence},\"{}\"]", "x".repeat(500))),
+        keyed: None,
+    }
+}
+
+/// Commits each sequence as a line, with values.
+pub(crate) fn commit_values(store: &PostgresStore, sequences: Range<u64>) {
+    let mut transaction = store.begin().unwrap();
+    for sequence in sequences {
+        assert!(
+            transaction
+                .keep_values(sequence, &values_of(sequence))
+                .unwrap()
+        );
+        transaction.append(sequence.to_string().as_bytes()).unwrap();
+    }
+    transaction.commit().unwrap();
+}
+
+/// The sequences of the lines that have the values which [`commit_values`] gave them.
+pub(crate) fn with_values(source: &(impl Source + ?Sized)) -> Vec<u64> {
+    let mut found = Vec::new();
+    let read = source.read(0, &mut |line| {
+        let sequence = str::from_utf8(line.bytes()).unwrap().parse().unwrap();
+        found.extend((line.values(sequence).unwrap() == values_of(sequence)).then_some(sequence));
+        ControlFlow::Continue(())
+    });
+    read.unwrap();
+    found
+}
+
+pub(crate) fn doomed(sequences: Range<u64>) -> Doomed {
+    Doomed {
+        said: sequences.into(),
+        ..Doomed::default()
+    }
 }
 
 #[track_caller]
