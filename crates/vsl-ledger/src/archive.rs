@@ -15,7 +15,7 @@ use crate::json::spell::write_spaced;
 use crate::line::LineReader;
 use crate::seal::Seal;
 use crate::store::files::{flush_folder, private};
-use crate::store::{JsonlStore, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use crate::store::{JsonlStore, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use crate::values::{Doomed, value_lines};
 use crate::{Checkpoint, Digest, Entry, Error};
 
@@ -96,6 +96,13 @@ impl Archived {
         }
         (None, number)
     }
+
+    /// Whether more was archived since the pieces were found, so that they do not reach `first`.
+    fn follows_later_seal(&self, first: Line<'_>) -> bool {
+        let archived = self.seal.as_ref().map_or(0, |it| it.entries());
+        matches!(entry_on(&mut LineReader::new(), first), Ok(Some(entry))
+            if entry.sequence > archived && matches!(first.seal(entry.sequence), Ok(Some(_))))
+    }
 }
 
 impl Source for Archived {
@@ -104,11 +111,20 @@ impl Source for Archived {
         let all = (0_u64..).zip(pieces.chain([&*self.live as &dyn Source]));
         for (number, piece) in all.filter(|(number, _)| *number >= from >> POSITION_BITS) {
             let (base, mut flow) = (number << POSITION_BITS, ControlFlow::Continue(()));
+            let is_live = number == self.pieces.len() as u64;
+            let (mut is_first, mut is_overtaken) = (is_live && from <= base, false);
             piece.read(from.saturating_sub(base), &mut |line| {
-                flow =
-                    visit(line.moved(base + line.position(), number == self.pieces.len() as u64));
+                is_overtaken = std::mem::take(&mut is_first) && self.follows_later_seal(line);
+                flow = if is_overtaken {
+                    ControlFlow::Break(())
+                } else {
+                    visit(line.moved(base + line.position(), is_live))
+                };
                 flow
             })?;
+            if is_overtaken {
+                return Err(StoreError::overtaken());
+            }
             if flow.is_break() {
                 break;
             }

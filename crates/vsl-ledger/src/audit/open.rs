@@ -22,6 +22,12 @@ pub(crate) struct OpenItems {
     faults: BTreeMap<String, Vec<String>>,
 }
 
+impl OpenItems {
+    pub(crate) fn has_decision(&self, id: &str) -> bool {
+        self.decisions.contains_key(id)
+    }
+}
+
 impl Auditor {
     pub(crate) fn knows(&self, decision_id: &str) -> bool {
         self.enforcement.open(decision_id).is_some()

@@ -159,6 +159,13 @@ impl Seal {
             .then(|| entry.with_values(values.clone()))
     }
 
+    /// Whether it knows of archived entries with this decision id. It forgets a decision that no
+    /// later entry can be part of.
+    pub fn knows_decision(&self, id: &str) -> bool {
+        self.header.audit.has_decision(id)
+            || (self.entries_from(0)).any(|it| it.decision_id().is_some_and(|it| it == id))
+    }
+
     pub(crate) fn open_items(&self) -> &OpenItems {
         &self.header.audit
     }

@@ -45,9 +45,7 @@ impl Source for MemoryStore {
         for position in from.max(first)..self.end() {
             // The lock is not held during the visit, which may itself use the store.
             let line = lock(&self.0.lines).get(&position).cloned();
-            let line = line.ok_or_else(|| {
-                StoreError::new("cannot read the ledger", "it was archived meanwhile")
-            })?;
+            let line = line.ok_or_else(StoreError::overtaken)?;
             if visit(Line::new(position, &line).with(self)).is_break() {
                 break;
             }

@@ -200,8 +200,11 @@ impl<'a> Line<'a> {
     /// The same line at another position, in a ledger that it may or may not end.
     pub(crate) fn moved(self, position: u64, may_be_last: bool) -> Self {
         let terminated = self.terminated || !may_be_last;
+        // A reader passes over a byte order mark only at position 0.
+        let bare = self.bytes.strip_prefix(crate::BOM.as_bytes());
         Self {
             position,
+            bytes: bare.filter(|_| self.position == 0).unwrap_or(self.bytes),
             terminated,
             ..self
         }
@@ -280,6 +283,14 @@ impl StoreError {
     /// There is no ledger at `place`.
     pub fn absent(place: impl fmt::Display) -> Self {
         Self::new(format!("there is no ledger at {place}"), Absent)
+    }
+
+    /// An [archiving](Store::drop_before) took away what a read had yet to reach.
+    pub fn overtaken() -> Self {
+        Self::new(
+            "cannot read the ledger",
+            "entries were archived while they were being read; try again",
+        )
     }
 
     /// Gives a [summary](Self::summary), where the message names a host or an account.

@@ -5,11 +5,13 @@
 //! test a guess against.
 
 mod ranges;
+mod removal;
 mod split;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::ranges::Ranges;
+pub use self::removal::Removal;
 pub use self::split::{Shape, Split};
 use crate::Digest;
 
@@ -87,6 +89,16 @@ impl Values {
     pub fn destroy(&mut self, sequence: u64, doomed: &Doomed) {
         self.said.take_if(|_| doomed.said.contains(sequence));
         self.keyed.take_if(|_| doomed.keyed.contains(sequence));
+    }
+
+    /// The parts that match their commitments.
+    #[must_use]
+    pub fn matching(&self, commitments: Commitments) -> Self {
+        let json = self.open(commitments).json;
+        Self {
+            keyed: json.keyed.and(self.keyed.as_ref()).cloned(),
+            said: json.said.and(self.said.as_ref()).cloned(),
+        }
     }
 
     /// Checks each part against its commitment.

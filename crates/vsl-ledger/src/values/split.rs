@@ -167,12 +167,24 @@ impl Joiner {
                 self.out.push('[');
                 for (index, item) in chain.items().enumerate() {
                     self.out.push_str(if index > 0 { "," } else { "" });
-                    self.join(*shape, item, beside.each_mut().map(Iterator::next), false);
+                    self.item(*shape, item, beside.each_mut().map(Iterator::next));
                 }
                 self.out.push(']');
             }
             _ => self.out.push_str(chain.json()),
         }
+    }
+
+    /// An item that is all a value has `{}` in its place on the chain.
+    fn item(&mut self, shape: Shape, chain: Raw<'_>, beside: [Option<Raw<'_>>; 2]) {
+        let [said, keyed] = beside.map(|it| it.map(Raw::json));
+        let json = match shape {
+            Shape::Said if chain.json() == "{}" => said.unwrap_or("null"),
+            Shape::SaidOr(gone) if chain.json() == "{}" => said.unwrap_or(gone),
+            Shape::Keyed if chain.json() == "{}" => keyed.unwrap_or("null"),
+            _ => return self.join(shape, chain, beside, false),
+        };
+        self.out.push_str(json);
     }
 
     fn object(

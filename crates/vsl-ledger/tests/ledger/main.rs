@@ -6,7 +6,9 @@
     clippy::string_slice
 )]
 
+mod archives;
 mod audit;
+mod beside;
 mod certificates;
 mod drafts;
 mod enforcement;
@@ -17,7 +19,11 @@ mod locking;
 mod look_back;
 mod originals;
 mod python;
+mod ranges;
 mod replaced;
+mod said;
+mod seals;
+mod shapes;
 mod spellings;
 mod support;
 mod tampering;

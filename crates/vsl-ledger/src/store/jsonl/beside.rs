@@ -75,12 +75,15 @@ pub(crate) fn flush_folder(folder: &Path) -> io::Result<()> {
 
 /// Whether `path` still leads to `file`.
 pub(super) fn is_at(file: &File, path: &Path) -> io::Result<bool> {
-    let (open, named) = (file.metadata()?, fs::metadata(path)?);
+    Ok(is_same(&file.metadata()?, &fs::metadata(path)?))
+}
+
+pub(super) fn is_same(one: &fs::Metadata, other: &fs::Metadata) -> bool {
     #[cfg(unix)]
     let identity = std::os::unix::fs::MetadataExt::ino;
     #[cfg(not(unix))]
     let identity = |it: &fs::Metadata| it.created().ok();
-    Ok(identity(&open) == identity(&named))
+    identity(one) == identity(other)
 }
 
 /// Gives `new` the owner and the permissions of the file that it will replace. Under another owner,

@@ -46,8 +46,9 @@ pub enum Durability {
 /// A ledger in a file, shared safely between threads, processes and vsl-core's writers.
 ///
 /// Beside `FILE` it keeps `FILE.values`, `FILE.key`, `FILE.tip`, `FILE.snapshot`, two locks, a
-/// `FILE.seal-N` once entries are archived and, after a crash, `FILE.torn`. A new ledger is for its owner alone, and those files are shared as it is. Each
-/// transaction opens the file anew, so one that was moved or replaced is noticed.
+/// `FILE.seal-N` once entries are archived and, after a crash, `FILE.torn`. A new ledger is for
+/// its owner alone, and those files are shared as it is. Each transaction opens the file anew, so
+/// one that was moved or replaced is noticed.
 #[derive(Clone, Debug)]
 pub struct JsonlStore {
     path: Arc<Path>,
@@ -122,6 +123,7 @@ impl JsonlStore {
         }
         let beside = Opened {
             store: self,
+            chain: &file,
             values,
         };
         lines::of_file(&file, whole, &tail, from, &mut |line| {
@@ -191,6 +193,11 @@ impl JsonlStore {
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
+        }
+        // That writer may have replaced it meanwhile, and lines added to the old one would be lost.
+        if if_found(fs::metadata(&self.path))?.is_none_or(|it| !beside::is_same(&it, &metadata)) {
+            drop((file, lock));
+            return self.lock(creates);
         }
         Ok(Some(Appending::new(
             self.clone(),
@@ -310,6 +317,7 @@ impl Store for JsonlStore {
 /// What lay beside the ledger when a read began.
 struct Opened<'a> {
     store: &'a JsonlStore,
+    chain: &'a File,
     values: Option<ValuesFile>,
 }
 
@@ -322,7 +330,14 @@ impl Beside for Opened<'_> {
     }
 
     fn seal(&self, entries: u64) -> Result<Option<Vec<u8>>, StoreError> {
-        self.store.read_seal(entries)
+        let seal = self.store.read_seal(entries)?;
+        let is_at =
+            || beside::is_at(self.chain, &self.store.path).map_err(self.store.failed("read"));
+        // Without its seal the chain would look broken.
+        if seal.is_none() && !is_at()? {
+            return Err(StoreError::overtaken());
+        }
+        Ok(seal)
     }
 }
 
