@@ -5,6 +5,7 @@ use std::io::Read;
 
 use serde::Serialize;
 use vsl_ledger::json::{Map, Value};
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Source, Store};
 use vsl_ledger::{Certificate, Checkpoint, Digest, Entry};
 
@@ -40,9 +41,10 @@ impl SignedCertificate {
             signature: String,
         }
         let (tip, mut holds_tip) = (certificate.tip(), false);
-        let durable = DurableTree::of(store, tip.sequence() + 1, |entry| {
+        let durable = DurableTree::of(store, tip.sequence().saturating_add(1), |entry| {
             visit(entry);
-            holds_tip |= entry.checkpoint() == tip;
+            holds_tip |=
+                entry.checkpoint() == tip || entry.seal().is_some_and(|it| it.last() == tip);
             false
         })?;
         if !holds_tip {
@@ -99,6 +101,7 @@ impl SignedCertificate {
         let mut last_covered = None;
         let coverage = checkpoint.check(store, |entry| {
             visit(entry);
+            last_covered = entry.seal().map(Seal::last).or(last_covered);
             if entry.sequence() < checkpoint.head().size {
                 last_covered = Some(entry.checkpoint());
             }

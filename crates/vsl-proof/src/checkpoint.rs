@@ -9,7 +9,7 @@ use vsl_ledger::{Entry, Verification};
 
 use crate::merkle::{ConsistencyProof, Head};
 use crate::note::Note;
-use crate::scan::{DurableTree, Scan, require_intact};
+use crate::scan::{DurableTree, Scan, require_intact, require_unarchived};
 use crate::{Document, Error, PrivateKey, PublicKey, text};
 
 /// A checkpoint whose signature has not been checked. It displays as its file.
@@ -123,7 +123,7 @@ impl VerifiedCheckpoint {
         store: &(impl Source + ?Sized),
         mut visit: impl FnMut(&Entry),
     ) -> Result<Coverage, Error> {
-        let scan = self.scan(store, |entry| {
+        let scan = self.scan(store, false, |entry| {
             visit(entry);
             false
         })?;
@@ -140,10 +140,11 @@ impl VerifiedCheckpoint {
         store: &(impl Source + ?Sized),
         mut visit: impl FnMut(&Entry),
     ) -> Result<ConsistencyProof, Error> {
-        let scan = self.scan(store, |entry| {
+        let scan = self.scan(store, true, |entry| {
             visit(entry);
-            entry.sequence() + 1 == earlier.head.size
+            entry.sequence().checked_add(1) == Some(earlier.head.size)
         })?;
+        require_unarchived(&scan.chain, earlier.head.size)?;
         let proof = scan.tree.consistency_proof(earlier.head.size);
         let proof = proof.ok_or_else(|| self.inconsistent_with(earlier))?;
         self.verify_extends(earlier, &proof).map(|()| proof)
@@ -161,10 +162,11 @@ impl VerifiedCheckpoint {
     fn scan(
         &self,
         store: &(impl Source + ?Sized),
+        watches_seal: bool,
         visit: impl FnMut(&Entry) -> bool,
     ) -> Result<Scan, Error> {
         let covered = self.head.size;
-        let scan = Scan::of(store, covered, visit)?;
+        let scan = Scan::of(store, covered, watches_seal, visit)?;
         if let Some(origin) = &scan.origin {
             self.require_origin(origin)?;
         }
@@ -173,6 +175,7 @@ impl VerifiedCheckpoint {
         if entries < covered {
             return Err(Error::Cut { covered, entries });
         }
+        require_unarchived(&scan.chain, covered)?;
         if scan.tree.head() != self.head {
             return Err(Error::Rewritten { covered });
         }

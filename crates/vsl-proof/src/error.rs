@@ -85,17 +85,33 @@ pub enum Error {
     /// The ledger does not hold the entry at which the certificate ends.
     #[error("the certificate is of another ledger, or this one was changed after its audit")]
     NotAudited,
+    /// What was asked for needs entries that lie before the ledger's seal.
+    #[error(
+        "that needs some of the ledger's first {archived} entries, which are archived: add --archive FOLDER"
+    )]
+    #[non_exhaustive]
+    Archived {
+        /// How many entries the seal stands for.
+        archived: u64,
+    },
+    /// No entry after the ledger's seal has this decision id.
+    #[error("the ledger has no decision {} after its seal; if it is archived, add --archive FOLDER", excerpt(.0))]
+    NoLiveDecision(String),
     /// No entry has this decision id.
     #[error("the ledger has no decision {}", excerpt(.0))]
     NoSuchDecision(String),
 }
 
 impl Error {
-    /// Whether a check failed, as opposed to reading, flushing or signing.
+    /// Whether a check failed, as opposed to reading, flushing, signing or lacking an archive.
     pub fn is_refusal(&self) -> bool {
         !matches!(
             self,
-            Self::Store(_) | Self::Unreadable(..) | Self::CannotSign(..)
+            Self::Store(_)
+                | Self::Unreadable(..)
+                | Self::CannotSign(..)
+                | Self::Archived { .. }
+                | Self::NoLiveDecision(_)
         )
     }
 }

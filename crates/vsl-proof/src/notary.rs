@@ -7,7 +7,7 @@ use vsl_ledger::store::Store;
 use vsl_ledger::{Checkpoint, Ledger};
 
 use crate::merkle::Tree;
-use crate::scan::{DurableTree, leaf, origin_from};
+use crate::scan::{DurableTree, leaf, origin_from, tree_before};
 use crate::{Error, PrivateKey, Receipt, SignedCheckpoint};
 
 /// Signs one ledger as it grows, and only while it still holds the last entry that was seen.
@@ -67,11 +67,15 @@ impl Notary {
             tree,
         } = &mut *progress;
         let caught_up = ledger.catch_up(|entry| {
-            if entry.sequence() == 0 {
-                (*origin, *tree) = (Some(origin_from(entry)), Tree::new());
+            if entry.is_first() {
+                (*origin, *tree) = (Some(origin_from(entry)), tree_before(entry));
             }
             tree.push(leaf(entry));
         });
+        let archived = ledger.cursor().archived();
+        if caught_up.is_ok() && known.is_some_and(|it| it.sequence() < archived) {
+            return Err(Error::Archived { archived });
+        }
         let held = caught_up.and_then(|()| known.map_or(Ok(()), |known| require(ledger, known)));
         held.map_err(|error| match error {
             vsl_ledger::Error::Store(error) => Error::Store(error),

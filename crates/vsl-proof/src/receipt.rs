@@ -5,6 +5,7 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::store::Store;
+use vsl_ledger::values::{Removal, Values};
 use vsl_ledger::{Digest, Entry};
 
 use crate::attestation::Attestation;
@@ -39,6 +40,9 @@ struct Included {
     /// A string, since an entry may hold what JSON tools refuse or respell, such as `NaN` or `1.0`.
     line: String,
     proof: Vec<Hash>,
+    /// Its values in clear, with their salt. The keyed digests never leave the ledger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    said: Option<String>,
 }
 
 impl Receipt {
@@ -63,24 +67,23 @@ impl Receipt {
         let (mut found, covered) = (Found::default(), head.map_or(u64::MAX, |head| head.size));
         let durable = DurableTree::of(store, covered, |entry| {
             visit(entry);
+            found.observe(decision_id, entry);
             entry.sequence() < covered && is_part_of(decision_id, entry) && found.keep(entry)
         })?;
         if head.is_some_and(|head| head != durable.tree().head()) {
             return Err(Error::Rewritten { covered });
         }
         require_within_limits(found.count, found.bytes)?;
-        if found.lines.is_empty() {
-            return Err(Error::NoSuchDecision(decision_id.to_owned()));
-        }
+        found.require_whole(decision_id)?;
         // A proof cannot show that the decision has no other entries, so the list is signed too.
         let attestation = Attestation::sign(Purpose::RECEIPT, &found.hashes, &durable, key)?;
         let proofs = durable.tree().inclusion_proofs().into_iter();
-        let entries = proofs.map(|proof| proof.hashes).zip(found.lines);
+        let entries = proofs.map(|proof| proof.hashes).zip(found.entries);
         let receipt = Self(File {
             format: FORMAT.to_owned(),
             decision_id: decision_id.to_owned(),
             entries: entries
-                .map(|(proof, line)| Included { line, proof })
+                .map(|(proof, (_, it))| Included { proof, ..it })
                 .collect(),
             checkpoint: attestation.checkpoint.to_string(),
             signature: attestation.signature,
@@ -113,7 +116,7 @@ impl Receipt {
         file.map(Self)
     }
 
-    /// Recomputes each entry's hash, and checks its proof and the signatures.
+    /// Recomputes each entry's hash, and checks its values, its proof and the signatures.
     pub fn verify(self, key: &PublicKey) -> Result<VerifiedReceipt, Error> {
         let Self(file) = self;
         let entries = file.entries()?;
@@ -161,7 +164,7 @@ impl VerifiedReceipt {
         &self.decision_id
     }
 
-    /// At least one entry, in the ledger's order.
+    /// At least one entry, in the ledger's order, each with the values that came with it.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -192,7 +195,14 @@ impl File {
             if entries.last().map(Entry::sequence) >= Some(entry.sequence()) {
                 return Err(at(number, "it is repeated or out of order"));
             }
-            entries.push(entry);
+            let values = Values {
+                said: included.said.clone(),
+                keyed: None,
+            };
+            if values.matching(entry.commitments()) != values {
+                return Err(at(number, "its values are not those that it commits to"));
+            }
+            entries.push(entry.with_values(values));
         }
         Ok(entries)
     }
@@ -201,22 +211,56 @@ impl File {
 /// A decision's entries, kept only while they could still fit in a receipt.
 #[derive(Default)]
 struct Found {
-    lines: Vec<String>,
+    /// By sequence, and without their proofs.
+    entries: Vec<(u64, Included)>,
     hashes: Vec<Digest>,
     count: usize,
     bytes: usize,
+    /// How many entries are archived, and whether some of this decision's are known to be.
+    archived: u64,
+    is_split: bool,
 }
 
 impl Found {
+    fn observe(&mut self, decision_id: &str, entry: &Entry) {
+        if let Some(seal) = entry.seal() {
+            (self.archived, self.is_split) = (seal.entries(), seal.knows_decision(decision_id));
+        }
+        // The store may not have destroyed them yet.
+        if !self.entries.is_empty()
+            && let Some(Removal::Erased(erased)) = Removal::of(entry)
+        {
+            for (sequence, included) in &mut self.entries {
+                included.said.take_if(|_| erased.contains(*sequence));
+            }
+        }
+    }
+
     fn keep(&mut self, entry: &Entry) -> bool {
+        let said = entry.values().matching(entry.commitments()).said;
+        let said = said.filter(|_| !entry.has_values_on_chain());
         self.count = self.count.saturating_add(1);
-        self.bytes = self.bytes.saturating_add(entry.line().len());
+        self.bytes = self
+            .bytes
+            .saturating_add(entry.line().len() + said.as_ref().map_or(0, String::len));
         let fits = require_within_limits(self.count, self.bytes).is_ok();
         if fits {
-            self.lines.push(entry.line().to_owned());
+            let (line, proof) = (entry.line().to_owned(), Vec::new());
+            self.entries
+                .push((entry.sequence(), Included { line, proof, said }));
             self.hashes.push(entry.entry_hash());
         }
         fits
+    }
+
+    /// The signer's word is that the decision has no other entries.
+    fn require_whole(&self, decision_id: &str) -> Result<(), Error> {
+        match (self.archived, self.entries.is_empty()) {
+            (archived, _) if self.is_split => Err(Error::Archived { archived }),
+            (0, true) => Err(Error::NoSuchDecision(decision_id.to_owned())),
+            (_, true) => Err(Error::NoLiveDecision(decision_id.to_owned())),
+            (_, false) => Ok(()),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Source, Store, StoreError, Visit};
 use vsl_ledger::{Entry, Verification};
 
@@ -18,15 +19,22 @@ pub(crate) struct Scan {
 
 impl Scan {
     /// Verifies the whole chain, and puts its first `size` entries in the tree. `visit` sees every
-    /// entry, and says whether the tree is to watch it.
+    /// entry, and says whether the tree is to watch it. The tree has all that a seal stands for,
+    /// and watches its head there if `watches_seal`.
     pub(crate) fn of(
         store: &(impl Source + ?Sized),
         size: u64,
+        watches_seal: bool,
         mut visit: impl FnMut(&Entry) -> bool,
     ) -> Result<Self, StoreError> {
         let (mut origin, mut tree) = (None, Tree::new());
         let chain = vsl_ledger::read(store, |entry| {
-            origin.get_or_insert_with(|| origin_from(entry));
+            if entry.is_first() {
+                (origin, tree) = (Some(origin_from(entry)), tree_before(entry));
+                if watches_seal {
+                    tree.watch_head();
+                }
+            }
             match (entry.sequence() < size, visit(entry)) {
                 (true, true) => tree.push_watched(leaf(entry)),
                 (true, false) => tree.push(leaf(entry)),
@@ -54,8 +62,9 @@ impl DurableTree {
         size: u64,
         visit: impl FnMut(&Entry) -> bool,
     ) -> Result<Self, Error> {
-        let scan = Scan::of(store, size, visit)?;
+        let scan = Scan::of(store, size, false, visit)?;
         require_intact(&scan.chain)?;
+        require_unarchived(&scan.chain, size)?;
         Self::flushed(store, scan.origin, scan.tree)
     }
 
@@ -90,6 +99,14 @@ pub(crate) fn require_intact(chain: &Verification) -> Result<(), Error> {
         .map_or(Ok(()), |at| Err(Error::Broken(at.clone())))
 }
 
+/// A seal gives the tree of all its entries, and of no fewer.
+pub(crate) fn require_unarchived(chain: &Verification, covered: u64) -> Result<(), Error> {
+    let archived = chain.archived();
+    (covered >= archived)
+        .then_some(())
+        .ok_or(Error::Archived { archived })
+}
+
 /// A ledger's origin, for which only its first entry is read.
 pub(crate) fn origin(store: &(impl Source + ?Sized)) -> Result<String, Error> {
     struct Until<'a, S: ?Sized>(&'a S, &'a OnceCell<String>);
@@ -102,12 +119,22 @@ pub(crate) fn origin(store: &(impl Source + ?Sized)) -> Result<String, Error> {
         }
     }
     let origin = OnceCell::new();
-    require_intact(&vsl_ledger::read(&Until(store, &origin), |entry| {
+    let chain = vsl_ledger::read(&Until(store, &origin), |entry| {
         origin.get_or_init(|| origin_from(entry));
-    })?)?;
-    origin.into_inner().ok_or(Error::Empty)
+    })?;
+    // A seal looks unnamed here, since the record that names it is not reached.
+    origin
+        .into_inner()
+        .ok_or_else(|| require_intact(&chain).err().unwrap_or(Error::Empty))
 }
 
 pub(crate) fn origin_from(first: &Entry) -> String {
-    format!("vsl/{}", first.entry_hash())
+    format!(
+        "vsl/{}",
+        first.seal().map_or(first.entry_hash(), Seal::origin)
+    )
+}
+
+pub(crate) fn tree_before(first: &Entry) -> Tree {
+    first.seal().map_or_else(Tree::new, Tree::sealed)
 }

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use vsl_ledger::Digest;
+use vsl_ledger::seal::{leaf_hash, node_hash};
 
 /// The hash of a leaf or a subtree. As text it is base64, as in a checkpoint.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,15 +16,15 @@ pub struct Hash([u8; 32]);
 impl Hash {
     /// The hash of a leaf that holds `data`.
     pub fn leaf(data: &[u8]) -> Self {
-        Self::of(&[&[0], data])
+        Self::of(leaf_hash(data))
     }
 
     pub(super) fn node(left: Self, right: Self) -> Self {
-        Self::of(&[&[1], &left.0, &right.0])
+        Self::of(node_hash(&left.0, &right.0))
     }
 
     pub(super) fn empty() -> Self {
-        Self::of(&[])
+        Self::of(Digest::of([]))
     }
 
     /// The 32 bytes.
@@ -31,8 +32,8 @@ impl Hash {
         &self.0
     }
 
-    fn of(parts: &[&[u8]]) -> Self {
-        Self(*Digest::of_parts(parts.iter().copied()).as_bytes())
+    pub(super) fn of(digest: Digest) -> Self {
+        Self(*digest.as_bytes())
     }
 }
 

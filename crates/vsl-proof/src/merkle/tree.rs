@@ -1,5 +1,7 @@
 //! Builds the root and the proofs as leaves arrive.
 
+use vsl_ledger::seal::Seal;
+
 use super::{ConsistencyProof, Hash, Head, InclusionProof};
 
 /// A growing tree that forgets its leaves. It keeps a logarithmic number of hashes for the root,
@@ -22,6 +24,8 @@ struct Subtree {
 #[derive(Clone, Debug)]
 struct Watched {
     leaf: Hash,
+    /// Above 0, `leaf` is the root of a subtree this high, which ends at the proof's index.
+    height: u32,
     proof: InclusionProof,
 }
 
@@ -29,6 +33,20 @@ impl Tree {
     /// A tree without leaves.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The tree of the entries that `seal` stands for.
+    pub(crate) fn sealed(seal: &Seal) -> Self {
+        let (mut tree, entries) = (Self::new(), seal.entries());
+        let sizes = (0..u64::BITS).rev().map(|bit| 1 << bit);
+        for (size, peak) in sizes.filter(|size| entries & size != 0).zip(seal.peaks()) {
+            tree.peaks.push(Subtree {
+                first_leaf: tree.size,
+                root: Hash::of(*peak),
+            });
+            tree.size += size;
+        }
+        tree
     }
 
     /// Adds a leaf, given its [`Hash::leaf`].
@@ -43,7 +61,7 @@ impl Tree {
             }
         }
         self.peaks.push(right);
-        self.size += 1;
+        self.size = self.size.saturating_add(1);
     }
 
     /// Adds a leaf, and keeps what its proofs will need.
@@ -52,8 +70,24 @@ impl Tree {
             index: self.size,
             hashes: Vec::new(),
         };
-        self.watched.push(Watched { leaf, proof });
+        self.watched.push(Watched {
+            leaf,
+            height: 0,
+            proof,
+        });
         self.push(leaf);
+    }
+
+    /// Keeps what a [consistency proof](Self::consistency_proof) from the present size will need.
+    pub(crate) fn watch_head(&mut self) {
+        self.watched.extend(self.peaks.last().map(|peak| Watched {
+            leaf: peak.root,
+            height: self.size.trailing_zeros(),
+            proof: InclusionProof {
+                index: self.size - 1,
+                hashes: Vec::new(),
+            },
+        }));
     }
 
     /// The size and the root so far.
@@ -84,7 +118,7 @@ impl Tree {
         // It is that leaf's inclusion proof, with the part inside the old tree's last peak
         // replaced by the peak itself.
         let mut path = last.proof.hashes.into_iter();
-        let peak = (0..old_size.trailing_zeros())
+        let peak = (last.height..old_size.trailing_zeros())
             .zip(&mut path)
             .fold(last.leaf, |right, (_, left)| Hash::node(left, right));
         let peak = (!old_size.is_power_of_two()).then_some(peak);

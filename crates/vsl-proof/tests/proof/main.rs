@@ -11,6 +11,7 @@ mod checkpoints;
 mod keys;
 mod notes;
 mod receipts;
+mod sealed;
 mod statements;
 mod support;
 mod tampering;
