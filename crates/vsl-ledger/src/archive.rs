@@ -186,11 +186,22 @@ impl Folder {
     }
 
     /// Removes what an interrupted archiving left of the ledger with this `origin`, whose orders
-    /// have archived this many `entries`.
+    /// have archived this many `entries`. A piece that it has once left stays for good: an older
+    /// copy of the ledger has the same origin, and knows nothing of later orders.
     pub fn tidy(&self, origin: Digest, entries: u64) -> Result<(), StoreError> {
+        let remove = |path: &Path| match fs::remove_file(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.map_err(failed(&self.path)),
+        };
         for (path, name) in self.files_of(origin)? {
-            if span(&name).is_none_or(|it| it.end > entries) {
-                fs::remove_file(&path).map_err(failed(&self.path))?;
+            let is_mark = path.extension().is_some_and(|it| it == UNCONFIRMED);
+            if is_mark && span(&name).is_some_and(|it| it.end > entries) {
+                let chain = path.with_extension("");
+                remove(&chain)?;
+                remove(&chain.with_added_extension("values"))?;
+            }
+            if is_mark || name.starts_with(&format!("{}partial", prefix(origin))) {
+                remove(&path)?;
             }
         }
         flush_folder(&self.path).map_err(failed(&self.path))
@@ -235,6 +246,8 @@ impl Folder {
 
 const CHAIN: &str = ".jsonl";
 const VALUES: &str = ".jsonl.values";
+/// The extension of an empty file beside a piece whose order may not be on record.
+const UNCONFIRMED: &str = "unconfirmed";
 
 /// A piece that is being written. Its files get their names only once they are whole and durable.
 #[derive(Debug)]
@@ -269,6 +282,10 @@ impl Piece<'_> {
             (self.span).ok_or_else(|| StoreError::new("cannot archive", "there is no entry"))?;
         let name = format!("{}{first:012}{}", prefix(self.origin), suffix(last));
         let chain = self.folder.path.join(name);
+        if !chain.try_exists().map_err(failed(&self.folder.path))? {
+            let mark = chain.with_added_extension(UNCONFIRMED);
+            (private().append(true).create(true).open(mark)).map_err(failed(&self.folder.path))?;
+        }
         let names = [chain.clone(), chain.with_added_extension("values")];
         let mut both = self.files.iter_mut().zip(names).rev();
         let moved = both.try_for_each(|((file, partial), path)| {

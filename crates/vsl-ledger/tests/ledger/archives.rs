@@ -95,3 +95,21 @@ fn a_later_archiving_is_no_break() {
             .contains("archived while")
     );
 }
+
+#[test]
+fn tidying_removes_only_what_no_order_ever_confirmed() {
+    let scratch = archived_twice("tidied");
+    let all = entries(&whole(&scratch).unwrap());
+    let count = || fs::read_dir(scratch.archive()).unwrap().count();
+    let (folder, before) = (Folder::lock(&scratch.archive(), false).unwrap(), count());
+    for again in [3..7, 7..9] {
+        let mut piece = folder.start(all[0].entry_hash()).unwrap();
+        all[again].iter().for_each(|it| piece.push(it).unwrap());
+        piece.finish().unwrap();
+    }
+    assert!(count() > before);
+    // A copy of the ledger from before either archiving would ask for this.
+    folder.tidy(all[0].entry_hash(), 0).unwrap();
+    assert_eq!(count(), before);
+    assert_eq!(entries(&whole(&scratch).unwrap()), all);
+}

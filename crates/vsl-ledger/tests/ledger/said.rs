@@ -116,6 +116,7 @@ impl Scratch {
         writer.push(record, 0.0).unwrap();
         writer.keep_tip();
         writer.commit().unwrap();
+        folder.tidy(origin, end).unwrap();
         ledger.drop_before(end).unwrap();
     }
 }
