@@ -216,6 +216,13 @@ fn caveats(audit: &Audit, completeness: &Completeness, survey: &Survey) -> Vec<S
             entries(survey.extent.entries)
         ));
     }
+    if audit.chain().archived() > 0 {
+        caveats.push(format!(
+            "A seal stands for the first {}. This page does not check or list them, or the \
+             policies activated in them: for the whole history, add --archive FOLDER.",
+            entries(Count(audit.chain().archived()))
+        ));
+    }
     match completeness {
         Completeness::Covered(coverage, _) if coverage.later_entries() == 0 => {}
         Completeness::Covered(coverage, _) => caveats.push(format!(

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use vsl_governor::history::{Event, Happening, History};
 use vsl_governor::{Error, Governor, Reader};
 use vsl_ledger::store::{Line, Store, StoreError};
+use vsl_ledger::values::Removal;
 use vsl_ledger::{Entry, Ledger};
 
 use crate::http_error::HttpError;
@@ -25,8 +26,8 @@ struct Reading {
     store: Arc<dyn Store>,
     /// The position of the last line, as of the previous read.
     last: u64,
-    /// The latest act when the governor last reported no unauthorised entry.
-    last_authorised: Option<Event>,
+    /// The sequence of the latest act when the governor last reported no unauthorised entry.
+    last_authorised: Option<u64>,
     /// These follow the whole ledger, and are not used until it holds a forged act.
     ledger: Ledger,
     history: History,
@@ -56,10 +57,11 @@ impl Events {
         // An entry alone cannot show that it had authority. The governor knows whether all did.
         let last_act = events
             .iter()
-            .find(|event| matches!(event.what, Happening::Note { .. }));
-        if last_act.is_some() && last_act != reading.last_authorised.as_ref() {
+            .find(|event| matches!(event.what, Happening::Note { .. }))
+            .map(|event| event.sequence);
+        if last_act.is_some() && last_act != reading.last_authorised {
             match governor.status()?.unauthorised {
-                0 => reading.last_authorised = last_act.cloned(),
+                0 => reading.last_authorised = last_act,
                 _ => events = reading.refold(count)?,
             }
         }
@@ -88,18 +90,28 @@ impl Reading {
     }
 
     fn stretch(&self, positions: Range<u64>) -> Result<Latest, HttpError> {
-        let (mut latest, mut unreadable) = (Latest::default(), None);
+        let (mut latest, mut unreadable, mut failure) = (Latest::default(), None, Ok(()));
         self.store.read(positions.start, &mut |line| {
             if !positions.contains(&line.position()) {
                 return ControlFlow::Break(());
             }
             match entry_on(line) {
-                Some(entry) => latest.push(Event::of(&entry), line.bytes().len()),
+                Some(entry) => match line.values(entry.sequence()) {
+                    Ok(values) => {
+                        let entry = entry.with_values(values);
+                        latest.push(Event::of(&entry), size(&entry));
+                    }
+                    Err(error) => {
+                        failure = Err(error);
+                        return ControlFlow::Break(());
+                    }
+                },
                 None if !line.is_terminated() || content(line).is_empty() => {}
                 None => unreadable = Some(line.position()),
             }
             ControlFlow::Continue(())
         })?;
+        failure?;
         unreadable.map_or(Ok(latest), |position| {
             Err(HttpError::unavailable(format_args!(
                 "the line at position {position} is no sound entry; run `vsl verify`"
@@ -130,20 +142,34 @@ impl Reading {
     }
 
     fn refold(&mut self, count: usize) -> Result<Vec<Event>, Error> {
-        let mut failure = Ok(());
+        let mut followed = self.follow();
+        if matches!(followed, Ok(true)) {
+            self.forget();
+            followed = self.follow();
+        }
+        followed.inspect_err(|_| self.forget())?;
+        Ok(self.refolded.newest(count))
+    }
+
+    /// Reads on, and says whether a record has taken away values that were read on an earlier call.
+    fn follow(&mut self) -> Result<bool, Error> {
+        let (has_read, mut is_stale, mut failure) =
+            (self.ledger.cursor().tip().is_some(), false, Ok(()));
         self.ledger.catch_up(|entry| {
-            if entry.sequence() == 0 {
+            if entry.is_first() {
                 self.refolded = Latest::default();
             }
+            is_stale |= has_read && Removal::of(entry).is_some();
             match self.history.event(entry) {
-                Ok(event) => self.refolded.push(event, entry.line().len()),
+                Ok(event) => self.refolded.push(event, size(entry)),
                 Err(error) => failure = Err(error),
             }
         })?;
-        if failure.is_err() {
-            self.ledger = Ledger::new(Arc::clone(&self.store));
-        }
-        failure.map(|()| self.refolded.newest(count))
+        failure.map(|()| is_stale)
+    }
+
+    fn forget(&mut self) {
+        (self.ledger, self.refolded) = (Ledger::new(Arc::clone(&self.store)), Latest::default());
     }
 }
 
@@ -179,12 +205,17 @@ impl Latest {
     }
 }
 
+fn size(entry: &Entry) -> usize {
+    let values = entry.values().named().map(|(_, text)| text.len());
+    entry.line().len() + values.sum::<usize>()
+}
+
 /// The entry on a line, if it matches its own hash.
 pub(crate) fn entry_on(line: Line<'_>) -> Option<Entry> {
     str::from_utf8(content(line)).ok()?.parse().ok()
 }
 
-fn content(line: Line<'_>) -> &[u8] {
+pub(crate) fn content(line: Line<'_>) -> &[u8] {
     let bytes = line.bytes();
     (bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).trim_ascii()
 }

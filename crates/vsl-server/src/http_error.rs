@@ -131,7 +131,10 @@ impl From<Error> for HttpError {
 impl From<vsl_proof::Error> for HttpError {
     fn from(error: vsl_proof::Error) -> Self {
         match error {
-            vsl_proof::Error::NoSuchDecision(_) => Self::absent(error),
+            vsl_proof::Error::NoSuchDecision(_) | vsl_proof::Error::NoLiveDecision(_) => {
+                Self::absent(error)
+            }
+            vsl_proof::Error::Archived { .. } => Self::new(StatusCode::CONFLICT, error),
             _ if error.is_refusal() => Self::new(StatusCode::CONFLICT, error),
             _ => Self::withholding(error),
         }

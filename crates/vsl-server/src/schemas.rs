@@ -105,4 +105,6 @@ struct Included {
     line: String,
     /// Its RFC 6962 inclusion proof, in base64.
     proof: Vec<String>,
+    /// Its values in clear, unless it has none or they were erased.
+    said: Option<String>,
 }

@@ -4,16 +4,20 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
-use vsl_governor::history::{Decided, Detail, Happening, History};
+use vsl_governor::history::{Decided, Detail, Event, Happening, History};
 use vsl_governor::{Reader, Value, Verdict};
 use vsl_ledger::Ledger;
 use vsl_ledger::store::Store;
+use vsl_ledger::values::Removal;
 
 use crate::{Error, HANDOVER, REVOKE};
 
 /// Follows the votes on a ledger. It reads nothing until it is asked, and then only what is new.
+///
+/// A message that is erased, or archived and settled, no longer counts.
 #[derive(Debug)]
 pub struct Council {
+    store: Arc<dyn Store>,
     ledger: Ledger,
     history: History,
     votes: Votes,
@@ -53,8 +57,10 @@ struct Reviewed {
 impl Council {
     /// `reader` checks the members' signatures, and must read `store`.
     pub fn new(reader: &Reader, store: impl Store + 'static) -> Self {
+        let store: Arc<dyn Store> = Arc::new(store);
         Self {
-            ledger: Ledger::new(Arc::new(store)),
+            ledger: Ledger::new(Arc::clone(&store)),
+            store,
             history: reader.history(),
             votes: Votes::default(),
         }
@@ -87,14 +93,35 @@ impl Council {
     }
 
     fn catch_up(&mut self) -> Result<(), Error> {
-        let mut told = Ok(());
-        self.ledger
-            .catch_up(|entry| match self.history.event(entry) {
+        let mut followed = self.follow();
+        if !matches!(followed, Ok(false)) {
+            (self.ledger, self.votes) = (Ledger::new(Arc::clone(&self.store)), Votes::default());
+            followed = followed.and_then(|_| self.follow());
+        }
+        followed.map(drop)
+    }
+
+    /// Reads on, and says whether a record has taken away values that were read on an earlier call.
+    fn follow(&mut self) -> Result<bool, Error> {
+        let (has_read, mut is_stale, mut told) =
+            (self.ledger.cursor().tip().is_some(), false, Ok(()));
+        self.ledger.catch_up(|entry| {
+            if entry.is_first() {
+                self.votes = Votes::default();
+                // A request that still waits may be answered after the seal.
+                let carried = entry.seal().into_iter().flat_map(|it| it.entries_from(0));
+                for event in carried.filter_map(|it| Event::of(&it)) {
+                    self.votes.take(event.what);
+                }
+            }
+            is_stale |= has_read && Removal::of(entry).is_some();
+            match self.history.event(entry) {
                 Ok(Some(event)) => self.votes.take(event.what),
                 Ok(None) => {}
                 Err(error) => told = Err(error),
-            })?;
-        Ok(told?)
+            }
+        })?;
+        Ok(told.map(|()| is_stale)?)
     }
 }
 
@@ -137,6 +164,10 @@ impl Votes {
                 let hash = arg("hash").to_owned();
                 if let Some(approval) = &decided.approval_id {
                     self.requests.insert(approval.clone(), hash.clone());
+                }
+                // Its arguments were erased.
+                if hash.is_empty() {
+                    return;
                 }
                 self.messages.entry(hash).or_insert_with(|| Reviewed {
                     sender: arg("sender").to_owned(),

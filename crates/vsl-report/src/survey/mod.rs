@@ -8,6 +8,7 @@ mod timeline;
 
 use serde::de::DeserializeOwned;
 use vsl_governor::history::{Detail, Event, Happening};
+use vsl_ledger::seal::Seal;
 use vsl_ledger::{Checkpoint, Digest, Entry, EntryType};
 
 use self::answers::Answers;
@@ -86,8 +87,15 @@ impl Survey {
                 }
             }
             Happening::Note {
-                summary, detail, ..
-            } => self.note(entry, summary, detail.as_deref()),
+                summary,
+                detail,
+                signed,
+                ..
+            } => {
+                // The activation that named the members may be archived.
+                self.policies.has_members_in_force |= signed.is_some();
+                self.note(entry, summary, detail.as_deref());
+            }
             Happening::Unauthorised { claim, why, .. } => self.ignored.push_latest(Ignored {
                 place,
                 claim: Text::prose(claim),
@@ -126,7 +134,8 @@ impl Survey {
 impl Extent {
     fn take(&mut self, entry: &Entry, place: Stamp, now: Moment) {
         self.entries.add_one();
-        self.origin.get_or_insert(entry.entry_hash());
+        self.origin
+            .get_or_insert(entry.seal().map_or(entry.entry_hash(), Seal::origin));
         self.tip = Some(entry.checkpoint());
         if entry.record().is_none() {
             self.foreign.add_one();

@@ -1,6 +1,7 @@
 //! The API. A route is added together with its description, so the two always agree.
 
 mod deciding;
+mod entries;
 mod orders;
 mod proofs;
 mod reading;
@@ -42,6 +43,7 @@ pub(crate) fn router() -> Router<Arc<App>> {
         .merge(deciding::routes())
         .merge(orders::routes())
         .merge(reading::routes())
+        .merge(entries::routes())
         .merge(proofs::routes())
         .merge(service::routes())
         .split_for_parts();
