@@ -5,11 +5,14 @@ use std::io::{self, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use vsl_ledger::Verification;
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Sidecar, Source as _};
+use vsl_ledger::values::Doomed;
+use vsl_ledger::{Entry, Record, Verification};
 
 use super::Exit;
-use super::copy::{self, Staged};
+use super::absent::{Absent, Removed};
+use super::copy::{self, ChainOf, Staged};
 use crate::args::LedgerArg;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -20,19 +23,32 @@ use crate::target::Target;
 pub(crate) struct Args {
     #[command(flatten)]
     ledger: LedgerArg,
-    /// The file to create, which appears only if the whole ledger verifies, with the ledger's key
-    /// beside it as FILE.key [default: stdout, and no key]
+    /// The file to create, which appears only if the whole ledger verifies, with FILE.values,
+    /// FILE.key and any seal beside it [default: the chain alone, on stdout]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Leave out the values and the key, for an auditor who must not see what was said
+    #[arg(long)]
+    chain_only: bool,
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
-    let target = args.ledger.target(cx)?;
+    let (target, mut seen) = (args.ledger.target(cx)?, Seen::default());
     let chain = match &args.out {
+        Some(path) if args.chain_only => chain_to_file(&target, path, &mut seen, &mut cx.out)?,
         Some(path) => to_file(&target, path, &mut cx.out)?,
-        None if cx.out.is_watched() => to_terminal(&target, &mut cx.out)?,
-        None => to_stdout(&target)?,
+        None if cx.out.is_watched() => to_terminal(&target, &mut seen, &mut cx.out)?,
+        None => to_stdout(&target, &mut seen)?,
     };
+    if seen.has_values && args.out.is_none() && !args.chain_only {
+        output::note("this is the chain alone; `vsl export --out FILE` carries its values too");
+    }
+    if seen.in_clear > 0 && (args.chain_only || seen.has_values) {
+        let count = counted(seen.in_clear, "record", "records");
+        output::note(format_args!(
+            "the chain itself holds the values of {count}, so they are in this copy"
+        ));
+    }
     if let Some(torn) = chain.torn() {
         output::note(format_args!(
             "left out line {}, an interrupted write",
@@ -42,23 +58,136 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     Ok(Exit::Yes)
 }
 
+/// What a copy of the chain alone leaves out, and what it cannot.
+#[derive(Default)]
+struct Seen {
+    has_values: bool,
+    /// The records of the first release, and those of a store that keeps no values apart.
+    in_clear: u64,
+}
+
+impl Seen {
+    fn take(&mut self, entry: &Entry) {
+        let is_old = matches!(entry.record(), Some(Record::Current { version: 1, .. }));
+        self.in_clear += u64::from(is_old || entry.has_values_on_chain());
+        self.has_values = self.has_values || !entry.commitments().is_empty();
+    }
+
+    /// A stream has no place for a seal, without which the chain would look cut.
+    fn take_unsealed(&mut self, entry: &Entry) -> Result<(), Failure> {
+        self.take(entry);
+        entry.seal().map_or(Ok(()), |seal| {
+            let archived = counted(seal.entries(), "entry", "entries");
+            Err(Failure::new(format_args!(
+                "a seal stands for the first {archived}, and needs a file of its own"
+            ))
+            .help("give --out FILE, or --archive FOLDER for the whole history"))
+        })
+    }
+}
+
 fn to_file(target: &Target, path: &Path, out: &mut Output) -> Result<Verification, Failure> {
-    require_free(path)?;
-    let mut file = Staged::for_path(path)?;
-    let chain = copy::verified(&target.store(), target.ledger(), |_, line| file.write(line))?;
+    let values_path = path.with_added_extension("values");
+    [path, &values_path]
+        .into_iter()
+        .try_for_each(require_free)?;
+    let (mut file, mut values) = (Staged::for_path(path)?, Staged::for_path(&values_path)?);
+    let (mut seal, mut absent) = (None, Absent::default());
+    let chain = copy::verified(&target.store(), target.ledger(), |entry, line| {
+        seal = seal.take().or(copy::seal_before(entry, line)?);
+        absent.take(entry);
+        if !entry.has_values_on_chain() {
+            values.write_values(entry.sequence(), entry.values())?;
+        }
+        file.write(line)
+    })?;
     let key_file = carry_key(target, path)?;
+    let seal_file = carry_seal(&chain, seal, path)?;
+    let values_file = (!values.is_empty()).then(|| values_path.to_string_lossy());
+    if values_file.is_some() {
+        values.create()?;
+    }
     file.create()?;
 
-    let (file, entries) = (path.to_string_lossy(), chain.entries());
-    let summary = json!({ "ok": true, "entries": entries, "tip": chain.tip(), "file": file, "key_file": key_file });
+    let (file, entries) = (path.to_string_lossy(), chain.entries() - chain.archived());
+    let summary = json!({
+        "ok": true, "entries": entries, "tip": chain.tip(), "file": file,
+        "values_file": values_file, "seal_file": seal_file, "key_file": key_file,
+    });
     out.either(&summary, |out| {
         let entries = counted(entries, "entry", "entries");
         out.say(format_args!("Wrote {entries} to {file}."));
-if let Some(key_file) = &key_file {
-out.say(format_args!("Its key is in {key_file}: `vsl import` needs that, and an auditor must not have it."));
+        if let Some(values_file) = &values_file {
+            out.say(format_args!(
+                "Their values are in {values_file}, which no later erasure reaches."
+            ));
+        }
+        show_seal(&chain, seal_file.as_deref(), out);
+        if let Some(key_file) = &key_file {
+            let warning = "`vsl import` needs that, and an auditor must not have it";
+            out.say(format_args!("Its key is in {key_file}: {warning}."));
+        }
+    });
+    let lacking = absent.unexplained(&Removed::by(&absent.removals)).count();
+    if lacking > 0 {
+        output::note(format_args!(
+            "the values of {} are missing, altered or closed to you, so `vsl import` will refuse this copy",
+            counted(lacking, "entry", "entries")
+        ));
+    }
+    Ok(chain)
 }
+
+fn chain_to_file(
+    target: &Target,
+    path: &Path,
+    seen: &mut Seen,
+    out: &mut Output,
+) -> Result<Verification, Failure> {
+    require_free(path)?;
+    // With any of these beside it, the copy would pass for a ledger that has lost its values.
+    for extension in ["values", "key", "tip", "snapshot"] {
+        require_free(&path.with_added_extension(extension))?;
+    }
+    let (mut file, mut seal) = (Staged::for_path(path)?, None);
+    let chain = copy::verified(&ChainOf(&target.store()), target.ledger(), |entry, line| {
+        seal = seal.take().or(copy::seal_before(entry, line)?);
+        seen.take(entry);
+        file.write(line)
+    })?;
+    let all = Doomed {
+        said: (0..u64::MAX).into(),
+        keyed: (0..u64::MAX).into(),
+    };
+    let seal_file = carry_seal(
+        &chain,
+        seal.map(|it| Seal::without(&it, &all).unwrap_or(it)),
+        path,
+    )?;
+    file.create()?;
+
+    let (file, entries) = (path.to_string_lossy(), chain.entries() - chain.archived());
+    let summary = json!({
+        "ok": true, "entries": entries, "tip": chain.tip(), "file": file,
+        "values_file": null, "seal_file": seal_file, "key_file": null,
+    });
+    out.either(&summary, |out| {
+        let entries = counted(entries, "entry", "entries");
+        out.say(format_args!(
+            "Wrote {entries} to {file}: the chain alone, with no values or key."
+        ));
+        show_seal(&chain, seal_file.as_deref(), out);
     });
     Ok(chain)
+}
+
+fn show_seal(chain: &Verification, seal_file: Option<&str>, out: &mut Output) {
+    if let Some(seal_file) = seal_file {
+        let archived = counted(chain.archived(), "archived entry", "archived entries");
+        out.say(format_args!(
+            "{seal_file} stands for the {archived} before them, and must stay beside it."
+        ));
+    }
 }
 
 fn require_free(path: &Path) -> Result<(), Failure> {
@@ -77,30 +206,51 @@ fn carry_key(target: &Target, copy: &Path) -> Result<Option<String>, Failure> {
         Err(error) if error.cause().downcast_ref().is_some_and(is_denied) => None,
         loaded => loaded?,
     };
-    let Some(key) = key else {
-        return Ok(None);
-    };
-    let path = copy.with_added_extension("key");
-    if !fs::read(&path).is_ok_and(|there| there == key) {
-        require_free(&path)?;
-        Staged::for_path(&path)?.holding(&key)?.create()?;
+    key.map(|key| carry(&copy.with_added_extension("key"), &key))
+        .transpose()
+}
+
+fn carry_seal(
+    chain: &Verification,
+    seal: Option<Vec<u8>>,
+    copy: &Path,
+) -> Result<Option<String>, Failure> {
+    let path = copy.with_added_extension(format!("seal-{}", chain.archived()));
+    seal.map(|seal| carry(&path, &seal)).transpose()
+}
+
+/// An export that was interrupted may have left the same bytes there.
+fn carry(path: &Path, bytes: &[u8]) -> Result<String, Failure> {
+    if !fs::read(path).is_ok_and(|there| there == bytes) {
+        require_free(path)?;
+        Staged::for_path(path)?.holding(bytes)?.create()?;
     }
-    Ok(Some(path.to_string_lossy().into_owned()))
+    Ok(path.to_string_lossy().into_owned())
 }
 
 /// Escapes the characters that a terminal would obey. The other copies are exact.
-fn to_terminal(target: &Target, out: &mut Output) -> Result<Verification, Failure> {
-    copy::verified(&target.store().without_bar(), target.ledger(), |_, line| {
-        out.json_text(String::from_utf8_lossy(line.bytes()));
-        Ok(())
-    })
+fn to_terminal(
+    target: &Target,
+    seen: &mut Seen,
+    out: &mut Output,
+) -> Result<Verification, Failure> {
+    copy::verified(
+        &ChainOf(&target.store().without_bar()),
+        target.ledger(),
+        |entry, line| {
+            seen.take_unsealed(entry)?;
+            out.json_text(String::from_utf8_lossy(line.bytes()));
+            Ok(())
+        },
+    )
 }
 
 /// Unlike other output, a copy that its reader did not take whole is a failure.
-fn to_stdout(target: &Target) -> Result<Verification, Failure> {
+fn to_stdout(target: &Target, seen: &mut Seen) -> Result<Verification, Failure> {
     let unwritten = |error| Failure::unwritable(Path::new("the output"), &error);
     let mut stdout = BufWriter::new(io::stdout().lock());
-    let chain = copy::verified(&target.store(), target.ledger(), |_, line| {
+    let chain = copy::verified(&ChainOf(&target.store()), target.ledger(), |entry, line| {
+        seen.take_unsealed(entry)?;
         copy::write_line(&mut stdout, line).map_err(unwritten)
     })?;
     stdout.flush().map_err(unwritten)?;

@@ -1,5 +1,6 @@
 //! The commands. To add one, give it a function, a variant and an arm.
 
+mod absent;
 mod activate;
 mod audit;
 mod catalog;

@@ -4,6 +4,7 @@
 
 mod agentdojo;
 mod approvals;
+mod carrying;
 mod catalog;
 mod checkpoints;
 #[cfg(target_os = "linux")]

@@ -3,23 +3,31 @@
 //! A governor would decide on part of a ledger as if the rest had never happened, so the target
 //! gains all of the source in one step, or nothing.
 
+mod files;
+mod plan;
+mod survey;
+
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
-use vsl_ledger::store::{Line, Sidecar, Source, Store as _, StoreError, Transaction, Visit};
-use vsl_ledger::{Checkpoint, Verification};
+use vsl_ledger::seal::Seal;
+use vsl_ledger::store::{Line, Sidecar, Store as _, Transaction};
+use vsl_ledger::values::Values;
+use vsl_ledger::{Checkpoint, Entry};
 
+use self::plan::Plan;
+use self::survey::Survey;
 use super::Exit;
-use super::copy::{self, Staged};
+use super::copy;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::counted;
+use crate::output::{self, counted};
 use crate::target::{Paths, Target};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The ledger to copy: a file, or another ledger's URL
+    /// The ledger to copy: a file with its values beside it, or another ledger's URL
     #[arg(value_name = "FILE")]
     source: PathBuf,
 }
@@ -30,133 +38,120 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         policy: None,
     };
     let source = Target::find(&cx.program, paths)?.existing()?;
-    let import = Import::between(source, cx.target()?)?;
-    let target = import.target.ledger();
-    let chain = match target.file() {
-        Some(path) => import.by_replacing(path)?,
-        None => import.in_one_transaction()?,
-    };
-    import.carry_sidecars(&chain)?;
+    let target = cx.target()?;
+    let import = Import::between(Survey::of_target(target)?, Survey::of_source(source)?)?;
+    let (target, plan) = (import.target.ledger.ledger(), &import.plan);
+    if plan.added > 0 || plan.restored > 0 {
+        match target.file() {
+            Some(path) => import.by_replacing(path)?,
+            None => import.in_one_transaction()?,
+        }
+    }
+    import.carry_sidecars()?;
+    import.finish_erasures()?;
 
-    let (entries, added) = (chain.entries(), chain.entries() - import.entries_held());
-    let summary = json!({ "ok": true, "entries": entries, "added": added, "tip": chain.tip() });
+    let (entries, added, restored) = (import.longer().end(), plan.added, plan.restored);
+    let tip = import.longer().tip;
+    let summary =
+        json!({ "ok": true, "entries": entries, "added": added, "restored": restored, "tip": tip });
     cx.out.either(&summary, |out| {
         let added = counted(added, "entry", "entries");
         out.say(format_args!(
             "Added {added} to {target}, which now holds {entries}."
         ));
+        if restored > 0 {
+            let restored = counted(restored, "entry", "entries");
+            out.say(format_args!(
+                "Restored the values of {restored}. Restart any writer that has missed them."
+            ));
+        }
     });
+    if plan.still_lacking > 0 {
+        let lacking = counted(plan.still_lacking, "entry", "entries");
+        output::note(format_args!(
+            "{target} still lacks the values of {lacking}, which the source does not hold"
+        ));
+    }
     Ok(Exit::Yes)
 }
 
 struct Import {
-    source: Target,
-    target: Target,
-    /// The target's last entry, when it was verified.
-    tip: Option<Checkpoint>,
-    tip_position: u64,
-    tip_line: Vec<u8>,
-    /// The last entry that the target is known to have held, which may be lost.
-    kept: Option<Checkpoint>,
+    source: Survey,
+    target: Survey,
+    plan: Plan,
 }
 
 impl Import {
-    fn between(source: Target, target: Target) -> Result<Self, Failure> {
-        let (mut tip, mut tip_position, mut tip_line) = (None, 0, Vec::new());
-        let kept = match Checkpoint::kept_by(&target.store()) {
-            Err(error) if error.is_absent() => None,
-            kept => kept?,
-        };
-        if !target.ledger().is_vacant()? {
-            let chain = read_whole(&LinesOf(&target), &target, |_, line| {
-                tip_position = line.position();
-                line.bytes().clone_into(&mut tip_line);
-                Ok(())
-            })?;
-            tip = chain.tip();
-        }
+    fn between(target: Survey, source: Survey) -> Result<Self, Failure> {
+        let plan = Plan::new(&source, &target)?;
         Ok(Self {
             source,
             target,
-            tip,
-            tip_position,
-            tip_line,
-            kept,
+            plan,
         })
     }
 
     /// The lock is taken at the first new entry, since a database ends a transaction that idles.
-    fn in_one_transaction(&self) -> Result<Verification, Failure> {
+    fn in_one_transaction(&self) -> Result<(), Failure> {
         let mut open = None;
-        let chain = self.read_source(|entry, line| {
-            if entry.sequence() == self.entries_held() {
-                open = Some(self.lock()?);
-            }
-            if let Some(transaction) = &mut open {
+        self.read_source(|entry, line, values| {
+            if self.is_new(entry) {
+                let transaction = match &mut open {
+                    Some(transaction) => transaction,
+                    None => open.insert(self.lock(self.seal_for(entry, line)?)?),
+                };
+                if !transaction.keep_values(entry.sequence(), &values)? && !values.is_empty() {
+                    return Err(Failure::new(
+                        "the target cannot keep values beside its chain",
+                    ));
+                }
                 transaction.append(line.bytes())?;
             }
             Ok(())
         })?;
-        open.map(Transaction::commit).transpose()?;
-        Ok(chain)
+        Ok(open.map_or(Ok(()), Transaction::commit)?)
     }
 
-    /// A file's own transactions are held in memory, and a crash can leave part of one.
-    fn by_replacing(&self, path: &Path) -> Result<Verification, Failure> {
-        let path = if path.is_symlink() {
-            let followed = path.canonicalize();
-            followed.map_err(|error| Failure::unwritable(path, &error))?
-        } else {
-            path.to_owned()
-        };
-        let mut file = Staged::for_path(&path)?;
-        let chain = self.read_source(|_, line| file.write(line))?;
-        if chain.entries() > self.entries_held() {
-            file.flush()?;
-            // This commit stores the key, which must be in place before the new lines are.
-            self.lock()?.commit()?;
-            let _locked = self.lock()?;
-            file.replace()?;
-        }
-        Ok(chain)
-    }
-
-    /// An entry's hash covers all before it, so a source that holds the target's tip holds all of it.
+    /// Gives `take` the entries that were surveyed, each with the values that may be copied.
     fn read_source(
         &self,
-        mut take: impl FnMut(Checkpoint, Line<'_>) -> Result<(), Failure>,
-    ) -> Result<Verification, Failure> {
-        let (source, target) = (self.source.ledger(), self.target.ledger());
-        let unrelated = || {
-            Failure::new(format_args!("{target} holds entries that {source} lacks"))
-                .help("import into a new ledger, or into one that the source only extends")
-        };
-        let mut lost = self.kept;
-        let chain = read_whole(&self.source.store(), &self.source, |entry, line| {
-            lost.take_if(|kept| *kept == entry);
-            match self.tip {
-                Some(tip) if tip.sequence() == entry.sequence() && tip != entry => Err(unrelated()),
-                _ => take(entry, line),
+        mut take: impl FnMut(&Entry, Line<'_>, Values) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let (source, mut is_whole) = (&self.source, false);
+        let _ = copy::verified(&*source.lines, source.ledger.ledger(), |entry, line| {
+            if entry.sequence() >= source.end() {
+                return Ok(());
             }
+            source.require_as_surveyed(entry)?;
+            is_whole = Some(entry.checkpoint()) == source.tip;
+            let mut values = Values::default();
+            if !entry.has_values_on_chain() {
+                values = entry.values().matching(entry.commitments());
+                values.destroy(entry.sequence(), &self.plan.doomed);
+            }
+            take(entry, line, values)
         })?;
-        match (chain.entries(), lost) {
-            (0, _) => Err(Failure::new(format_args!("{source} has no entries"))),
-            (entries, _) if entries < self.entries_held() => Err(unrelated()),
-            (_, Some(lost)) => Err(Failure::new(format_args!(
-                "{target} once held entries that {source} lacks"
-            ))
-            .details([vsl_ledger::Error::Cut(lost)])),
-            (_, None) => Ok(chain),
-        }
+        is_whole.then_some(()).ok_or_else(|| source.changed())
     }
 
-    /// Locks the target, if it still ends as it did. A commit gives it the source's key.
-    fn lock(&self) -> Result<Box<dyn Transaction>, Failure> {
-        let key = self.source.store().load(Sidecar::Key)?;
-        let mut transaction = self.target.store().begin()?;
-        let mut expected = self.tip.map(|_| self.tip_line.as_slice());
+    fn is_new(&self, entry: &Entry) -> bool {
+        entry.sequence() >= self.target.end()
+    }
+
+    /// The seal that an empty target is to start from. One that has entries keeps its own start.
+    fn seal_for(&self, entry: &Entry, line: Line<'_>) -> Result<Option<Vec<u8>>, Failure> {
+        let seal = copy::seal_before(entry, line)?.filter(|_| self.target.tip.is_none());
+        Ok(seal.map(|it| Seal::without(&it, &self.plan.doomed).unwrap_or(it)))
+    }
+
+    /// Locks the target, if it still ends as it did. A commit gives it `seal` and, with any new
+    /// entries, the source's key.
+    fn lock(&self, seal: Option<Vec<u8>>) -> Result<Box<dyn Transaction>, Failure> {
+        let key = self.source.lines.load(Sidecar::Key)?;
+        let mut transaction = self.target.ledger.store().begin()?;
+        let mut expected = self.target.tip.map(|_| self.target.tip_line.as_slice());
         let mut has_more = false;
-        transaction.read(self.tip_position, &mut |line| {
+        transaction.read(self.target.tip_position, &mut |line| {
             let found = copy::bare(line.bytes());
             has_more = !found.is_empty() && expected.take() != Some(found);
             if has_more {
@@ -165,22 +160,24 @@ impl Import {
             ControlFlow::Continue(())
         })?;
         if has_more || expected.is_some() {
-            let changed = format!("{} changed during the import", self.target.ledger());
-            return Err(Failure::new(changed).help("stop whatever writes to it"));
+            return Err(self.target.changed());
         }
-        if let Some(key) = key {
+        if let Some(key) = key.filter(|_| self.plan.added > 0) {
             transaction.keep(Sidecar::Key, &key);
+        }
+        if seal.is_some_and(|seal| !transaction.keep_seal(self.source.first, &seal)) {
+            return Err(Failure::new("the target cannot keep a seal"));
         }
         Ok(transaction)
     }
 
     /// Gives the target a tip and, if it came without one, the key of its digests.
-    fn carry_sidecars(&self, chain: &Verification) -> Result<(), Failure> {
-        let key = self.source.store().load(Sidecar::Key)?;
-        let mut target = self.target.store().begin()?;
+    fn carry_sidecars(&self) -> Result<(), Failure> {
+        let key = self.source.lines.load(Sidecar::Key)?;
+        let mut target = self.target.ledger.store().begin()?;
         let kept = Checkpoint::kept_by(&*target)?;
         let is_further = |tip: &Checkpoint| kept.is_none_or(|it| it.sequence() < tip.sequence());
-        if let Some(tip) = chain.tip().filter(is_further) {
+        if let Some(tip) = self.longer().tip.filter(is_further) {
             tip.keep_in(&mut *target);
         }
 
@@ -192,31 +189,27 @@ impl Import {
         Ok(target.commit()?)
     }
 
-    fn entries_held(&self) -> u64 {
-        self.tip.map_or(0, |tip| tip.sequence() + 1)
+    /// The new entries say that these values are destroyed, so no writer would do it. It comes last,
+    /// so that nothing goes without its order on record. The snapshot goes too, which may hold that
+    /// restored values are missing.
+    fn finish_erasures(&self) -> Result<(), Failure> {
+        let Plan {
+            doomed, restored, ..
+        } = &self.plan;
+        let has_erasures = !doomed.said.is_empty() || !doomed.keyed.is_empty();
+        if self.target.tip.is_none() || !(has_erasures || *restored > 0) {
+            return Ok(());
+        }
+        self.target.ledger.store().destroy(doomed).map_err(|error| {
+            Failure::new(error).help("the entries are imported, but values that they erase are still there: run this again")
+        })
     }
-}
 
-/// A ledger without its tip, since an import may be what mends a cut.
-struct LinesOf<'a>(&'a Target);
-
-impl Source for LinesOf<'_> {
-    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
-        self.0.store().read(from, visit)
+    fn longer(&self) -> &Survey {
+        if self.plan.added > 0 {
+            &self.source
+        } else {
+            &self.target
+        }
     }
-}
-
-/// Refuses a torn last line: the file may be a truncated copy that has lost many entries.
-fn read_whole(
-    lines: &dyn Source,
-    target: &Target,
-    take: impl FnMut(Checkpoint, Line<'_>) -> Result<(), Failure>,
-) -> Result<Verification, Failure> {
-    let chain = copy::verified(lines, target.ledger(), take)?;
-    let Some(torn) = chain.torn() else {
-        return Ok(chain);
-    };
-    let cut = format!("{} stops short in line {}", target.ledger(), torn.line());
-    Err(Failure::new(cut)
-        .help("if a crash did that, `vsl export` gives the whole lines; if not, copy it again"))
 }
