@@ -1,8 +1,11 @@
 //! Values and seals on their way through `vsl export`, `vsl import`, a server and a receipt.
 
 use std::fs;
+use std::sync::Arc;
 
 use serde_json::json;
+use vsl_ledger::store::JsonlStore;
+use vsl_ledger::{Draft, EntryType, Ledger};
 use vsl_testkit::postgres_url;
 
 use crate::support::{LEDGER, Site, call, refund, text};
@@ -90,7 +93,7 @@ fn an_erasure_goes_with_the_entries_that_record_it() {
         let after = site.read(&format!("{LEDGER}.values"));
         site.write(
             &format!("{LEDGER}.values"),
-            before.clone() + &after[before.len()..],
+            before.clone() + after.split_at(before.len()).1,
         );
 
         assert_eq!(site.people_in(target), [true, true]);
@@ -173,4 +176,85 @@ fn a_sealed_ledger_starts_a_new_one_or_extends_one_that_reaches_its_seal() {
                 .contains("A seal stands for the first")
         );
     });
+}
+
+#[test]
+fn an_erasure_that_nobody_signed_takes_nothing_from_an_import() {
+    let site = Site::with_members(1);
+    site.look_up(ANN);
+    site.vsl(&format!("import {LEDGER} --ledger copy.jsonl"));
+    let lax = Site::support();
+    lax.look_up(ANN);
+    lax.erase_person(ANN);
+    let mut ledger = Ledger::new(Arc::new(JsonlStore::new(site.path(LEDGER))));
+    let mut records = lax
+        .entries()
+        .into_iter()
+        .map(|mut it| it["payload"]["vsl"].take());
+    let mut erasure = records.find(|it| it.get("erasure").is_some()).unwrap();
+    erasure["erasure"].as_object_mut().unwrap().remove("values");
+    erasure["erasure"]["reason"] = "forged".into();
+    erasure["erasure"]["records"] = json!([[0, 99]]);
+    let forged = Draft::new(EntryType::HumanAuthorisedTransition, "vsl:governor");
+    ledger.append(forged.with("vsl", &erasure)).unwrap();
+    // A writer cannot record that it has carried out the order, but a forger can.
+    let done =
+        Draft::monitor("vsl:governor", false).with_record("destroyed", &json!({ "entries": 99 }));
+    ledger.append(done).unwrap();
+
+    for target in ["copy.jsonl", "new.jsonl"] {
+        site.vsl(&format!("import {LEDGER} --ledger {target}"));
+        assert_eq!(
+            site.read(&format!("{target}.values")),
+            site.read(&format!("{LEDGER}.values"))
+        );
+    }
+}
+
+#[test]
+fn a_server_gives_values_and_its_seal_and_forgets_what_is_erased() {
+    let site = Site::support();
+    site.keygen("key");
+    let server = site.serve("--key key");
+    let url = &server.url;
+    let (ann, bob) = (site.look_up(ANN), site.look_up(BOB));
+    let shows = |path: &str| [ANN, BOB].map(|it| server.curl(path, "").stdout.contains(it));
+    let receipt = |id: &str| {
+        server.curl(&format!("/v1/decisions/{id}/receipt"), "-o receipt");
+        site.vsl("verify --receipt receipt --key key.pub").stdout
+    };
+    assert_eq!(
+        [shows("/v1/events"), shows("/v1/entries")],
+        [[true, true]; 2]
+    );
+    assert_eq!(shows("'/v1/entries?values=false'"), [false, false]);
+    assert!(receipt(&ann).contains(ANN));
+
+    site.erase_person(ANN);
+    assert_eq!(
+        [shows("/v1/events"), shows("/v1/entries")],
+        [[false, true]; 2]
+    );
+    assert!(!receipt(&ann).contains(ANN) && receipt(&bob).contains(BOB));
+    assert_eq!(site.people_in(url), [false, true]);
+    server.curl("/v1/checkpoint", "-o small");
+
+    site.look_up("somebody");
+    site.archive_all();
+    let later = site.look_up(BOB);
+    assert!(receipt(&later).contains(BOB));
+    server.curl("/v1/checkpoint", "-o large");
+    site.vsl(&format!("verify {url} --checkpoint large --key key.pub"));
+    site.vsl("verify --archive archive --checkpoint large --key key.pub");
+    site.vsl("verify --archive archive --checkpoint small --key key.pub");
+    site.sh("vsl verify --checkpoint small --key key.pub")
+        .refuses("--archive FOLDER");
+    site.sh(&format!("vsl receipt {bob} --key key"))
+        .refuses("--archive FOLDER");
+    site.vsl(&format!("receipt {bob} --key key --archive archive"))
+        .prints(BOB);
+
+    site.vsl(&format!("import {url} --ledger copy.jsonl"));
+    assert_eq!(site.read("copy.jsonl"), site.read(LEDGER));
+    assert_eq!(site.people_in("copy.jsonl"), [false, true]);
 }

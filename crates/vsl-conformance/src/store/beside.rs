@@ -179,7 +179,7 @@ fn values_of(sequence: u64) -> Values {
         )
     };
     Values {
-        said: (sequence % 4 > 0).then(|| text("said")),
+        said: (!sequence.is_multiple_of(4)).then(|| text("said")),
         keyed: sequence.is_multiple_of(3).then(|| text("keyed")),
     }
 }

@@ -36,9 +36,9 @@ fn seal(store: &MemoryStore, end: u64) -> impl FnOnce() + use<> {
     let mut sealer = Sealer::default();
     let _ = read(store, |it| {
         if it.sequence() < end {
-            sealer.take(it)
+            sealer.take(it);
         } else {
-            sealer.pass(it)
+            sealer.pass(it);
         }
     });
     let (digest, seal) = sealer.finish("{}".into(), &BTreeMap::new(), &[]).unwrap();

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
+use vsl_ledger::store::Store as _;
+use vsl_ledger::values::Doomed;
 use vsl_ledger::{Draft, EntryType, Ledger};
 
 use crate::support::{Rig, pay, text, tokens, with_member};
@@ -142,4 +144,35 @@ async fn a_forged_approval_is_shown_as_forged() {
         [&shown[0]["event"], &shown[1]["event"]],
         ["decision", "unauthorised"]
     );
+}
+
+/// A forged act makes the server keep events between requests.
+#[tokio::test]
+async fn no_event_outlasts_its_values_in_a_cache() {
+    let rig = Rig::bare(&with_member(), |server| server.tokens(tokens())).await;
+    let mut action = pay(1);
+    action["args"]["to"] = "ann@example.org".into();
+    rig.decide("ann", &action).await;
+    let mut ledger = Ledger::new(Arc::new(rig.file.clone()));
+    let erasure = json!({ "by": [], "reason": "asked", "records": [[0, 0]] });
+    let erasure =
+        Draft::new(EntryType::HumanAuthorisedTransition, "ann").with_record("erasure", &erasure);
+    let shows = async || {
+        json!(events(&rig, "").await)
+            .to_string()
+            .contains("ann@example.org")
+    };
+    ledger.append(erasure.clone()).unwrap();
+    assert_eq!(events(&rig, "").await[0]["event"], "unauthorised");
+    assert!(shows().await);
+
+    let said = (1..u64::MAX).into();
+    rig.file
+        .destroy(&Doomed {
+            said,
+            ..Doomed::default()
+        })
+        .unwrap();
+    ledger.append(erasure).unwrap();
+    assert!(!shows().await);
 }

@@ -69,7 +69,7 @@ impl Survey {
         let mut is_held = [self.tip, self.sealed].contains(&Some(wanted));
         if !is_held && (self.first..self.end()).contains(&wanted.sequence()) {
             let chain = vsl_ledger::read(&ChainOf(&*self.lines), |it| {
-                is_held |= it.checkpoint() == wanted
+                is_held |= it.checkpoint() == wanted;
             })?;
             is_held &= chain.is_intact();
         }
