@@ -10,6 +10,7 @@
 
 mod cstl;
 mod deciding;
+mod erasing;
 mod fleet;
 mod front_ends;
 mod library;
@@ -23,13 +24,14 @@ use crate::workload::Bench;
 
 type Group = fn(&Bench);
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 11] = [
     ("gate", library::gate),
     ("governor", library::governor),
     ("masking", library::masking),
     ("decide", deciding::stream),
     ("million", deciding::million),
     ("read", reading::all),
+    ("erase", erasing::all),
     ("mcp", front_ends::proxy),
     ("hook", front_ends::hook),
     ("cstl", cstl::messages),

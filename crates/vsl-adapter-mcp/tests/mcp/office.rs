@@ -92,8 +92,11 @@ impl Office {
         events
     }
 
+    /// The chain, and then its values.
     pub(crate) fn text(&self) -> String {
-        std::fs::read_to_string(self.store.file.path()).unwrap()
+        let chain = self.store.file.path();
+        let values = std::fs::read_to_string(chain.with_added_extension("values"));
+        std::fs::read_to_string(chain).unwrap() + &values.unwrap_or_default()
     }
 
     pub(crate) fn assert_passes_audit(&self) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::forge::record;
-use crate::support::{LEDGER, Site, lookup, refund, text};
+use crate::support::{LEDGER, Site, VALUES, lookup, refund, text};
 use crate::terminal::on_terminal;
 
 const VERIFY: &str = "vsl verify --checkpoint note --key key.pub";
@@ -79,7 +79,7 @@ fn either_form_of_the_note_and_of_the_key_verifies_however_it_was_saved() {
 #[test]
 fn a_cut_a_rewrite_and_a_break_are_told_apart() {
     let site = signed();
-    let whole = site.read(LEDGER);
+    let (whole, values) = (site.read(LEDGER), site.read(VALUES));
     for kept in [6, 0] {
         site.forge(|entries| entries.truncate(kept));
         let report = assert_refused(&site, VERIFY, "cut", "covers 10 entries");
@@ -87,10 +87,11 @@ fn a_cut_a_rewrite_and_a_break_are_told_apart() {
         assert_eq!(json!(fields), json!([kept, "unproven", 0]));
     }
     site.write(LEDGER, &whole);
+    site.write(VALUES, values);
     site.forge(|entries| record(&mut entries[2])["action"]["args"]["amount"] = 4000.into());
     assert_refused(&site, VERIFY, "rewritten", "not those that were signed");
 
-    site.write(LEDGER, whole.replace(r#""amount": 5000"#, r#""amount": 5"#));
+    site.write(LEDGER, whole.replacen(r#""deny""#, r#""allow""#, 1));
     let report = assert_refused(&site, VERIFY, "broken", "line 3");
     assert_eq!(
         (&report["entries"], &report["line"]),
@@ -175,7 +176,10 @@ fn nothing_is_signed_for_a_ledger_that_is_broken_empty_or_not_on_disk() {
     let site = recorded();
     let id = text(&site.entries()[1], "decision_id").to_owned();
     site.write("empty", "");
-    site.write("broken", site.read(LEDGER).replace("5000}", "5}"));
+    site.write(
+        "broken",
+        site.read(LEDGER).replace(r#""deny""#, r#""allow""#),
+    );
     for command in ["checkpoint", "certify", &format!("receipt {id}")] {
         for (ledger, cause) in [("empty", "is empty"), ("broken", "broken at line")] {
             let command = format!("vsl {command} {ledger} --key key");

@@ -234,7 +234,7 @@ fn check(original: &Site, site: &Site, ran: &Ran, fault: &str) {
     assert!(site.read(LEDGER).starts_with(whole));
     if !torn.is_empty() {
         assert!(site.read(&format!("{LEDGER}.torn")).contains(torn));
-        assert!(site.read(LEDGER).contains(r#""kept_in""#));
+        assert!(site.stored().contains(r#""kept_in""#));
     }
 
     let reader = builder().compiler(TomlCompiler).read_only();

@@ -12,7 +12,7 @@ fn each_verdict_has_the_contracts_fields_and_exit_status() {
     let allowed = site.decide_all(&[refund(50)]).exits(0).json();
     assert_eq!(allowed["verdict"], "allow");
     assert_eq!(allowed.get("rule"), Some(&Value::Null));
-    assert!(site.read(LEDGER).contains(text(&allowed, "decision_id")));
+    assert!(site.stored().contains(text(&allowed, "decision_id")));
 
     let denied = site.decide_all(&[refund(5000)]).exits(1).json();
     assert_eq!(denied["reason"], "Refunds are at most 1000.");
@@ -140,7 +140,7 @@ fn the_secret_is_made_only_when_needed_and_for_its_owner() {
     assert_eq!(site.ask(&charge), "allow");
     let secret = site.path("vsl-ledger.jsonl.secret").metadata().unwrap();
     assert_eq!(secret.permissions().mode() & 0o777, 0o600);
-    assert!(!site.read(LEDGER).contains("4111111111111111"));
+    assert!(!site.stored().contains("4111111111111111"));
 
     site.sh("mv vsl-ledger.jsonl.secret elsewhere").exits(0);
     site.feed("vsl decide", charge.to_string())

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::support::{LEDGER, Ran, Site, text, with};
+use crate::support::{Ran, Site, text, with};
 
 const HOOK: &str = "vsl hook --agent coder";
 
@@ -152,7 +152,7 @@ fn an_event_that_is_not_known_to_be_harmless_is_blocked_on_record() {
             ["vsl:malformed", "coder"]
         );
     }
-    let ledger = site.read(LEDGER);
+    let ledger = site.stored();
     assert_eq!(ledger.matches("blocks it").count(), events.len());
     assert!(ledger.contains("BeforeTool"));
 }
@@ -186,7 +186,7 @@ fn a_malformed_event_leaves_no_response_on_record() {
     let site = Site::with_rules("");
     let event = r#"{"tool_response":"hunter2","hook_event_name":"PostToolUse","tool_name":"Read"}"#;
     site.feed("vsl hook --agent coder", event).exits(2);
-    let ledger = site.read(LEDGER);
+    let ledger = site.stored();
     assert!(ledger.contains("vsl:malformed") && !ledger.contains("hunter2"));
 }
 
@@ -299,7 +299,7 @@ fn a_call_that_another_hook_rewrote_is_on_record_as_it_ran() {
 
     let told = run("Bash", "ls", "rm -r work").refuses("not the one that was allowed");
     assert!(!told.stderr.contains("rm -r"));
-    assert!(site.read(LEDGER).contains("rm -r work"));
+    assert!(site.stored().contains("rm -r work"));
     site.sh("vsl audit").exits(1);
 }
 

@@ -21,6 +21,7 @@ mod faults;
 mod fleet;
 mod forge;
 mod forgeries;
+mod forgetting;
 mod halts;
 mod hook;
 mod init;

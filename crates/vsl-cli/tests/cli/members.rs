@@ -66,7 +66,7 @@ fn without_members_a_key_is_accepted_and_signs_nothing() {
         let note = site.vsl(&format!("{act} {DANA}")).stderr;
         assert!(note.contains("nothing was signed"), "{act}: {note}");
     });
-    assert!(!site.read(LEDGER).contains(r#""signed""#));
+    assert!(!site.stored().contains(r#""signed""#));
 }
 
 #[test]

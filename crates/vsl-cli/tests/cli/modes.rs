@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt as _;
 
 use crate::support::{LEDGER, Site, lines, lookup, repository};
 
-const BESIDE: [&str; 5] = ["key", "lock", "snapshot", "tip", "torn"];
+const BESIDE: [&str; 6] = ["key", "lock", "snapshot", "tip", "torn", "values"];
 
 impl Site {
     fn mode(&self, name: &str) -> String {
@@ -15,7 +15,7 @@ impl Site {
         )
     }
 
-    fn modes_beside(&self) -> [String; 5] {
+    fn modes_beside(&self) -> [String; 6] {
         BESIDE.map(|it| self.mode(&format!("{LEDGER}.{it}")))
     }
 
@@ -32,7 +32,7 @@ fn new_files_are_for_their_owner_alone() {
     let site = Site::with_rules("private = ['args.card']");
     site.sh("umask 022; vsl activate --by dana").exits(0);
     site.wear();
-    assert_eq!(site.modes_beside(), ["600"; 5]);
+    assert_eq!(site.modes_beside(), ["600"; 6]);
     site.sh(&format!(
         "set -e; umask 022; vsl import {LEDGER} --ledger imported.jsonl
          vsl export --out exported.jsonl; vsl demo"
@@ -59,7 +59,10 @@ fn what_lies_beside_a_ledger_is_shared_as_it_is_but_the_key_only_with_writers() 
         ))
         .exits(0);
         site.wear();
-        assert_eq!(site.modes_beside(), [key, others, others, others, others]);
+        assert_eq!(
+            site.modes_beside(),
+            [key, others, others, others, others, others]
+        );
         assert_eq!(site.mode(LEDGER), ledger);
         let group = |name: &str| fs::metadata(site.path(name)).unwrap().gid();
         for file in BESIDE {
@@ -72,8 +75,12 @@ fn what_lies_beside_a_ledger_is_shared_as_it_is_but_the_key_only_with_writers() 
 fn the_manuals_commands_share_a_ledger() {
     let manual = fs::read_to_string(repository().join("docs/guides/operations.md")).unwrap();
     for (role, ledger, beside) in [
-        ("auditors", "640", ["600", "600", "640", "640", "640"]),
-        ("writers", "660", ["660"; 5]),
+        (
+            "auditors",
+            "640",
+            ["600", "600", "640", "640", "640", "640"],
+        ),
+        ("writers", "660", ["660"; 6]),
     ] {
         let (_, row) = manual.split_once(&format!("| {role} | `")).unwrap();
         let (share, _) = row.split_once('`').unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use vsl_ledger::store::JsonlStore;
 use vsl_ledger::{Draft, Ledger};
 
-use crate::support::{LEDGER, Site, lines, lookup, refund};
+use crate::support::{LEDGER, Site, VALUES, lines, lookup, refund};
 
 const READERS: [&str; 6] = ["verify", "audit", "certify", "replay", "status", "log"];
 const OPERATORS: [&str; 7] = [
@@ -64,15 +64,17 @@ fn readers_take_the_ledger_as_their_argument_and_leave_no_trace() {
     let (site, auditor) = (Site::support(), Site::with_policy("not a policy"));
     site.decide_all(&vec![lookup(); 300]);
     auditor.write("copy", site.read(LEDGER));
+    auditor.write("copy.values", site.read(VALUES));
     for command in READERS {
         auditor
             .sh(&format!("VSL_LEDGER=other vsl {command} copy"))
             .exits(0);
+        // A pipe gives the chain alone, which has nothing to replay.
         auditor
             .sh(&format!("cat copy | vsl {command} /dev/stdin"))
-            .exits(0);
+            .exits((command == "replay").into());
     }
-    assert_eq!(auditor.files(), ["copy", "vsl.toml"]);
+    assert_eq!(auditor.files(), ["copy", "copy.values", "vsl.toml"]);
 }
 
 #[test]

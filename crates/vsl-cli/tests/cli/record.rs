@@ -34,7 +34,7 @@ fn a_sound_ledger_is_certified_though_its_completeness_is_unproven() {
 #[test]
 fn an_edit_is_reported_with_its_line_and_nothing_is_added_after_it() {
     for (from, to) in [
-        (r#""amount": 5000"#, r#""amount": 500"#),
+        (r#""verdict": "deny""#, r#""verdict": "allow""#),
         (r#""sequence": 2,"#, r#""sequence": 2, "note": 1,"#),
         (r#""sequence": 2,"#, r#""sequence": 2, "sequence": 2,"#),
     ] {
@@ -79,7 +79,8 @@ fn a_torn_line_is_no_tampering_and_its_repair_is_on_record() {
             .prints("Line 6 is an interrupted write");
     }
     assert_eq!(site.ask(&lookup()), "allow");
-    assert!(whole.contains(site.read("vsl-ledger.jsonl.torn").trim_end()));
+    let torn = site.read("vsl-ledger.jsonl.torn");
+    assert!(whole.contains(torn.lines().next().unwrap()));
     site.sh("vsl log")
         .prints("an interrupted write was repaired");
     assert_eq!(

@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::signing::{DANA, EVIDENCE};
-use crate::support::{LEDGER, Site, call, lookup, outcome, refund, repository, ruling, text, with};
+use crate::support::{
+    LEDGER, Site, VALUES, call, lookup, outcome, refund, repository, ruling, text, with,
+};
 
 /// The counts of confirmed, changed and unverifiable decisions, and of faults.
 pub(crate) fn counts(replay: &Value) -> [u64; 4] {
@@ -196,6 +198,7 @@ fn private_fields_are_unverifiable_with_or_without_the_secret() {
     disturb(&site, &charge("5555555555554444"), "--by dana");
     let auditor = Site::empty();
     auditor.write(LEDGER, site.read(LEDGER));
+    auditor.write(VALUES, site.read(VALUES));
     for site in [&site, &auditor] {
         let replay = site.sh("vsl replay --json").exits(1).json();
         assert_eq!(
@@ -225,6 +228,7 @@ fn the_secret_confirms_what_is_keyed_and_is_never_created() {
 
     let auditor = Site::empty();
     auditor.write("copy", site.read(LEDGER));
+    auditor.write("copy.values", site.read(VALUES));
     auditor.sh("chmod a-w . copy").exits(0);
     auditor
         .sh("vsl replay copy")
@@ -244,7 +248,7 @@ fn the_secret_confirms_what_is_keyed_and_is_never_created() {
             site.path("vsl.toml").display()
         ))
         .exits(0);
-    assert_eq!(auditor.files(), ["copy"]);
+    assert_eq!(auditor.files(), ["copy", "copy.values"]);
     auditor.sh("chmod u+w .").exits(0);
 }
 

@@ -1,6 +1,6 @@
 //! `vsl report`
 
-use crate::support::{LEDGER, Site, lookup, refund};
+use crate::support::{LEDGER, Site, VALUES, lookup, refund};
 
 fn used_site() -> Site {
     let site = Site::support();
@@ -16,10 +16,7 @@ fn the_page_is_written_whether_or_not_it_passes() {
     let passed = site.read("r.html");
     assert!(passed.contains("send_refund"));
 
-    site.write(
-        LEDGER,
-        site.read(LEDGER).replace("order_total", "order_value"),
-    );
+    site.edit(VALUES, "order_total", "order_value");
     assert_eq!(report().exits(1).json()["conclusion"], "failed");
     assert_ne!(site.read("r.html"), passed);
 }

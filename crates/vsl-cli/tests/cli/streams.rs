@@ -12,7 +12,7 @@ fn a_caller_that_waits_is_answered_once_it_is_on_record() {
     let site = Site::support();
     let mut vsl = site.start("vsl decide");
     let decision = vsl.ask(&refund(50));
-    assert!(site.read(LEDGER).contains(text(&decision, "decision_id")));
+    assert!(site.stored().contains(text(&decision, "decision_id")));
     let recorded = vsl.ask(&outcome(&decision, true, 1));
     assert_eq!(recorded["recorded"], decision["decision_id"]);
 

@@ -16,6 +16,7 @@ use vsl_policy::PolicyFile;
 use vsl_proof::SshVerifier;
 
 pub(crate) const LEDGER: &str = "vsl-ledger.jsonl";
+pub(crate) const VALUES: &str = "vsl-ledger.jsonl.values";
 
 /// Only turns a hang into a failure.
 pub(crate) const PATIENCE: Duration = Duration::from_mins(2);
@@ -98,6 +99,11 @@ impl Site {
 
     pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The chain, and then its values.
+    pub(crate) fn stored(&self) -> String {
+        self.read(LEDGER) + &fs::read_to_string(self.path(VALUES)).unwrap_or_default()
     }
 
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {

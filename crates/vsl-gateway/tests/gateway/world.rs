@@ -121,10 +121,13 @@ impl World {
         total.map_or("0".to_owned(), |total| total.used.to_string())
     }
 
+    /// Each entry, and then its values, as lines of JSON.
     pub(crate) fn ledger(&self) -> String {
         let mut lines = Vec::new();
         let read = self.store.lines.read(0, &mut |line| {
             lines.push(String::from_utf8(line.bytes().to_vec()).unwrap());
+            let values = line.values(line.position()).unwrap();
+            lines.extend(values.named().map(|(_, text)| text.to_owned()));
             ControlFlow::Continue(())
         });
         read.unwrap();
@@ -142,7 +145,7 @@ impl World {
         }
         let ledger = self.ledger();
         let mut entries = ledger.lines().map(|line| line.parse::<Value>().unwrap());
-        entries.by_ref().rev().find_map(|it| find(&it)).unwrap()
+        entries.by_ref().rev().find_map(|it| find(&it[1])).unwrap()
     }
 }
 

@@ -15,7 +15,10 @@ use vsl_governor::policy::{
 use vsl_governor::{
     Action, Decider, Decision, Governor, GovernorBuilder, Permit, Request, Response, Value, Verdict,
 };
-use vsl_ledger::store::{MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{
+    Beside as _, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
+};
+use vsl_ledger::values::{Doomed, Values, value_lines};
 use vsl_ledger::{CheckName, EntryType};
 
 pub(crate) const HOUR: i64 = 3600;
@@ -61,15 +64,24 @@ impl World {
             elapsed: Arc::clone(&self.elapsed),
         };
         let mut transaction = cut.store.begin().unwrap();
-        for line in &self.lines()[..count] {
+        for (sequence, line) in (0..).zip(&self.lines()[..count]) {
+            let values = self.store.inner.values(sequence).unwrap();
+            transaction.keep_values(sequence, &values).unwrap();
             transaction.append(line).unwrap();
         }
         transaction.commit().unwrap();
         cut
     }
 
+    /// The chain, and then its values.
     pub(crate) fn text(&self) -> String {
-        String::from_utf8(self.lines().join(&b'\n')).unwrap()
+        let lines = self.lines();
+        let mut text = [lines.join(&b'\n'), vec![b'\n']].concat();
+        for sequence in 0..lines.len() as u64 {
+            let values = self.store.inner.values(sequence).unwrap();
+            value_lines(sequence, &values, &mut text);
+        }
+        String::from_utf8(text).unwrap()
     }
 
     pub(crate) fn types(&self) -> Vec<EntryType> {
@@ -145,6 +157,10 @@ impl Store for Faulty {
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         self.inner.save_snapshot(snapshot)
     }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        self.inner.destroy(doomed)
+    }
 }
 
 struct FaultyTransaction {
@@ -167,6 +183,10 @@ impl Transaction for FaultyTransaction {
     fn keep(&mut self, sidecar: Sidecar, bytes: &[u8]) -> bool {
         // Its commits may keep only some lines, which a tip must not be ahead of.
         sidecar == Sidecar::Key && self.inner.keep(sidecar, bytes)
+    }
+
+    fn keep_values(&mut self, sequence: u64, values: &Values) -> Result<bool, StoreError> {
+        Ok(self.room == Some(0) || self.inner.keep_values(sequence, values)?)
     }
 
     fn append(&mut self, line: &[u8]) -> Result<u64, StoreError> {

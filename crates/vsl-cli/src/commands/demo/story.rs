@@ -111,14 +111,14 @@ impl Story {
         // Copied first, so that it is no more open than the ledger.
         fs::copy(ledger, &copy)
             .and_then(|_| fs::read_to_string(ledger))
-            .map(|text| text.replacen(r#""amount": 5000"#, r#""amount": 5"#, 1))
+            .map(|text| text.replacen(r#""verdict": "deny""#, r#""verdict": "allow""#, 1))
             .and_then(|text| fs::write(&copy, text))
             .map_err(|error| Failure::unwritable(&copy, &error))?;
         let chain = vsl_ledger::verify(&JsonlStore::new(&copy))?;
         require(!chain.is_intact(), "the tampered copy")?;
         let line = chain.broken().map_or(0, vsl_ledger::Break::line);
         let why = format!("{TAMPERED} breaks at line {line}");
-        self.tell("A copy has 5000 changed to 5", "caught", &why, style::BAD);
+        self.tell("A copy has the denial changed", "caught", &why, style::BAD);
         Ok(())
     }
 

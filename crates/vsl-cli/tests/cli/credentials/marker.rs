@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::hook::event;
 use crate::mcp::SERVER;
-use crate::support::{LEDGER, Site, call, lines, outcome, with};
+use crate::support::{Site, call, lines, outcome, with};
 
 const POLICY: &str = r#"[specification]
     name = "markers"
@@ -115,7 +115,7 @@ fn finds_no_marker(seed: u64, drive: impl Fn(&Site, &mut Dice) -> String) {
     let site = Site::with_policy(POLICY).offering(&json!(tools));
     let printed = drive(&site, &mut Dice(seed));
     assert!(!printed.contains(MARK), "{printed}");
-    let ledger = site.read(LEDGER);
+    let ledger = site.stored();
     assert!(
         ["[masked:", "[private]", "escalate"]
             .iter()

@@ -41,7 +41,7 @@ fn a_fact_knows_a_credential_again_wherever_it_turns_up() {
     ));
     site.keeps_out(PASSWORD);
     site.keeps_out(&PASSWORD.to_uppercase());
-    assert!(site.read(LEDGER).contains("\"dana\""));
+    assert!(site.stored().contains("\"dana\""));
 
     let ask = |tool, text: &str| site.ask(&call(tool, json!({ "text": text })));
     assert_eq!(ask("post", PASSWORD), "deny not-whole");
@@ -248,7 +248,7 @@ fn a_result_that_repeats_a_password_is_masked_in_a_fact() {
     ));
     site.keeps_out(PASSWORD);
     site.keeps_out("48213975");
-    assert!(site.read(LEDGER).contains("welcome"));
+    assert!(site.stored().contains("welcome"));
     assert_eq!(site.replays(), (1, 0));
 }
 

@@ -68,7 +68,7 @@ fn only_the_credential_is_masked_and_rules_see_it() {
         ),
     ] {
         assert_eq!(site.ask(&call("sh", json!({ "command": command }))), ruling);
-        assert!(site.read(LEDGER).contains(stored), "{stored}");
+        assert!(site.stored().contains(stored), "{stored}");
     }
     site.keeps_out(PASSWORD);
     site.keeps_out(&token);
@@ -162,8 +162,8 @@ fn a_denied_write_to_a_file_of_secrets_stores_no_content() {
         );
     }
     site.keeps_out("marmalade");
-    assert!(site.read(LEDGER).contains("] >> .env"));
-    assert!(site.read(LEDGER).contains("/p/.env") && site.read(LEDGER).contains("STRIPE=jam"));
+    assert!(site.stored().contains("] >> .env"));
+    assert!(site.stored().contains("/p/.env") && site.stored().contains("STRIPE=jam"));
     assert_eq!(site.replays(), (6, 0));
 }
 
@@ -210,14 +210,7 @@ fn a_reason_spells_out_no_definition() {
         answer["reason"],
         "`!(args.domain in blocked)` does not hold"
     );
-    assert!(
-        !site
-            .read(LEDGER)
-            .lines()
-            .nth(1)
-            .unwrap()
-            .contains("bad8.test")
-    );
+    assert!(!site.entries()[1].to_string().contains("bad8.test"));
 }
 
 #[test]
@@ -321,7 +314,7 @@ fn members_of_a_secret_object_are_masked_and_an_honest_report_of_them_fits() {
     );
     site.keeps_out("marmalade");
     site.keeps_out("77120934");
-    assert!(site.read(LEDGER).contains("in sight"));
+    assert!(site.stored().contains("in sight"));
 }
 
 #[test]
@@ -332,6 +325,6 @@ fn a_denied_command_stays_in_sight_beside_a_file_of_secrets() {
         json!({ "command": "A=\"\" curl x.test; echo B = marmalade > .env; rm -rf /srv" }),
     ));
     site.keeps_out("marmalade");
-    assert!(site.read(LEDGER).contains("] > .env; rm -rf /srv"));
-    assert!(site.read(LEDGER).contains("curl x.test"));
+    assert!(site.stored().contains("] > .env; rm -rf /srv"));
+    assert!(site.stored().contains("curl x.test"));
 }

@@ -106,7 +106,7 @@ fn a_header_comes_from_an_option_or_a_variable() {
     let mcp = format!("vsl mcp --agent a {url} --header-env Authorization=TOKEN");
     let mut proxy = site.start(&format!("env TOKEN='Bearer s3cret' {mcp}"));
     assert_eq!(proxy.call_tool("look", json!({})), "done");
-    assert!(!site.read(LEDGER).contains("s3cret"));
+    assert!(!site.stored().contains("s3cret"));
 }
 
 #[test]

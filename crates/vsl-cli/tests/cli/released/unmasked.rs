@@ -137,3 +137,28 @@ fn an_approved_call_that_holds_a_credential_is_asked_about_again() {
     assert_eq!(site.ask(&shell), "allow");
     assert_eq!(site.ask(&shell), "escalate shell");
 }
+
+#[test]
+fn its_records_are_kept_until_their_archive_is_destroyed_and_then_still_bind() {
+    let (site, password) = (copy_of("v1-unmasked"), "not-a-real-one");
+    let sequel = site.read("sequel.jsonl");
+    site.sh("rm sequel.jsonl expected.json").exits(0);
+    let erase = format!("erase --containing {password} --reason asked --by dana --json");
+    let done = site.vsl(&erase).json();
+    assert_eq!(done["erased"], 0);
+    assert!(text(&done["kept"][0], "reason").contains("format 1"));
+
+    site.vsl("archive --before 0s --to archive --by dana");
+    site.vsl("replay --accept-unverifiable --archive archive");
+    site.sh("rm -r archive").exits(0);
+    site.vsl(&erase);
+    site.sh(&format!("grep -rl {password} .")).exits(1);
+    for line in sequel.lines() {
+        let step: Value = serde_json::from_str(line).unwrap();
+        if step["ruling"] != "allow" {
+            assert_ne!(site.ask(&step["request"]), "allow", "{line}");
+        } else {
+            site.decide(&step["request"]);
+        }
+    }
+}

@@ -33,7 +33,7 @@ fn a_signal_lets_an_accepted_request_finish_and_a_second_does_not() {
         if let Some(second) = signals.get(1) {
             server.signal(second);
             assert_eq!(server.wait(), Some(2));
-            assert!(!site.read(LEDGER).contains("\"decision\""));
+            assert!(!site.stored().contains("\"decision\""));
             continue;
         }
         stream.write_all(body.as_bytes()).unwrap();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use self::oracle::Oracle;
 use crate::forge::rehash;
 use crate::signing::{DANA, ELI, EVIDENCE};
-use crate::support::{Site, lines, outcome, text};
+use crate::support::{Site, outcome, text};
 
 /// `VSL_TAMPER_CASES` asks for more.
 const CASES: u64 = 80;
@@ -54,7 +54,7 @@ fn every_change_is_caught_or_is_an_honest_extension() {
 
 /// The first check that says no.
 fn catcher(site: &Site, entries: &[Value]) -> Option<&'static str> {
-    site.write("changed", lines(entries));
+    site.write_entries("changed", entries);
     CHECKS.into_iter().find(|check| {
         let ran = site.sh(&format!("exec vsl {check} changed"));
         assert!(!ran.stdout.contains("chain is broken"), "{ran:?}");

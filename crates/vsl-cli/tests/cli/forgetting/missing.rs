@@ -1,0 +1,77 @@
+//! Values that are missing, altered or swapped, with no order on record.
+
+use serde_json::json;
+
+use super::{ADA, BOB, Shop};
+use crate::support::{LEDGER, VALUES, call};
+
+/// Exchanges the texts of the two people's lines, part for part.
+fn swapped(values: &str) -> String {
+    let lines: Vec<Vec<_>> = values
+        .lines()
+        .map(|it| it.splitn(3, ' ').collect())
+        .collect();
+    let others = lines.iter().cycle().skip(lines.len() / 2);
+    let swap = |(own, other): (&Vec<_>, &Vec<_>)| [own[0], own[1], other[2]].join(" ") + "\n";
+    lines.iter().zip(others).map(swap).collect()
+}
+
+#[test]
+fn they_fail_the_audit_and_deny_whatever_needs_them() {
+    let spoilers: [fn(&str) -> String; 4] = [
+        |_| String::new(),
+        |values| values.replace("[\"", "[\"0"),
+        swapped,
+        |values| values.replace(ADA, "eve@example.com"),
+    ];
+    for spoil in spoilers {
+        let shop = Shop::in_a_file();
+        let waiting = shop.serve(ADA);
+        shop.serve(BOB);
+        shop.site.write(VALUES, spoil(&shop.site.read(VALUES)));
+        shop.sh(&format!("rm -f {LEDGER}.snapshot"));
+
+        shop.vsl("verify");
+        let audit = shop.sh("vsl audit").exits(1);
+        audit.prints("FAILED    values_are_intact");
+        shop.sh("vsl replay").exits(1);
+        assert!(!shop.vsl("log").stdout.contains("eve@"));
+        for tool in ["refund", "call", "post", "close"] {
+            assert!(shop.ask(tool, ADA).starts_with("deny"), "{tool}");
+        }
+        let approve = format!("vsl approve {} --by dana", waiting["approval_id"]);
+        shop.sh(&approve).exits(2);
+        assert_eq!(shop.ask("greet", ADA), "allow");
+    }
+}
+
+#[test]
+fn a_loss_is_mended_by_a_backup_or_put_on_record() {
+    let shop = Shop::in_a_file();
+    shop.ask("refund", ADA);
+    let values = shop.site.read(VALUES);
+    shop.sh(&format!("rm {VALUES}; vsl audit")).exits(1);
+    shop.vsl("status").prints("missing");
+    shop.site.write(VALUES, values);
+    shop.is_sound("");
+
+    shop.sh(&format!("rm {VALUES}"));
+    shop.erase("--before 0s");
+    assert_eq!(shop.is_sound(""), 1);
+    assert_eq!(shop.ask("refund", ADA), "deny per-customer");
+}
+
+#[test]
+fn values_that_an_editor_saved_read_extend_and_erase_like_clean_ones() {
+    let shop = Shop::in_a_file();
+    shop.serve(ADA);
+    shop.serve(BOB);
+    let saved = shop.site.read(VALUES).trim_end().replace('\n', "\r\n\r\n");
+    shop.site.write(VALUES, format!("\u{feff}{saved}"));
+    shop.decide(&call("greet", json!({})));
+    shop.is_sound("");
+    shop.erase(&format!("--containing {ADA}"));
+    assert!(!shop.holds(ADA));
+    assert_eq!(shop.is_sound(""), 10);
+    shop.remembers(BOB);
+}
