@@ -22,13 +22,13 @@ pub(crate) enum DbError {
     Version { found: i32, known: i32 },
     #[error(
         "the database has an earlier release's tables, and only their owner can upgrade them: run \
-         `vsl activate` once as that role"
+         `vsl expire` once as that role"
     )]
     NotUpgraded,
     #[error("the database's tables were upgraded meanwhile; try again")]
     Upgraded,
     #[error(
-        "this role may not remove entries: archive as the tables' owner, or with UPDATE on \
+        "this role may not remove entries: run `vsl expire` as the tables' owner, or with UPDATE on \
          vsl.ledgers and DELETE on vsl.entries, vsl.values and vsl.snapshots"
     )]
     MayNotArchive,

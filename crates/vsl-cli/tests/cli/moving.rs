@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt as _;
 use serde_json::json;
 use vsl_testkit::postgres_url;
 
-use crate::support::{LEDGER, Site, call, lookup, refund, text};
+use crate::support::{LEDGER, Site, call, lookup, refund, repository, text};
 
 /// A site whose ledger has a few decisions, and that ledger's text.
 fn used_site() -> (Site, String) {
@@ -75,18 +75,21 @@ fn its_key_goes_with_it_so_a_rejection_of_a_masked_call_still_binds() {
             assert_eq!(ran.rulings(), ["deny vsl:rejected"]);
         }
 
-        // A pipe brings no key, and the call is stopped all the same.
-        site.vsl("export | vsl import /dev/stdin --ledger piped.jsonl");
-        let piped = || site.feed("vsl decide --ledger piped.jsonl", held.to_string());
-        piped().refuses("key is missing");
-        site.vsl("import back.jsonl --ledger piped.jsonl");
-        assert_eq!(piped().rulings(), ["deny vsl:rejected"]);
+        // A server brings no key, and the call is stopped all the same.
+        let server = site.serve("");
+        site.vsl(&format!("import {} --ledger served.jsonl", server.url));
+        let served = || site.feed("vsl decide --ledger served.jsonl", held.to_string());
+        served().refuses("key is missing");
+        site.vsl("import back.jsonl --ledger served.jsonl");
+        assert_eq!(served().rulings(), ["deny vsl:rejected"]);
     });
 }
 
 #[test]
 fn an_import_extends_a_prefix_and_nothing_else() {
     for_each_target(|site, ledger, target| {
+        site.sh(&format!("cp {LEDGER}.values source.jsonl.values"))
+            .exits(0);
         let import = |text: &str| {
             site.write("source.jsonl", text);
             site.sh(&format!("vsl import source.jsonl --ledger {target}"))
@@ -124,7 +127,10 @@ fn a_broken_source_leaves_no_ledger_and_no_export() {
 
 #[test]
 fn an_import_gives_way_to_a_writer_that_got_there_first() {
-    for_each_target(|site, ledger, target| {
+    // A pipe brings no values, and the first release's records need none.
+    let released = repository().join("conformance-fixtures/v1").join(LEDGER);
+    let ledger = fs::read_to_string(released).unwrap();
+    for_each_target(|site, _, target| {
         site.sh("mkfifo slow").exits(0);
         let mut import = site.start(&format!("vsl import slow --ledger {target} --json"));
         // Opening returns once the import has looked at its target and turned to its source.

@@ -117,6 +117,6 @@ impl Scratch {
         writer.keep_tip();
         writer.commit().unwrap();
         folder.tidy(origin, end).unwrap();
-        ledger.drop_before(end).unwrap();
+        ledger.drop_before(end, digest).unwrap();
     }
 }

@@ -48,7 +48,7 @@ fn seal(store: &MemoryStore, end: u64) -> impl FnOnce() + use<> {
     let record = Draft::monitor("dana", false).with_record("archive", &json!({ "seal": digest }));
     writer.push(record, 0.0).unwrap();
     writer.commit().unwrap();
-    move || ledger.drop_before(end).unwrap()
+    move || ledger.drop_before(end, digest).unwrap()
 }
 
 fn receipt(store: &MemoryStore, id: &str) -> Result<String, Error> {

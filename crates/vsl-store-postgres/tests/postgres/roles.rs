@@ -80,11 +80,11 @@ fn a_writer_erases_and_cannot_archive(server: &Postgres) {
     assert_eq!(with_values(&auditor), [0, 2]);
 
     let archive = || writer.drop_before(2, Line::new(2, b"2"));
-    assert_fails(archive(), "archive as the tables' owner");
+    assert_fails(archive(), "as the tables' owner");
     server
         .sql("GRANT UPDATE ON vsl.ledgers TO vsl_writer")
         .unwrap();
-    assert_fails(archive(), "archive as the tables' owner");
+    assert_fails(archive(), "as the tables' owner");
     assert_eq!(lines(&auditor).len(), 3);
     server
         .sql("GRANT DELETE ON vsl.entries TO vsl_writer")

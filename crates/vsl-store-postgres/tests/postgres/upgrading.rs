@@ -47,7 +47,7 @@ fn upgrade_as(upgrader: &str, server: &Postgres) {
     }
     assert_fails(
         commit(&writer, &["1"]),
-        "run `vsl activate` once as that role",
+        "run `vsl expire` once as that role",
     );
     assert_eq!(server.sql("TABLE vsl.version").unwrap(), "1");
 

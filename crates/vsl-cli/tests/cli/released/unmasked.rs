@@ -35,7 +35,12 @@ fn for_each_store(check: impl Fn(&Site, &str)) {
     }
     database.sql(&sql).unwrap();
     site.sh(&format!("rm {LEDGER}")).exits(0);
-    check(&site, &database.url().replace("postgres@", "vsl_writer@"));
+    let writer = database.url().replace("postgres@", "vsl_writer@");
+    site.vsl(&format!("audit '{writer}'"));
+    site.sh(&format!("vsl expire --ledger '{writer}'"))
+        .refuses("only their owner can upgrade them");
+    site.vsl(&format!("expire --ledger '{}'", database.url()));
+    check(&site, &writer);
 }
 
 #[test]
