@@ -33,7 +33,8 @@ impl Reader {
         let mut history = self.history();
         history.folds_all |= self.seal.is_some();
         let (mut unauthorised, mut failure) = (Vec::new(), Ok(()));
-        let (mut signed, mut by_token, mut values) = (0, 0, ValuesCheck::default());
+        let (mut signed, mut by_token) = (0, 0);
+        let mut values = ValuesCheck::beside(self.seal.as_deref());
         let (mut sealer, mut false_seal) = (
             Sealer::default(),
             vec!["the archives do not reach it".to_owned()],

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use vsl_ledger::Entry;
 use vsl_ledger::seal::Seal;
+use vsl_ledger::values::Ranges;
 use vsl_limits::{Amount, Timestamp};
 
 use crate::model::from_seconds;
@@ -19,13 +20,26 @@ pub struct ValuesCheck {
     times: VecDeque<(u64, Timestamp)>,
     /// The ids of expiries that took younger values than they say.
     early: Vec<String>,
+    /// What the seal lacks.
+    unsealed: Ranges,
     has_any: bool,
 }
 
 impl ValuesCheck {
+    /// For a ledger that is read with its archives, and so not from its `seal`.
+    pub fn beside(seal: Option<&Seal>) -> Self {
+        Self {
+            unsealed: seal.map(Seal::lacking).unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
     /// Takes the next entry that had authority. `state` is the fold with it, which is needed only
     /// once anything has been erased.
     pub fn take(&mut self, entry: &Entry, state: Option<&State>) {
+        if let Some(seal) = entry.seal() {
+            self.unsealed.add(&seal.lacking());
+        }
         let values = entry.opened();
         self.has_any |= !entry.values().is_empty() && !entry.has_values_on_chain();
         if !values.commitments.is_empty() {
@@ -61,7 +75,8 @@ impl ValuesCheck {
         let Some(state) = state else {
             return self.lacking.into_values().collect();
         };
-        let mut lost = state.retention.lost.clone();
+        let mut lost = self.unsealed.without(&state.retention.erased);
+        lost.add(&state.retention.lost);
         state.needs(state.now(), &mut |_, trace| {
             // With its archives, a ledger is read without the twins that only its seal keeps.
             let sequence = trace.from.sequence;

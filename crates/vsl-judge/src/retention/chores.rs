@@ -101,14 +101,19 @@ impl Chores {
         } else {
             situation.now()
         };
-        let mut needed = state.awaiting(&keyed, now);
+        let (mut needed, mut lost) = (Ranges::default(), Ranges::default());
         if !keyed.is_empty() {
             state.needs(now, &mut |_, trace| {
-                if trace.is_blind && keyed.contains(trace.from.sequence) {
-                    needed.insert(trace.from.sequence);
+                let from = trace.from.sequence;
+                if trace.is_blind && keyed.contains(from) {
+                    needed.insert(from);
+                } else if trace.is_hole && said.contains(from) && !retention.lacks_seals_twins {
+                    lost.insert(from);
                 }
             });
         }
+        // Twins that are missing cannot be kept, so an order that names them puts their loss on record.
+        needed.add(&state.awaiting(&keyed, now).without(&lost));
         if retention.hold.is_some()
             || (!has_erasure
                 && state.time.jump_by(situation.now()).is_some()

@@ -16,7 +16,7 @@ pub use self::sealer::Sealer;
 use crate::audit::OpenItems;
 use crate::error::Flaw;
 use crate::store::{Source, StoreError};
-use crate::values::{Commitments, Doomed, Opened, ValueLine, Values};
+use crate::values::{Commitments, Doomed, Opened, Ranges, ValueLine, Values};
 use crate::{Checkpoint, Digest, Entry, Error};
 
 const FORMAT: &str = "vsl-seal/1";
@@ -137,6 +137,14 @@ impl Seal {
             let held = self.held.get(sequence);
             (*sequence, held.map_or(absent, |it| it.open(*commitments)))
         })
+    }
+
+    /// The sequences for which it lacks an entry or values that its header commits to.
+    pub fn lacking(&self) -> Ranges {
+        let is_whole = |it: &u64| self.entry(*it).is_some_and(|it| !it.opened().lacks_any());
+        let in_state = self.state_values().filter(|(_, it)| it.lacks_any());
+        let carried = self.carries().filter(|it| !is_whole(it));
+        in_state.map(|(it, _)| it).chain(carried).collect()
     }
 
     /// The sequences of the archived entries that it carries, or did until they were erased.

@@ -72,7 +72,7 @@ fn an_erasure_reaches_the_seal_and_the_archives_that_it_is_given() {
         shop.erase(&format!("--containing {ADA} {WHOLE}"));
         assert!(!shop.holds(ADA) && shop.holds(BOB));
         shop.is_sound("");
-        assert_eq!(shop.is_sound(WHOLE), 10);
+        assert_eq!(shop.is_sound(WHOLE), 9);
         shop.remembers(ADA);
         shop.remembers(BOB);
     });
@@ -95,8 +95,8 @@ fn a_missing_or_wrong_archive_is_named() {
     for command in ["verify", "audit", "replay", "log"] {
         for (folder, cause) in [
             ("absent", "absent"),
-            ("gap", "entries 0 to 1"),
-            (others.to_str().unwrap(), "another ledger"),
+            ("gap", "entries before 2"),
+            (others.to_str().unwrap(), "this ledger's entries before"),
             ("edited", "line 2"),
         ] {
             let ran = shop.sh(&format!("vsl {command} --archive {folder}"));

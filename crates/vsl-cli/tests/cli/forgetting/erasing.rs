@@ -9,6 +9,7 @@ use crate::support::{LEDGER, call, lines, outcome, ruling, text, with};
 fn one_person_is_in_no_file_and_no_table_and_nothing_is_loosened() {
     for_each_store(|shop| {
         let waiting = [ADA, BOB].map(|it| shop.serve(it)["approval_id"].clone());
+        shop.decide(&with(call("greet", json!({})), "agent", "other"));
         shop.vsl(&format!("halt other --by dana --reason 'Wrote to {ADA}'"));
         // Enough for a snapshot.
         shop.feed("vsl decide", &lines(&vec![about("greet", ADA); 300]));
@@ -30,7 +31,6 @@ fn one_person_is_in_no_file_and_no_table_and_nothing_is_loosened() {
             assert!(done["kept"].to_string().contains(rule), "{rule}: {done}");
         }
         assert!(!shop.holds(ADA) && shop.holds(BOB));
-        assert_eq!(shop.is_sound(""), 310);
 
         for customer in [ADA, BOB] {
             shop.remembers(customer);
@@ -41,7 +41,8 @@ fn one_person_is_in_no_file_and_no_table_and_nothing_is_loosened() {
         let approve = |id: &Value| shop.sh(&format!("vsl approve {id} --by dana"));
         approve(&waiting[0]).refuses("erased");
         approve(&waiting[1]).exits(0);
-        shop.sh("vsl audit").prints("ok        values_are_intact");
+        shop.vsl("re-enable other --by dana --root-cause why --proposal how");
+        assert_eq!(shop.is_sound(""), 309);
     });
 }
 

@@ -51,7 +51,7 @@ fn a_loss_is_mended_by_a_backup_or_put_on_record() {
     shop.ask("refund", ADA);
     let values = shop.site.read(VALUES);
     shop.sh(&format!("rm {VALUES}; vsl audit")).exits(1);
-    shop.vsl("status").prints("missing");
+    shop.vsl("status").prints("1 entry lacks its values");
     shop.site.write(VALUES, values);
     shop.is_sound("");
 
@@ -72,6 +72,6 @@ fn values_that_an_editor_saved_read_extend_and_erase_like_clean_ones() {
     shop.is_sound("");
     shop.erase(&format!("--containing {ADA}"));
     assert!(!shop.holds(ADA));
-    assert_eq!(shop.is_sound(""), 10);
+    assert_eq!(shop.is_sound(""), 9);
     shop.remembers(BOB);
 }

@@ -62,18 +62,21 @@ def failed_step(live):
     first, *rest = Path(f"{LEDGER}.seal-{start}").read_text().splitlines()
     seal = json.loads(first)
     orders = [body["seal"] for kind, body in map(record_of, live) if kind == "archive"]
+    parts = parts_of(rest)
 
     def is_committed(sequence, part, text):
         if part.startswith("state-"):
             return digest(text) == seal["values"][str(sequence)][part.removeprefix("state-")]
-        return part != "entry" or json.loads(text)["entry_hash"] == seal["carried"][str(sequence)]
+        if part in ("entry", "whole"):
+            return json.loads(text)["entry_hash"] == seal["carried"][str(sequence)]
+        return digest(text) == record_of(json.loads(parts[sequence, "entry"]))[1]["values"][part]
 
     pieces = sorted(Path("archive").glob("*.jsonl"))
     archived = [entry for piece in pieces for entry in entries_of(piece)]
     steps = [
         digest(first) in orders,
         seal["last"] == {"sequence": start - 1, "entry_hash": live[0]["prev_hash"]},
-        all(is_committed(*key, text) for key, text in parts_of(rest).items()),
+        all(is_committed(*key, text) for key, text in parts.items()),
         (archived[0]["entry_hash"], peaks_of(archived)) == (seal["origin"], seal["peaks"]),
     ]
     return next((step for step, holds in enumerate(steps, 1) if not holds), None)

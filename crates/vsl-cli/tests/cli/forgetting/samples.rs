@@ -41,7 +41,7 @@ fn check(folder: &Path) {
     let outsider = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/forgetting/outsider.py");
     let cases = fs::read_to_string(folder.join("cases.json")).unwrap();
     let cases: Vec<Value> = serde_json::from_str(&cases).unwrap();
-    assert_eq!(cases.len(), 9);
+    assert_eq!(cases.len(), 10);
     for case in cases {
         let site = Site::empty();
         for layer in case["folders"].as_array().unwrap() {
@@ -152,13 +152,23 @@ fn write(folder: &Path) {
         "A total in the seal is lowered.",
         expect(&[], Some(1)),
     );
-    site.edit(SEAL, BOB, "eve@example.com");
-    keep(
-        &["sealed", "renamed"],
-        SEAL,
-        "A value in the seal is altered.",
-        expect(&[], Some(3)),
-    );
+    for (name, part, about) in [
+        (
+            "renamed",
+            "state-said",
+            "A value of the seal's state is altered.",
+        ),
+        (
+            "reworded",
+            "said",
+            "A value of an entry that the seal carries is altered.",
+        ),
+    ] {
+        site.sh(&format!(
+            "sed '/^2 {part} /s/bob/eve/' {SEAL} > new; mv new {SEAL}"
+        ));
+        keep(&["sealed", name], SEAL, about, expect(&[], Some(3)));
+    }
     let files = format!("{LEDGER} {SEAL}");
     for (name, place, about, step) in [
         (

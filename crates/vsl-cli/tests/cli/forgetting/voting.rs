@@ -97,7 +97,8 @@ fn one_person_holds_and_the_quorum_lifts() {
     };
     erase(DANA).exits(0);
     shop.vsl("legal-hold --by counsel --reason 'Case 17'");
-    shop.vsl("status").prints("Case 17");
+    shop.vsl("status")
+        .prints("counsel put the ledger under a legal hold");
     erase(ELI).refuses("legal hold");
     shop.vsl(&format!("legal-hold --lift {DANA}"));
     erase(ELI).refuses("legal hold");
