@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::entry::EntryKey;
 use crate::error::Flaw;
 use crate::line::LineReader;
-use crate::seal::Seal;
+use crate::sealed::Seal;
 use crate::store::{Line, Source, StoreError};
 use crate::{BOM, Break, Checkpoint, Digest, Entry, Error, MAX_LINE_BYTES, Spelling};
 

@@ -138,7 +138,7 @@ impl Draft {
         if values.is_empty() {
             self
         } else {
-            self.with(crate::values::ON_CHAIN_KEY, &values)
+            self.with(crate::parts::ON_CHAIN_KEY, &values)
         }
     }
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::json::Raw;
-use crate::seal::Seal;
-use crate::values::{COMMITMENTS_KEY, Commitments, ON_CHAIN_KEY, Opened, Values};
+use crate::parts::{COMMITMENTS_KEY, Commitments, ON_CHAIN_KEY, Opened, Values};
+use crate::sealed::Seal;
 use crate::{Checkpoint, Digest, Spelling};
 
 /// The payload key under which the governor keeps its data, and that data's version.

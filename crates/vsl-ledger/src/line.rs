@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::entry::{EntryKey, Fields, KEYS};
 use crate::error::Flaw;
 use crate::json::spell::{Dialect, Speller};
-use crate::values::Values;
+use crate::parts::Values;
 use crate::{Digest, Entry, EntryType, Error, MAX_LINE_BYTES, Spelling};
 
 const REQUIRED: [EntryKey; 7] = [

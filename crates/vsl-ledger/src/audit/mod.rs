@@ -70,8 +70,11 @@ pub(crate) struct Auditor {
 
 impl Auditor {
     pub(crate) fn observe(&mut self, entry: &Entry) {
-        if let Some(seal) = entry.seal() {
-            self.resume(seal.open_items().clone());
+        match entry.seal().map(OpenItems::of) {
+            Some(Some(open)) => self.resume(open),
+            // A seal that cannot be read may hide any fault.
+            Some(None) => self.flag(CheckName::ChainIsIntact, entry, true),
+            None => {}
         }
         let summary = Summary::of(entry);
         let timestamp = entry.timestamp();
@@ -164,6 +167,11 @@ impl Auditor {
         fn ids<const P: bool>(unanswered: &Unanswered<P>) -> Vec<String> {
             unanswered.unanswered().map(|(_, id)| id).collect()
         }
+        let mut breaks = self
+            .faults
+            .remove(CheckName::ChainIsIntact.as_str())
+            .unwrap_or_default();
+        breaks.extend(chain.broken().map(ToString::to_string));
         let mut faults = |check: CheckName| {
             (
                 check,
@@ -171,10 +179,7 @@ impl Auditor {
             )
         };
         let checks = [
-            (
-                CheckName::ChainIsIntact,
-                Some(chain.broken().iter().map(ToString::to_string).collect()),
-            ),
+            (CheckName::ChainIsIntact, Some(breaks)),
             (
                 CheckName::NoMonitoringGaps,
                 self.max_gap.map(|max_gap| gaps(self.observations, max_gap)),

@@ -8,6 +8,7 @@ use super::Auditor;
 use super::enforcement::OpenDecision;
 use super::halts::Halts;
 use super::unanswered::Unanswered;
+use crate::sealed::Seal;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +24,10 @@ pub(crate) struct OpenItems {
 }
 
 impl OpenItems {
+    pub(crate) fn of(seal: &Seal) -> Option<Self> {
+        serde_json::from_str(seal.header.audit.get()).ok()
+    }
+
     pub(crate) fn has_decision(&self, id: &str) -> bool {
         self.decisions.contains_key(id)
     }

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::{ENTRY, FORMAT, Header, STATE, Seal, WHOLE, peaks};
-use crate::audit::Auditor;
-use crate::values::{ValueLine, Values, value_lines};
+use super::peaks;
+use crate::audit::{Auditor, OpenItems};
+use crate::parts::seal_lines::{ENTRY, STATE, WHOLE};
+use crate::parts::{ValueLine, Values, value_lines};
+use crate::sealed::{FORMAT, Header, Seal};
 use crate::{CheckName, Checkpoint, Digest, Entry, Error};
 
 /// Follows a ledger from its start, so that it can seal what it has seen.
@@ -48,7 +50,7 @@ impl Sealer {
     pub fn agrees_with(&self, seal: &Seal) -> bool {
         (self.origin, self.last) == (Some(seal.origin()), Some(seal.last()))
             && self.peaks == seal.peaks()
-            && self.auditor.agrees_with(seal.open_items())
+            && OpenItems::of(seal).is_some_and(|it| self.auditor.agrees_with(&it))
     }
 
     /// The seal's digest and its bytes. It holds the governor's `state` as JSON, that state's
@@ -69,7 +71,7 @@ impl Sealer {
             origin,
             last,
             peaks: self.peaks,
-            audit: self.auditor.open_items(&self.continued),
+            audit: to_raw_value(&self.auditor.open_items(&self.continued)).map_err(invalid)?,
             carried: (carried
                 .iter()
                 .map(|(it, _)| (it.sequence(), it.entry_hash())))

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
-use crate::seal::Seal;
-use crate::values::{Doomed, Values};
+use crate::parts::{Doomed, Values, seal_lines};
 
 /// A ledger in memory, for tests and trials. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -102,7 +101,7 @@ impl Store for MemoryStore {
             !values.is_empty()
         });
         for seal in lock(&self.0.seals).values_mut() {
-            *seal = Seal::without(seal, doomed).unwrap_or_else(|| std::mem::take(seal));
+            *seal = seal_lines::without(seal, doomed).unwrap_or_else(|| std::mem::take(seal));
         }
         *lock(&self.0.snapshot) = None;
         Ok(())

@@ -17,7 +17,7 @@ pub(crate) use jsonl::beside as files;
 pub use jsonl::{Durability, JsonlStore};
 pub use memory::MemoryStore;
 
-use crate::values::{Doomed, Values};
+use crate::parts::{Doomed, Values};
 
 /// Is given each line in turn, and may stop the reading.
 pub type Visit<'a> = dyn FnMut(Line<'_>) -> ControlFlow<()> + 'a;

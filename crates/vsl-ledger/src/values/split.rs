@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{COMMITMENTS_KEY, Opened, Parts, Values};
 use crate::json::{Raw, spelling};
+use crate::parts::{COMMITMENTS_KEY, Opened, Parts, Values};
 use crate::{Digest, Error};
 
 /// Where each piece of a record goes.

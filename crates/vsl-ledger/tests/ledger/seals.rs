@@ -3,9 +3,11 @@
 use std::fs;
 use std::ops::ControlFlow;
 
+use serde_json::json;
 use vsl_ledger::seal::{Seal, Sealer, seal_bytes};
 use vsl_ledger::store::{Source as _, Store as _};
 use vsl_ledger::values::Doomed;
+use vsl_ledger::{Digest, Draft, audit};
 
 use crate::said::{NONE, both, having_said, lacking, say};
 use crate::support::entries;
@@ -168,4 +170,19 @@ fn a_read_that_is_overtaken_keeps_its_lines_and_values_and_is_not_told_of_a_brea
         ControlFlow::Continue(())
     });
     assert_eq!((read.unwrap(), sequence), ((), 10));
+}
+
+#[test]
+fn open_items_that_cannot_be_read_fail_the_audit() {
+    let scratch = having_said("unreadable-seal", 6);
+    scratch.archive_before(3);
+    assert!(audit(&scratch.store(), None).unwrap().certify().is_ok());
+    let seal = fs::read_to_string(scratch.beside("seal-3")).unwrap();
+    let seal = seal.replace("\"audit\":{", "\"audit\":{\"later\":1,");
+    let named = json!({ "seal": Digest::of(seal.lines().next().unwrap()) });
+    let record = Draft::monitor("dana", false).with_record("archive", &named);
+    scratch.ledger().append(record).unwrap();
+    fs::write(scratch.beside("seal-3"), seal).unwrap();
+    assert!(scratch.verify().is_intact());
+    assert!(audit(&scratch.store(), None).unwrap().certify().is_err());
 }

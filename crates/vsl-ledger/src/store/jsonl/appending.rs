@@ -11,8 +11,8 @@ use super::beside::{self, Audience, flush_name};
 use super::lock::Locked;
 use super::values::ValuesFile;
 use super::{Durability, JsonlStore, SEAL, TIP_BYTES, lines, naming, tip_in};
+use crate::parts::{Values, value_lines};
 use crate::store::{Beside, Sidecar, Source, StoreError, Transaction, Visit};
-use crate::values::{Values, value_lines};
 
 /// A file longer than this is assumed to hold a line, which saves each transaction a read.
 const SHORT_FILE_BYTES: u64 = 512;

@@ -20,7 +20,7 @@ use self::lock::Locked;
 use self::values::ValuesFile;
 use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use crate::Checkpoint;
-use crate::values::{Doomed, Values};
+use crate::parts::{Doomed, Values};
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 

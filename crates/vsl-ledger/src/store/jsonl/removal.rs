@@ -10,9 +10,8 @@ use super::lines::{self, At};
 use super::lock::Locked;
 use super::{JsonlStore, SEAL, if_found, naming};
 use crate::Checkpoint;
-use crate::seal::Seal;
+use crate::parts::{Doomed, seal_lines};
 use crate::store::Line;
-use crate::values::Doomed;
 
 /// The extension of a file that is being rewritten.
 const PARTIAL: &str = "partial";
@@ -47,7 +46,7 @@ impl JsonlStore {
                         .rsplit_once('.')
                         .is_some_and(|(_, it)| uuid::Uuid::try_parse(it).is_ok())
             });
-            if is_seal && let Some(rest) = Seal::without(&fs::read(&path)?, doomed) {
+            if is_seal && let Some(rest) = seal_lines::without(&fs::read(&path)?, doomed) {
                 beside::replace(&path, &rest, &self.path, Audience::Readers, File::sync_all)
                     .map_err(naming(&path))?;
             } else if is_copy {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::lines::At;
-use crate::values::{Doomed, ValueLine, Values};
+use crate::parts::{Doomed, ValueLine, Values};
 
 /// A search ends once it is this near, and reads on from there.
 const NEAR_BYTES: u64 = 2 << 10;
