@@ -78,10 +78,10 @@ fn its_key_goes_with_it_so_a_rejection_of_a_masked_call_still_binds() {
         // A server brings no key, and the call is stopped all the same.
         let server = site.serve("");
         site.vsl(&format!("import {} --ledger served.jsonl", server.url));
-        let served = || site.feed("vsl decide --ledger served.jsonl", held.to_string());
-        served().refuses("key is missing");
+        let again = || site.feed("vsl decide --ledger served.jsonl", held.to_string());
+        again().refuses("key is missing");
         site.vsl("import back.jsonl --ledger served.jsonl");
-        assert_eq!(served().rulings(), ["deny vsl:rejected"]);
+        assert_eq!(again().rulings(), ["deny vsl:rejected"]);
     });
 }
 

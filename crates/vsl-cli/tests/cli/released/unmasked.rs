@@ -36,7 +36,7 @@ fn for_each_store(check: impl Fn(&Site, &str)) {
     database.sql(&sql).unwrap();
     site.sh(&format!("rm {LEDGER}")).exits(0);
     let writer = database.url().replace("postgres@", "vsl_writer@");
-    site.vsl(&format!("audit '{writer}'"));
+    site.vsl(&format!("verify '{writer}'"));
     site.sh(&format!("vsl expire --ledger '{writer}'"))
         .refuses("only their owner can upgrade them");
     site.vsl(&format!("expire --ledger '{}'", database.url()));
