@@ -66,6 +66,7 @@ pub use vsl_limits::{Amount, Timestamp};
 pub mod history {
     pub use vsl_judge::history::{Charged, Decided, Event, Happening};
     pub use vsl_judge::orders::{Detail, Signature, Vote};
+    pub use vsl_judge::record::whole_record;
 
     pub use crate::reader::History;
 }

@@ -200,7 +200,7 @@ impl File {
                 keyed: None,
             };
             if values.matching(entry.commitments()) != values {
-                return Err(at(number, "its values are not those that it commits to"));
+                return Err(at(number, "its values lack the hash that it commits to"));
             }
             entries.push(entry.with_values(values));
         }

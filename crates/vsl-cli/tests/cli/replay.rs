@@ -256,7 +256,7 @@ fn the_secret_confirms_what_is_keyed_and_is_never_created() {
 fn a_broken_chain_fails_whatever_is_accepted() {
     let site = Site::support();
     site.decide_all(&[refund(50), refund(60)]);
-    site.edit(LEDGER, r#""amount": 60"#, r#""amount": 6"#);
+    site.edit(LEDGER, r#""amount": "60""#, r#""amount": "6""#);
     for options in ["", "--accept-unverifiable", "--with vsl.toml"] {
         site.sh(&format!("vsl replay {options}"))
             .exits(1)

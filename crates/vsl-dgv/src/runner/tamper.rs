@@ -1,10 +1,14 @@
 //! What somebody who can write the ledger's file could do to it.
 
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use vsl_ledger::Digest;
+use vsl_governor::history::whole_record;
 use vsl_ledger::json::{Map, Value, spelling};
+use vsl_ledger::store::{JsonlStore, Source as _};
+use vsl_ledger::values::Values;
+use vsl_ledger::{Digest, Entry, Record};
 
 use super::names::Names;
 use super::scenario::Tamper;
@@ -16,7 +20,9 @@ impl Tamper {
         match self {
             Self::Edit { entry, replace } => {
                 let line = line_at(&mut lines, *entry)?;
-                *line = replaced(line, &names.pair(replace)?)?;
+                let edit = names.pair(replace)?;
+                *line = replaced(line, &edit)
+                    .or_else(|absent| edit_values(ledger, line, &edit)?.ok_or(absent))?;
             }
             Self::Remove(entry) => drop(lines.remove(place(&lines, *entry)?)),
             Self::Swap([one, other]) => {
@@ -38,8 +44,53 @@ impl Tamper {
     }
 }
 
+/// The entry, with its values laid over its record.
 pub(super) fn entry(ledger: &Path, entry: isize) -> Result<Value, Error> {
-    json::parse(line_at(&mut lines_of(ledger)?, entry)?)
+    let mut lines = lines_of(ledger)?;
+    let line = line_at(&mut lines, entry)?;
+    let whole = with_values(ledger, line)?.and_then(|entry| {
+        let Record::Current { body, .. } = entry.record()? else {
+            return None;
+        };
+        Some(
+            entry
+                .json()
+                .replacen(body.json(), &whole_record(&entry)?, 1),
+        )
+    });
+    json::parse(whole.as_ref().unwrap_or(line))
+}
+
+/// `None` if the line has been spoilt.
+fn with_values(ledger: &Path, line: &str) -> Result<Option<Entry>, Error> {
+    let Ok(entry) = line.parse::<Entry>() else {
+        return Ok(None);
+    };
+    let mut values = Ok(Values::default());
+    let read = JsonlStore::new(ledger).read(0, &mut |first| {
+        values = first.values(entry.sequence());
+        ControlFlow::Break(())
+    });
+    let values = read.and(values).map_err(Error::invalid)?;
+    Ok(Some(entry.with_values(values)))
+}
+
+/// Edits what was said in the entry on `line`, and returns that line with a commitment to match.
+fn edit_values(ledger: &Path, line: &str, edit: &[String; 2]) -> Result<Option<String>, Error> {
+    // A line has a space after each colon and comma, and values have none.
+    let compact = edit
+        .each_ref()
+        .map(|it| it.replace("\": ", "\":").replace(", \"", ",\""));
+    let said = with_values(ledger, line)?.and_then(|it| it.values().said.clone());
+    let old = said.unwrap_or_default();
+    let Ok(new) = replaced(&old, &compact) else {
+        return Ok(None);
+    };
+    let path = ledger.with_added_extension("values");
+    let values = lines_of(&path)?.join("\n").replacen(&old, &new, 1) + "\n";
+    fs::write(&path, values).map_err(|error| Error::Unwritable(path, error))?;
+    let [old, new] = [old, new].map(|it| Digest::of(it).to_string());
+    Ok(Some(line.replacen(&old, &new, 1)))
 }
 
 /// An edit that changes nothing would make a case pass for no reason, so it is an error.

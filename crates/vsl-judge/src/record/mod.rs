@@ -113,6 +113,15 @@ impl Record {
     }
 }
 
+/// The JSON of the body of the record in `entry`, with its values laid over it.
+pub fn whole_record(entry: &Entry) -> Option<String> {
+    let vsl_ledger::Record::Current { kind, body, .. } = entry.record()? else {
+        return None;
+    };
+    let joined = shape::of(&kind).map(|shape| shape.join(body, &entry.opened()));
+    Some(joined.unwrap_or_else(|| body.json().to_owned()))
+}
+
 /// An entry's record, read once for all who need it.
 #[derive(Clone, Debug)]
 pub struct EntryRecord(

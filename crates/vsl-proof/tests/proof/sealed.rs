@@ -186,14 +186,14 @@ fn a_receipt_carries_what_was_said_until_that_is_erased() {
 
     assert_refused(
         verified(&first.replace("said in d0", "said in d9")),
-        "not those that it commits to",
+        "lack the hash that it commits to",
     );
     let [mut swapped, other] =
         [&first, &second].map(|it| serde_json::from_str::<Value>(it).unwrap());
     swapped["entries"][0]["said"] = other["entries"][0]["said"].clone();
     assert_refused(
         verified(&swapped.to_string()),
-        "not those that it commits to",
+        "lack the hash that it commits to",
     );
 
     // The order is enough, before the store has carried it out.

@@ -145,7 +145,7 @@ fn every_command_works_on_a_server_as_far_as_its_token_goes() {
     }
     assert_eq!(site.read("served.jsonl"), before);
 
-    site.edit("served.jsonl", "\"amount\": 50}", "\"amount\": 51}");
+    site.edit("served.jsonl", "send_refund", "send_refunds");
     dana.sh("vsl verify").exits(1).prints("broken");
     server.kill();
     shop.feed("vsl decide", lookup().to_string())
