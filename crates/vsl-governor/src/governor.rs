@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::future::BoxFuture;
-use vsl_judge::extension::Extension;
+use vsl_judge::extension::{Erasing, Extension, Table};
 use vsl_judge::history::{Event, find_decision};
 use vsl_judge::model::{Action, Decision, Error};
 use vsl_judge::policy::{Compiler, Coverage, Policy};
@@ -101,6 +101,21 @@ impl Governor {
     pub fn recall(&self, extension: &str, prefix: &str) -> Result<Vec<(String, String)>, Error> {
         let (extension, prefix) = (extension.to_owned(), prefix.to_owned());
         self.transact(move |it| Ok(it.state().rows(&extension, &prefix, it.now())))
+    }
+
+    /// Lets `read` search the table as `extension` does, for erased words too. The ledger is locked
+    /// meanwhile, so it must be quick. This call blocks.
+    pub fn consult<T: Send + 'static>(
+        &self,
+        extension: impl Extension + 'static,
+        read: impl FnOnce(&Table<'_>) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        self.transact(move |it| {
+            let key = it.store_key()?;
+            let erase = |rows: &mut Erasing<'_>| extension.erase(rows);
+            let at = (it.state(), it.now());
+            Ok(read(&Table::of(at, extension.name(), Some(&key), &erase)))
+        })
     }
 
     /// The public key of each member of the authority, by name. This call blocks.

@@ -14,4 +14,7 @@ pub(crate) struct Anchor {
     /// The hash of the message that was delivered before it, to anyone.
     pub(crate) previous: String,
     pub(crate) conflicts: Conflicts,
+    /// The values of its record are gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_erased: bool,
 }

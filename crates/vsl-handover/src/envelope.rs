@@ -14,6 +14,7 @@ pub(crate) const REVOCATION: &str = "revoke_anchor";
 /// Kept small, because anyone can get a registration held for approval, which stores it whole.
 const MAX_REGISTRATION_BYTES: usize = 4 << 10;
 
+#[derive(Clone)]
 pub(crate) struct Envelope {
     text: String,
     pub(crate) message: Message,

@@ -21,6 +21,9 @@ pub enum Error {
     /// No delivered message has this hash.
     #[error("no delivered message has the hash {}", vsl_cstl::Quoted(.0))]
     Unknown(String),
+    /// The message with this hash was delivered, and its text is gone.
+    #[error("the text of {0} has been erased, or is missing from the ledger's values")]
+    Erased(String),
     /// The ledger holds a message that cannot be read back.
     #[error("the record of {0} cannot be read back: a policy may have made its text private")]
     Unreadable(String),

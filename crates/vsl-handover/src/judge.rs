@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use vsl_cstl::Quoted;
-use vsl_governor::extension::{Extension, Hearing, Ruling};
+use vsl_governor::extension::{Erasing, Extension, Hearing, Ruling};
 use vsl_governor::{Value, standing_run};
 
 use crate::anchor::Anchor;
@@ -13,7 +13,7 @@ use crate::envelope::Envelope;
 use crate::registry::authenticate;
 use crate::share::{Changes, RoomNeeded};
 use crate::table::{HEAD, Numbered, Table as _, key, padded};
-use crate::{Agent, EXTENSION, REGISTER, REVOKE, ROOT, SERVER, revoked};
+use crate::{Agent, EXTENSION, REGISTER, REVOKE, ROOT, SERVER, erased, revoked};
 
 /// Judges [`REGISTER`], [`HANDOVER`](crate::HANDOVER) and [`REVOKE`]. Give it to every governor
 /// that takes messages, and to every reader that replays them.
@@ -37,6 +37,10 @@ impl Extension for Cstl {
             _ => deliver(&envelope, hearing),
         });
         ruling.unwrap_or_else(Ruling::deny)
+    }
+
+    fn erase(&self, rows: &mut Erasing<'_>) {
+        erased::erase(rows);
     }
 }
 
@@ -100,7 +104,7 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
     }
     revoked::compare(envelope, hearing, &mut found, &mut changes);
     let claims = Assertions::of(envelope);
-    let found = claims.compare(hearing, found);
+    let found = claims.compare(hearing.table(), found);
     let mut ruling = if found.conflicts.is_empty() {
         Ruling::allow(&envelope.id)
     } else {
@@ -129,6 +133,7 @@ fn deliver(envelope: &Envelope, hearing: &Hearing<'_>) -> Result<Ruling, String>
         receiver: receiver.to_owned(),
         previous,
         conflicts: found.conflicts,
+        is_erased: false,
     };
     let place = json!((seq, hash)).to_string();
     changes.set(seen, &place);

@@ -8,6 +8,7 @@ mod anchor;
 mod conflicts;
 mod desk;
 mod envelope;
+mod erased;
 mod error;
 mod judge;
 mod listen;

@@ -25,10 +25,18 @@ pub(crate) fn compare(
     if said.is_empty() {
         return;
     }
+    let twin = |mark: &String| {
+        hearing
+            .table()
+            .twin(mark)
+            .map(|it| blind_mark(mark, |_| it.clone()))
+    };
+    let twins: BTreeSet<_> = said.iter().filter_map(twin).collect();
     let prefix = key("revoked", &[envelope.sender()]);
     for (row, marks) in hearing.with_prefix(&prefix) {
-        let (repeated, rest): (Vec<_>, Vec<_>) =
-            marks.split(' ').partition(|mark| said.contains(*mark));
+        let (repeated, rest): (Vec<_>, Vec<_>) = marks
+            .split(' ')
+            .partition(|mark| said.contains(*mark) || twins.contains(*mark));
         if repeated.is_empty() {
             continue;
         }
@@ -53,6 +61,15 @@ pub(crate) fn remember(hash: &str, sender: &str, hearing: &Hearing<'_>, changes:
     if let Some(marks) = hearing.get(&said) {
         changes.set(key("revoked", &[sender, hash]), marks);
         changes.remove(said);
+    }
+}
+
+/// What stands for `mark` once it is erased. It is as long, so a share comes out the same.
+pub(crate) fn blind_mark(mark: &str, twin: impl Fn(&str) -> String) -> String {
+    if mark.starts_with('#') {
+        mark.to_owned()
+    } else {
+        format!("#{:.15}", twin(mark))
     }
 }
 

@@ -52,7 +52,8 @@ impl Changes {
         let (mut added, mut freed) = (Size::default(), Size::default());
         for (key, value) in self.0.iter().filter(|(key, _)| *key != HEAD) {
             added = added.plus(Size::of(key, value.as_deref()));
-            freed = freed.plus(Size::of(key, hearing.get(key)));
+            let old = hearing.table().size_of(key);
+            freed = freed.plus(old.map_or_else(Size::default, |bytes| Size(1, bytes)));
         }
         let account = key("share", &[owner]);
         let used = hearing.read::<Size>(&account).unwrap_or_default();

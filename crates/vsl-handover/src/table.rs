@@ -13,6 +13,7 @@
 //! | `share[sender]` | see [`share`](crate::share) |
 //!
 //! Strict mode lets no bracket or line break into a value, so no part of a key can pass for two.
+//! [`erased`](crate::erased) says what an erasure leaves of each row.
 
 use std::collections::BTreeMap;
 
@@ -23,8 +24,6 @@ pub(crate) const HEAD: &str = "head";
 
 /// The table, or the part of it that a desk has recalled.
 pub(crate) trait Table {
-    fn rows(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)>;
-
     fn row(&self, key: &str) -> Option<&str>;
 
     fn read<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -40,6 +39,12 @@ pub(crate) fn key(kind: &str, parts: &[&str]) -> String {
     [kind].into_iter().chain(parts).collect()
 }
 
+/// The reverse of [`key`], without the kind.
+pub(crate) fn parts(key: &str) -> impl Iterator<Item = &str> {
+    let parts = key.split('[').skip(1);
+    parts.map(|part| part.strip_suffix(']').unwrap_or(part))
+}
+
 /// A short digest of `parts`, for uses where a chance collision does no harm.
 pub(crate) fn mark(parts: &[&str]) -> String {
     let digest = vsl_cstl::digest(key("", parts));
@@ -52,22 +57,12 @@ pub(crate) fn padded(number: u64) -> String {
 }
 
 impl Table for Hearing<'_> {
-    fn rows(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
-        self.with_prefix(prefix)
-    }
-
     fn row(&self, key: &str) -> Option<&str> {
         self.get(key)
     }
 }
 
 impl Table for BTreeMap<String, String> {
-    fn rows(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
-        let rows = self.range(prefix.to_owned()..);
-        let rows = rows.take_while(move |(key, _)| key.starts_with(prefix));
-        rows.map(|(key, value)| (&**key, &**value))
-    }
-
     fn row(&self, key: &str) -> Option<&str> {
         self.get(key).map(String::as_str)
     }

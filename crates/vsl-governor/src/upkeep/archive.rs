@@ -132,7 +132,8 @@ impl Upkeep {
         taken?;
         let overtaken =
             || Error::Refused("the ledger was archived meanwhile; try again".to_owned());
-        let (state, values) = state.ok_or_else(overtaken)?.seal(key, Uuid::new_v4)?;
+        let state = (state.ok_or_else(overtaken)?).with_rows_twins(&self.plugins, key)?;
+        let (state, values) = state.seal(key, Uuid::new_v4)?;
         let carried = carried.finish(&fold.state, &Entries(&ledger))?;
         let (digest, seal) = sealer.finish(state, &values, &carried)?;
         if seal.len() > MAX_SEAL_BYTES {

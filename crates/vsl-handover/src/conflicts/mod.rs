@@ -10,22 +10,29 @@
 //! | `claim[graph][from][to][number]` | nothing |
 
 mod cycles;
+mod earlier;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use vsl_cstl::Quoted;
+use vsl_governor::extension::Table;
 
 use self::cycles::find_cycles;
+use self::earlier::Earlier;
+pub(crate) use self::earlier::blind_key;
 use crate::envelope::Envelope;
-use crate::table::{Table, key, mark, padded};
+use crate::table::{key, mark, padded, parts};
 
-pub(crate) const CLAIM: &str = "claim";
+const CLAIM: &str = "claim";
 
 const MAX_DETAILS: usize = 10;
 
 const OBLIGED: &str = "obliged";
 const FORBIDDEN: &str = "forbidden";
+const SINGLE_VALUED: [&str; 4] = ["born_in", "died_in", "spouse", "capital_of"];
+
+const ERASED: &str = "[erased]";
 
 /// Why the council must see a message before it is delivered.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +64,7 @@ pub(crate) struct Assertions<'a> {
     /// The marks of its run and its sender.
     run: String,
     sender: String,
+    has_relations: bool,
     /// Subjects and objects.
     obligations: BTreeSet<[&'a str; 2]>,
     /// The same, each with the agent that it binds.
@@ -73,7 +81,38 @@ pub(crate) struct Row {
     pub(crate) outlives_revocation: bool,
 }
 
+/// A subject or an object of an earlier claim.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Word<'a> {
+    Clear(&'a str),
+    Twin(&'a str),
+}
+
+impl<'a> Word<'a> {
+    fn of(clear: Option<&'a str>, spelt: &'a str) -> Self {
+        clear.map_or(Self::Twin(spelt), Self::Clear)
+    }
+
+    fn text(self) -> &'a str {
+        let (Self::Clear(text) | Self::Twin(text)) = self;
+        text
+    }
+}
+
+impl std::fmt::Display for Word<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Clear(word) => Quoted(word).fmt(f),
+            Self::Twin(_) => f.write_str(ERASED),
+        }
+    }
+}
+
 impl Conflicts {
+    pub(crate) fn forget_words(&mut self) {
+        self.details.fill(ERASED.to_owned());
+    }
+
     /// Whether there is none.
     pub(crate) fn is_empty(&self) -> bool {
         self.details.is_empty()
@@ -112,6 +151,7 @@ impl<'a> Assertions<'a> {
         let mut claims = Self {
             run: mark(&[envelope.run().unwrap_or_default()]),
             sender: mark(&[envelope.sender()]),
+            has_relations: !envelope.message.relations.is_empty(),
             ..Self::default()
         };
         for relation in &envelope.message.relations {
@@ -124,7 +164,7 @@ impl<'a> Assertions<'a> {
             }
             let (graph, edge) = match relation.operator() {
                 _ if relation.modality().is_some() => continue,
-                predicate @ ("born_in" | "died_in" | "spouse" | "capital_of") => {
+                predicate if SINGLE_VALUED.contains(&predicate) => {
                     let objects = claims.facts.entry([predicate, subject]).or_default();
                     objects.insert(object);
                     continue;
@@ -139,18 +179,33 @@ impl<'a> Assertions<'a> {
         claims
     }
 
-    pub(crate) fn compare(&self, table: &impl Table, mut found: ConflictSearch) -> ConflictSearch {
-        let standing = |parts: &[&str]| {
-            let (key, hash) = table.rows(&key(CLAIM, parts)).next()?;
-            Some((key.strip_suffix(']')?.rsplit('[').next()?, hash))
-        };
-        self.find_opposed(table, &mut found);
+    pub(crate) fn compare(&self, table: &Table<'_>, mut found: ConflictSearch) -> ConflictSearch {
+        let earlier = Earlier::of(table);
+        if self.has_relations && !earlier.is_whole() {
+            let why = "it cannot be compared with erased messages without the key that the ledger had then";
+            found.add(&["erased"], why);
+        }
+        self.find_opposed(earlier, &mut found);
+        self.find_contradicted(earlier, &mut found);
+        for (name, edges) in &self.graphs {
+            find_cycles(name, edges, earlier, &mut found);
+        }
+        found
+    }
+
+    fn find_contradicted(&self, earlier: Earlier<'_>, found: &mut ConflictSearch) {
+        let last = |key| parts(key).last().unwrap_or_default();
         for (&[predicate, subject], objects) in &self.facts {
-            let own = objects.first().map(|object| (*object, "this message"));
-            let (established, source) = standing(&[predicate, subject]).or(own).unwrap_or_default();
-            for object in objects.iter().filter(|object| **object != established) {
-                let identity = [predicate, subject, object, established];
-                let [subject, object, established] = [subject, object, established].map(Quoted);
+            let prefix = earlier.prefix(&[predicate, &earlier.spell(subject)]);
+            let own = objects.first().copied().unwrap_or_default();
+            let (spelt, clear, source) = match earlier.under(&prefix).next() {
+                Some(it) => (last(it.spelt).into(), it.clear.map(last), it.hash),
+                None => (earlier.spell(own), Some(own), "this message"),
+            };
+            let established = Word::of(clear, &spelt);
+            for object in objects.iter().filter(|it| earlier.spell(it) != spelt) {
+                let identity = [predicate, subject, object, established.text()];
+                let [subject, object] = [subject, object].map(Quoted);
                 found.conflicts.contradictions += 1;
                 found.add(
                     &identity,
@@ -158,13 +213,12 @@ impl<'a> Assertions<'a> {
                 );
             }
         }
-        for (name, edges) in &self.graphs {
-            find_cycles(name, edges, table, &mut found);
-        }
-        found
     }
 
-    fn find_opposed(&self, table: &impl Table, found: &mut ConflictSearch) {
+    fn find_opposed(&self, earlier: Earlier<'_>, found: &mut ConflictSearch) {
+        let prefix = |side, subject, object| {
+            earlier.prefix(&[side, &earlier.spell(subject), &earlier.spell(object)])
+        };
         let mut oppose = |[subject, object]: [&str; 2], [side, earlier]: [&str; 2], hash: &str| {
             let identity = [side, subject, object];
             let (subject, object) = (Quoted(subject), Quoted(object));
@@ -175,18 +229,20 @@ impl<'a> Assertions<'a> {
             );
         };
         for &[subject, object] in &self.obligations {
-            let prefix = key(CLAIM, &[FORBIDDEN, subject, object]);
-            if let Some((_, hash)) = table.rows(&prefix).next() {
-                oppose([subject, object], [OBLIGED, FORBIDDEN], hash);
+            if let Some(claim) = earlier.under(&prefix(FORBIDDEN, subject, object)).next() {
+                oppose([subject, object], [OBLIGED, FORBIDDEN], claim.hash);
             }
         }
         for (&[subject, object], bound) in &self.prohibitions {
-            let prefix = key(CLAIM, &[OBLIGED, subject, object, &self.run]);
+            let prefix = key(&prefix(OBLIGED, subject, object), &[&self.run]);
             // Ignore the bound agent's own obligations, or it could delay a prohibition by obliging
             // itself first.
             let own = key(&prefix, &[&mark(&[bound])]);
-            if let Some((_, hash)) = table.rows(&prefix).find(|(row, _)| !row.starts_with(&own)) {
-                oppose([subject, object], [FORBIDDEN, OBLIGED], hash);
+            if let Some(claim) = earlier
+                .under(&prefix)
+                .find(|it| !it.spelt.starts_with(&own))
+            {
+                oppose([subject, object], [FORBIDDEN, OBLIGED], claim.hash);
             }
         }
     }

@@ -38,7 +38,8 @@ pub struct Delivery {
 
 impl Desk {
     /// What has been released to `receiver`, from the delivery numbered `from` on. Each is read
-    /// from the ledger when the iterator comes to it. Fetching removes nothing.
+    /// from the ledger when the iterator comes to it. Fetching removes nothing, and skips what
+    /// has been erased.
     pub fn fetch(
         &self,
         receiver: &str,
@@ -48,8 +49,8 @@ impl Desk {
         let mut inbox = self.recall(&key("inbox", &[receiver]))?;
         let hashes = inbox.split_off(&key("inbox", &[receiver, &padded(from)]));
         let deliveries = hashes.into_values().map(|hash| self.delivery(&hash));
-        // Skip a message that is revoked while the iterator runs.
-        Ok(deliveries.filter(|delivery| !matches!(delivery, Err(Error::Unknown(_)))))
+        // One is unknown if it was revoked while the iterator ran.
+        Ok(deliveries.filter(|it| !matches!(it, Err(Error::Unknown(_) | Error::Erased(_)))))
     }
 
     /// The registered agents, by name.
@@ -67,13 +68,21 @@ impl Desk {
     pub(super) fn delivery(&self, hash: &str) -> Result<Delivery, Error> {
         let anchor = self.anchor(hash)?;
         let unreadable = || Error::Unreadable(hash.to_owned());
-        let event = self
-            .governor
-            .decision(&anchor.decision)?
-            .ok_or_else(unreadable)?;
+        let erased = || Error::Erased(hash.to_owned());
+        if anchor.is_erased {
+            return Err(erased());
+        }
+        let Some(event) = self.governor.decision(&anchor.decision)? else {
+            // A seal drops an entry of format 1 with its values, which may just have happened.
+            let is_erased = self.anchor(hash)?.is_erased;
+            return Err(if is_erased { erased() } else { unreadable() });
+        };
         let Happening::Decision(decided) = event.what else {
             return Err(unreadable());
         };
+        if decided.erased {
+            return Err(erased());
+        }
         let arg = |name| decided.args.get(name);
         let text = arg("text").and_then(Value::as_str).unwrap_or_default();
         let digest = vsl_cstl::digest(text);

@@ -7,10 +7,10 @@ use vsl_governor::Verdict;
 
 use super::authorise::authorise;
 use super::reply::Reply;
-use crate::conflicts::{Assertions, CLAIM, ConflictSearch};
+use crate::conflicts::{Assertions, ConflictSearch};
 use crate::envelope::Envelope;
 use crate::registry::check_member;
-use crate::{Desk, Error, Inadmissible, REGISTER, REVOKE, Submission};
+use crate::{Cstl, Desk, Error, Inadmissible, REGISTER, REVOKE, Submission};
 
 /// How many solo messages one request may compare.
 const MAX_SOLO: usize = 32;
@@ -39,6 +39,7 @@ impl<'a> Session<'a> {
         };
         reply.unwrap_or_else(|error| match error {
             Error::Unknown(_) => Reply::failure("unknown_hash", error),
+            Error::Erased(_) => Reply::failure("erased", error),
             _ => Reply::failure("server_error", error),
         })
     }
@@ -85,10 +86,11 @@ impl<'a> Session<'a> {
         let conflicts = if let Some(anchor) = &anchor {
             anchor.conflicts.clone()
         } else {
-            let (claims, earlier) = (Assertions::of(envelope), self.desk.recall(CLAIM)?);
-            claims
-                .compare(&earlier, ConflictSearch::default())
-                .conflicts
+            let held = envelope.clone();
+            self.desk.governor().consult(Cstl, move |table| {
+                let found = Assertions::of(&held).compare(table, ConflictSearch::default());
+                found.conflicts
+            })?
         };
         let mut reply = Reply::processed("acknowledgement")
             .with("handover", if is_delivered { "delivered" } else { "held" })

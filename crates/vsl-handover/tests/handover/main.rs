@@ -4,6 +4,7 @@
 mod conflicts;
 mod council;
 mod delivery;
+mod erasure;
 mod forgeries;
 mod limits;
 mod office;

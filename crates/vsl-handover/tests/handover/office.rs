@@ -4,14 +4,16 @@ use std::path::Path;
 
 use vsl_cstl::{Message, Mode, SigningKey};
 use vsl_governor::extension::{Extension, Hearing, Ruling};
+use vsl_governor::replay::Replay;
 use vsl_governor::{Action, Governor, GovernorBuilder, Person, Verdict};
 use vsl_handover::{Council, Cstl, Delivery, Desk, Inadmissible, Submission};
-use vsl_ledger::store::MemoryStore;
+use vsl_ledger::store::{MemoryStore, Store};
 use vsl_policy::{PolicyFile, TomlCompiler};
 use vsl_proof::{PrivateKey, SshVerifier};
 
 pub(crate) struct Office {
-    store: MemoryStore,
+    builder: Box<dyn Fn() -> GovernorBuilder + Sync>,
+    new_desk: Box<dyn Fn() -> Desk + Sync>,
     /// How many decisions no replay can confirm.
     planted: u64,
     pub(crate) governor: Governor,
@@ -23,8 +25,12 @@ impl Office {
         Self::with_rules("")
     }
 
-    /// The agents are ann, bob and cy; the members dana, eli and flo.
     pub(crate) fn with_rules(rules: &str) -> Self {
+        Self::on(MemoryStore::new(), rules)
+    }
+
+    /// The agents are ann, bob and cy; the members dana, eli and flo.
+    pub(crate) fn on(store: impl Store + Clone + 'static, rules: &str) -> Self {
         let member = |name| format!("{name} = '{}'", private(name).public());
         let members = ["dana", "eli", "flo"].map(member).join(", ");
         let policy = format!(
@@ -32,8 +38,8 @@ impl Office {
              [authority]\nname = 'council'\ncontact = 'c'\nmembers = {{ {members} }}\n{rules}"
         );
         let policy = PolicyFile::parse(&policy, Path::new(".")).unwrap();
-        let store = MemoryStore::new();
         let governor = builder(&store)
+            .create()
             .policy(policy.policy().clone())
             .open()
             .unwrap();
@@ -42,8 +48,10 @@ impl Office {
             let registered = desk.submit(signed(registration(name), name)).unwrap();
             assert!(registered.decision.is_allowed(), "{registered:?}");
         }
+        let same = store.clone();
         Self {
-            store,
+            builder: Box::new(move || Governor::builder(store.clone())),
+            new_desk: Box::new(move || self::desk(&same)),
             planted: 0,
             governor,
             desk,
@@ -52,13 +60,13 @@ impl Office {
 
     /// Another desk on the same ledger, as another process would have.
     pub(crate) fn another_desk(&self) -> Desk {
-        desk(&self.store)
+        (self.new_desk)()
     }
 
     /// Sets a row that would take too long to earn.
     pub(crate) fn plant(&mut self, key: &str, value: &str) {
         let ruling = Ruling::allow("").set(key, value);
-        let builder = Governor::builder(self.store.clone()).compiler(TomlCompiler);
+        let builder = (self.builder)().compiler(TomlCompiler);
         let planter = builder.verifier(SshVerifier).extension(Planter(ruling));
         let action = Action::new("planter", "vsl:cstl.plant");
         assert!(planter.build().decide_blocking(action).is_ok());
@@ -118,7 +126,11 @@ impl Office {
     }
 
     pub(crate) fn entries(&self) -> u64 {
-        vsl_ledger::verify(&self.store).unwrap().entries()
+        self.governor.tip().unwrap().unwrap().sequence() + 1
+    }
+
+    pub(crate) fn replay(&self) -> Replay {
+        equip((self.builder)()).read_only().replay().unwrap()
     }
 
     pub(crate) fn may(&self, action: Action) -> bool {
@@ -132,7 +144,7 @@ impl Drop for Office {
         if std::thread::panicking() {
             return;
         }
-        let reader = builder(&self.store).read_only();
+        let reader = equip((self.builder)()).read_only();
         let replay = reader.replay().unwrap();
         assert!(replay.agrees() && replay.confirmed > 0, "{replay:?}");
         assert_eq!(replay.unverifiable, self.planted, "{replay:?}");
@@ -157,12 +169,16 @@ impl Extension for Planter {
     }
 }
 
-fn builder(store: &MemoryStore) -> GovernorBuilder {
-    let builder = Governor::builder(store.clone()).compiler(TomlCompiler);
+fn builder(store: &(impl Store + Clone + 'static)) -> GovernorBuilder {
+    equip(Governor::builder(store.clone()))
+}
+
+fn equip(builder: GovernorBuilder) -> GovernorBuilder {
+    let builder = builder.compiler(TomlCompiler);
     builder.verifier(SshVerifier).extension(Cstl)
 }
 
-fn desk(store: &MemoryStore) -> Desk {
+fn desk(store: &(impl Store + Clone + 'static)) -> Desk {
     let council = Council::new(&builder(store).read_only(), store.clone());
     Desk::new(builder(store).build(), council)
 }

@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine as _};
 use vsl_cstl::{MAX_BYTES, Message, Mode, Signer as _, to_hex};
 use vsl_handover::Listener;
 
+use crate::erasure::erase;
 use crate::office::{Office, key, registration, saying, says, signed, with};
 
 struct Client(BufReader<TcpStream>);
@@ -175,6 +176,22 @@ fn emergence_answers_for_ones_own_messages_and_to_members() {
     }
     assert!(!learns("cy", "cy", &secret, &own) && !learns("cy", "cy", &own, &secret));
     assert!(!learns("eli", "zed", &secret, &secret));
+}
+
+#[test]
+fn a_reply_counts_conflicts_with_an_erased_message_and_says_that_it_is_erased() {
+    let office = Office::new();
+    let hash = office.deliver(&says("ann", "(zed) born_in rome; (a) part_of zed"));
+    erase(&office, "zed");
+    let mut client = Client::to(listen(&office, |it| it));
+    client.expect(
+        &says("cy", "(zed) born_in paris; (zed) part_of a"),
+        &["handover=held", "contradictions=1, cycles=1"],
+    );
+    client.expect(
+        &request("detect_emergence", "ann", &[("trio_hash", &hash)]),
+        &["reason=erased", "has been erased"],
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Adds to a record what the fold will need of it once its values are erased.
 
+use crate::extension::Erasing;
 use crate::model::{CallKey, Key, Verdict};
 use crate::process::Situation;
 use crate::record::{DecisionRecord, Twins};
@@ -29,14 +30,14 @@ pub(super) fn for_decision(
             .and_then(|it| CallKey::new(agent, &record.run, it).0.blind(key)),
         idempotency_key: repeat.and_then(|it| Repeats::name(agent, it).blind(key)),
         request: record.request.as_ref().and_then(|it| it.blind(key)),
-        rows: Some(&effects.rows)
-            .filter(|it| !it.is_empty())
-            .and_then(|it| it.blind(key)),
+        rows: (situation.plugins.extension_of(&action.tool))
+            .filter(|_| !effects.rows.is_empty())
+            .and_then(|extension| Erasing::twins(&effects.rows, key, &|it| extension.erase(it))),
     };
     let matter = record.request.as_ref().and_then(|it| it.matter);
     let older = matter.and_then(|it| situation.state.approvals.about(it.id, situation.now()));
     record.replaces = older.map(|it| it.id.clone());
-    (record.is_repeatable, record.has_rows) = (repeat.is_some(), twins.rows.is_some());
+    (record.is_repeatable, record.has_rows) = (repeat.is_some(), !effects.rows.is_empty());
     record.twins = twins;
 }
 

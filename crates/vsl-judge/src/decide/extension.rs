@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use vsl_ledger::json::Value;
 
 use super::rules::Judging;
-use crate::extension::{Hearing, Ruling, Stance};
+use crate::extension::{Erasing, Extension, Hearing, Ruling, Stance, Table};
 use crate::mask::{NOT_KEPT, Purpose};
 use crate::model::{owner_of, rule_of, standing_run};
 use crate::rules::approval::Matter;
@@ -24,22 +24,24 @@ impl Judging<'_> {
             return Ok(None);
         };
         let table = self.state.tables.get(owner);
-        let hearing = Hearing {
-            action,
-            run,
-            now: self.bindings.now,
-            decision_id: self.input.id,
-            members: &self.policy.parts().authority.members,
-            table,
+        let (masking, now) = (self.bindings.masking, self.bindings.now);
+        let judge = |extension: &dyn Extension| {
+            let erase = |rows: &mut Erasing<'_>| extension.erase(rows);
+            extension.judge(&Hearing {
+                action,
+                run,
+                decision_id: self.input.id,
+                members: &self.policy.parts().authority.members,
+                table: &Table::of((self.state, now), owner, masking.key, &erase),
+            })
         };
         let ruling = match self.input.extension {
             Some(_)
-                if self.bindings.masking.purpose == Purpose::Record
-                    && table.is_some_and(RowTable::has_hole) =>
+                if masking.purpose == Purpose::Record && table.is_some_and(RowTable::has_hole) =>
             {
                 Ruling::deny(format!("its table is incomplete: {NOT_KEPT}"))
             }
-            Some(extension) => catch_unwind(AssertUnwindSafe(|| extension.judge(&hearing)))
+            Some(extension) => catch_unwind(AssertUnwindSafe(|| judge(extension)))
                 .unwrap_or_else(|_| Ruling::deny("the extension panicked")),
             None => Ruling::deny("this process lacks the extension"),
         };
@@ -84,10 +86,15 @@ impl Judging<'_> {
         };
         let effects = &mut proposed.effects;
         effects.forbids = ruling.forbids.into_iter().map(prohibition).collect();
-        effects.rows = ruling.rows;
 
         let (empty, runs) = (RowTable::default(), &self.state.runs);
-        Ok(if !table.unwrap_or(&empty).has_room_for(&effects.rows) {
+        let table = table.unwrap_or(&empty);
+        let has_room = table.has_room_for(&ruling.rows);
+        effects.rows = match masking.purpose {
+            Purpose::Record | Purpose::Replay => table.by_reference(&ruling.rows, now),
+            Purpose::Unkeyed => ruling.rows,
+        };
+        Ok(if !has_room {
             Some(Stop::full(&format!("rows for `{rule}`")))
         } else if !runs.has_room_to_forbid(&action.agent, &effects.forbids) {
             Some(Stop::full("prohibitions"))

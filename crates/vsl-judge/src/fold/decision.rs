@@ -6,8 +6,8 @@ use vsl_limits::Timestamp;
 use crate::mask::holds_mask;
 use crate::model::{CallKey, Subject, Verdict, owner_of, weight};
 use crate::record::{DecisionRecord, Motion};
-use crate::rules::FoldEvent;
 use crate::rules::approval::{OpenRequest, RequestState};
+use crate::rules::{FoldEvent, RowChanges};
 use crate::said::{Origin, Said};
 use crate::state::{Follower, Issued, Repeatable, Repeats, State, Tokens};
 use crate::stored::StoredAction;
@@ -111,7 +111,7 @@ impl State {
         }
         let has_rows = decision.has_rows || !effects.rows.is_empty();
         if let Some(extension) = owner_of(decision.tool()).filter(|_| has_rows) {
-            let rows = (!decision.is_gone).then(|| effects.rows.clone());
+            let rows = (!decision.is_gone).then(|| RowChanges::clear(effects.rows.clone()));
             let table = self.tables.entry(extension.to_owned()).or_default();
             table.apply(from.said(rows, decision.twins.rows.clone()), now);
         }

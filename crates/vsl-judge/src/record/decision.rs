@@ -12,7 +12,7 @@ use crate::model::{
 use crate::rules::approval::Question;
 use crate::rules::limit::Charge;
 use crate::rules::{
-    Allowed, Counters, Effects, HostAnswer, RecordedObservations, RowChange, RuleResult,
+    Allowed, Counters, Effects, HostAnswer, RecordedObservations, RowChanges, RuleResult,
 };
 use crate::stored::StoredAction;
 
@@ -225,7 +225,7 @@ pub(crate) struct Twins {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) request: Option<Question>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) rows: Option<Vec<RowChange>>,
+    pub(crate) rows: Option<RowChanges>,
 }
 
 /// What is kept of a request that is no action.

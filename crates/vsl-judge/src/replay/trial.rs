@@ -10,6 +10,7 @@ use super::findings::{Conclusion, Counts, Replay, VerdictAndRule};
 use super::input::RecordedInput;
 use super::rules::{KeyRing, RecordedRules};
 use crate::expression::Expression;
+use crate::extension::Erasing;
 use crate::mask::{Masking, Purpose};
 use crate::model::{Error, Verdict, built_in};
 use crate::policy::Policy;
@@ -167,6 +168,13 @@ impl Trial {
         // Where the new verdict cannot be known, what really happened is the best guess.
         let is_unknown = doubt.is_some() && due.verdict != recorded.verdict;
         let mut record = Box::new(if is_unknown { recorded.clone() } else { due });
+        // Without twins, each later hearing would have to make them again.
+        let key = self.keys.masking(entry, real.key).key;
+        let erasing = self.plugins.extension_of(recorded.tool()).zip(key);
+        if let Some((extension, key)) = erasing.filter(|_| !is_unknown) {
+            record.twins.rows =
+                Erasing::twins(&record.effects.rows, key, &|it| extension.erase(it));
+        }
         record.action = recorded.action.clone().map(|action| StoredAction {
             call_id: None,
             ..action

@@ -3,6 +3,7 @@
 mod carry;
 mod check;
 mod chores;
+mod rows;
 mod select;
 
 pub use self::carry::Carried;

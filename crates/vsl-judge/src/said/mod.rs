@@ -204,7 +204,7 @@ impl std::fmt::Display for Need<'_> {
             Self::ActionId => f.write_str("its token's action id cannot be used again for a day"),
             Self::Extension(name) => write!(
                 f,
-                "the extension `{name}` must know what it has judged, for good"
+                "the extension `{name}` must know what it has judged, for good; so do the hashes and public keys in its table"
             ),
         }
     }

@@ -92,8 +92,9 @@ impl Phrase {
                 .iter()
                 .any(|it| self.is_in_key(it.key.text()))
             || (effects.facts.iter().chain(&effects.foreseen)).any(|it| self.is_in_fact(it))
-            || (effects.rows.iter())
-                .any(|row| self.is_in_key(&row.key) || self.is_in_any(&row.value))
+            || (effects.rows.iter()).any(|row| {
+                row.key.iter().any(|it| self.is_in_key(it)) || self.is_in_any(&row.value)
+            })
     }
 
     fn is_in_observations(&self, seen: &RecordedObservations) -> bool {

@@ -32,7 +32,9 @@ impl State {
         let erased = || {
             let mut first = None;
             self.needs(now, &mut |need, trace| {
-                let is_keyed = trace.is_blind && !matches!(need, Need::Outcome);
+                // An extension is told that its twins are of no use, and its need never lapses.
+                let is_keyed =
+                    trace.is_blind && !matches!(need, Need::Outcome | Need::Extension(_));
                 first = first.or(is_keyed.then_some(need));
             });
             first.map(|need| format!("an erased value is not recognised: {need}"))

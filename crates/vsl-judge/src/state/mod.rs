@@ -38,7 +38,7 @@ pub(crate) use self::repeats::{Repeatable, Repeats};
 use self::retention::Retention;
 pub(crate) use self::retention::{Job, LegalHold};
 use self::stopped::Stopped;
-pub(crate) use self::tables::RowTable;
+pub(crate) use self::tables::{ByTwin, RowTable};
 pub(crate) use self::time::{LONGEST_GAP, LedgerTime, earlier_by};
 pub(crate) use self::tokens::{Issued, Tokens};
 use crate::model::standing_run;

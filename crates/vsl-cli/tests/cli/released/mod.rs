@@ -5,6 +5,7 @@
     reason = "most steps matter only for what they record"
 )]
 
+mod messages;
 mod story;
 mod unmasked;
 

@@ -5,13 +5,13 @@ use vsl_limits::Amount;
 
 use super::keys::HIDDEN_KEY;
 use super::outline::RuleOutlines;
-use crate::model::{Advice, Key, is_default};
+use super::rows::RowChange;
+use crate::model::{Advice, is_default};
 use crate::rules::approval::Matter;
 use crate::rules::breaker::BreakerUse;
 use crate::rules::fact::FactChange;
 use crate::rules::grant::HeldGrant;
 use crate::rules::limit::Charge;
-use crate::said::Blind;
 use crate::stored::fingerprint::CallDigests;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -143,24 +143,4 @@ pub(crate) struct Prohibition {
     pub(crate) agent: String,
     pub(crate) run: String,
     pub(crate) tool: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RowChange {
-    pub(crate) key: String,
-    /// How long the row lasts; for ever if absent. Only earlier releases could write it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) seconds: Option<u64>,
-    /// `None` removes the row.
-    pub(crate) value: Option<String>,
-}
-
-impl Blind for Vec<RowChange> {
-    const IS_KEYED: bool = false;
-    const IS_TEXT: bool = true;
-
-    fn blind(&self, _: &Key) -> Option<Self> {
-        Some(self.clone())
-    }
 }

@@ -4,13 +4,15 @@
 //! remembers is a table, and each change to that is recorded with the allow that made it. So every
 //! process folds the same state whether or not it has the extension, and a replay can check it.
 
+mod erasing;
+mod table;
+
 use std::collections::BTreeMap;
 
-use vsl_limits::Timestamp;
-
+pub use self::erasing::Erasing;
+pub use self::table::{Table, Twinned};
 use crate::model::Action;
 use crate::rules::RowChange;
-use crate::state::RowTable;
 
 /// Judges the tools named `vsl:NAME.*`.
 ///
@@ -25,6 +27,13 @@ pub trait Extension: Send + Sync {
 
     /// This runs while the ledger is locked, so it must be pure and quick. A panic denies.
     fn judge(&self, hearing: &Hearing<'_>) -> Ruling;
+
+    /// Says what stays of a ruling's rows once its record is erased. It must be pure too, and must
+    /// know the rows of every version. By default they stay as they are, for good, so an extension
+    /// whose rows hold users' words must replace those, and then look for them by
+    /// [`Table::twin`] as well. A later ruling may remove a row whose key this changes, but should
+    /// not set it again.
+    fn erase(&self, _rows: &mut Erasing<'_>) {}
 }
 
 /// All that an extension may read.
@@ -32,10 +41,9 @@ pub trait Extension: Send + Sync {
 pub struct Hearing<'a> {
     pub(crate) action: &'a Action,
     pub(crate) run: &'a str,
-    pub(crate) now: Timestamp,
     pub(crate) decision_id: &'a str,
     pub(crate) members: &'a BTreeMap<String, String>,
-    pub(crate) table: Option<&'a RowTable>,
+    pub(crate) table: &'a Table<'a>,
 }
 
 impl<'a> Hearing<'a> {
@@ -59,20 +67,24 @@ impl<'a> Hearing<'a> {
         self.members
     }
 
+    /// The extension's table.
+    pub fn table(&self) -> &'a Table<'a> {
+        self.table
+    }
+
     /// The value of a row of the extension's table.
     pub fn get(&self, key: &str) -> Option<&'a str> {
-        self.table?.get(key, self.now)
+        self.table.get(key)
     }
 
     /// The rows whose keys start with `prefix`, in order.
     pub fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let rows = self.table.map(|table| table.with_prefix(prefix, self.now));
-        rows.into_iter().flatten()
+        self.table.with_prefix(prefix)
     }
 
     /// How many more rows the table can take, and how many more bytes of keys and values.
     pub fn room(&self) -> (usize, usize) {
-        self.table.unwrap_or(&RowTable::default()).room()
+        self.table.room()
     }
 }
 
@@ -160,9 +172,9 @@ impl Ruling {
 
     fn change(mut self, key: String, value: Option<String>) -> Self {
         self.rows.push(RowChange {
-            key,
-            seconds: None,
+            key: Some(key),
             value,
+            ..RowChange::default()
         });
         self
     }
