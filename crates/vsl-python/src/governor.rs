@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures::executor::block_on;
 use pyo3::prelude::*;
-use vsl_front::Service;
 use vsl_front::ledger::{AnyStore, Expected};
 use vsl_governor::Error;
 
@@ -49,24 +48,23 @@ impl Governor {
             let builder = builder.compiler(AddingRules(rules.clone()));
             if create { builder.create() } else { builder }
         };
-        let service = detached(py, || -> Result<Arc<dyn Service>, _> {
-            match store.durable() {
-                Some(AnyStore::Server(client)) => {
-                    if check {
-                        client.ready(expected.policy())?;
-                    }
-                    Ok(Arc::new(client.clone()))
+        store.govern()?;
+        let opened = detached(py, || match store.durable() {
+            Some(AnyStore::Server(client)) => {
+                if check {
+                    client.ready(expected.policy())?;
                 }
-                _ if check => {
-                    let (governor, readiness) = expected.open(builder).map_err(Failure::policy)?;
-                    readiness.map_err(not_ready)?;
-                    Ok(Arc::new(governor))
-                }
-                _ => Ok(Arc::new(expected.build(builder()))),
+                Ok(Opened::server(client.clone()))
             }
+            _ if check => {
+                let (governor, readiness) = expected.open(builder).map_err(Failure::policy)?;
+                readiness.map_err(not_ready)?;
+                Ok(Opened::local(governor))
+            }
+            _ => Ok(Opened::local(expected.build(builder()))),
         })?;
         Ok(Self {
-            opened: Arc::new(Opened::new(service)),
+            opened: Arc::new(opened),
             has_rules: !rules.is_empty(),
         })
     }
@@ -79,15 +77,17 @@ impl Governor {
 
     /// Carries out an order that is given as JSON, and returns what came of it as JSON. `by` is a
     /// person's name, key file and passphrase. An activation's `policy` is given apart from the
-    /// order, since rules in Python have no JSON form.
+    /// order, since rules in Python have no JSON form. So are the `folders` of an erasure or an
+    /// archiving, since not every path has one.
     fn carry_out(
         &self,
         py: Python<'_>,
         order: &str,
         policy: Option<&Policy>,
+        folders: Vec<PathBuf>,
         by: (String, Option<PathBuf>, Option<String>),
     ) -> PyResult<String> {
-        let order = order::read(order, policy)?;
+        let order = order::read(order, policy, folders)?;
         detached(py, || {
             json(
                 &self
@@ -95,6 +95,12 @@ impl Governor {
                     .service()?
                     .carry_out(order, order::person(by)?)?,
             )
+        })
+    }
+
+    fn expire(&self, py: Python<'_>, archives: Vec<PathBuf>) -> PyResult<String> {
+        detached(py, move || {
+            json(&self.opened.governor()?.expire(&archives)?)
         })
     }
 

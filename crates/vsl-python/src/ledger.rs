@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -27,6 +27,8 @@ pub(crate) struct Store {
     /// Views that have verified the chain so far. One is lent to each writer, so that this is
     /// locked only while the GIL is held, and a fork never finds it locked.
     views: Mutex<Vec<Ledger>>,
+    /// The process that gave a ledger in memory to a governor.
+    governed_in: OnceLock<u32>,
 }
 
 enum Backend {
@@ -165,12 +167,35 @@ impl Store {
         }
     }
 
+    /// Notes that a governor uses it from now on.
+    pub(crate) fn govern(&self) -> Result<(), Failure> {
+        if self.durable().is_none() {
+            self.governed_in.get_or_init(std::process::id);
+        }
+        self.check_not_inherited()
+    }
+
     /// `None` for a ledger in memory.
     pub(crate) fn durable(&self) -> Option<&AnyStore> {
         match &self.backend {
             Backend::Durable(store) => Some(store),
             Backend::Memory(..) => None,
         }
+    }
+
+    /// A governor's upkeep works without the GIL, so a fork may have copied the store while it was
+    /// locked, with no thread to unlock it.
+    fn check_not_inherited(&self) -> Result<(), Failure> {
+        if self
+            .governed_in
+            .get()
+            .is_none_or(|it| *it == std::process::id())
+        {
+            return Ok(());
+        }
+        let why =
+            "a governor's ledger in memory cannot be shared with a forked process; use a file";
+        Err(Failure::Ours("LedgerError", why.to_owned()))
     }
 
     fn shared(&self) -> Arc<dyn store::Store> {
@@ -204,7 +229,7 @@ impl Store {
     ) -> PyResult<T> {
         match self.backend {
             Backend::Durable(_) => detached(py, work),
-            Backend::Memory(..) => Ok(contained(work)?),
+            Backend::Memory(..) => Ok(self.check_not_inherited().and_then(|()| contained(work))?),
         }
     }
 }
@@ -214,6 +239,7 @@ impl From<Backend> for Store {
         Self {
             backend,
             views: Mutex::default(),
+            governed_in: OnceLock::new(),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{mem, process, thread};
 
 use pyo3::prelude::*;
 use vsl_front::Service;
-use vsl_governor::Decider;
+use vsl_governor::{Decider, Governor};
 
 use crate::failure::Failure;
 
@@ -18,15 +18,32 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
 pub(crate) struct Opened {
     /// `None` only while this is dropped.
     service: Option<Arc<dyn Service>>,
+    /// The same, unless it is a server.
+    governor: Option<Governor>,
     process: u32,
 }
 
 impl Opened {
-    pub(crate) fn new(service: Arc<dyn Service>) -> Self {
+    pub(crate) fn local(governor: Governor) -> Self {
         Self {
-            service: Some(service),
+            service: Some(Arc::new(governor.clone())),
+            governor: Some(governor),
             process: process::id(),
         }
+    }
+
+    pub(crate) fn server(client: impl Service + 'static) -> Self {
+        Self {
+            service: Some(Arc::new(client)),
+            governor: None,
+            process: process::id(),
+        }
+    }
+
+    pub(crate) fn governor(&self) -> Result<&Governor, Failure> {
+        self.service()?;
+        let why = "a server expires its own values, and cannot reach your archives; name the ledger's file or database instead";
+        self.governor.as_ref().ok_or_else(|| Failure::refused(why))
     }
 
     pub(crate) fn service(&self) -> Result<&Arc<dyn Service>, Failure> {
@@ -47,11 +64,11 @@ impl Opened {
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        let service = self.service.take();
+        let service = (self.service.take(), self.governor.take());
         if self.is_inherited() {
             return mem::forget(service);
         }
-        // Closing waits for the worker, which may be waiting for another process's lock.
+        // Closing waits for the worker and the upkeep, which may be waiting for another process's lock.
         let (closing, closed) = mpsc::channel::<()>();
         let thread = thread::Builder::new().name("vsl-close".into());
         let _ = thread.spawn(move || drop((service, closing)));

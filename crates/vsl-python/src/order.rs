@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use vsl_governor::orders::ArchiveOrder;
 use vsl_governor::{Evidence, Order, Person};
 use vsl_proof::PrivateKey;
 
@@ -19,7 +20,11 @@ pub(crate) fn standing_run(agent: &str) -> String {
 }
 
 /// A bad argument raises `TypeError` or `ValueError`, as it would anywhere in Python.
-pub(crate) fn read(json: &str, compiled: Option<&Policy>) -> PyResult<Order> {
+pub(crate) fn read(
+    json: &str,
+    compiled: Option<&Policy>,
+    folders: Vec<PathBuf>,
+) -> PyResult<Order> {
     let mut order = serde_json::from_str(json).map_err(|error| match error.to_string() {
         why if why.starts_with("invalid type") => PyTypeError::new_err(why),
         why => Failure::Invalid(why).into(),
@@ -30,7 +35,11 @@ pub(crate) fn read(json: &str, compiled: Option<&Policy>) -> PyResult<Order> {
     if let Order::ReEnable(lift) = &order {
         Evidence::new(&lift.root_cause, &lift.proposal).map_err(Failure::invalid)?;
     }
-    Ok(order)
+    Ok(match (order, folders.first()) {
+        (Order::Archive(archive), Some(to)) => ArchiveOrder::new(archive.terms().0, to).into(),
+        (Order::Erase(erase), _) => erase.with_archives(folders).into(),
+        (order, _) => order,
+    })
 }
 
 pub(crate) fn person(

@@ -1,5 +1,6 @@
 import fcntl
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -85,8 +86,29 @@ def assert_audit_passes(ledger):
 
 
 def records(ledger, kind):
-    payloads = (json.loads(line)["payload"] for line in Path(ledger).read_text().splitlines())
-    return [payload["vsl"][kind] for payload in payloads if kind in payload.get("vsl", {})]
+    """Each with its values in it."""
+    said = dict(re.findall(r"^(\d+) said (.+)$", values(ledger), re.MULTILINE))
+    entries = map(json.loads, Path(ledger).read_text().splitlines())
+    bodies = ((str(it["sequence"]), it["payload"].get("vsl", {})) for it in entries)
+    return [
+        laid_over(body[kind], json.loads(said[sequence])[1] if sequence in said else {})
+        for sequence, body in bodies
+        if kind in body
+    ]
+
+
+def laid_over(body, said):
+    if isinstance(body, dict) and isinstance(said, dict):
+        return body | {key: laid_over(body.get(key), each) for key, each in said.items()}
+    if isinstance(body, list) and isinstance(said, list):
+        return [laid_over(*pair) for pair in zip(body, said, strict=True)]
+    return said
+
+
+def values(ledger):
+    """The text of the values beside a ledger."""
+    file = Path(f"{ledger}.values")
+    return file.read_text() if file.exists() else ""
 
 
 def stored():

@@ -15,7 +15,7 @@ import pydantic
 import pytest
 
 import vsl
-from support import records, script, verdicts
+from support import records, script, values, verdicts
 
 
 class Colour(str, enum.Enum):
@@ -158,7 +158,7 @@ def test_the_rest_is_denied_on_record_by_name(governor, ledger):
         assert decision.reason.startswith("`args.x` ")
         assert why in decision.reason
     assert verdicts(ledger) == ["deny"] * len(REFUSED)
-    assert "secret" not in "".join(ledger.read_text().splitlines()[1:])
+    assert "secret" not in "".join(ledger.read_text().splitlines()[1:]) + values(ledger)
 
 
 def test_no_result_keeps_an_outcome_off_the_record(governor, ledger):

@@ -3,6 +3,7 @@
 import pytest
 
 import vsl
+from support import values
 
 STEP = {"agent": "a", "tool": "step", "args": {"cost": 1}}
 
@@ -25,7 +26,7 @@ def test_a_token_is_redeemed_once_and_never_shown(governor, ledger):
         (True, "AUTHORIZED_AT_WRITE"),
         (False, "TOKEN_USED"),
     ]
-    assert issued.token not in f"{issued!r}{redemption!r}{ledger.read_text()}"
+    assert issued.token not in f"{issued!r}{redemption!r}{ledger.read_text()}{values(ledger)}"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import uuid
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -68,13 +69,36 @@ def use_fully(url):
     assert child.exitcode == 0
     assert refund(governor, 7)
 
+    governor.decide(agent="a", tool="refund", args={"amount": 5, "for": "Zeddicus"})
+    asked = {"reason": "Asked.", "by": "dana"}
+    assert governor.legal_hold(**asked)
+    assert governor.status().values.legal_hold
+    assert governor.lift_hold(by="dana")
+    assert not governor.confirm_time(by="dana")
+    assert governor.erase(containing="zeddicus", reason="Asked.", dry_run=True).erased == 1
+    assert governor.erase(containing="zeddicus", **asked).erased == 1
+    assert "Zeddicus" not in command("log", "--json", "--ledger", url).stdout
+    assert reader.enforcement(allowed.decision_id) == "BEFORE_ACTION"
+    if url.startswith("http"):
+        for order in (
+            governor.expire,
+            lambda: governor.archive(timedelta(0), "old", by="dana"),
+            lambda: governor.erase(run="r", archives=["old"], **asked),
+        ):
+            with pytest.raises(vsl.Refused, match="cannot reach your archives"):
+                order()
+    else:
+        assert not governor.expire().has_keep
+        assert governor.archive(timedelta(0), "old", by="dana").archived
+        assert next(reader.store.all_entries()).sequence > 0
+    assert reader.audit().all_passed
+
     policy = Path("vsl.toml")
     policy.write_text(policy.read_text().replace("<= 1000", "<= 1"))
     with pytest.raises(vsl.PolicyDiffers):
         vsl.Governor(policy, url)
     assert governor.activate(by="dana").changes
     assert refund(governor, 7).rule == "refund-cap"
-    assert reader.enforcement(allowed.decision_id) == "BEFORE_ACTION"
     assert reader.store.last_entry() == list(reader.store.all_entries())[-1]
     assert_audit_passes(url)
 
@@ -85,7 +109,7 @@ class TestEveryCall:
         with pytest.raises(vsl.LedgerError, match="there is no ledger"):
             vsl.Governor(ledger=database, check=False).halt(all=True, by="dana", reason="A typo.")
         use_fully(database)
-        assert list(Path().iterdir()) == [policy]
+        assert set(Path().iterdir()) == {policy, Path("old")}
 
     def test_on_a_server(self, serve):
         use_fully(serve()[0])

@@ -16,6 +16,8 @@ import anthropic
 import openai
 import pytest
 
+from support import values
+
 # The wheel's own command, unless a variable names another build.
 VSL = [os.environ["TEST_VSL"]] if "TEST_VSL" in os.environ else [sys.executable, "-m", "vsl"]
 MANUAL = (Path(__file__).parents[3] / "docs/guides/gateway.md").read_text()
@@ -115,7 +117,8 @@ class Fleet:
         return sum(Decimal(total["used"]) for total in totals if agent in total["key"])
 
     def record(self):
-        return (self.folder / "vsl-ledger.jsonl").read_text()
+        ledger = self.folder / "vsl-ledger.jsonl"
+        return ledger.read_text() + values(ledger)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import vsl
-from support import POLICY, command, governed_by, lift, locked, records, verdicts
+from support import POLICY, command, governed_by, lift, locked, records, values, verdicts
 
 PRIVATE = POLICY.replace("allow =", 'private = ["args.card"]\nallow =')
 
@@ -156,7 +156,7 @@ class TestFinding:
         assert command("decide", input='{"agent":"a","tool":"mail"}').returncode == 0
         assert verdicts("l") == ["allow", "allow"]
         assert Path("s").exists()
-        assert "4242-4242" not in Path("l").read_text()
+        assert "4242-4242" not in Path("l").read_text() + values("l")
 
     def test_the_default_secret_is_the_commands(self, policy, ledger):
         policy.write_text(PRIVATE)
@@ -206,7 +206,7 @@ class TestFinding:
     def test_a_changed_ledger_is_refused(self, policy):
         refund(vsl.Governor(create=True), 5)
         ledger = Path("vsl-ledger.jsonl")
-        ledger.write_text(ledger.read_text().replace('"amount": 5', '"amount": 6'))
+        ledger.write_text(ledger.read_text().replace('"tool": "refund"', '"tool": "step"'))
 
         with pytest.raises(vsl.LedgerIntegrityError, match="line 2"):
             vsl.Governor()

@@ -68,6 +68,9 @@ from .metrics import GammaEstimate as GammaEstimate
 from .metrics import Threshold as Threshold
 from .rules_version import ASSURANCE_RULES_VERSION as ASSURANCE_RULES_VERSION
 from .status import Activation as Activation
+from .status import Archiving as Archiving
+from .status import Erasure as Erasure
+from .status import Expiry as Expiry
 from .status import Granting as Granting
 from .status import Status as Status
 from .status import Tally as Tally

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import _native
 from ._checks import real_bool, strings
-from ._convert import stand_in
 from ._front import log
 from ._recipe import Recipe, StrPath
-from ._scope import Name
+from ._retention import Retaining
+from ._scope import Name, name_text
 from .exceptions import LedgerError, OrderMissed
 from .ledger import InMemoryLedgerStore
 from .status import Activation, Granting, Status, Tally
 
 
-class Operated:
+class Operated(Retaining):
     """A governor's hold on its ledger, and the operator's acts.
 
     Where the policy in force has members, `by` must be one, and `key` the file of that member's
@@ -136,7 +136,7 @@ class Operated:
 
         Returns False if there was nothing to clear. No limit's total is reset.
         """
-        place = None if only is None else _text("only", only)
+        place = None if only is None else name_text("only", only)
         order = {"order": "clear", "rule": rule, "only": place}
         return _took_effect(self._carry_out(order, by, key, passphrase))
 
@@ -169,7 +169,7 @@ class Operated:
         file = self._recipe.policy_file if policy is None else Path(policy)
         lost = strings("reset", reset)
         order = {"order": "activate", "policy": {}, "reset": lost, "roll_back": roll_back}
-        done = self._carry_out(order, by, key, passphrase, self._recipe.policy(file))
+        done = self._carry_out(order, by, key, passphrase, policy=self._recipe.policy(file))
         activation = Activation._read(done)
         if activation.done:
             self._note_policy_seen_active(file)
@@ -190,13 +190,13 @@ class Operated:
 
         A grant satisfies the policy's `[[grant]]` rules, and overrides no other.
         """
-        terms = {"agent": _text("agent", agent), "tools": strings("tools", tools)}
+        terms = {"agent": name_text("agent", agent), "tools": strings("tools", tools)}
         order = {"order": "grant", **terms, "seconds": seconds, "role": role}
         return Granting._read(self._carry_out(order, by, key, passphrase))
 
     def delegate(self, agent: Name, *, to: Name, tools: Iterable[str], seconds: int) -> str:
         """Passes part of a grant of `agent` on, for no longer than it lasts. Returns its id."""
-        names = (_text("agent", agent), _text("to", to))
+        names = (name_text("agent", agent), name_text("to", to))
         return self._live().delegate(*names, strings("tools", tools), seconds)
 
     def revoke(
@@ -214,11 +214,14 @@ class Operated:
         by: str,
         key: StrPath | None = None,
         passphrase: str | None = None,
+        *,
         policy: _native.Policy | None = None,
+        folders: Sequence[Path] = (),
     ) -> dict[str, Any]:
         """What came of an order. A miss does not raise, which would cut a series of halts short."""
         person = (by, None if key is None else Path(key), passphrase)
-        done: dict[str, Any] = json.loads(self._live().carry_out(json.dumps(order), policy, person))
+        answer = self._live().carry_out(json.dumps(order), policy, folders, person)
+        done: dict[str, Any] = json.loads(answer)
         if done.get("missed") and not done["needless"]:
             warnings.warn(done["notice"], OrderMissed, stacklevel=3)
         elif "notice" in done:
@@ -258,12 +261,4 @@ def _one_of(**names: Name | None) -> tuple[str, str]:
     if len(given) != 1:
         raise TypeError(f"give exactly one of {', '.join(names)}")
     [(kind, name)] = given
-    return kind, _text(kind, name)
-
-
-def _text(kind: str, name: Name) -> str:
-    """The name, as it reads in a decision."""
-    text = stand_in(name)
-    if not isinstance(text, str):
-        raise TypeError(f"{kind} must be a string, not {type(name).__name__}")
-    return text
+    return kind, name_text(kind, name)

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
+from ._convert import stand_in
 from .identity import IdentityKey
 
 Name: TypeAlias = str | UUID | IdentityKey
@@ -65,3 +66,11 @@ def entered(inner: Scope) -> Iterator[None]:
         yield
     finally:
         current.reset(token)
+
+
+def name_text(kind: str, name: Name) -> str:
+    """The name, as it reads in a decision."""
+    text = stand_in(name)
+    if not isinstance(text, str):
+        raise TypeError(f"{kind} must be a string, not {type(name).__name__}")
+    return text

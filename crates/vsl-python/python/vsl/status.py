@@ -71,6 +71,63 @@ class Activation(Tally):
 
 
 @dataclass(frozen=True)
+class Kept:
+    """Something that an erasure has to keep: of how many records, and what, why and until when."""
+
+    records: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Erasure(Tally):
+    """The vote on an erasure. A dry run is false, since it changes nothing."""
+
+    erased: int
+    """How many records lost their values, or would in a dry run. A decision's count once."""
+    matched: int
+    """The same, even if the vote is short of the quorum."""
+    kept: list[Kept]
+    dry_run: bool
+
+    @classmethod
+    def _read(cls, data: dict[str, Any]) -> Erasure:
+        matched = data.get("erased", 0)
+        erased = matched if data["done"] or data["dry_run"] else 0
+        kept = [_record(Kept, each) for each in data.get("kept", ())]
+        return _record(cls, data, erased=erased, matched=matched, kept=kept)
+
+
+@dataclass(frozen=True)
+class Archiving(Tally):
+    """The vote on an archiving."""
+
+    archived: int | None
+    """How many of the ledger's entries are in archives, once the quorum is met."""
+
+    @classmethod
+    def _read(cls, data: dict[str, Any]) -> Archiving:
+        return _record(cls, data, archived=data["archived"] if data["done"] else None)
+
+
+@dataclass(frozen=True)
+class Expiry:
+    """What `expire` did. It is false if expiry is suspended."""
+
+    expired: int
+    """How many more entries are past `keep`, and have lost their values."""
+    has_keep: bool
+    suspended: str | None
+    """Why nothing could expire: a legal hold, or a time that no person has confirmed."""
+
+    def __bool__(self) -> bool:
+        return self.suspended is None
+
+    @classmethod
+    def _read(cls, data: dict[str, Any]) -> Expiry:
+        return _record(cls, data)
+
+
+@dataclass(frozen=True)
 class ActivePolicy:
     """The policy in force."""
 
@@ -149,6 +206,24 @@ class Grant:
 
 
 @dataclass(frozen=True)
+class Values:
+    """How a ledger's values stand."""
+
+    keep_seconds: int | None
+    """After how long they expire; None if they are kept for ever."""
+    legal_hold: str | None
+    """Why nothing can be erased, if there is a hold."""
+    unconfirmed_time: str | None
+    """Why nothing expires, if the time must first be confirmed."""
+    missing: int
+    """How many entries lack values that no order erased. They fail the audit."""
+    unfinished: int
+    """How many orders to erase or archive the store has yet to carry out."""
+    archived: int
+    """How many entries have been archived."""
+
+
+@dataclass(frozen=True)
 class Status:
     """How a ledger stands at one moment: what `vsl status` shows."""
 
@@ -163,6 +238,7 @@ class Status:
     grants: list[Grant]
     exhausted_fallbacks: int
     unauthorised: int
+    values: Values
 
     @classmethod
     def _read(cls, text: str) -> Status:
@@ -176,6 +252,7 @@ class Status:
         kinds |= dict.fromkeys(("pending", "approved", "rejected"), Escalation)
         for key, kind in kinds.items():
             data[key] = [_record(kind, each) for each in data[key]]
+        data["values"] = _record(Values, data["values"])
         return _record(cls, data, policy=data["policy"] and _record(ActivePolicy, data["policy"]))
 
 
