@@ -2,7 +2,7 @@
 // request, until the reader clears it away. So a tap answers the request that the person read.
 
 import { address } from './api.js';
-import { byId, command, element, json, moment, say, toolOf } from './text.js';
+import { GONE, byId, command, element, json, moment, say, toolOf } from './text.js';
 
 const MAX_WAITING = 100;
 const MAX_CARDS = 500;
@@ -15,7 +15,7 @@ let isFirstShowing = true;
 
 /** `desk` is what the viewer may do, and how; see main.js. */
 export function showApprovals({ pending, approved, rejected }, desk) {
-  const keyOf = (request) => `${request.approval_id} ${desk.signing} ${request.expires}`;
+  const keyOf = (request) => `${request.approval_id} ${desk.signing} ${request.expires} ${isErased(request)}`;
   const waiting = new Map(pending.map((request) => [keyOf(request), request]));
   const answered = new Map([
     ...approved.map((request) => [request.approval_id, ['approved', request]]),
@@ -36,6 +36,9 @@ export function showApprovals({ pending, approved, rejected }, desk) {
   say(byId('approvals-note'), pending.length ? (more ? `${more} more wait behind these.` : '') : 'Nothing is waiting.');
   byId('clear').disabled = !list.querySelector('.gone');
 }
+
+/** Nobody can see what such a request asks, so it can only be rejected. */
+const isErased = ({ args, reason }) => args === GONE && reason === GONE;
 
 function clear() {
   for (const [key, { node }] of cards) {
@@ -71,8 +74,8 @@ function makeCard(request, desk) {
     }
     mark('busy', false);
   };
-  const answers = desk.signing ? commands(request, desk) : desk.mayAct && buttons(send);
-  const hasContext = JSON.stringify(request.context) !== '{}';
+  const answers = desk.signing ? commands(request, desk) : desk.mayAct && buttons(send, request);
+  const hasContext = !isErased(request) && JSON.stringify(request.context) !== '{}';
   const node = element(
     'article.panel',
     outlook,
@@ -118,21 +121,21 @@ function outcome(route, { done, votes, quorum, notice }, obstacles) {
   return [`${recorded}.`, 'good'];
 }
 
-function buttons(send) {
+function buttons(send, request) {
   const reason = element('input');
   reason.ariaLabel = reason.placeholder = 'Reason for rejecting (optional)';
   const [approve, reject] = [element('button.primary', 'Approve'), element('button', 'Reject')];
   approve.addEventListener('click', () => send('approve', {}));
   reject.addEventListener('click', () => send('reject', { reason: reason.value.trim() || null }));
-  return element('fieldset.answers', approve, reject, reason);
+  return element('fieldset.answers', !isErased(request) && approve, reject, reason);
 }
 
-function commands({ approval_id }, desk) {
-  const words = (verb) => ['vsl', verb, approval_id, '--ledger', address, ...desk.signature()];
+function commands(request, desk) {
+  const words = (verb) => ['vsl', verb, request.approval_id, '--ledger', address, ...desk.signature()];
   return element(
     'div.commands',
     element('p.faint', `A member must sign the answer. ${desk.howToSign}`),
-    command(words('approve')),
+    !isErased(request) && command(words('approve')),
     command(words('reject')),
   );
 }

@@ -5,6 +5,7 @@ import { byId, command, element, moment, toolOf } from './text.js';
 
 const MAX_ROWS = 100;
 const MAX_ARGUMENT_CHARS = 240;
+const UNITS = [['d', 86400], ['h', 3600], ['m', 60], ['s', 1]];
 
 const shown = new Map();
 
@@ -13,6 +14,7 @@ export function showLists(status, events, desk) {
   show('halts', status.halts, (halt) => haltRow(halt, desk), 'Nothing is halted.', desk.signing);
   show('totals', status.totals.toSorted((a, b) => fullness(b) - fullness(a)), totalRow, 'Nothing has been charged.');
   show('grants', status.grants, grantRow, 'No grant is in force.');
+  show('values', valueNotes(status.values), (note) => [element('p', note)], 'Values are kept for ever, and none is missing.');
   show('events', events, eventRow, 'Nothing has happened yet.');
 }
 
@@ -55,6 +57,19 @@ function grantRow({ agent, tools, expires }) {
   return [split([element('strong', agent)], element('span.faint', `until ${moment(expires)}`)), element('code', tools.join(', '))];
 }
 
+function valueNotes({ keep_seconds: keep, legal_hold: hold, unconfirmed_time: jump, missing, unfinished, archived }) {
+  const count = (number, words) => number.rawJSON !== '0' && `${words}: ${number.rawJSON}.`;
+  const [unit, seconds] = keep ? UNITS.find(([, seconds]) => Number(keep.rawJSON) % seconds === 0) : [];
+  return [
+    count(missing, 'Run vsl audit. Entries that lack values which no order erased'),
+    hold && `${hold}.`,
+    jump && `Expiry waits: ${jump}.`,
+    count(unfinished, 'Orders to erase or archive that are not finished'),
+    keep && `Values expire after ${Number(keep.rawJSON) / seconds}${unit}.`,
+    count(archived, 'Archived entries'),
+  ].filter(Boolean);
+}
+
 function eventRow(event) {
   const line = (tone, label, ...rest) => split([element(`span.label.${tone}`, label), ...rest], when(event.time));
   const call = () => [element('span', event.agent), ' ', element('strong', toolOf(event))];
@@ -64,7 +79,7 @@ function eventRow(event) {
       const excerpt = args.length > MAX_ARGUMENT_CHARS ? `${args.slice(0, MAX_ARGUMENT_CHARS)}… (cut short)` : args;
       return [
         line(event.verdict, event.verdict, ...call()),
-        args !== '{}' && element('code', excerpt),
+        event.erased ? element('p.faint', 'Its values were erased, or are missing.') : args !== '{}' && element('code', excerpt),
         event.rule && element('p.faint', element('span', event.rule), ': ', element('span', event.reason)),
       ];
     }

@@ -76,11 +76,13 @@ function showDesk() {
 }
 
 function show(status, events) {
-  const { policy, pending, halts, unauthorised } = status;
+  const { policy, pending, halts, unauthorised, values } = status;
   desk.signing = Object.keys(policy?.members ?? {}).length > 0;
   const forged = unauthorised.rawJSON === '0' ? '' : ` · ${unauthorised.rawJSON} unauthorised: run vsl audit`;
+  const missing = values.missing.rawJSON === '0' ? '' : ' · values missing';
+  const held = values.legal_hold ? ' · legal hold' : '';
   say(byId('policy'), policy ? `${policy.name}${policy.version && `, version ${policy.version}`}` : 'No active policy');
-  say(byId('summary'), `${pending.length} waiting · ${halts.length} halted${forged}`, (halts.length || forged) && 'bad');
+  say(byId('summary'), `${pending.length} waiting · ${halts.length} halted${forged}${missing}${held}`, (halts.length || forged || missing) && 'bad');
   document.title = pending.length ? `(${pending.length}) VSL` : 'VSL';
   // A page that grew shorter would scroll by itself, and move the cards.
   document.body.style.minHeight = `${document.body.offsetHeight}px`;

@@ -3,6 +3,9 @@
 /** What would show as nothing, or would reorder what is around it. */
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
+/** What stands in place of a value that is gone. */
+export const GONE = '[erased or absent]';
+
 export const byId = (id) => document.getElementById(id);
 
 export function visible(value) {

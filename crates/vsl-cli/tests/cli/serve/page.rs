@@ -319,3 +319,22 @@ fn no_character_that_a_user_wrote_is_invisible() {
             .contains(['\u{ad}', '\u{fe0f}', '\u{34f}'])
     );
 }
+
+#[test]
+fn it_tells_of_a_hold_and_of_missing_values_and_offers_no_approval_without_them() {
+    let site = Site::support();
+    let request = site.decide(&refund(247));
+    site.vsl("legal-hold --reason 'Case 12' --by erin").exits(0);
+    for file in ["values", "snapshot"] {
+        site.write(&format!("{}.{file}", crate::support::LEDGER), "");
+    }
+    let server = site.serve("");
+    let mut page = on_a_phone(&site, &server.url);
+    page.shows("#summary", "values missing · legal hold");
+    page.shows("#values", "erin put the ledger under a legal hold");
+    page.shows("#values", "lack values which no order erased: 2");
+    page.shows("#events", "Its values were erased, or are missing");
+    page.shows(&card(&request), "cannot be approved");
+    let buttons = "[...document.querySelectorAll('article button')].map((it) => it.textContent)";
+    assert_eq!(page.eval(buttons), json!(["Reject"]));
+}
