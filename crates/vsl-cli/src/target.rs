@@ -10,6 +10,7 @@ use vsl_front::ledger::{self, AnyStore, DEFAULT_POLICY, Expected, Location, Sear
 use vsl_governor::{Done, Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
 use vsl_ledger::Checkpoint;
 use vsl_ledger::archive::Archived;
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Durability, MemoryStore, StoreError};
 use vsl_policy::PolicyFile;
 
@@ -166,8 +167,12 @@ impl Target {
 
     /// A view that locks and creates nothing, the secret included.
     pub(crate) fn reader(&self) -> Reader {
-        let seal = self.store.whole().and_then(Archived::seal).cloned();
-        self.builder(self.store()).read_only().checking(seal)
+        (self.builder(self.store()).read_only()).checking(self.seal_to_check())
+    }
+
+    /// The live ledger's seal, if its archives were given.
+    pub(crate) fn seal_to_check(&self) -> Option<Arc<Seal>> {
+        self.store.whole().and_then(Archived::seal).cloned()
     }
 
     /// A governor that only looks after the ledger, and needs no policy file.

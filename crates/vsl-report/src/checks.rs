@@ -14,7 +14,8 @@ use crate::text::{Count, Text};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Conclusion {
-    /// Every check that was run passed, and replay confirmed every decision.
+    /// Every check that was run passed, and replay confirmed every decision as far as masks and
+    /// erasures let it.
     Passed,
     /// No check failed, but some decisions cannot be recomputed.
     Unconfirmed,
@@ -87,7 +88,11 @@ impl Checks {
         Self {
             conclusion,
             rows,
-            caveats: caveats(audit, completeness, survey),
+            caveats: [
+                caveats(audit, completeness, survey),
+                of_values(replay, survey),
+            ]
+            .concat(),
         }
     }
 
@@ -130,8 +135,16 @@ impl Check {
     fn replay(replay: &Replay) -> Self {
         let (confirmed, changed) = (Count(replay.confirmed), Count(replay.changed));
         let unverifiable = Count(replay.unverifiable);
-        let counts =
-            format!("{confirmed} confirmed, {changed} changed, {unverifiable} unverifiable");
+        let mut counts = vec![format!(
+            "{confirmed} confirmed, {changed} changed, {unverifiable} unverifiable"
+        )];
+        let others = [
+            (replay.masked, "confirmed in part"),
+            (replay.erased, "erased"),
+        ];
+        let others = others.into_iter().filter(|(count, _)| *count > 0);
+        counts.extend(others.map(|(count, kind)| format!("{} {kind}", Count(count))));
+        let counts = counts.join(", ");
         let (status, remark) = if replay.faults > 0 {
             let faults = Count(replay.faults).of("other entry", "other entries");
             (CheckResult::Failed, format!("{counts}; {faults} at fault."))
@@ -139,8 +152,10 @@ impl Check {
             (CheckResult::Failed, counts + ".")
         } else if unverifiable.any() {
             (CheckResult::Unconfirmed, counts + ".")
-        } else if confirmed.any() {
+        } else if confirmed.any() || replay.masked > 0 {
             (CheckResult::Passed, counts + ".")
+        } else if replay.erased > 0 {
+            (CheckResult::NotRun, counts + ".")
         } else {
             (
                 CheckResult::NotRun,
@@ -158,15 +173,23 @@ impl Check {
             (false, true) => CheckResult::Passed,
             (false, false) => CheckResult::NotRun,
         };
-        let (status, remark) = match (name, max_gap, &survey.policies.first_with_members) {
+        let (status, remark) = match (name, max_gap, survey.policies.name_members()) {
             (CheckName::NoMonitoringGaps, None, _) => (status, "No maximum gap was given.".into()),
             (CheckName::NoMonitoringGaps, Some(gap), _) => {
                 let seconds = gap.as_secs_f64();
                 (status, format!("The maximum gap is {seconds} s."))
             }
-            (CheckName::ActsAreAuthorised, _, None) if !check.failed() => (
+            (CheckName::ActsAreAuthorised, _, false) if !check.failed() => (
                 CheckResult::NotRun,
                 "No policy names members, so there is no signature to check.".into(),
+            ),
+            (CheckName::ValuesAreIntact, ..) if !check.was_run() => (
+                status,
+                "This is the chain alone, without its values.".into(),
+            ),
+            (CheckName::SealIsTrue, ..) if !check.was_run() => (
+                status,
+                "It needs the archives: add --archive FOLDER.".into(),
             ),
             _ => (status, String::new()),
         };
@@ -202,8 +225,34 @@ fn claim(check: CheckName) -> &'static str {
         CheckName::NoAllowWhileHalted => "Nothing was allowed while it was halted",
         CheckName::ReEnablementHasAuthorisation => "Every return from a halt was authorised",
         CheckName::ActsAreAuthorised => "Members signed every act that needed their signature",
+        CheckName::ValuesAreIntact => {
+            "Every value that no order erased is here as it was written, and none expired early"
+        }
+        CheckName::SealIsTrue => "The seal is what the archived entries add up to",
         other => other.as_str(),
     }
+}
+
+fn of_values(replay: &Replay, survey: &Survey) -> Vec<String> {
+    let decisions = |count| Count(count).of("decision", "decisions");
+    let erased = (replay.erased > 0).then(|| {
+        format!(
+            "The values of {} were erased or have expired, so replay could not recompute them.",
+            decisions(replay.erased)
+        )
+    });
+    let masked = (replay.masked > 0).then(|| {
+        format!(
+            "Replay confirmed {} only in part, for want of a masked credential, the ledger's key \
+             or another record's erased values.",
+            decisions(replay.masked)
+        )
+    });
+    let held = survey
+        .retention
+        .is_held
+        .then(|| "The ledger is under a legal hold, so nothing is erased or expires.".to_owned());
+    [erased, masked, held].into_iter().flatten().collect()
 }
 
 fn caveats(audit: &Audit, completeness: &Completeness, survey: &Survey) -> Vec<String> {

@@ -15,6 +15,9 @@ pub enum Error {
     /// Two passes over the ledger saw different entries. One that only grows does not cause this.
     #[error("the ledger was cut or rewritten while the report was being made")]
     Changed,
+    /// An order took values from under the report, which would have shown them as lost.
+    #[error("values were erased or expired while the report was being made; make it again")]
+    Erased,
     /// The page could not be put together.
     #[error("cannot render the report: {0}")]
     Render(String),

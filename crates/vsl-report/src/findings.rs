@@ -8,6 +8,8 @@ use crate::text::{Count, Text};
 
 pub(crate) struct ReplaySection {
     pub(crate) confirmed: Count,
+    pub(crate) masked: Count,
+    pub(crate) erased: Count,
     pub(crate) changed: List<Row, 25>,
     pub(crate) unverifiable: List<Row, 25>,
     pub(crate) faults: List<Row, 25>,
@@ -30,6 +32,8 @@ impl ReplaySection {
         };
         Self {
             confirmed: Count(replay.confirmed),
+            masked: Count(replay.masked),
+            erased: Count(replay.erased),
             changed: of_kind(FindingKind::Changed, replay.changed),
             unverifiable: of_kind(FindingKind::Unverifiable, replay.unverifiable),
             faults: of_kind(FindingKind::Fault, replay.faults),

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use vsl_ledger::store::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Removal;
 
 use crate::Error;
 
@@ -45,6 +46,19 @@ impl Pinned {
             tip,
             snapshot,
         })
+    }
+
+    /// Whether a hidden line takes values away.
+    pub(crate) fn hides_a_removal(&self) -> Result<bool, StoreError> {
+        let (end, mut is_found) = (self.last.as_ref().map_or(0, |it| it.position), false);
+        self.store.read(end, &mut |line| {
+            let entry = str::from_utf8(line.bytes())
+                .ok()
+                .and_then(|it| it.parse().ok());
+            is_found |= line.position() > end && entry.is_some_and(|it| Removal::of(&it).is_some());
+            ControlFlow::Continue(())
+        })?;
+        Ok(is_found)
     }
 }
 

@@ -1,10 +1,12 @@
 //! Makes a report, in a few passes over the same entries.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use vsl_governor::{Governor, GovernorBuilder, Reader};
+use vsl_ledger::seal::Seal;
 use vsl_ledger::store::Store;
-use vsl_ledger::{Entry, Verification};
+use vsl_ledger::{CheckName, Entry, Verification};
 use vsl_proof::{PublicKey, SignedCheckpoint};
 
 use crate::checks::{Checks, Completeness};
@@ -32,6 +34,7 @@ impl Report {
             name: None,
             max_gap: None,
             checkpoint: None,
+            seal: None,
         }
     }
 
@@ -64,6 +67,7 @@ pub struct ReportBuilder {
     name: Option<String>,
     max_gap: Option<Duration>,
     checkpoint: Option<(SignedCheckpoint, PublicKey)>,
+    seal: Option<Arc<Seal>>,
 }
 
 impl ReportBuilder {
@@ -86,6 +90,13 @@ impl ReportBuilder {
         self
     }
 
+    /// For a store that is a ledger [with its archives](vsl_ledger::archive::Archived): checks the
+    /// live ledger's `seal` against them.
+    pub fn seal(mut self, seal: Option<Arc<Seal>>) -> Self {
+        self.seal = seal;
+        self
+    }
+
     /// Reads the ledger as it stands now, and renders the page. This call blocks.
     ///
     /// `equip` gives the report's [`Reader`] its compiler, its verifier and any secret. The reader
@@ -95,7 +106,9 @@ impl ReportBuilder {
         equip: impl FnOnce(GovernorBuilder) -> GovernorBuilder,
     ) -> Result<Report, Error> {
         let ledger = Pinned::new(self.store)?;
-        let reader = equip(Governor::builder(ledger.clone())).read_only();
+        let reader = equip(Governor::builder(ledger.clone()))
+            .read_only()
+            .checking(self.seal);
 
         let audit = reader.audit(self.max_gap)?;
         let replay = reader.replay()?;
@@ -104,6 +117,11 @@ impl ReportBuilder {
         let chain = audit.chain();
         if replay.chain != *chain || survey.extent.tip != chain.tip() {
             return Err(Error::Changed);
+        }
+        let may_lack_values =
+            replay.unverifiable > 0 || !audit.violations(CheckName::ValuesAreIntact).is_empty();
+        if may_lack_values && ledger.hides_a_removal()? {
+            return Err(Error::Erased);
         }
 
         let checks = Checks::new(&audit, self.max_gap, &completeness, &replay, &survey);

@@ -41,6 +41,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     };
     let mut report = Report::builder(target.store())
         .name(name)
+        .seal(target.seal_to_check())
         .max_gap(args.audit.max_gap);
     if let Some((path, key)) = args.checkpoint.as_ref().zip(args.key.as_ref()) {
         let file = File::open(path).map_err(|error| Failure::unreadable(path, &error))?;

@@ -108,6 +108,7 @@ impl OrderKind for ApproveOrder {
                 approval_id: request.clone(),
                 approved: *approved,
                 by: Vote::all(by),
+                reason: answer.reason.clone(),
             }),
         }
     }

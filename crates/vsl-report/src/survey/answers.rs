@@ -41,7 +41,6 @@ pub(crate) struct Answer {
 struct Recorded {
     approved: bool,
     asked: Digest,
-    reason: Option<String>,
     request: String,
 }
 
@@ -51,7 +50,13 @@ impl Answers {
         self.requests.push_latest(Request { hash, call });
     }
 
-    pub(super) fn take(&mut self, entry: &Entry, by: &[Vote], is_signed: bool) {
+    pub(super) fn take(
+        &mut self,
+        entry: &Entry,
+        by: &[Vote],
+        reason: Option<&str>,
+        is_signed: bool,
+    ) {
         let Some(answer) = fields::<Recorded>(entry, "answer") else {
             return;
         };
@@ -66,7 +71,7 @@ impl Answers {
             approved: answer.approved,
             by: List::first(by, |vote| Text::name(&vote.name)),
             is_signed,
-            reason: answer.reason.map(Text::prose),
+            reason: reason.map(Text::prose),
             request: Text::name(answer.request),
             call: request.map(|request| Rc::clone(&request.call)),
         });

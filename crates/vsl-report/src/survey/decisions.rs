@@ -45,6 +45,7 @@ pub(crate) struct Call {
     pub(crate) tool: Option<Text>,
     /// Each argument is shortened separately, so that a long one cannot hide the next.
     pub(crate) args: List<(Text, Text), 8>,
+    pub(crate) is_erased: bool,
 }
 
 pub(crate) struct Fired {
@@ -63,7 +64,7 @@ impl Decisions {
             verdict: decided.verdict,
             call: Rc::new(Call::of(event, decided)),
             rule: decided.rule.as_ref().map(Text::name),
-            reason: decided.reason.as_ref().map(Text::prose),
+            reason: (decided.reason.as_ref().filter(|_| !decided.erased)).map(Text::prose),
             used_approval: decided.verdict == Verdict::Allow && decided.approval_id.is_some(),
             not_enforced: observed.map(|it| (it.verdict(), Text::name(it.rule()))),
         });
@@ -131,7 +132,9 @@ impl Call {
                 .and_then(named),
             server: named(&decided.server),
             tool: named(&decided.tool),
+            is_erased: decided.erased,
             args: match &decided.args {
+                _ if decided.erased => List::default(),
                 Value::Object(args) => {
                     List::first(args.iter().map(|(key, value)| (&**key, value)), argument)
                 }

@@ -36,7 +36,7 @@ struct Waiting {
 
 pub(crate) struct Halt {
     pub(crate) scope: Text,
-    /// `None` if a crash came between the decision and its TERMINAL entry.
+    /// `None` if it is archived, or a crash came between the decision and its TERMINAL entry.
     pub(crate) sequence: Option<u64>,
     pub(crate) time: Moment,
     pub(crate) rule: Option<Text>,
@@ -74,7 +74,8 @@ struct RecordedLift {
 }
 
 impl Halts {
-    pub(super) fn take(&mut self, entry: &Entry, detail: &Detail, is_signed: bool) {
+    /// Returns whether the entry is shown with a halt.
+    pub(super) fn take(&mut self, entry: &Entry, detail: &Detail, is_signed: bool) -> bool {
         if let Some(RecordedHalt { id }) = fields(entry, "halt")
             && let Detail::Halt {
                 scope,
@@ -94,11 +95,14 @@ impl Halts {
         } else if let Some(RecordedLift { terminals }) = fields(entry, "lift")
             && let Detail::ReEnablement { scope, by, .. } = detail
         {
+            let before = self.lifted.total();
             for id in terminals {
                 let lifts = |it: &Waiting| it.foreign.is_some() || it.scope == *scope;
                 self.lift(&id, lifts, entry, List::first(by, Lifter::of), is_signed);
             }
+            return self.lifted.total() > before;
         }
+        true
     }
 
     /// Follows another library's halts by vsl-core's rules. Its transitions lift none of ours.

@@ -4,6 +4,8 @@ mod answers;
 mod decisions;
 mod halts;
 mod policies;
+mod retention;
+mod sealed;
 mod timeline;
 
 use serde::de::DeserializeOwned;
@@ -16,22 +18,14 @@ use self::decisions::Decisions;
 use self::halts::Halts;
 pub(crate) use self::halts::{End, HaltLists};
 use self::policies::Policies;
+use self::retention::Retention;
+use self::sealed::Sealed;
 pub(crate) use self::timeline::{Step, Timeline, Verdicts};
 use crate::list::List;
 use crate::moment::{Moment, Stamp};
 use crate::text::{Count, Text};
 
-const OTHER_ACTS: [&str; 9] = [
-    "forget",
-    "clock",
-    "grant",
-    "revocation",
-    "erasure",
-    "archive",
-    "legal_hold",
-    "hold_lifted",
-    "time_confirmed",
-];
+const OTHER_ACTS: [&str; 4] = ["forget", "clock", "grant", "revocation"];
 
 pub(crate) type Names = List<Text, 5>;
 
@@ -44,6 +38,7 @@ pub(crate) struct Survey {
     pub(crate) halts: Halts,
     pub(crate) answers: Answers,
     pub(crate) policies: Policies,
+    pub(crate) retention: Retention,
     /// Ended runs, cleared breakers and loops, corrections of the clock, grants and revocations.
     pub(crate) other_acts: List<(Stamp, Text), 25>,
     pub(crate) ignored: List<Ignored, 25>,
@@ -74,6 +69,11 @@ impl Survey {
     pub(crate) fn take(&mut self, entry: &Entry, event: Option<Event>) {
         let place = Stamp::of(entry);
         self.extent.take(entry, place, self.made);
+        if let Some(sealed) = entry.seal().and_then(Sealed::of) {
+            self.retention.is_held = sealed.is_held;
+            self.policies.has_members_in_force = sealed.has_members;
+            self.policies.sealed = Some(sealed);
+        }
         let Some(event) = event else {
             return;
         };
@@ -87,15 +87,8 @@ impl Survey {
                 }
             }
             Happening::Note {
-                summary,
-                detail,
-                signed,
-                ..
-            } => {
-                // The activation that named the members may be archived.
-                self.policies.has_members_in_force |= signed.is_some();
-                self.note(entry, summary, detail.as_deref());
-            }
+                summary, detail, ..
+            } => self.note(entry, summary, detail.as_deref()),
             Happening::Unauthorised { claim, why, .. } => self.ignored.push_latest(Ignored {
                 place,
                 claim: Text::prose(claim),
@@ -120,13 +113,23 @@ impl Survey {
         let is_other = |kind: &&str| record.body_of(kind).is_some();
         match detail {
             Some(activation @ Detail::Activation { .. }) => self.policies.take(entry, activation),
-            Some(Detail::Answer { by, .. }) => self.answers.take(entry, by, is_signed),
-            Some(halt_or_lift) => self.halts.take(entry, halt_or_lift, is_signed),
+            Some(Detail::Answer { by, reason, .. }) => {
+                self.answers.take(entry, by, reason.as_deref(), is_signed);
+            }
+            Some(halt_or_lift) => {
+                // The halt that it lifts may be archived, and so have no row to show it in.
+                if !self.halts.take(entry, halt_or_lift, is_signed) {
+                    let act = (Stamp::of(entry), Text::prose(summary));
+                    self.other_acts.push_latest(act);
+                }
+            }
             None if OTHER_ACTS.iter().any(is_other) => {
                 let act = (Stamp::of(entry), Text::prose(summary));
                 self.other_acts.push_latest(act);
             }
-            None => {}
+            None => self
+                .retention
+                .take(&record, Stamp::of(entry), summary, is_signed),
         }
     }
 }
@@ -148,7 +151,7 @@ impl Extent {
     }
 }
 
-/// Reads the fields of a record that its [`Event`] leaves out; `None` if it is of another kind.
+/// Reads the fields on the chain that a record's [`Event`] leaves out; `None` if it is of another kind.
 /// Replay has already refused any record that is malformed.
 fn fields<T: DeserializeOwned>(entry: &Entry, kind: &str) -> Option<T> {
     serde_json::from_str(entry.record()?.body_of(kind)?.json()).ok()

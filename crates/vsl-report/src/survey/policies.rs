@@ -5,6 +5,7 @@ use vsl_governor::history::Detail;
 use vsl_ledger::{Digest, Entry};
 use vsl_proof::PublicKey;
 
+use super::sealed::Sealed;
 use super::{Names, fields};
 use crate::list::List;
 use crate::moment::Stamp;
@@ -16,6 +17,8 @@ pub(crate) struct Policies {
     /// The first that names members. Every later signature rests on it, so it is always shown.
     pub(crate) first_with_members: Option<PolicyRow>,
     pub(crate) observing: List<PolicyRow, 12>,
+    /// That which was in force at the seal, if the ledger starts from one.
+    pub(crate) sealed: Option<Sealed>,
     pub(super) has_members_in_force: bool,
 }
 
@@ -80,6 +83,11 @@ impl Policies {
             self.observing.push_latest(policy.clone());
         }
         self.latest.push_latest(policy);
+    }
+
+    /// Whether any that governed the entries on the page names members.
+    pub(crate) fn name_members(&self) -> bool {
+        self.first_with_members.is_some() || self.sealed.as_ref().is_some_and(|it| it.has_members)
     }
 
     /// The latest first.

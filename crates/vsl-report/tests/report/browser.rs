@@ -55,7 +55,7 @@ fn hostile_text_stays_text_and_each_defence_holds_alone() {
     let hostile = &seen["hostile"];
     assert!(hostile.is_styled && !hostile.scrolls_sideways);
     let without_ledger_text = ["result", "checks", "ledger", "verdicts", "unproven"];
-    assert_eq!(hostile.sections.len(), 15);
+    assert_eq!(hostile.sections.len(), 16);
     for (id, text) in &hostile.sections {
         let shows_it = text.contains(&format!("U+202E{MARKUP}"));
         assert!(
@@ -68,6 +68,7 @@ fn hostile_text_stays_text_and_each_defence_holds_alone() {
 
 fn page(suffix: &str) -> String {
     let story = Story::honest(suffix);
+    story.hold();
     story.go_wrong();
     let report = Report::builder(story.world.store).name(suffix).build(equip);
     report.unwrap().html().to_owned()

@@ -3,7 +3,8 @@
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use vsl_governor::Action;
+use vsl_governor::orders::EraseOrder;
+use vsl_governor::{Action, Operator as _, standing_run};
 use vsl_ledger::store::{JsonlStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_report::{Error, Report};
 
@@ -15,12 +16,14 @@ const READS: usize = 5;
 
 #[test]
 fn what_is_appended_meanwhile_is_in_no_part_of_the_page() {
-    let whole = ledger(&["early", "later"]);
+    let world = world(&["early", "later"]);
+    let whole = world.lines().join("\n") + "\n";
     let (three, _) = whole.match_indices('\n').nth(2).unwrap();
     // At the start: a whole last line, one without its line feed, and half of the next.
     for length in [three + 1, three, three + 100] {
         for at_read in 2..READS {
-            let report = report(whole.split_at(length).0, &whole, at_read).unwrap();
+            let report =
+                report(whole.split_at(length).0, &whole, &world.values(), at_read).unwrap();
             assert!(report.passed() && !report.html().contains("by <bdi>later"));
             says(&report, "ledger", &["3 entries, with 1 decision"]);
             says(&report, "replay", &["Confirmed 1 "]);
@@ -39,7 +42,9 @@ fn a_ledger_that_is_cut_or_rewritten_meanwhile_gives_no_page() {
     // A change that keeps each line's place, and precedes every pass, leaves them all agreeing.
     for (after, first_read) in [(cut, 2), (longer, 2), (same_length, 3), (edited, 3)] {
         for at_read in first_read..READS {
-            let error = report(&before, &after, at_read).unwrap_err().to_string();
+            let error = report(&before, &after, "", at_read)
+                .unwrap_err()
+                .to_string();
             assert!(
                 error.ends_with("cut or rewritten while the report was being made"),
                 "{error}"
@@ -48,19 +53,38 @@ fn a_ledger_that_is_cut_or_rewritten_meanwhile_gives_no_page() {
     }
 }
 
+#[test]
+fn an_erasure_meanwhile_is_not_reported_as_a_loss() {
+    let world = world(&["first"]);
+    let before = world.lines().join("\n") + "\n";
+    let order = EraseOrder::of_run(standing_run("first"), "Asked.");
+    let erased = world
+        .open(OPEN_POLICY)
+        .carry_out(order.into(), "dana".into());
+    assert_eq!(erased.unwrap().erased(), 1);
+    let after = world.lines().join("\n") + "\n";
+    let error = report(&before, &after, &world.values(), 2).unwrap_err();
+    assert!(matches!(error, Error::Erased), "{error}");
+}
+
 fn ledger(agents: &[&str]) -> String {
+    world(agents).lines().join("\n") + "\n"
+}
+
+fn world(agents: &[&str]) -> World {
     let world = World::default();
     let governor = world.open(OPEN_POLICY);
     for agent in agents {
         act(&governor, Action::new(*agent, "lookup"));
     }
-    world.lines().join("\n") + "\n"
+    world
 }
 
-fn report(before: &str, after: &str, at_read: usize) -> Result<Report, Error> {
+fn report(before: &str, after: &str, values: &str, at_read: usize) -> Result<Report, Error> {
     let folder = tempfile::tempdir().unwrap();
     let file = JsonlStore::new(folder.path().join("ledger.jsonl"));
     fs::write(file.path(), before).unwrap();
+    fs::write(folder.path().join("ledger.jsonl.values"), values).unwrap();
     let changing = Changing {
         file: file.clone(),
         after: after.to_owned(),
@@ -83,7 +107,8 @@ struct Changing {
 impl Source for Changing {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
         let read = self.reads.fetch_add(1, SeqCst);
-        assert!(read < READS);
+        // Only missing values call for a look at what came after the end.
+        assert!(read < READS || from > 0);
         if read == self.at_read {
             fs::write(self.file.path(), &self.after).unwrap();
         }

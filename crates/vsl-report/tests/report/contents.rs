@@ -25,7 +25,7 @@ fn an_honest_ledger_passes_and_every_section_tells_its_part() {
         "result",
         &[
             "Passed",
-            "2 of the 13 checks were not run",
+            "2 of the 14 checks were not run",
             "Completeness is unproven",
         ],
     );

@@ -5,6 +5,7 @@
 mod browser;
 mod changing;
 mod contents;
+mod erased;
 mod odd_ledgers;
 mod size;
 mod story;

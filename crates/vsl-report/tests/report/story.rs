@@ -1,7 +1,8 @@
 //! A ledger with something for every section, in which any text can be given a suffix.
 
 use serde_json::json;
-use vsl_governor::{Action, Evidence, Governor, Scope};
+use vsl_governor::orders::LegalHoldOrder;
+use vsl_governor::{Action, Evidence, Governor, Operator as _, Scope};
 use vsl_ledger::{Draft, EntryType};
 
 use crate::support::*;
@@ -31,6 +32,12 @@ impl Story {
         }
         act(&story.governor, story.refund(180));
         story
+    }
+
+    pub(crate) fn hold(&self) {
+        let (by, reason) = (self.text("counsel"), self.text("Case 12"));
+        let order = LegalHoldOrder { reason }.into();
+        let _ = self.governor.carry_out(order, by.as_str().into()).unwrap();
     }
 
     /// An open halt, an unsigned re-enablement of it, and an allow that the policy would not give.

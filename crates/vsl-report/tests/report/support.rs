@@ -1,5 +1,6 @@
 //! What the tests share: a ledger with a clock, and ways to forge entries and to read a page.
 
+use std::fmt::Write as _;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -64,13 +65,31 @@ impl World {
         transaction.commit().map(|()| world).unwrap()
     }
 
-    /// The body of the latest record of this kind.
+    /// The file of its values.
+    pub(crate) fn values(&self) -> String {
+        let mut lines = String::new();
+        let read = vsl_ledger::read(&self.store, |entry| {
+            if let Some(said) = &entry.values().said {
+                writeln!(lines, "{} said {said}", entry.sequence()).unwrap();
+            }
+        });
+        read.map(|_| lines).unwrap()
+    }
+
+    /// The body of the latest record of this kind, with its values in it.
     pub(crate) fn latest(&self, kind: &str) -> Value {
-        let record = |line: &String| {
-            let entry: Value = serde_json::from_str(line).unwrap();
-            entry["payload"]["vsl"].get(kind).cloned()
-        };
-        self.lines().iter().rev().find_map(record).unwrap()
+        let mut latest = None;
+        let read = vsl_ledger::read(&self.store, |entry| {
+            if let Some(body) = entry.record().and_then(|it| it.body_of(kind)) {
+                let mut body: Value = serde_json::from_str(body.json()).unwrap();
+                body.as_object_mut().unwrap().remove("values");
+                if let Some(said) = entry.opened().json.said {
+                    lay_over(&mut body, serde_json::from_str(said).unwrap());
+                }
+                latest = Some(body);
+            }
+        });
+        read.map(|_| latest.unwrap()).unwrap()
     }
 
     /// Appends with valid hashes, as anyone who can write the ledger could.
@@ -82,6 +101,22 @@ impl World {
             writer.push(draft, now).unwrap();
         }
         writer.commit().unwrap();
+    }
+}
+
+fn lay_over(body: &mut Value, said: Value) {
+    match (body, said) {
+        (body @ Value::Object(_), Value::Object(said)) => {
+            for (key, it) in said {
+                lay_over(&mut body[key], it);
+            }
+        }
+        (Value::Array(body), Value::Array(said)) => {
+            for (item, it) in body.iter_mut().zip(said) {
+                lay_over(item, it);
+            }
+        }
+        (body, said) => *body = said,
     }
 }
 

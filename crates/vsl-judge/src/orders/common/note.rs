@@ -69,6 +69,9 @@ pub enum Detail {
         approved: bool,
         /// Who answered it.
         by: Vec<Vote>,
+        /// Why, if a reason was given and has not been erased.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     /// Every halt of exactly one scope was lifted.
     #[non_exhaustive]
