@@ -154,7 +154,14 @@ impl Store for Archived {
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // Closing is not enough: a child forked meanwhile shares the descriptor.
+        let _ = self.lock.unlock();
+    }
 }
 
 impl Folder {
@@ -179,7 +186,7 @@ impl Folder {
                 .map_err(|_| io::Error::other("another process is changing it"))?;
             Ok(Self {
                 path: path.to_owned(),
-                _lock: lock,
+                lock,
             })
         };
         open().map_err(failed(path))

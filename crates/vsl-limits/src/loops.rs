@@ -91,14 +91,9 @@ impl LoopConfig {
         self.repeats.into()
     }
 
-    /// How many steps a detector of calls or, if it is `on_text`, of texts looks back.
-    pub fn history(self, on_text: bool) -> usize {
-        let longest = if on_text {
-            crate::text_loops::LONGEST_CYCLE
-        } else {
-            LONGEST_CYCLE
-        };
-        longest * usize::from(self.repeats)
+    /// How many steps a [`LoopDetector`] looks back.
+    pub fn history(self) -> usize {
+        LONGEST_CYCLE * usize::from(self.repeats)
     }
 
     /// Appends `step`, and forgets what is too old to be part of a loop.

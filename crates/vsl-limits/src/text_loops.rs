@@ -25,6 +25,11 @@ pub struct TextLoopDetector {
 }
 
 impl TextLoopDetector {
+    /// How many texts it looks back.
+    pub fn history(config: LoopConfig) -> usize {
+        LONGEST_CYCLE * config.repeats() as usize
+    }
+
     /// Adds a text to the history.
     pub fn record(&mut self, config: LoopConfig, text: WordSet) {
         config.remember(&mut self.texts, LONGEST_CYCLE, text);
@@ -60,4 +65,4 @@ impl Similarity {
     }
 }
 
-pub(crate) const LONGEST_CYCLE: usize = 4;
+const LONGEST_CYCLE: usize = 4;

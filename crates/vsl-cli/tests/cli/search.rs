@@ -137,7 +137,8 @@ fn the_digest_of_a_long_value_or_key_is_not_searched() {
     let site = Site::with_rules("[[limit]]\nname = 'cap'\nmax = 9\nby = ['args.a', 'tool']");
     site.decide(&call("pay", json!({ "a": "z".repeat(3000), "b": "Ann" })));
     let (store, mut last) = (JsonlStore::new(site.path(LEDGER)), None);
-    vsl_ledger::read(&store, |entry| last = Some(entry.clone())).unwrap();
+    let chain = vsl_ledger::read(&store, |entry| last = Some(entry.clone()));
+    assert!(chain.unwrap().is_intact());
     let entry = last.unwrap();
     let whole = vsl_governor::history::whole_record(&entry).unwrap();
     let is_found = |text| {

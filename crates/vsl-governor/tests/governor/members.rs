@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 use vsl_governor::history::Happening;
+use vsl_governor::history::whole_record;
 use vsl_governor::policy::{Approval, Policy, PolicyBuilder, Rule, Tools};
 use vsl_governor::{Action, Digest, Error, Governor, Person, Scope, Signer, Verifier, rules};
 use vsl_ledger::{CheckName, Draft, EntryType, Ledger};
@@ -65,15 +66,21 @@ pub(crate) fn agent() -> Scope {
     Scope::Agent("support".to_owned())
 }
 
+/// The last entry of this kind. A decision has its values in it, so that a copy is whole.
 pub(crate) fn last(world: &World, kind: &str) -> Json {
-    let mut entries = world
-        .lines()
-        .into_iter()
-        .rev()
-        .map(|line| serde_json::from_slice::<Json>(&line).unwrap());
-    entries
-        .find(|entry| entry["payload"]["vsl"].get(kind).is_some())
-        .unwrap()
+    let mut last = None;
+    let chain = vsl_ledger::read(&world.store, |entry| {
+        if entry.record().is_some_and(|it| it.body_of(kind).is_some()) {
+            last = Some(entry.clone());
+        }
+    });
+    assert!(chain.unwrap().is_intact());
+    let entry = last.unwrap();
+    let mut json: Json = entry.json().parse().unwrap();
+    if kind == "decision" {
+        json["payload"]["vsl"][kind] = whole_record(&entry).unwrap().parse().unwrap();
+    }
+    json
 }
 
 /// Appends a copy of `entry` with valid hashes, as anyone who can write the file could.

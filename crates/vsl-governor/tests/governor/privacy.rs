@@ -77,7 +77,7 @@ fn a_private_field_is_judged_but_neither_stored_nor_guessable() {
                 .take(12)
                 .collect::<String>()
         };
-        ["\"digest\": ", "\"key\": \"#", "\"call\": "].map(after)
+        ["\"digest\":", "\"text\":\"#", "\"call\":"].map(after)
     };
     let (one, other) = (play(1), play(2));
     assert_eq!(one, play(1));

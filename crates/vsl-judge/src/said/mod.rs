@@ -25,8 +25,10 @@ pub(crate) trait Blind: Clone + Serialize + DeserializeOwned {
     /// Whether the twin means nothing under another key.
     const IS_KEYED: bool = true;
 
-    /// Whether it is users' own text, and not only digests of that.
-    const IS_TEXT: bool = false;
+    /// What of it is users' own text, and not only digests of that.
+    fn text(&self) -> Option<Value> {
+        None
+    }
 
     /// `None` if nothing of it need outlast an erasure.
     fn blind(&self, key: &Key) -> Option<Self>;
@@ -39,7 +41,9 @@ impl Blind for Digest {
 }
 
 impl Blind for String {
-    const IS_TEXT: bool = true;
+    fn text(&self) -> Option<Value> {
+        Some(self.as_str().into())
+    }
 
     fn blind(&self, key: &Key) -> Option<Self> {
         let digest = Digest::of_parts([b"twin ".as_slice(), self.as_bytes()]);
@@ -48,7 +52,9 @@ impl Blind for String {
 }
 
 impl Blind for Vec<Value> {
-    const IS_TEXT: bool = true;
+    fn text(&self) -> Option<Value> {
+        Some(Value::Array(self.clone()))
+    }
 
     fn blind(&self, key: &Key) -> Option<Self> {
         Some(self.iter().map(|it| Masker(key).all(it)).collect())
@@ -246,8 +252,7 @@ impl<T: Blind> Cell for Said<T> {
     }
 
     fn text(&self) -> Option<Value> {
-        let json = serde_json::to_string(self.clear.as_ref().filter(|_| T::IS_TEXT)?);
-        json.ok()?.parse().ok()
+        self.clear.as_ref()?.text()
     }
 
     fn erase(&mut self) {

@@ -213,6 +213,10 @@ async fn ordering(it: &mut Checker) {
         ),
         ("clear", json!({ "rule": "breaker" })),
         ("correct-clock", json!({})),
+        ("confirm-time", json!({})),
+        ("legal-hold", json!({ "reason": "test" })),
+        ("lift-hold", json!({})),
+        ("erase", json!({ "run": "r1", "reason": "test" })),
         ("activate", json!({ "policy": { "source": source } })),
     ] {
         it.post("dana", path, order).await;

@@ -217,13 +217,12 @@ impl Rig {
 
     /// The events on record, read without the server.
     pub(crate) fn record(&self) -> Vec<Value> {
-        let ledger = self.ledger();
-        let events = ledger
-            .lines()
-            .filter_map(|line| Event::of(&line.parse().unwrap()));
+        let mut events = Vec::new();
+        let chain = vsl_ledger::read(&self.file, |entry| {
+            events.extend(Event::of(entry).map(|it| serde_json::to_value(it).unwrap()));
+        });
+        assert!(chain.is_ok_and(|it| it.is_intact()) || self.ledger().is_empty());
         events
-            .map(|event| serde_json::to_value(event).unwrap())
-            .collect()
     }
 
     pub(crate) fn decisions(&self) -> Vec<Value> {

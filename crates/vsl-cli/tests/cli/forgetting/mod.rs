@@ -73,6 +73,11 @@ fn about(tool: &str, customer: &str) -> Value {
     call(tool, json!({ "customer": customer, "amount": 60 }))
 }
 
+/// Each customer's are in a run of their own, so that they make a loop.
+fn reminder(customer: &str) -> Value {
+    with(about("remind", customer), "run", customer.get(..1))
+}
+
 impl Shop {
     fn in_a_file() -> Self {
         let site = Site::with_file(POLICY);
@@ -126,8 +131,7 @@ impl Shop {
         self.run(&about("call", customer), false, Value::Null);
         self.run(&call("read", json!({})), true, json!({ "email": customer }));
         for _ in 0..3 {
-            let reminder = with(about("remind", customer), "run", &customer[..1]);
-            self.run(&reminder, true, Value::Null);
+            self.run(&reminder(customer), true, Value::Null);
         }
         self.ask("open", customer);
         self.feed("vsl decide", &format!("{{\"to\": \"{customer}\""));
@@ -144,8 +148,7 @@ impl Shop {
         let rulings = ["refund", "call", "post", "close"].map(|tool| self.ask(tool, customer));
         let rules = ["per-customer", "bouncing", "not-read", "vsl:rejected"];
         assert_eq!(rulings, rules.map(|rule| format!("deny {rule}")));
-        let reminder = with(about("remind", customer), "run", &customer[..1]);
-        assert_eq!(ruling(&self.decide(&reminder)), "deny nagging");
+        assert_eq!(ruling(&self.decide(&reminder(customer))), "deny nagging");
     }
 
     #[track_caller]

@@ -1,4 +1,4 @@
-"""Checks the ledger in the current folder as docs/reference/values.md says, with none of VSL's code.
+"""Checks the ledger in this folder as docs/reference/values.md says, with none of VSL's code.
 
 It prints which entries have wrong or missing values, and the first step at which a seal fails.
 """

@@ -160,10 +160,7 @@ fn its_records_are_kept_until_their_archive_is_destroyed_and_then_still_bind() {
     site.sh(&format!("grep -rl {password} .")).exits(1);
     for line in sequel.lines() {
         let step: Value = serde_json::from_str(line).unwrap();
-        if step["ruling"] != "allow" {
-            assert_ne!(site.ask(&step["request"]), "allow", "{line}");
-        } else {
-            site.decide(&step["request"]);
-        }
+        let is_allowed = site.ask(&step["request"]) == "allow";
+        assert!(!is_allowed || step["ruling"] == "allow", "{line}");
     }
 }

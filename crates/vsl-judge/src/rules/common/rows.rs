@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
+use vsl_ledger::json::Value;
 
 use crate::model::Key;
 use crate::said::Blind;
@@ -60,7 +61,14 @@ impl RowChanges {
 impl Blind for RowChanges {
     /// Most rows mean the same under any key, and the twin names the key of the rest.
     const IS_KEYED: bool = false;
-    const IS_TEXT: bool = true;
+
+    fn text(&self) -> Option<Value> {
+        let words = self
+            .rows
+            .iter()
+            .flat_map(|it| it.key.iter().chain(&it.value));
+        Some(Value::Array(words.map(|it| it.as_str().into()).collect()))
+    }
 
     /// Only the extension knows which words are users'.
     fn blind(&self, _: &Key) -> Option<Self> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
-use vsl_limits::{LoopConfig, Similarity, WordSet};
+use vsl_limits::{LoopConfig, Similarity, TextLoopDetector, WordSet};
 
 use super::Loop;
 use super::rounds::{Round, Rounds};
@@ -89,7 +89,10 @@ impl RuleMemory for Histories {
                     else {
                         continue;
                     };
-                    let most = config.history(similarity_of(outline).is_some());
+                    let most = match similarity_of(outline) {
+                        Some(_) => TextLoopDetector::history(config),
+                        None => config.history(),
+                    };
                     let rounds = held
                         .runs
                         .enter(&outcome.run, held.now)
