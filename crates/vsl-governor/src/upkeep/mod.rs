@@ -70,6 +70,7 @@ impl Upkeep {
             return Ok(());
         };
         if let Some(doomed) = &chores.doomed {
+            self.flush_orders()?;
             self.store
                 .destroy(doomed)
                 .map_err(vsl_ledger::Error::from)?;
@@ -123,6 +124,7 @@ impl Upkeep {
         let (doomed, archived, Some(origin)) = self.queue.transact(terms)? else {
             return Ok(());
         };
+        self.flush_orders()?;
         for folder in folders {
             (folder
                 .tidy(origin, archived)
@@ -130,6 +132,12 @@ impl Upkeep {
             .map_err(vsl_ledger::Error::from)?;
         }
         Ok(())
+    }
+
+    /// An order's writer may have died before its flush. A power cut could then take the order, and
+    /// leave its values missing with nothing on record.
+    fn flush_orders(&self) -> Result<(), Error> {
+        Ok(self.store.flush().map_err(vsl_ledger::Error::from)?)
     }
 
     fn seal(&self) -> Result<Option<Arc<Seal>>, Error> {
