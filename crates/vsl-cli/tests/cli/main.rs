@@ -25,6 +25,8 @@ mod forgetting;
 mod halts;
 mod hook;
 mod init;
+#[cfg(target_os = "linux")]
+mod interruptions;
 mod keys;
 mod limits;
 mod log;
