@@ -18,6 +18,13 @@ pub(crate) const DAY: Minute = 24 * HOUR;
 
 pub(crate) type Name = &'static str;
 
+/// The people whom calls are about. Their names are the markers that an erasure must take.
+pub(crate) const CUSTOMERS: [Name; 2] = ["Quillon", "Zephyrine"];
+
+pub(crate) fn customer(number: u8) -> Name {
+    CUSTOMERS[usize::from(number)]
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
     Decide(Call),
@@ -39,7 +46,50 @@ pub(crate) enum Command {
         by: Name,
     },
     CorrectClock(Name),
+    Upkeep(Upkeep),
 }
+
+/// What is done about values. Each order gets as many votes as it needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Upkeep {
+    Erase {
+        what: Selection,
+        in_archives: bool,
+    },
+    Expire {
+        in_archives: bool,
+    },
+    /// What is more than this much older than the clock.
+    Archive(Minute),
+    Hold,
+    LiftHold,
+    ConfirmTime,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Selection {
+    Containing(Name),
+    /// By a condition.
+    Tool(Name),
+    Run(Name),
+    /// What is more than this much older than the clock.
+    Older(Minute),
+}
+
+impl Command {
+    /// The customer whose name it may put on record.
+    pub(crate) fn mentions(&self) -> Option<Name> {
+        match self {
+            Self::Decide(call) => call.tool.customer(),
+            Self::Report(_, report) => report.order.map(customer),
+            Self::Reject(..) | Self::Halt(..) => Some(IN_REASONS),
+            _ => None,
+        }
+    }
+}
+
+/// People name this customer in their reasons.
+pub(crate) const IN_REASONS: Name = CUSTOMERS[0];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Call {
@@ -80,6 +130,10 @@ pub(crate) enum Tool {
     Ask {
         cost: Decimal,
     },
+    /// Its limit and its breaker count by a value, and not by a name.
+    Pay {
+        to: u8,
+    },
     /// Not in the policy.
     Wipe,
 }
@@ -94,8 +148,22 @@ impl Tool {
             Self::Fetch => "fetch",
             Self::Mail => "mail",
             Self::Ask { .. } => "ask",
+            Self::Pay { .. } => "pay",
             Self::Wipe => "wipe",
         }
+    }
+
+    /// The argument `customer`.
+    pub(crate) fn customer(&self) -> Option<Name> {
+        match self {
+            Self::Lookup { order: number } | Self::Ship { order: number } => Some(*number),
+            Self::Pay { to } => Some(*to),
+            Self::Refund { amount, .. } => Some(u8::from(*amount > Some(300))),
+            Self::Write { .. } | Self::Mail => Some(0),
+            Self::Fetch => Some(1),
+            Self::Ask { .. } | Self::Wipe => None,
+        }
+        .map(customer)
     }
 }
 
@@ -136,4 +204,26 @@ pub(crate) struct Standing {
     /// By limit and key.
     pub(crate) totals: BTreeMap<(String, String), Decimal>,
     pub(crate) open_breakers: BTreeSet<String>,
+    pub(crate) is_held: bool,
+    /// Whether `keep` waits for a person to confirm the time.
+    pub(crate) doubts_time: bool,
+}
+
+impl Standing {
+    /// Gives each erased key the name of one of `whole` that it may stand for.
+    pub(crate) fn name_erased_keys(&mut self, whole: &Self) {
+        let is_erased = |key: &str| key.starts_with("[erased key");
+        let erased = self.totals.extract_if(.., |(_, key), _| is_erased(key));
+        for (slot, used) in Vec::from_iter(erased) {
+            let mut named = whole.totals.iter().filter(|it| *it.1 == used);
+            let named = named.find(|(it, _)| it.0 == slot.0 && !self.totals.contains_key(it));
+            self.totals
+                .insert(named.map_or(slot, |it| it.0.clone()), used);
+        }
+        for slot in Vec::from_iter(self.open_breakers.extract_if(.., |it| is_erased(it))) {
+            let mut named = whole.open_breakers.difference(&self.open_breakers);
+            let named = named.find(|it| CUSTOMERS.contains(&it.as_str())).cloned();
+            self.open_breakers.insert(named.unwrap_or(slot));
+        }
+    }
 }

@@ -5,17 +5,42 @@ use proptest::sample::{select, subsequence};
 use rust_decimal::Decimal;
 use vsl_governor::{Scope, standing_run};
 
-use super::command::{Call, Command, DAY, HOUR, Minute, Name, Place, Report, Tool};
+use super::command::{CUSTOMERS, Call, Command, DAY, HOUR, Minute, Name, Place, Report, Selection, Tool, Upkeep};
 use super::steps::{Case, Retry, Step};
 use super::store::Damage;
 use super::terms::{Edit, Terms};
 
+/// A history in which every value is kept.
 pub(crate) fn case() -> impl Strategy<Value = Case> {
-    let terms = (1..=2_usize, select(&["day", "week", "month"][..]))
-        .prop_map(|(quorum, period)| Terms::first(quorum, period));
+    case_of(step(), vec![None])
+}
+
+pub(crate) fn forgetful_case() -> impl Strategy<Value = Case> {
+    let meanwhile = prop::collection::vec(step(), 0..6);
+    let step = prop_oneof![
+        100 => step(),
+        14 => upkeep().prop_map(|it| Step::Do(Command::Upkeep(it))),
+        3 => (upkeep(), meanwhile).prop_map(|(it, steps)| Step::Interrupt(it, steps)),
+        1 => people().prop_map(|by| Step::Activate {
+            edit: Edit::Keep,
+            reset: false,
+            rolls_back: true,
+            by,
+        }),
+    ];
+    case_of(step, vec![None, Some(15), Some(3 * HOUR), Some(2 * DAY)])
+}
+
+fn case_of(
+    step: impl Strategy<Value = Step>,
+    keeps: Vec<Option<Minute>>,
+) -> impl Strategy<Value = Case> {
+    let periods = select(&["day", "week", "month"][..]);
+    let terms = (1..=2_usize, periods, select(keeps))
+        .prop_map(|(quorum, period, keep)| Terms::first(quorum, period, keep));
     // Shortly before the end of a Friday, of a Sunday, and of May.
     let start = select(vec![DAY - 20, 3 * DAY - 20, 31 * DAY - 20]);
-    let steps = prop::collection::vec((0..2_usize, step()), 0..160);
+    let steps = prop::collection::vec((0..2_usize, step), 0..160);
     (terms, start, steps).prop_map(|(terms, start, steps)| Case {
         terms,
         start,
@@ -60,12 +85,31 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+fn upkeep() -> impl Strategy<Value = Upkeep> {
+    let age = || select(vec![-1, -1, 0, 2, 10, HOUR, DAY]);
+    let what = prop_oneof![
+        3 => select(&CUSTOMERS[..]).prop_map(Selection::Containing),
+        1 => select(vec!["refund", "lookup", "pay", "fetch"]).prop_map(Selection::Tool),
+        1 => select(vec!["r1", "r2"]).prop_map(Selection::Run),
+        1 => age().prop_map(Selection::Older),
+    ];
+    prop_oneof![
+        10 => (what, any::<bool>()).prop_map(|(what, in_archives)| Upkeep::Erase { what, in_archives }),
+        6 => any::<bool>().prop_map(|in_archives| Upkeep::Expire { in_archives }),
+        5 => age().prop_map(Upkeep::Archive),
+        1 => Just(Upkeep::Hold),
+        3 => Just(Upkeep::LiftHold),
+        2 => Just(Upkeep::ConfirmTime),
+    ]
+}
+
 fn command() -> impl Strategy<Value = Command> {
     let run = select(vec!["r1".to_owned(), "r2".to_owned(), standing_run("ann")]);
     let stuck = select(vec![
         ("stuck", None),
         ("stuck", Some("r1")),
         ("flaky", None),
+        ("bounces", None),
         ("flaky", Some("lookup")),
     ]);
     prop_oneof![
@@ -143,6 +187,7 @@ fn tool() -> impl Strategy<Value = Tool> {
         2 => Just(Tool::Fetch),
         4 => Just(Tool::Mail),
         7 => cost().prop_map(|cost| Tool::Ask { cost }),
+        6 => (0..2_u8).prop_map(|to| Tool::Pay { to }),
         1 => Just(Tool::Wipe),
     ]
 }

@@ -2,7 +2,7 @@
 //!
 //! Random histories go to both, and every answer and every status must agree. The model keeps a
 //! list of all that happened and scans it for each question. To search further, set
-//! `VSL_MODEL_CASES` and `VSL_MODEL_SEED`.
+//! `VSL_MODEL_CASES` and `VSL_MODEL_SEED`; `VSL_MODEL_SHRINK` bounds the tries to shorten a failure.
 
 mod command;
 mod generate;
@@ -16,7 +16,10 @@ mod trial;
 use std::cell::RefCell;
 use std::str::FromStr;
 
+use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
+
+use self::steps::Case;
 
 /// A run that misses any of these has not shown what it claims to.
 const MUST_REACH: &[&str] = &[
@@ -43,7 +46,9 @@ const MUST_REACH: &[&str] = &[
     "deny spend",
     "deny mails",
     "deny buyers-calls",
+    "deny per-customer",
     "deny flaky",
+    "deny bounces",
     "deny stuck",
     "halt vsl:halted",
     "halt no-prod",
@@ -78,17 +83,40 @@ const MUST_REACH: &[&str] = &[
     "audit passed: false",
 ];
 
+const MUST_REACH_FORGETTING: &[&str] = &[
+    "Erase Done",
+    "Erase Refused",
+    "Expire Done",
+    "Expire Refused",
+    "Archive Done",
+    "Archive Refused",
+    "Hold Done",
+    "LiftHold Done",
+    "ConfirmTime Done",
+];
+
 #[test]
 fn the_governor_and_a_plain_model_never_differ() {
+    compare(&generate::case(), 40, MUST_REACH);
+}
+
+/// All that the model knows of forgetting is that an erased request is void, or cannot be approved
+/// if it was rejected. Every total, fact, loop, breaker, halt and rejection must be as it was.
+#[test]
+fn erasures_expiries_and_seals_change_nothing_but_the_requests_that_they_void() {
+    compare(&generate::forgetful_case(), 24, MUST_REACH_FORGETTING);
+}
+
+fn compare(histories: &impl Strategy<Value = Case>, cases: u32, must_reach: &[&str]) {
     let mut runner = TestRunner::new(Config {
-        cases: setting("VSL_MODEL_CASES", 40),
+        cases: setting("VSL_MODEL_CASES", cases),
         rng_seed: RngSeed::Fixed(setting("VSL_MODEL_SEED", 4)),
         failure_persistence: None,
-        max_shrink_iters: 400,
+        max_shrink_iters: setting("VSL_MODEL_SHRINK", 400),
         ..Config::default()
     });
     let reached = RefCell::default();
-    let result = runner.run(&generate::case(), |case| {
+    let result = runner.run(histories, |case| {
         trial::run(&case, &mut reached.borrow_mut());
         Ok(())
     });
@@ -102,7 +130,7 @@ fn the_governor_and_a_plain_model_never_differ() {
 
     let reached = reached.into_inner();
     println!("{reached:#?}");
-    let missed: Vec<_> = MUST_REACH
+    let missed: Vec<_> = must_reach
         .iter()
         .filter(|it| !reached.contains_key(**it))
         .collect();

@@ -1,6 +1,6 @@
 //! What a history is made of.
 
-use super::command::{Call, Command, Minute, Name, Place, Report, Tool};
+use super::command::{Call, Command, Minute, Name, Place, Report, Tool, Upkeep};
 use super::store::Damage;
 use super::terms::{Edit, Terms};
 
@@ -62,6 +62,8 @@ pub(crate) enum Step {
         by: Vec<Name>,
     },
     MoveClock(Minute),
+    /// An order that the store fails to carry out until these steps have been taken.
+    Interrupt(Upkeep, Vec<Step>),
     Restart {
         snapshot_due: bool,
         damage: Option<Damage>,

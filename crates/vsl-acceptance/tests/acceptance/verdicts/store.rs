@@ -1,13 +1,14 @@
-//! A store whose snapshot can be lost, damaged or rolled back, and that counts the lines read.
+//! A store whose snapshot can be lost, damaged or rolled back, that can fail to erase, and that
+//! counts the lines read.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use vsl_ledger::store::{
-    Line, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
+    Beside as _, Line, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
-use vsl_ledger::values::{Doomed, Values};
+use vsl_ledger::values::{Doomed, Values, value_lines};
 use vsl_ledger::{Draft, Ledger};
 
 /// A governor saves a snapshot on opening and closing if the last is this many entries behind.
@@ -29,6 +30,7 @@ pub(crate) struct TestStore {
     lines: MemoryStore,
     snapshots: Arc<Mutex<Snapshots>>,
     lines_read: Arc<AtomicU64>,
+    is_jammed: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Default)]
@@ -42,8 +44,34 @@ impl TestStore {
     pub(crate) fn without_snapshot(&self) -> Self {
         Self {
             lines: self.lines.clone(),
+            is_jammed: self.is_jammed.clone(),
             ..Self::default()
         }
+    }
+
+    /// While it is jammed, it destroys no value in clear and drops no line.
+    pub(crate) fn jam(&self, is_jammed: bool) {
+        self.is_jammed.store(is_jammed, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_jammed(&self) -> bool {
+        self.is_jammed.load(Ordering::SeqCst)
+    }
+
+    /// Every line, value and seal that it holds, whether or not a reader would ask for it, and the
+    /// snapshot.
+    pub(crate) fn contents(&self, entries: u64) -> String {
+        let mut bytes = self.load_snapshot().unwrap_or_default();
+        let mut add = |line: Line<'_>| {
+            bytes.extend(line.bytes());
+            ControlFlow::Continue(())
+        };
+        self.lines.read(0, &mut add).unwrap();
+        for sequence in 0..=entries {
+            value_lines(sequence, &self.lines.values(sequence).unwrap(), &mut bytes);
+            bytes.extend(self.lines.seal(sequence).unwrap().unwrap_or_default());
+        }
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// Returns whether there was a snapshot to do that to.
@@ -101,6 +129,10 @@ impl Source for TestStore {
             visit(line)
         })
     }
+
+    fn load(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
+        self.lines.load(sidecar)
+    }
 }
 
 impl Store for TestStore {
@@ -120,11 +152,17 @@ impl Store for TestStore {
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        if self.is_jammed() && !doomed.said.is_empty() {
+            return Err(StoreError::new("cannot erase", "it is jammed"));
+        }
         self.snapshots.lock().unwrap().current = None;
         self.lines.destroy(doomed)
     }
 
     fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        if self.is_jammed() {
+            return Err(StoreError::new("cannot archive", "it is jammed"));
+        }
         self.lines.drop_before(entries, first)
     }
 }

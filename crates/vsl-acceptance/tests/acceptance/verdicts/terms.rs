@@ -20,6 +20,8 @@ pub(crate) struct Terms {
     pub(crate) minutes: i64,
     /// The calendar window of the limit `spend`.
     pub(crate) period: &'static str,
+    /// After how many minutes values expire.
+    pub(crate) keep: Option<i64>,
 }
 
 /// One edit to the policy. Making it twice undoes it.
@@ -32,10 +34,11 @@ pub(crate) enum Edit {
     BudgetName,
     BudgetMax,
     BudgetWindow,
+    Keep,
 }
 
 impl Terms {
-    pub(crate) fn first(quorum: usize, period: &'static str) -> Self {
+    pub(crate) fn first(quorum: usize, period: &'static str, keep: Option<i64>) -> Self {
         Self {
             quorum,
             asks_unlisted: false,
@@ -44,6 +47,7 @@ impl Terms {
             max: 800,
             minutes: 30,
             period,
+            keep,
         }
     }
 
@@ -56,6 +60,7 @@ impl Terms {
             Edit::BudgetName => toggle(&mut self.budget, "refunds", "payouts"),
             Edit::BudgetMax => toggle(&mut self.max, 800, 500),
             Edit::BudgetWindow => toggle(&mut self.minutes, 30, 10),
+            Edit::Keep => toggle(&mut self.keep, None, Some(15)),
         }
         self
     }
@@ -73,8 +78,10 @@ impl Terms {
         } else {
             "deny"
         };
+        let keep = self.keep.map(|minutes| format!("keep = '{minutes}m'"));
         let text = include_str!("policy.toml")
             .replace("$UNLISTED", unlisted)
+            .replace("$KEEP", &keep.unwrap_or_default())
             .replace("$QUORUM", &self.quorum.to_string())
             .replace("$THRESHOLD", &self.threshold.to_string())
             .replace("$BUDGET", self.budget)

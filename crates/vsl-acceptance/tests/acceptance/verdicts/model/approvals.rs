@@ -88,7 +88,7 @@ impl Model {
 
     pub(super) fn approve(&mut self, id: Id, by: Name) -> Answer {
         let is_own = is_same_person(by, self.request(id).call.agent);
-        if is_own || !matches!(self.stage(id), Stage::Pending | Stage::Rejected) {
+        if is_own || self.was_erased(id) || !matches!(self.stage(id), Stage::Pending | Stage::Rejected) {
             return Answer::Refused;
         }
         self.vote(Motion::Approve(id), by, What::Approved(id))
@@ -141,6 +141,10 @@ impl Model {
                             .iter()
                             .all(|rule| request.covers(rule, call, run)) =>
                 {
+                    Stage::Over
+                }
+                // Nobody can see what was asked any more. A rejection needs no reading.
+                What::Erased(erased) if erased.contains_key(&id) && stage != Stage::Rejected => {
                     Stage::Over
                 }
                 What::Activated {

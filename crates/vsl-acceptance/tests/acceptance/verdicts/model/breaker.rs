@@ -1,11 +1,17 @@
-//! The breaker `flaky`, worked out afresh from every call and outcome of a tool.
+//! The breakers, worked out afresh from every call and outcome of a tool or a customer.
 
 use std::collections::BTreeSet;
 
 use super::{Model, What};
-use crate::verdicts::command::{Id, Minute, Name};
+use crate::verdicts::command::{CUSTOMERS, Id, Minute, Name, Tool};
 
-pub(super) const GUARDED: [Name; 2] = ["lookup", "ask"];
+/// Each circuit's rule and key.
+pub(super) const CIRCUITS: [(Name, Name); 4] = [
+    ("flaky", "lookup"),
+    ("flaky", "ask"),
+    ("bounces", CUSTOMERS[0]),
+    ("bounces", CUSTOMERS[1]),
+];
 const FAILURES: usize = 2;
 const COOLDOWN: Minute = 3;
 
@@ -24,32 +30,32 @@ impl Circuit {
 }
 
 impl Model {
-    pub(super) fn breaker_denies(&self, tool: Name) -> bool {
-        let circuit = self.circuit(tool);
+    pub(super) fn breaker_denies(&self, rule: Name, tool: &Tool) -> bool {
+        let circuit = self.circuit(rule, key_of(tool));
         let recent = |at: Minute| self.now() < at + COOLDOWN;
         let cooling = circuit.failures.last().is_some_and(|at| recent(*at));
         let probing = circuit.probe.is_some_and(|(_, at)| recent(at));
-        GUARDED.contains(&tool) && circuit.is_open() && (cooling || probing)
+        CIRCUITS.contains(&(rule, key_of(tool))) && circuit.is_open() && (cooling || probing)
     }
 
     pub(super) fn open_breakers(&self) -> BTreeSet<String> {
-        let open = GUARDED
+        let open = CIRCUITS
             .into_iter()
-            .filter(|tool| self.circuit(tool).is_open());
-        open.map(str::to_owned).collect()
+            .filter(|(rule, key)| self.circuit(rule, key).is_open());
+        open.map(|(_, key)| key.to_owned()).collect()
     }
 
-    pub(super) fn has_failures(&self, tool: Name) -> bool {
-        !self.circuit(tool).failures.is_empty()
+    pub(super) fn has_failures(&self, rule: Name, key: Name) -> bool {
+        !self.circuit(rule, key).failures.is_empty()
     }
 
-    fn circuit(&self, tool: Name) -> Circuit {
+    fn circuit(&self, breaker: Name, key: Name) -> Circuit {
         let events = self.since(|what| {
-            matches!(what, What::Cleared { rule: "flaky", only } if only.is_none_or(|it| it == tool))
+            matches!(what, What::Cleared { rule, only } if *rule == breaker && only.is_none_or(|it| it == key))
         });
         let is_ours = |id| {
             self.allowed(id)
-                .is_some_and(|(_, it)| it.call.tool.name() == tool)
+                .is_some_and(|(_, it)| key_of(&it.call.tool) == key)
         };
         let mut circuit = Circuit::default();
         for event in events {
@@ -71,5 +77,12 @@ impl Model {
             }
         }
         circuit
+    }
+}
+
+fn key_of(tool: &Tool) -> Name {
+    match tool {
+        Tool::Pay { .. } => tool.customer().unwrap(),
+        _ => tool.name(),
     }
 }

@@ -15,10 +15,11 @@ impl Model {
             Place::StandingRun => (standing_run(call.agent), Some(0)),
             Place::Run(run) => (run.to_owned(), Some(0)),
             Place::Under(parent) => match self.allowed(parent) {
-                Some((_, parent)) => (parent.run.clone(), Some(parent.depth + 1)),
-                None => (standing_run(call.agent), None),
+                Some((_, it)) if !self.out_of_reach.contains(&parent) => (it.run.clone(), Some(it.depth + 1)),
+                _ => (standing_run(call.agent), None),
             },
         };
+        self.record(What::Tried(depth.map(|_| call.clone()), run.clone()));
         if self
             .halts()
             .iter()
@@ -129,7 +130,9 @@ impl Model {
                 object(verdict, charge.limit, true);
             }
         }
-        object(Deny, "flaky", self.breaker_denies(call.tool.name()));
+        for breaker in ["flaky", "bounces"] {
+            object(Deny, breaker, self.breaker_denies(breaker, &call.tool));
+        }
         object(Deny, "stuck", self.would_loop(call, run));
         objections
     }

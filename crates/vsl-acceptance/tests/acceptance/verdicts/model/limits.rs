@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use vsl_governor::Verdict;
 
 use super::{Model, What, is_buyer};
-use crate::verdicts::command::{Call, DAY, Minute, Name, Report, Tool};
+use crate::verdicts::command::{Call, DAY, Minute, Name, Report, Tool, customer};
 use crate::verdicts::terms::Terms;
 
 pub(super) struct Charge {
@@ -32,6 +32,7 @@ impl Model {
             }
             Tool::Ask { cost } => vec![charge("spend", "", cost)],
             Tool::Mail => vec![charge("mails", run, Decimal::ONE)],
+            Tool::Pay { to } => vec![charge("per-customer", customer(to), Decimal::ONE)],
             _ => Vec::new(),
         };
         if is_buyer(call.agent) && matches!(call.tool, Tool::Ship { .. } | Tool::Ask { .. }) {
@@ -47,7 +48,7 @@ impl Model {
         let (max, over) = match charge.limit {
             "spend" => (Decimal::new(60, 2), Verdict::Escalate),
             "mails" => (2.into(), Verdict::Deny),
-            "buyers-calls" => (3.into(), Verdict::Deny),
+            "buyers-calls" | "per-customer" => (3.into(), Verdict::Deny),
             _ => (self.terms().max.into(), Verdict::Deny),
         };
         let used = self
@@ -95,7 +96,7 @@ impl Charge {
             ("spend", Some(actual)) if ok => actual,
             // A failure stays charged, and may have cost more.
             ("spend", Some(actual)) => actual.max(self.amount),
-            ("mails", _) if !ok => Decimal::ZERO,
+            ("mails" | "per-customer", _) if !ok => Decimal::ZERO,
             _ => self.amount,
         }
     }
@@ -110,7 +111,7 @@ pub(super) fn keeps_budget(before: Terms, after: Terms) -> bool {
 fn counts(limit: Name, terms: Terms, at: Minute, now: Minute) -> bool {
     match limit {
         "spend" => period(terms.period, at) == period(terms.period, now),
-        "buyers-calls" => period("day", at) == period("day", now),
+        "buyers-calls" | "per-customer" => period("day", at) == period("day", now),
         "mails" => true,
         // The window is half a minute longer than this.
         _ => now - at <= terms.minutes,

@@ -8,13 +8,15 @@ mod judge;
 mod limits;
 mod people;
 mod runs;
+mod upkeep;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use vsl_governor::Scope;
 
 use self::approvals::Request;
 use self::limits::Charge;
+pub(crate) use self::upkeep::Fate;
 use crate::verdicts::command::{Answer, Call, Command, DAY, Id, Minute, Name, Report, Standing};
 use crate::verdicts::terms::Terms;
 
@@ -29,6 +31,12 @@ pub(crate) struct Model {
     history: Vec<Event>,
     /// The command in hand.
     id: Id,
+    /// The archived decisions that no seal carries.
+    out_of_reach: BTreeSet<Id>,
+    /// A correction has gone back before twins were dropped, for memories that it may revive.
+    pub(crate) may_lack_twins: bool,
+    /// A correction has gone back before the last entry of a seal.
+    pub(crate) is_before_seal: bool,
 }
 
 struct Event {
@@ -38,6 +46,8 @@ struct Event {
 }
 
 enum What {
+    /// With its run, and without the call if that is malformed. The verdict follows.
+    Tried(Option<Call>, String),
     Allowed(Allowed),
     Stopped {
         run: String,
@@ -63,6 +73,14 @@ enum What {
         is_change: bool,
     },
     ClockCorrected,
+    /// What became of these decisions' values.
+    Erased(BTreeMap<Id, Fate>),
+    /// This many events went to an archive.
+    Sealed(usize),
+    Held(bool),
+    TimeConfirmed,
+    /// An entry of the governor's own, which moves the ledger's time like any other.
+    Noted,
 }
 
 struct Allowed {
@@ -87,6 +105,9 @@ impl Model {
             clock,
             history: Vec::new(),
             id: 0,
+            out_of_reach: BTreeSet::new(),
+            may_lack_twins: false,
+            is_before_seal: false,
         };
         model.record(What::Activated {
             terms,
@@ -116,6 +137,7 @@ impl Model {
                 terms, reset, by, ..
             } => self.activate(terms, reset, by),
             Command::CorrectClock(by) => self.correct_clock(by),
+            Command::Upkeep(upkeep) => self.upkeep(upkeep),
         }
     }
 
@@ -125,6 +147,8 @@ impl Model {
             halts: self.halts(),
             totals: self.totals(),
             open_breakers: self.open_breakers(),
+            is_held: self.is_held(),
+            doubts_time: self.terms().keep.is_some() && self.has_jumped(),
             ..Standing::default()
         };
         self.list_requests(&mut standing);
@@ -167,13 +191,15 @@ impl Model {
 
     /// Only an allowed decision takes an outcome, and the first counts, even during a halt.
     fn report(&mut self, decision: Id, report: Report) -> Answer {
-        let awaited = self
-            .allowed(decision)
-            .is_some_and(|(at, _)| self.now() <= at + PERMIT_LIFETIME);
-        if !awaited || self.outcome(decision).is_some() {
+        if !self.may_report(decision) {
             return Answer::Refused;
         }
         self.record(What::Reported(decision, report))
+    }
+
+    fn may_report(&self, decision: Id) -> bool {
+        let is_in_time = |(at, _)| self.now() <= at + PERMIT_LIFETIME;
+        self.allowed(decision).is_some_and(is_in_time) && self.outcome(decision).is_none()
     }
 
     fn record(&mut self, what: What) -> Answer {

@@ -2,7 +2,7 @@
 
 use vsl_governor::{Scope, standing_run};
 
-use super::breaker::GUARDED;
+use super::breaker::CIRCUITS;
 use super::limits::keeps_budget;
 use super::{Event, MAX_LAG, Model, Motion, What, covers};
 use crate::verdicts::command::{Answer, DAY, Minute, Name};
@@ -42,9 +42,9 @@ impl Model {
     pub(super) fn clear(&mut self, rule: Name, only: Option<Name>, _by: Name) -> Answer {
         let named = |key: &str| only.is_none_or(|only| only == key);
         let holds_something = match rule {
-            "flaky" => GUARDED
+            "flaky" | "bounces" => CIRCUITS
                 .iter()
-                .any(|tool| named(tool) && self.has_failures(tool)),
+                .any(|(of, key)| *of == rule && named(key) && self.has_failures(rule, key)),
             _ => self
                 .runs()
                 .iter()
@@ -92,6 +92,7 @@ impl Model {
         }
         let answer = self.vote(Motion::CorrectClock, by, What::ClockCorrected);
         if answer == Answer::Done {
+            self.note_what_cannot_come_back();
             for event in &mut self.history {
                 event.at = event.at.min(self.clock);
             }

@@ -1,5 +1,7 @@
 //! Two real governors on one store, driven through their public API.
 
+mod upkeep;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -7,17 +9,18 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use vsl_governor::Operator as _;
 use vsl_governor::orders::{ActivateOrder, ClearOrder, CorrectClockOrder, EndRunOrder};
-use vsl_governor::replay::Replay;
 use vsl_governor::status::Escalation;
 use vsl_governor::{
     Action, Decider, Decision, Done, Error, Evidence, Governor, GovernorBuilder, Outcome, Request,
     Response, Status, Tally,
 };
+use vsl_ledger::store::Store;
 use vsl_policy::TomlCompiler;
 
-use super::command::{Answer, Call, Command, Id, Minute, Place, Report, Standing, Tool};
+use super::command::{Answer, Call, Command, IN_REASONS, Id, Minute, Place, Report, Standing, Tool, customer};
 use super::store::TestStore;
 use super::terms::Terms;
 
@@ -26,6 +29,7 @@ const FIRST_OF_MAY: i64 = 1_777_593_600 / 60;
 
 pub(crate) struct System {
     pub(crate) store: TestStore,
+    archive: TempDir,
     clock: Arc<AtomicI64>,
     governors: Vec<Governor>,
     decisions: BTreeMap<Id, String>,
@@ -36,6 +40,7 @@ impl System {
     pub(crate) fn new(terms: Terms, clock: Minute) -> Self {
         let mut system = Self {
             store: TestStore::default(),
+            archive: TempDir::new().unwrap(),
             clock: Arc::new(AtomicI64::new(clock)),
             governors: Vec::new(),
             decisions: BTreeMap::new(),
@@ -93,9 +98,9 @@ impl System {
                 governor.approve(self.approval_id(*request), by).map(voted)
             }
             Command::Reject(request, by) => governor
-                .reject(self.approval_id(*request), by, None)
+                .reject(self.approval_id(*request), by, Some(IN_REASONS))
                 .map(|()| Answer::Done),
-            Command::Halt(scope, by) => governor.halt(scope.clone(), by, "a drill").map(changed),
+            Command::Halt(scope, by) => governor.halt(scope.clone(), by, IN_REASONS).map(changed),
             Command::ReEnable(scope, by) => {
                 let evidence = Evidence::new("a drill", "carry on").unwrap();
                 governor.re_enable(scope.clone(), by, &evidence).map(voted)
@@ -120,6 +125,7 @@ impl System {
                 give(order.into(), by).map(voted_if_needed)
             }
             Command::CorrectClock(by) => give(CorrectClockOrder {}.into(), by).map(voted_if_needed),
+            Command::Upkeep(upkeep) => self.upkeep(&governor, *upkeep),
         };
         answer.unwrap_or_else(|error| match error {
             Error::Refused(_) => Answer::Refused,
@@ -136,13 +142,6 @@ impl System {
     /// The status as a new process with no policy of its own reads it from `store`.
     pub(crate) fn fresh_status(&self, store: TestStore) -> Status {
         self.builder(store).build().status().unwrap()
-    }
-
-    pub(crate) fn replay(&self) -> Replay {
-        self.builder(self.store.clone())
-            .read_only()
-            .replay()
-            .unwrap()
     }
 
     pub(crate) fn standing(&self, which: usize) -> Standing {
@@ -165,6 +164,8 @@ impl System {
                 .map(|it| ((it.rule, it.key), it.used.get()))
                 .collect(),
             open_breakers: open.map(|circuit| circuit.key).collect(),
+            is_held: status.values.legal_hold.is_some(),
+            doubts_time: status.values.unconfirmed_time.is_some(),
         }
     }
 
@@ -175,7 +176,7 @@ impl System {
             .unwrap()
     }
 
-    fn builder(&self, store: TestStore) -> GovernorBuilder {
+    fn builder(&self, store: impl Store + 'static) -> GovernorBuilder {
         let clock = self.clock.clone();
         Governor::builder(store)
             .compiler(TomlCompiler)
@@ -224,10 +225,10 @@ impl System {
                 json!({ "amount": amount.map_or(json!("50"), Value::from) })
             }
             Tool::Write { zones } => json!({ "zones": zones }),
-            Tool::Lookup { order } | Tool::Ship { order } => json!({ "order": order }),
             Tool::Ask { cost } => json!({ "cost": number(*cost) }),
-            Tool::Fetch | Tool::Mail | Tool::Wipe => json!({}),
+            _ => json!({}),
         };
+        args["customer"] = call.tool.customer().into();
         args["attempt"] = call.attempt.into();
         args["note"] = call.note.into();
         action = action.with_args(args);
@@ -242,7 +243,7 @@ impl System {
 fn outcome(report: Report) -> Outcome {
     let mut result = json!({
         "status": report.status,
-        "order": report.order,
+        "order": report.order.map(customer),
         "cost": report.cost.map(number),
     });
     result

@@ -1,12 +1,13 @@
 //! Takes the model and the governors through one history, and compares them at every step.
 
-use std::collections::BTreeMap;
+mod record;
+mod values;
 
-use vsl_governor::replay::Finding;
-use vsl_governor::{Verdict, rules};
-use vsl_ledger::{CheckName, audit};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::command::{Answer, Call, Command, Id, Minute, Place, Report};
+use vsl_governor::Verdict;
+
+use super::command::{Answer, Call, Command, Id, Minute, Name, Place, Report};
 use super::model::Model;
 use super::steps::{Case, Retry, Step};
 use super::store::Damage;
@@ -21,13 +22,17 @@ pub(crate) fn run(case: &Case, reached: &mut Reached) {
         system: System::new(case.terms, case.start),
         which: 0,
         transcript: Vec::new(),
+        gone: BTreeSet::new(),
+        has_parted: false,
         reached,
     };
     for (which, step) in &case.steps {
         trial.which = *which;
         trial.take(step.clone());
     }
-    trial.finish();
+    trial.check_folds();
+    trial.check_record();
+    trial.forget_all();
 }
 
 struct Trial<'a> {
@@ -36,6 +41,10 @@ struct Trial<'a> {
     /// The governor whose turn it is.
     which: usize,
     transcript: Vec<String>,
+    /// The customers who were erased, and whom nothing has named since.
+    gone: BTreeSet<Name>,
+    /// The governor has rightly denied what the model would not, so the model is of no more use.
+    has_parted: bool,
     reached: &'a mut Reached,
 }
 
@@ -122,6 +131,7 @@ impl Trial<'_> {
                     .push(format!("the clock reads {}", self.model.clock));
                 self.compare_standing();
             }
+            Step::Interrupt(upkeep, meanwhile) => self.interrupt(upkeep, meanwhile),
             Step::Restart {
                 snapshot_due,
                 damage,
@@ -157,15 +167,34 @@ impl Trial<'_> {
 
     fn both(&mut self, command: &Command) -> Id {
         let id = self.transcript.len();
+        if self.has_parted {
+            return id;
+        }
+        if let Command::Decide(Call { place: Place::Under(parent), .. }) = command
+            && !self.system.can_find(self.which, *parent)
+        {
+            let is_archived = self.model.lose_sight_of(*parent);
+            assert!(is_archived, "{parent} is lost{}", self.story());
+        }
         let expected = self.model.apply(id, command);
+        let entries = self.system.entries(self.which);
         let answer = self.system.apply(self.which, id, command);
         self.transcript.push(format!("{command:?} -> {answer:?}"));
+        self.gone.retain(|name| command.mentions() != Some(name));
+        if answer != expected && self.may_be_stricter(&answer, &expected) {
+            self.has_parted = true;
+            self.reach("denied for want of a twin".into());
+            return id;
+        }
         assert_eq!(
             answer,
             expected,
             "the governor (left) and the model (right) differ{}",
             self.story()
         );
+        if let Command::Upkeep(upkeep) = command {
+            self.after_upkeep(*upkeep, &answer, entries);
+        }
         self.compare_standing();
         self.count(id, command, &answer);
         id
@@ -188,61 +217,22 @@ impl Trial<'_> {
         };
         self.transcript.push(event.clone());
         self.compare_standing();
+        self.check_markers();
         self.reach(event);
     }
 
     fn compare_standing(&self) {
+        if self.has_parted {
+            return;
+        }
+        let (mut standing, expected) = (self.system.standing(self.which), self.model.standing());
+        standing.name_erased_keys(&expected);
         assert_eq!(
-            self.system.standing(self.which),
-            self.model.standing(),
+            standing,
+            expected,
             "the status (left) and the model (right) differ{}",
             self.story()
         );
-    }
-
-    fn finish(mut self) {
-        self.compare_standing();
-        let store = self.system.store.clone();
-        let folded = self.system.fresh_status(store.without_snapshot());
-        let (resumed, restored) = store.skips_lines(|| self.system.fresh_status(store.clone()));
-        for status in [resumed, self.system.status(0), self.system.status(1)] {
-            assert_eq!(
-                status,
-                folded,
-                "a full fold (right) differs{}",
-                self.story()
-            );
-        }
-        if restored {
-            self.reach("last status from a snapshot".into());
-        }
-
-        // What a lagging clock read is not on record, so those denials cannot be recomputed.
-        let replay = self.system.replay();
-        let lagged = |it: &Finding| {
-            it.recorded
-                .as_ref()
-                .is_some_and(|it| it.rule.as_deref() == Some(rules::CLOCK))
-        };
-        let is_confirmed = replay.agrees() && replay.findings.iter().all(lagged);
-        assert!(is_confirmed, "{:?}{}", replay.findings, self.story());
-
-        let audit = audit(&store, None).unwrap();
-        assert!(audit.chain().is_intact());
-        assert_eq!(audit.chain().entries(), store.len());
-        for check in audit.checks() {
-            let expected = match check.name() {
-                CheckName::TerminalHasHumanAuthorisedTransition => self.model.halts().len(),
-                _ => 0,
-            };
-            assert_eq!(
-                check.violations().len(),
-                expected,
-                "{check:?}{}",
-                self.story()
-            );
-        }
-        self.reach(format!("audit passed: {}", audit.passed()));
     }
 
     fn count(&mut self, id: Id, command: &Command, answer: &Answer) {
@@ -253,7 +243,11 @@ impl Trial<'_> {
             ..
         } = answer
         else {
-            return self.reach(format!("{} {}", variant(command), variant(answer)));
+            let name = match command {
+                Command::Upkeep(upkeep) => variant(upkeep),
+                _ => variant(command),
+            };
+            return self.reach(format!("{name} {}", variant(answer)));
         };
         self.reach(match rule {
             Some(rule) => format!("{verdict} {rule}"),

@@ -1,0 +1,141 @@
+//! Which values are erased, expired and archived. Only requests ever ask.
+
+use std::collections::BTreeMap;
+
+use super::{Event, Model, What};
+use crate::verdicts::command::{Answer, Call, HOUR, Id, Minute, Selection, Upkeep};
+
+/// A longer gap between two entries may be a clock that ran ahead.
+const LONGEST_GAP: Minute = 48 * HOUR;
+
+/// What has become of a decision's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fate {
+    Kept,
+    /// An erasure matched it, and was not given the archive that it is in.
+    Unknown,
+    Gone,
+}
+
+impl Model {
+    pub(super) fn upkeep(&mut self, upkeep: Upkeep) -> Answer {
+        let (clock, keep) = (self.clock, self.terms().keep);
+        match upkeep {
+            Upkeep::Erase { .. } if self.is_held() => Answer::Refused,
+            Upkeep::Erase { what, in_archives } => {
+                let erased = self.matching(in_archives, |at, call, run| match what {
+                    Selection::Containing(name) => call.is_some_and(|it| it.tool.customer() == Some(name)),
+                    Selection::Tool(tool) => call.is_some_and(|it| it.tool.name() == tool),
+                    Selection::Run(it) => run == it,
+                    Selection::Older(age) => at < clock - age,
+                });
+                self.record(What::Erased(erased))
+            }
+            Upkeep::Expire { in_archives } => match keep {
+                None => Answer::NothingToDo,
+                Some(_) if self.is_held() || self.has_jumped() => Answer::Refused,
+                Some(keep) => {
+                    let erased = self.matching(in_archives, |at, _, _| at < clock - keep);
+                    // Whether it writes an entry is for `note_entry` to say.
+                    let (id, at) = (self.id, self.history.last().unwrap().at);
+                    let what = What::Erased(erased);
+                    self.history.push(Event { id, at, what });
+                    Answer::Done
+                }
+            },
+            Upkeep::Archive(_) | Upkeep::ConfirmTime if self.clock_is_far_behind() => {
+                Answer::Refused
+            }
+            Upkeep::Archive(age) => {
+                let old = self.history.partition_point(|it| it.at < clock - age);
+                let (id, at) = (self.id, self.history.last().unwrap().at);
+                let what = What::Sealed(old.max(self.sealed()));
+                self.history.push(Event { id, at, what });
+                Answer::Done
+            }
+            Upkeep::Hold if !self.is_held() => self.record(What::Held(true)),
+            Upkeep::LiftHold if self.is_held() => self.record(What::Held(false)),
+            Upkeep::ConfirmTime if self.has_jumped() => self.record(What::TimeConfirmed),
+            Upkeep::Hold | Upkeep::LiftHold | Upkeep::ConfirmTime => Answer::NothingToDo,
+        }
+    }
+
+    /// The governor has written an entry of upkeep.
+    pub(crate) fn note_entry(&mut self) {
+        self.record(What::Noted);
+    }
+
+    /// The governor cannot find `decision`, so it can be no parent. Returns whether that may be.
+    pub(crate) fn lose_sight_of(&mut self, decision: Id) -> bool {
+        self.out_of_reach.insert(decision);
+        self.fates()[&decision].1 && (!self.may_report(decision) || self.is_before_seal)
+    }
+
+    /// Each decision's fate, and whether it is archived.
+    pub(crate) fn fates(&self) -> BTreeMap<Id, (Fate, bool)> {
+        let (mut fates, sealed) = (BTreeMap::new(), self.sealed());
+        for (index, event) in self.history.iter().enumerate() {
+            match &event.what {
+                What::Tried(..) => fates.extend([(event.id, (Fate::Kept, index < sealed))]),
+                What::Erased(erased) => {
+                    for (id, new) in erased {
+                        let (fate, _) = fates.get_mut(id).unwrap();
+                        *fate = (*fate).max(*new);
+                    }
+                }
+                _ => {}
+            }
+        }
+        fates
+    }
+
+    pub(super) fn was_erased(&self, decision: Id) -> bool {
+        self.fates()[&decision].0 != Fate::Kept
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        let mut latest = self.history.iter().rev();
+        let hold = latest.find(|it| matches!(it.what, What::Held(_)));
+        hold.is_some_and(|it| matches!(it.what, What::Held(true)))
+    }
+
+    pub(super) fn has_jumped(&self) -> bool {
+        let is_confirmation = |it: &Event| matches!(it.what, What::TimeConfirmed);
+        let start = self.history.iter().rposition(is_confirmation).unwrap_or(0);
+        let times = self.history[start..].iter().map(|it| it.at);
+        let times = Vec::from_iter(times.chain([self.now()]));
+        times.windows(2).any(|it| it[1] - it[0] > LONGEST_GAP)
+    }
+
+    /// For a correction that is about to date entries back.
+    pub(super) fn note_what_cannot_come_back(&mut self) {
+        let is_ahead = |it: &Event| it.at > self.clock;
+        let mut notes = (self.history.iter()).filter(|it| matches!(it.what, What::Noted));
+        self.may_lack_twins |= notes.any(is_ahead);
+        self.is_before_seal |= self.history[..self.sealed()].iter().any(is_ahead);
+    }
+
+    /// How many events are archived.
+    fn sealed(&self) -> usize {
+        let sealed = self.history.iter().rev().find_map(|it| match it.what {
+            What::Sealed(events) => Some(events),
+            _ => None,
+        });
+        sealed.unwrap_or(0)
+    }
+
+    fn matching(
+        &self,
+        in_archives: bool,
+        matches: impl Fn(Minute, Option<&Call>, &str) -> bool,
+    ) -> BTreeMap<Id, Fate> {
+        let unreached = if in_archives { 0 } else { self.sealed() };
+        let fate = |(index, event): (usize, &Event)| match &event.what {
+            What::Tried(call, run) if !matches(event.at, call.as_ref(), run) => None,
+            What::Tried(..) if index < unreached => Some((event.id, Fate::Unknown)),
+            What::Tried(..) => Some((event.id, Fate::Gone)),
+            _ => None,
+        };
+        self.history.iter().enumerate().filter_map(fate).collect()
+    }
+}
