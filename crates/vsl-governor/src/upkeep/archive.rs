@@ -13,6 +13,7 @@ use vsl_judge::state::State;
 use vsl_ledger::archive::{Folder, Piece};
 use vsl_ledger::seal::Sealer;
 use vsl_ledger::{CheckName, Digest, Entry, Ledger};
+use vsl_limits::Timestamp;
 
 use super::{Upkeep, unfinished};
 use crate::engine::Entries;
@@ -56,11 +57,12 @@ impl Upkeep {
             &key,
             written.map_err(vsl_ledger::Error::from)?,
         );
-        let done = sealed.and_then(|(digest, seal)| {
+        let done = sealed.and_then(|(digest, until, seal)| {
             let sealed = Sealed {
                 digest,
                 key: key.check_value(),
                 values_changed,
+                until,
             };
             self.give(
                 order.clone().of_entries(entries, Some(sealed)),
@@ -90,14 +92,15 @@ impl Upkeep {
         Ok(executed.finish(&Entries(&ledger), 0))
     }
 
-    /// Copies the first `entries` to `piece`, and makes their seal. Writers go on meanwhile.
+    /// Copies the first `entries` to `piece`, and gives their seal's digest, time and bytes.
+    /// Writers go on meanwhile.
     fn seal_first(
         &self,
         entries: u64,
         start: State,
         key: &Key,
         mut piece: Piece<'_>,
-    ) -> Result<(Digest, Vec<u8>), Error> {
+    ) -> Result<(Digest, Timestamp, Vec<u8>), Error> {
         let mut fold = Refold::new(
             Arc::clone(&self.store),
             self.plugins.verifier.clone(),
@@ -133,6 +136,7 @@ impl Upkeep {
         let overtaken =
             || Error::Refused("the ledger was archived meanwhile; try again".to_owned());
         let state = (state.ok_or_else(overtaken)?).with_rows_twins(&self.plugins, key)?;
+        let until = state.now();
         let (state, values) = state.seal(key, Uuid::new_v4)?;
         let carried = carried.finish(&fold.state, &Entries(&ledger))?;
         let (digest, seal) = sealer.finish(state, &values, &carried)?;
@@ -143,6 +147,6 @@ impl Upkeep {
             )));
         }
         piece.finish().map_err(vsl_ledger::Error::from)?;
-        Ok((digest, seal))
+        Ok((digest, until, seal))
     }
 }

@@ -20,6 +20,7 @@ mod privacy;
 mod reports;
 mod retries;
 mod rules;
+mod sealing;
 mod shorthand;
 mod signed_orders;
 mod support;

@@ -40,6 +40,8 @@ pub struct Sealed {
     pub key: Digest,
     /// What [`State::values_changed`] was before the entries were read.
     pub values_changed: u64,
+    /// The ledger's time at its last entry.
+    pub until: Timestamp,
 }
 
 impl ArchiveOrder {
@@ -100,6 +102,10 @@ impl OrderKind for ArchiveOrder {
         {
             return refuse("values were erased or archived meanwhile; try again");
         }
+        let until = self.sealed.map(|it| it.until).unwrap_or_default();
+        if state.time.corrected(self.entries, until) < until {
+            return refuse("the clock was corrected meanwhile; try again");
+        }
         // Each voter finds more old entries than the one before. They agree on the first's.
         let archived = state.retention.archived;
         let open = state.ballots.open(now).filter(|_| self.sealed.is_none());
@@ -140,6 +146,7 @@ impl OrderKind for ArchiveOrder {
                     key,
                     seal,
                     signed,
+                    until,
                 })
             })
         };
@@ -157,7 +164,7 @@ impl OrderKind for ArchiveOrder {
 
     fn apply(
         &ArchiveRecord {
-            entries, key, seal, ..
+            entries, key, seal, until, ..
         }: &ArchiveRecord,
         state: &mut State,
         entry: &Entry,
@@ -171,6 +178,7 @@ impl OrderKind for ArchiveOrder {
         });
         let retention = &mut state.retention;
         retention.lacks_seals_twins |= had_any;
+        retention.sealed_until = until;
         (retention.archived, retention.seal, retention.changed) =
             (entries, Some(seal), entry.sequence());
         (retention.jobs).insert(entry.sequence(), Job::Move { entries, seal });

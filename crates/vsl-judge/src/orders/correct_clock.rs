@@ -39,6 +39,7 @@ impl OrderKind for CorrectClockOrder {
         if situation.clock >= situation.now() {
             return Ok(Prepared::needless());
         }
+        (situation.state.retention.check_not_sealed(situation.clock)).map_err(Error::Refused)?;
         actor.voter.clock = Some(actor.clock(situation.clock));
         let mut prepared = Prepared::write(unprompted((situation.fresh_id)()), |by, signed| {
             OrderRecord::Clock(ClockCorrection { by, signed })
@@ -52,8 +53,9 @@ impl OrderKind for CorrectClockOrder {
     }
 
     /// The last voter may not go further back than the others voted for.
-    fn verify(record: &ClockCorrection, _: &State, entry: &Entry) -> Result<(), String> {
+    fn verify(record: &ClockCorrection, state: &State, entry: &Entry) -> Result<(), String> {
         let time = from_seconds(entry.timestamp());
+        state.retention.check_not_sealed(time)?;
         match record.by.iter().find(|voter| !voter.accepts(time)) {
             Some(Voter { name, .. }) => Err(format!(
                 "{time} is earlier than the time that {name} voted for"

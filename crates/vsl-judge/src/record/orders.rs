@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use vsl_ledger::values::Ranges;
 use vsl_ledger::{Digest, Draft, EntryType, Scope};
+use vsl_limits::Timestamp;
 
 use super::statement::Signed;
 use super::voter::Voter;
@@ -210,6 +211,9 @@ pub(crate) struct ArchiveRecord {
     pub(crate) seal: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) signed: Option<Signed>,
+    /// The ledger's time at the last of them.
+    #[serde(default)]
+    pub(crate) until: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

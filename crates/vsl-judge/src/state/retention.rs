@@ -23,6 +23,9 @@ pub(crate) struct Retention {
     /// How many an order has archived, and the digest of their seal.
     pub(crate) archived: u64,
     pub(crate) seal: Option<Digest>,
+    /// The ledger's time at the last of those.
+    #[serde(default)]
+    pub(crate) sealed_until: Timestamp,
     /// By the sequence of its order, what the store has yet to do.
     pub(crate) jobs: BTreeMap<u64, Job>,
     /// The sequence of the latest record that took values from the state.
@@ -49,6 +52,14 @@ pub(crate) struct LegalHold {
 }
 
 impl Retention {
+    /// A seal has forgotten whatever had lapsed by its time, so no correction could bring that back.
+    pub(crate) fn check_not_sealed(&self, time: Timestamp) -> Result<(), String> {
+        let until = self.sealed_until;
+        (time >= until).then_some(()).ok_or_else(|| {
+            format!("the entries up to {until} are sealed, so the ledger's time cannot go back to {time}; totals that had lapsed by then would be lost")
+        })
+    }
+
     pub(crate) fn check_not_held(&self) -> Result<(), String> {
         self.hold.as_ref().map_or(Ok(()), |LegalHold { by, since, .. }| {
             Err(format!("{by} put the ledger under a legal hold at {since}, so nothing is erased until `vsl legal-hold --lift`"))

@@ -1,0 +1,63 @@
+//! Seals and erasures, when the clock is corrected or another writer does the same job.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
+
+use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder};
+use vsl_governor::policy::Rule;
+use vsl_governor::{Done, Error, Governor, Operator as _, rules};
+use vsl_ledger::store::{MemoryStore, Store};
+use vsl_limits::Window;
+
+use crate::support::{Ask as _, budget, pay, policy, scratch};
+
+/// A governor that allows 100 a day, and a clock that counts hours.
+struct Shop(Governor, Arc<AtomicU64>);
+
+impl Shop {
+    fn on(store: impl Store + 'static) -> Self {
+        let hours = Arc::new(AtomicU64::new(0));
+        let clock = Arc::clone(&hours);
+        let day = Window::rolling(Duration::from_hours(24)).unwrap();
+        let builder = Governor::builder(store)
+            .policy(policy([Rule::limit("daily", budget(100).window(day))]))
+            .clock(move || at(clock.load(SeqCst)));
+        Self(builder.open().unwrap(), hours)
+    }
+
+    fn set_clock(&self, hour: u64) {
+        self.1.store(hour, SeqCst);
+    }
+
+    fn archive_before(&self, hour: u64, folder: &str) -> Result<Done, Error> {
+        let order = ArchiveOrder::new(at(hour).into(), scratch(folder));
+        self.0.carry_out(order.into(), "dana".into())
+    }
+
+    fn correct_clock(&self) -> Result<Done, Error> {
+        self.0.carry_out(CorrectClockOrder {}.into(), "dana".into())
+    }
+}
+
+fn at(hour: u64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_hours(500_000 + hour)
+}
+
+#[test]
+fn no_correction_goes_back_into_a_seal_and_refills_a_total() {
+    let shop = Shop::on(MemoryStore::new());
+    shop.0.passes(pay(100));
+    shop.set_clock(30);
+    shop.0.passes(pay(1));
+    shop.set_clock(32);
+    drop(shop.archive_before(31, "into-a-seal").unwrap());
+
+    shop.set_clock(1);
+    let corrected = shop.correct_clock();
+    shop.0.denies(pay(50), rules::CLOCK);
+    assert!(corrected.unwrap_err().to_string().contains("are sealed"));
+    shop.set_clock(30);
+    drop(shop.correct_clock().unwrap());
+    shop.0.passes(pay(50));
+}
