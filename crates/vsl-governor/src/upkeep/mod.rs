@@ -75,7 +75,11 @@ impl Upkeep {
                 .destroy(doomed)
                 .map_err(vsl_ledger::Error::from)?;
         }
-        if let Some((entries, seal)) = chores.archived {
+        if let Some((entries, seal)) = chores.archived
+            && ledger.drop_before(entries, seal).is_err()
+        {
+            // Another writer may have done the same meanwhile, and so moved every line.
+            let ledger = self.queue.transact(|it| Ok(it.view()))?;
             ledger.drop_before(entries, seal)?;
         }
         self.queue.transact(|session| {

@@ -1,13 +1,13 @@
 //! Seals and erasures, when the clock is corrected or another writer does the same job.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
 
 use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder};
 use vsl_governor::policy::Rule;
 use vsl_governor::{Done, Error, Governor, Operator as _, rules};
-use vsl_ledger::store::{MemoryStore, Store};
+use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_limits::Window;
 
 use crate::support::{Ask as _, budget, pay, policy, scratch};
@@ -60,4 +60,38 @@ fn no_correction_goes_back_into_a_seal_and_refills_a_total() {
     shop.set_clock(30);
     drop(shop.correct_clock().unwrap());
     shop.0.passes(pay(50));
+}
+
+/// Another writer drops the lines just before the first that asks.
+#[derive(Debug, Default)]
+struct Overtaken(MemoryStore, AtomicBool);
+
+impl Source for Overtaken {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.0.read(from, visit)
+    }
+}
+
+impl Store for Overtaken {
+    fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        self.0.begin()
+    }
+
+    fn drop_before(&self, entries: u64, first: Line<'_>) -> Result<(), StoreError> {
+        self.0.drop_before(entries, first)?;
+        if self.1.swap(true, SeqCst) {
+            return Ok(());
+        }
+        Err(StoreError::new("cannot shorten", "it changed meanwhile"))
+    }
+}
+
+#[test]
+fn an_archiving_succeeds_though_another_writer_drops_the_lines_first() {
+    let shop = Shop::on(Overtaken::default());
+    shop.0.passes(pay(100));
+    let done = shop.archive_before(1, "overtaken").unwrap();
+    let values = shop.0.status().unwrap().values;
+    assert_eq!((Some(values.archived), values.unfinished), (done.archived(), 0));
+    shop.0.denies(pay(1), "daily");
 }
