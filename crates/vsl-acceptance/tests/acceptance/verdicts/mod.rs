@@ -7,6 +7,7 @@
 mod command;
 mod generate;
 mod model;
+mod once;
 mod steps;
 mod store;
 mod system;

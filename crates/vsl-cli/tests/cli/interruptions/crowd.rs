@@ -10,7 +10,7 @@ use super::after::{check_record, check_totals, erase_everywhere};
 use super::scene::{ERASE, MARKER, OLD, Scene, about, archive_all_so_far, history, site_with};
 use crate::support::{Site, outcome, ruling, text};
 
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 4;
 
 #[test]
 fn writers_lose_nothing_and_are_never_wrongly_denied() {

@@ -3,7 +3,7 @@
 use vsl_governor::Verdict::{self, Allow, Deny, Escalate, Halt};
 use vsl_governor::{Scope, standing_run};
 
-use super::{Allowed, Model, What, covers, is_buyer};
+use super::{Allowed, Model, Tried, What, covers, is_buyer};
 use crate::verdicts::command::{Answer, Call, HOUR, Id, Minute, Name, Place, Tool};
 
 const DEADLINE: Minute = 26 * HOUR;
@@ -19,7 +19,7 @@ impl Model {
                 _ => (standing_run(call.agent), None),
             },
         };
-        self.record(What::Tried(depth.map(|_| call.clone()), run.clone()));
+        self.record(What::Tried(Tried { tool: call.tool.name(), run: run.clone(), customer: depth.and(call.tool.customer()) }));
         if self
             .halts()
             .iter()
@@ -63,7 +63,7 @@ impl Model {
         );
         if let (None, Some(&rule)) = (approval, asking.first()) {
             let request = self.ask(call, &run, asking);
-            self.record(What::Stopped { run });
+            self.record(What::Stopped { run, rule });
             return answer(Escalate, Some(rule), Some(request), observed);
         }
         let charges = self.charges(&call, &run);
@@ -78,7 +78,7 @@ impl Model {
     }
 
     fn stop(&mut self, run: String, verdict: Verdict, rule: Name) -> Answer {
-        self.record(What::Stopped { run });
+        self.record(What::Stopped { run, rule });
         answer(verdict, Some(rule), None, false)
     }
 

@@ -33,10 +33,8 @@ pub(crate) struct Model {
     id: Id,
     /// The archived decisions that no seal carries.
     out_of_reach: BTreeSet<Id>,
-    /// A correction has gone back before twins were dropped, for memories that it may revive.
-    pub(crate) may_lack_twins: bool,
-    /// A correction has gone back before the last entry of a seal.
-    pub(crate) is_before_seal: bool,
+    /// A correction has gone back before some upkeep, which dropped what seemed to have lapsed.
+    pub(crate) may_have_revived: bool,
 }
 
 struct Event {
@@ -46,11 +44,12 @@ struct Event {
 }
 
 enum What {
-    /// With its run, and without the call if that is malformed. The verdict follows.
-    Tried(Option<Call>, String),
+    /// The verdict follows.
+    Tried(Tried),
     Allowed(Allowed),
     Stopped {
         run: String,
+        rule: Name,
     },
     Asked(Request),
     Reported(Id, Report),
@@ -83,6 +82,13 @@ enum What {
     Noted,
 }
 
+struct Tried {
+    tool: Name,
+    run: String,
+    /// The arguments of a malformed call are not recorded.
+    customer: Option<Name>,
+}
+
 struct Allowed {
     call: Call,
     run: String,
@@ -106,8 +112,7 @@ impl Model {
             history: Vec::new(),
             id: 0,
             out_of_reach: BTreeSet::new(),
-            may_lack_twins: false,
-            is_before_seal: false,
+            may_have_revived: false,
         };
         model.record(What::Activated {
             terms,
@@ -191,7 +196,7 @@ impl Model {
 
     /// Only an allowed decision takes an outcome, and the first counts, even during a halt.
     fn report(&mut self, decision: Id, report: Report) -> Answer {
-        if !self.may_report(decision) {
+        if !self.may_report(decision) || self.out_of_reach.contains(&decision) {
             return Answer::Refused;
         }
         self.record(What::Reported(decision, report))

@@ -90,6 +90,9 @@ impl Model {
         if self.now() == self.clock {
             return Answer::NothingToDo;
         }
+        if self.is_clock_before_seal() {
+            return Answer::Refused;
+        }
         let answer = self.vote(Motion::CorrectClock, by, What::ClockCorrected);
         if answer == Answer::Done {
             self.note_what_cannot_come_back();

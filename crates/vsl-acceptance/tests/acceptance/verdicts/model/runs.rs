@@ -109,7 +109,7 @@ impl Model {
             earlier.any(|earlier| matches!(earlier.what, What::Rejected(it) if it == request))
         };
         match &event.what {
-            What::Allowed(Allowed { run, .. }) | What::Stopped { run } | What::RunEnded(run) => {
+            What::Allowed(Allowed { run, .. }) | What::Stopped { run, .. } | What::RunEnded(run) => {
                 Some(run)
             }
             What::Reported(decision, _) => Some(&self.allowed(*decision)?.1.run),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Event, Model, What};
-use crate::verdicts::command::{Answer, Call, HOUR, Id, Minute, Selection, Upkeep};
+use super::{Event, Model, Tried, What};
+use crate::verdicts::command::{Answer, HOUR, IN_REASONS, Id, Minute, Selection, Upkeep};
 
 /// A longer gap between two entries may be a clock that ran ahead.
 const LONGEST_GAP: Minute = 48 * HOUR;
@@ -12,7 +12,7 @@ const LONGEST_GAP: Minute = 48 * HOUR;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
     Kept,
-    /// An erasure matched it, and was not given the archive that it is in.
+    /// An erasure may have matched its reason, or was not given the archive that it is in.
     Unknown,
     Gone,
 }
@@ -23,19 +23,24 @@ impl Model {
         match upkeep {
             Upkeep::Erase { .. } if self.is_held() => Answer::Refused,
             Upkeep::Erase { what, in_archives } => {
-                let erased = self.matching(in_archives, |at, call, run| match what {
-                    Selection::Containing(name) => call.is_some_and(|it| it.tool.customer() == Some(name)),
-                    Selection::Tool(tool) => call.is_some_and(|it| it.tool.name() == tool),
-                    Selection::Run(it) => run == it,
+                let mut erased = self.matching(in_archives, |at, tried| match what {
+                    Selection::Containing(name) => tried.customer == Some(name),
+                    Selection::Tool(tool) => tried.tool == tool,
+                    Selection::Run(run) => tried.run == run,
                     Selection::Older(age) => at < clock - age,
                 });
+                if let Selection::Containing(IN_REASONS) = what {
+                    for id in self.quoting_people() {
+                        erased.entry(id).or_insert(Fate::Unknown);
+                    }
+                }
                 self.record(What::Erased(erased))
             }
             Upkeep::Expire { in_archives } => match keep {
                 None => Answer::NothingToDo,
                 Some(_) if self.is_held() || self.has_jumped() => Answer::Refused,
                 Some(keep) => {
-                    let erased = self.matching(in_archives, |at, _, _| at < clock - keep);
+                    let erased = self.matching(in_archives, |at, _| at < clock - keep);
                     // Whether it writes an entry is for `note_entry` to say.
                     let (id, at) = (self.id, self.history.last().unwrap().at);
                     let what = What::Erased(erased);
@@ -65,10 +70,11 @@ impl Model {
         self.record(What::Noted);
     }
 
-    /// The governor cannot find `decision`, so it can be no parent. Returns whether that may be.
+    /// The governor cannot find `decision`, so it is no parent and takes no outcome.
+    /// Returns whether that may be.
     pub(crate) fn lose_sight_of(&mut self, decision: Id) -> bool {
         self.out_of_reach.insert(decision);
-        self.fates()[&decision].1 && (!self.may_report(decision) || self.is_before_seal)
+        self.fates()[&decision].1 && (!self.may_report(decision) || self.may_have_revived)
     }
 
     /// Each decision's fate, and whether it is archived.
@@ -111,8 +117,20 @@ impl Model {
     pub(super) fn note_what_cannot_come_back(&mut self) {
         let is_ahead = |it: &Event| it.at > self.clock;
         let mut notes = (self.history.iter()).filter(|it| matches!(it.what, What::Noted));
-        self.may_lack_twins |= notes.any(is_ahead);
-        self.is_before_seal |= self.history[..self.sealed()].iter().any(is_ahead);
+        self.may_have_revived |= notes.any(is_ahead);
+    }
+
+    pub(super) fn is_clock_before_seal(&self) -> bool {
+        let sealed = &self.history[..self.sealed()];
+        sealed.iter().any(|it| it.at > self.clock)
+    }
+
+    /// The denials whose reason may quote a person's.
+    fn quoting_people(&self) -> impl Iterator<Item = Id> {
+        self.history.iter().filter_map(|event| match event.what {
+            What::Stopped { rule: "vsl:halted" | "vsl:rejected", .. } => Some(event.id),
+            _ => None,
+        })
     }
 
     /// How many events are archived.
@@ -127,11 +145,11 @@ impl Model {
     fn matching(
         &self,
         in_archives: bool,
-        matches: impl Fn(Minute, Option<&Call>, &str) -> bool,
+        matches: impl Fn(Minute, &Tried) -> bool,
     ) -> BTreeMap<Id, Fate> {
         let unreached = if in_archives { 0 } else { self.sealed() };
         let fate = |(index, event): (usize, &Event)| match &event.what {
-            What::Tried(call, run) if !matches(event.at, call.as_ref(), run) => None,
+            What::Tried(tried) if !matches(event.at, tried) => None,
             What::Tried(..) if index < unreached => Some((event.id, Fate::Unknown)),
             What::Tried(..) => Some((event.id, Fate::Gone)),
             _ => None,

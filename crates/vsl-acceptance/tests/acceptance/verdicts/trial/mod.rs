@@ -170,11 +170,11 @@ impl Trial<'_> {
         if self.has_parted {
             return id;
         }
-        if let Command::Decide(Call { place: Place::Under(parent), .. }) = command
-            && !self.system.can_find(self.which, *parent)
+        if let Command::Decide(Call { place: Place::Under(earlier), .. }) | Command::Report(earlier, _) = command
+            && !self.system.can_find(self.which, *earlier)
         {
-            let is_archived = self.model.lose_sight_of(*parent);
-            assert!(is_archived, "{parent} is lost{}", self.story());
+            let is_archived = self.model.lose_sight_of(*earlier);
+            assert!(is_archived, "{earlier} is lost{}", self.story());
         }
         let expected = self.model.apply(id, command);
         let entries = self.system.entries(self.which);

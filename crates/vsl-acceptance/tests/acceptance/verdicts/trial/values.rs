@@ -65,7 +65,7 @@ impl Trial<'_> {
             Answer::Decided { verdict, .. } => Some(*verdict),
             _ => None,
         };
-        self.model.may_lack_twins
+        self.model.may_have_revived
             && verdict(answer) == Some(Verdict::Deny)
             && verdict(expected).is_some_and(|it| it <= Verdict::Deny)
     }
