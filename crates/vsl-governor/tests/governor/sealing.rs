@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
 
-use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder};
-use vsl_governor::policy::Rule;
-use vsl_governor::{Done, Error, Governor, Operator as _, rules};
+use serde_json::json;
+use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder, EraseOrder};
+use vsl_governor::policy::{Approval, Rule, Tools};
+use vsl_governor::{Action, Done, Error, Governor, Operator as _, rules};
 use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_limits::Window;
 
 use crate::support::{Ask as _, budget, pay, policy, scratch};
 
-/// A governor that allows 100 a day, and a clock that counts hours.
+/// A governor that pays 100 a day and asks before it ships, and a clock that counts hours.
 struct Shop(Governor, Arc<AtomicU64>);
 
 impl Shop {
@@ -21,7 +22,7 @@ impl Shop {
         let clock = Arc::clone(&hours);
         let day = Window::rolling(Duration::from_hours(24)).unwrap();
         let builder = Governor::builder(store)
-            .policy(policy([Rule::limit("daily", budget(100).window(day))]))
+            .policy(policy([Rule::limit("daily", budget(100).window(day)).tools(Tools::named(["pay"])), Rule::approval("asked", Approval::new()).tools(Tools::named(["ship"]))]))
             .clock(move || at(clock.load(SeqCst)));
         Self(builder.open().unwrap(), hours)
     }
@@ -94,4 +95,25 @@ fn an_archiving_succeeds_though_another_writer_drops_the_lines_first() {
     let values = shop.0.status().unwrap().values;
     assert_eq!((Some(values.archived), values.unfinished), (done.archived(), 0));
     shop.0.denies(pay(1), "daily");
+}
+
+#[test]
+fn a_match_takes_its_decisions_later_entries_and_no_earlier_ones_across_a_seal() {
+    let store = MemoryStore::new();
+    let shop = Shop::on(store.clone());
+    let ship = |to| Action::new("support", "ship").with_args(json!({ "to": to }));
+    let ids = ["Quillon", "Ada"].map(|to| shop.0.asks(ship(to), "asked"));
+    drop(shop.archive_before(1, "across-a-seal").unwrap());
+    for (id, reason) in ids.iter().zip(["she has moved", "it is for Quillon"]) {
+        shop.0.reject(id, "dana", Some(reason)).unwrap();
+    }
+
+    let order = EraseOrder::containing("Quillon", "asked");
+    let done = shop.0.carry_out(order.into(), "dana".into()).unwrap();
+    let mut left = String::new();
+    drop(vsl_ledger::read(&store, |it| left.extend(it.values().said.clone())).unwrap());
+    assert!(!left.contains("moved") && !left.contains("Quillon"), "{left}");
+    let rejected = format!("{:?}", shop.0.status().unwrap().rejected);
+    assert!(rejected.contains("Ada") && !rejected.contains("Quillon"), "{rejected}");
+    assert_eq!(done.erased(), 2);
 }

@@ -78,6 +78,8 @@ impl Selector {
     pub fn take(&mut self, entry: &Entry) {
         if let Some(seal) = entry.seal() {
             self.selected.unread = seal.entries();
+            // A decision that the seal carries must be met before its entries in the live ledger.
+            self.search_carried(seal);
         }
         // To name a record whose values are lost puts that loss on record.
         if (entry.values().said.is_some() && !entry.has_values_on_chain())
@@ -119,13 +121,12 @@ impl Selector {
 
     /// An allow that is `awaited` must stay readable, even if its values are in it.
     fn search(&mut self, seal: &Seal, awaited: &Ranges) -> Result<(), Error> {
+        // A match takes its decision's later entries, and not those before it.
+        self.decisions = Ranges::default();
+        self.search_carried(seal);
         for entry in seal.entries_from(0) {
             let sequence = entry.sequence();
-            if !Origin::of(&entry).is_on_chain {
-                if entry.values().said.is_some() && !self.selected.records.contains(sequence) {
-                    self.choose(&entry);
-                }
-            } else if self.is_whole_match(&entry) {
+            if Origin::of(&entry).is_on_chain && self.is_whole_match(&entry) {
                 if awaited.contains(sequence) {
                     self.whole.insert(sequence);
                 } else {
@@ -159,6 +160,17 @@ impl Selector {
         self.selected.records.add(&found);
         self.selected.counted.add(&found);
         Ok(())
+    }
+
+    fn search_carried(&mut self, seal: &Seal) {
+        for entry in seal.entries_from(0) {
+            if !Origin::of(&entry).is_on_chain
+                && entry.values().said.is_some()
+                && !self.selected.records.contains(entry.sequence())
+            {
+                self.choose(&entry);
+            }
+        }
     }
 
     /// For an entry that has values beside it.
