@@ -28,7 +28,7 @@ pub(crate) fn forgetful_case() -> impl Strategy<Value = Case> {
             by,
         }),
     ];
-    case_of(step, vec![None, Some(15), Some(3 * HOUR), Some(2 * DAY)])
+    case_of(step, vec![None, Some(15), Some(3 * HOUR), Some(2 * DAY)]).prop_map(|case| Case { forgets: true, ..case })
 }
 
 fn case_of(
@@ -44,6 +44,7 @@ fn case_of(
     (terms, start, steps).prop_map(|(terms, start, steps)| Case {
         terms,
         start,
+        forgets: false,
         steps,
     })
 }

@@ -8,6 +8,8 @@ use super::terms::{Edit, Terms};
 pub(crate) struct Case {
     pub(crate) terms: Terms,
     pub(crate) start: Minute,
+    /// Whether values are erased in it, and at its end.
+    pub(crate) forgets: bool,
     /// Each step, and which of the two governors takes it.
     pub(crate) steps: Vec<(usize, Step)>,
 }

@@ -32,7 +32,9 @@ pub(crate) fn run(case: &Case, reached: &mut Reached) {
     }
     trial.check_folds();
     trial.check_record();
-    trial.forget_all();
+    if case.forgets {
+        trial.forget_all();
+    }
 }
 
 struct Trial<'a> {

@@ -33,7 +33,11 @@ impl Trial<'_> {
     }
 
     /// The order goes on record, life goes on, and a later writer finishes the job unasked.
-    pub(super) fn interrupt(&mut self, upkeep: Upkeep, meanwhile: Vec<Step>) {
+    pub(super) fn interrupt(&mut self, mut upkeep: Upkeep, meanwhile: Vec<Step>) {
+        // A round that fails never gets to the archives, and no later writer knows of them.
+        if let Upkeep::Expire { in_archives } = &mut upkeep {
+            *in_archives = false;
+        }
         self.system.store.jam(true);
         self.transcript.push("the store is jammed".into());
         self.both(&Command::Upkeep(upkeep));
