@@ -8,7 +8,7 @@ use vsl_judge::orders::{Done, Person, check_order};
 use vsl_judge::retention::{Known, OldEntries, Selector};
 use vsl_ledger::archive::Archived;
 
-use super::{Upkeep, lock_all, unfinished};
+use super::{Upkeep, count_in, lock_all, unfinished};
 use crate::engine::Entries;
 
 impl Upkeep {
@@ -54,9 +54,7 @@ impl Upkeep {
             let Some(history) = &history else {
                 return old.count(&Entries(&ledger));
             };
-            let mut whole = vsl_ledger::Ledger::new(Arc::new(history.clone()));
-            whole.catch_up(|_| {})?;
-            old.count(&Entries(&whole))
+            count_in(history.clone(), &old)
         };
         let mut selector = Selector::new(order, &self.plugins, known, old)?;
         let chain = match &history {

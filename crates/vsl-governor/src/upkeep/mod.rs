@@ -14,7 +14,7 @@ use serde::Serialize;
 use vsl_judge::model::Error;
 use vsl_judge::process::Plugins;
 use vsl_judge::retention::{Chores, OldEntries, expire};
-use vsl_ledger::archive::Folder;
+use vsl_ledger::archive::{Archived, Folder};
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::Store;
 
@@ -55,7 +55,7 @@ impl Upkeep {
     /// Expires what is due, and has the store and these `archives` catch up with every order.
     pub(crate) fn round(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
         let folders = lock_all(archives)?;
-        let expired = self.expire();
+        let expired = self.expire(archives);
         self.finish()?;
         self.destroy_in(&folders)?;
         expired
@@ -90,10 +90,10 @@ impl Upkeep {
         Ok(())
     }
 
-    fn expire(&self) -> Result<Expired, Error> {
-        let (old, ledger) = self
+    fn expire(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
+        let (old, archived, ledger) = self
             .queue
-            .transact(|it| Ok((it.judge(OldEntries::expired), it.view())))?;
+            .transact(|it| Ok((it.judge(OldEntries::expired), it.state().archived().0, it.view())))?;
         let mut done = Expired {
             has_keep: !matches!(old, Ok(None)),
             ..Expired::default()
@@ -103,7 +103,13 @@ impl Upkeep {
             None
         });
         let Some(old) = old else { return Ok(done) };
-        let entries = old.count(&Entries(&ledger))?;
+        let mut entries = old.count(&Entries(&ledger))?;
+        // Of archived entries the state knows only the day. If an archive is missing, that must do.
+        if entries < archived
+            && let Ok(history) = Archived::new(Arc::clone(&self.store), archives)
+        {
+            entries = count_in(history, &old).unwrap_or(entries);
+        }
         done.expired = self.queue.transact(move |session| {
             let before = session.state().expired();
             let entry = session.judge(|it| expire(it, &old, entries))?;
@@ -147,6 +153,12 @@ impl Upkeep {
     fn seal(&self) -> Result<Option<Arc<Seal>>, Error> {
         Ok(Seal::of(&*self.store)?)
     }
+}
+
+fn count_in(history: Archived, old: &OldEntries) -> Result<u64, Error> {
+    let mut whole = vsl_ledger::Ledger::new(Arc::new(history));
+    whole.catch_up(|_| {})?;
+    old.count(&Entries(&whole))
 }
 
 fn lock_all(archives: &[PathBuf]) -> Result<Vec<Folder>, Error> {

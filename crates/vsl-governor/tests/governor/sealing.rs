@@ -1,5 +1,6 @@
 //! Seals and erasures, when the clock is corrected or another writer does the same job.
 
+use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
@@ -7,13 +8,14 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder, EraseOrder};
 use vsl_governor::policy::{Approval, Rule, Tools};
-use vsl_governor::{Action, Done, Error, Governor, Operator as _, rules};
+use vsl_governor::{Action, Done, Error, Governor, Outcome, Operator as _, rules};
 use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_limits::Window;
 
-use crate::support::{Ask as _, budget, pay, policy, scratch};
+use crate::support::{Ask as _, budget, draft, pay, scratch};
 
-/// A governor that pays 100 a day and asks before it ships, and a clock that counts hours.
+/// A governor that pays 100 a day, asks before it ships and keeps values for two hours,
+/// and a clock that counts hours.
 struct Shop(Governor, Arc<AtomicU64>);
 
 impl Shop {
@@ -22,7 +24,7 @@ impl Shop {
         let clock = Arc::clone(&hours);
         let day = Window::rolling(Duration::from_hours(24)).unwrap();
         let builder = Governor::builder(store)
-            .policy(policy([Rule::limit("daily", budget(100).window(day)).tools(Tools::named(["pay"])), Rule::approval("asked", Approval::new()).tools(Tools::named(["ship"]))]))
+            .policy(draft([Rule::limit("daily", budget(100).window(day)).tools(Tools::named(["pay"])), Rule::approval("asked", Approval::new()).tools(Tools::named(["ship"]))]).keep(Duration::from_hours(2)).build().unwrap())
             .clock(move || at(clock.load(SeqCst)));
         Self(builder.open().unwrap(), hours)
     }
@@ -116,4 +118,23 @@ fn a_match_takes_its_decisions_later_entries_and_no_earlier_ones_across_a_seal()
     let rejected = format!("{:?}", shop.0.status().unwrap().rejected);
     assert!(rejected.contains("Ada") && !rejected.contains("Quillon"), "{rejected}");
     assert_eq!(done.erased(), 2);
+}
+
+#[test]
+fn values_in_an_archive_that_is_given_expire_on_time() {
+    let shop = Shop::on(MemoryStore::new());
+    for (hour, to) in [(0, "Quillon"), (2, "Ada")] {
+        shop.set_clock(hour);
+        let permit = shop.0.allows(pay(1).with_args(json!({ "amount": 1, "to": to })));
+        permit.report_blocking(Outcome::success()).unwrap();
+    }
+    let folder = scratch("on-time");
+    let order = ArchiveOrder::new(at(3).into(), &folder);
+    drop(shop.0.carry_out(order.into(), "dana".into()).unwrap());
+
+    shop.set_clock(3);
+    shop.0.expire(std::slice::from_ref(&folder)).unwrap();
+    let files = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+    let left: String = files.map(|it| fs::read_to_string(it).unwrap()).collect();
+    assert!(left.contains("Ada") && !left.contains("Quillon"), "{left}");
 }
