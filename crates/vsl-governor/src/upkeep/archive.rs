@@ -137,6 +137,7 @@ impl Upkeep {
             || Error::Refused("the ledger was archived meanwhile; try again".to_owned());
         let state = (state.ok_or_else(overtaken)?).with_rows_twins(&self.plugins, key)?;
         let until = state.now();
+        carried.want_requests(&state);
         let (state, values) = state.seal(key, Uuid::new_v4)?;
         let carried = carried.finish(&fold.state, &Entries(&ledger))?;
         let (digest, seal) = sealer.finish(state, &values, &carried)?;

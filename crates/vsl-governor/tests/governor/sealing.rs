@@ -138,3 +138,17 @@ fn values_in_an_archive_that_is_given_expire_on_time() {
     let left: String = files.map(|it| fs::read_to_string(it).unwrap()).collect();
     assert!(left.contains("Ada") && !left.contains("Quillon"), "{left}");
 }
+
+#[test]
+fn an_archived_request_that_a_correction_brings_back_can_be_read() {
+    let shop = Shop::on(MemoryStore::new());
+    let id = shop.0.asks(Action::new("support", "ship"), "asked");
+    shop.set_clock(30);
+    shop.0.passes(pay(1));
+    drop(shop.archive_before(1, "brought-back").unwrap());
+    assert_eq!(shop.0.status().unwrap().pending, []);
+
+    shop.set_clock(0);
+    drop(shop.correct_clock().unwrap());
+    assert_eq!(shop.0.status().unwrap().pending[0].approval_id, id);
+}

@@ -44,6 +44,14 @@ impl Carried {
         }
     }
 
+    /// Takes the requests that are open in `state`. Give it the sealed state too: those that have
+    /// lapsed since then come back if the clock is corrected.
+    pub fn want_requests(&mut self, state: &State) {
+        let now = state.now();
+        let requests = state.approvals.live(now).chain(state.runs.rejections(now));
+        requests.for_each(|it| self.want(&it.id));
+    }
+
     /// The entries, each with whether its values are in it. `state` is the whole ledger's.
     pub fn finish(
         mut self,
@@ -51,8 +59,7 @@ impl Carried {
         ledger: &dyn LookBack,
     ) -> Result<Vec<(Entry, bool)>, Error> {
         let (now, mut found) = (state.now(), BTreeMap::new());
-        let requests = state.approvals.live(now).chain(state.runs.rejections(now));
-        requests.for_each(|it| self.want(&it.id));
+        self.want_requests(state);
         let mut sequences = state.awaiting(&(0..self.entries).into(), now);
         // An extension may read back what it has judged, as an inbox does its messages.
         state.needs(now, &mut |need, trace| {
