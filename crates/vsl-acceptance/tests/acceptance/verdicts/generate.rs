@@ -17,9 +17,13 @@ pub(crate) fn case() -> impl Strategy<Value = Case> {
 
 pub(crate) fn forgetful_case() -> impl Strategy<Value = Case> {
     let meanwhile = prop::collection::vec(step(), 0..6);
+    let order = || upkeep().prop_map(|it| Step::Do(Command::Upkeep(it)));
+    let ahead = select(vec![30, 3 * HOUR, 30 * HOUR, 4 * DAY]);
+    let mixed = prop::collection::vec(prop_oneof![step(), order()], 1..5);
     let step = prop_oneof![
         100 => step(),
-        14 => upkeep().prop_map(|it| Step::Do(Command::Upkeep(it))),
+        12 => order(),
+        2 => (ahead, mixed).prop_map(|(minutes, steps)| Step::RunAhead(minutes, steps)),
         3 => (upkeep(), meanwhile).prop_map(|(it, steps)| Step::Interrupt(it, steps)),
         1 => people().prop_map(|by| Step::Activate {
             edit: Edit::Keep,

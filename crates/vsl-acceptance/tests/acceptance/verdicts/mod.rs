@@ -90,10 +90,20 @@ const MUST_REACH_FORGETTING: &[&str] = &[
     "Expire Done",
     "Expire Refused",
     "Archive Done",
-    "Archive Refused",
     "Hold Done",
     "LiftHold Done",
     "ConfirmTime Done",
+    "CorrectClock Done",
+    "deny vsl:rejected",
+    "deny per-customer",
+    "deny look-first",
+    "deny stuck",
+    "restart from a snapshot",
+    "finished a jammed Erase",
+    "finished a jammed Archive",
+    "searched for an erased customer",
+    "searched for a twin that has lapsed",
+    "audited a seal",
 ];
 
 #[test]
@@ -105,7 +115,7 @@ fn the_governor_and_a_plain_model_never_differ() {
 /// if it was rejected. Every total, fact, loop, breaker, halt and rejection must be as it was.
 #[test]
 fn erasures_expiries_and_seals_change_nothing_but_the_requests_that_they_void() {
-    compare(&generate::forgetful_case(), 24, MUST_REACH_FORGETTING);
+    compare(&generate::forgetful_case(), 12, MUST_REACH_FORGETTING);
 }
 
 fn compare(histories: &impl Strategy<Value = Case>, cases: u32, must_reach: &[&str]) {

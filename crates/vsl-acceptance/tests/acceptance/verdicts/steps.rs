@@ -64,6 +64,8 @@ pub(crate) enum Step {
         by: Vec<Name>,
     },
     MoveClock(Minute),
+    /// The clock runs ahead while these steps are taken, and is then set back and corrected.
+    RunAhead(Minute, Vec<Step>),
     /// An order that the store fails to carry out until these steps have been taken.
     Interrupt(Upkeep, Vec<Step>),
     Restart {

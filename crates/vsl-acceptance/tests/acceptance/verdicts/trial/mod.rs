@@ -133,6 +133,17 @@ impl Trial<'_> {
                     .push(format!("the clock reads {}", self.model.clock));
                 self.compare_standing();
             }
+            Step::RunAhead(minutes, meanwhile) => {
+                self.take(Step::MoveClock(minutes));
+                meanwhile.into_iter().for_each(|step| self.take(step));
+                self.take(Step::MoveClock(-minutes));
+                for by in ["dana", "eli"] {
+                    self.both(&Command::CorrectClock(by));
+                }
+                // If a seal forbids the correction, there is nothing for it but to wait.
+                let lag = self.model.standing().now - self.model.clock;
+                self.take(Step::MoveClock(lag));
+            }
             Step::Interrupt(upkeep, meanwhile) => self.interrupt(upkeep, meanwhile),
             Step::Restart {
                 snapshot_due,
