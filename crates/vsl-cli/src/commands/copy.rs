@@ -124,7 +124,10 @@ pub(crate) struct Staged<'a> {
 
 impl<'a> Staged<'a> {
     pub(crate) fn for_path(path: &'a Path) -> Result<Self, Failure> {
-        Self::made_by(tempfile::Builder::new().prefix(".vsl-partial-"), path)
+        // A kill leaves it behind, so its name is in plain sight and says what it holds.
+        let name = path.with_added_extension("partial-");
+        let name = name.file_name().unwrap_or_default();
+        Self::made_by(tempfile::Builder::new().prefix(name), path)
     }
 
     /// For a live ledger's values. An erasure removes a file of this name, which a crash may leave.

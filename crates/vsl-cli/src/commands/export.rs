@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Sidecar, Source as _};
-use vsl_ledger::values::Doomed;
+use vsl_ledger::values::{Doomed, Ranges};
 use vsl_ledger::{Entry, Record, Verification};
 
 use super::Exit;
@@ -93,14 +93,25 @@ fn to_file(target: &Target, path: &Path, out: &mut Output) -> Result<Verificatio
         .try_for_each(require_free)?;
     let (mut file, mut values) = (Staged::for_path(path)?, Staged::for_path(&values_path)?);
     let (mut seal, mut absent) = (None, Absent::default());
+    let archived = target.seal_to_check().map_or(0, |it| it.entries());
+    let mut in_archives = Ranges::default();
     let chain = copy::verified(&target.store(), target.ledger(), |entry, line| {
         seal = seal.take().or(copy::seal_before(entry, line)?);
         absent.take(entry);
         if !entry.has_values_on_chain() {
             values.write_values(entry.sequence(), entry.values())?;
+            if entry.sequence() < archived && entry.values().said.is_some() {
+                in_archives.insert(entry.sequence());
+            }
         }
         file.write(line)
     })?;
+    let removed = Removed::by(&absent.removals);
+    if let stale @ 1.. = in_archives.within(&removed.doomed.said).count() {
+        let stale = counted(stale, "entry", "entries");
+        let why = format!("the archives still hold the values of {stale} that an order erased");
+        return Err(Failure::new(why).help("run `vsl expire` with the same `--archive` first"));
+    }
     let key_file = carry_key(target, path)?;
     let seal_file = carry_seal(&chain, seal, path)?;
     let values_file = (!values.is_empty()).then(|| values_path.to_string_lossy());
@@ -128,7 +139,7 @@ fn to_file(target: &Target, path: &Path, out: &mut Output) -> Result<Verificatio
             out.say(format_args!("Its key is in {key_file}: {warning}."));
         }
     });
-    let lacking = absent.unexplained(&Removed::by(&absent.removals)).count();
+    let lacking = absent.unexplained(&removed).count();
     if lacking > 0 {
         output::note(format_args!(
             "the values of {} are missing, altered or closed to you, so `vsl import` will refuse this copy",

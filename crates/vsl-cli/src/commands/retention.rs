@@ -28,7 +28,7 @@ struct Selection {
     /// The records of this run
     #[arg(long, value_name = "ID")]
     run: Option<String>,
-    /// The records from before this long ago, such as 400d, or before this date or time (UTC)
+    /// The records from before this long ago, such as 400d (m is minutes), or before this date or time (UTC)
     #[arg(long, value_name = "WHEN", value_parser = time::instant)]
     before: Option<Timestamp>,
 }
@@ -97,7 +97,7 @@ pub(super) fn erase(args: EraseArgs, cx: &mut Context) -> Result<Exit, Failure> 
         } else if done.erased() == 0 && tally.is_done() {
             out.line(&Line::styled(
                 style::WARN,
-                "No record's values were erased: none that can be matches.",
+                "Nothing that can be erased matches.",
             ));
         } else {
             out.vote(tally, format_args!("Erased the values of {records}."));

@@ -1,14 +1,14 @@
 //! Carries out an erasure.
 
-use std::sync::Arc;
+use std::ops::ControlFlow;
 
 use vsl_judge::model::Error;
 use vsl_judge::orders::terms::EraseOrder;
 use vsl_judge::orders::{Done, Person, check_order};
+use vsl_judge::record::LookBack as _;
 use vsl_judge::retention::{Known, OldEntries, Selector};
-use vsl_ledger::archive::Archived;
 
-use super::{Upkeep, count_in, lock_all, unfinished};
+use super::{InArchives, Upkeep, lock_all, pieces_in, unfinished};
 use crate::engine::Entries;
 
 impl Upkeep {
@@ -20,7 +20,8 @@ impl Upkeep {
                 .queue
                 .transact(move |session| session.judge(|it| order.preview(it)));
         }
-        let folders = lock_all(order.archives())?;
+        let archives = order.archives().to_vec();
+        let folders = lock_all(&archives)?;
         // An archiving that is half done has entries in two places.
         self.finish()?;
         let order = check_order(self.select(order)?.into(), &self.plugins)?;
@@ -29,7 +30,7 @@ impl Upkeep {
             .transact(move |it| Ok((it.execute(&order, by)?, it.view())))?;
         let done = executed.finish(&Entries(&ledger), 0);
         if done.tally().is_done() {
-            let in_archives = self.destroy_in(&folders);
+            let in_archives = self.destroy_in(&folders, &archives);
             self.finish()
                 .map_err(|error| unfinished("the erasure", &error))?;
             in_archives.map_err(|error| {
@@ -42,8 +43,9 @@ impl Upkeep {
     /// Searches the whole ledger, while writers go on.
     fn select(&self, order: EraseOrder) -> Result<EraseOrder, Error> {
         let known = self.queue.transact(|it| Ok(Known::of(it.state())))?;
-        let whole = || Archived::new(Arc::clone(&self.store), order.archives());
-        let history = (!order.archives().is_empty()).then(whole).transpose()?;
+        let seal = self.seal()?;
+        let pieces = pieces_in(order.archives(), seal.as_deref())?;
+        let (archives, has_archives) = (InArchives(&pieces), !order.archives().is_empty());
         let old = |time| {
             let (old, ledger) = self.queue.transact(move |session| {
                 Ok((
@@ -51,19 +53,25 @@ impl Upkeep {
                     session.view(),
                 ))
             })?;
-            let Some(history) = &history else {
-                return old.count(&Entries(&ledger));
-            };
-            count_in(history.clone(), &old)
+            Ok(old.count(&Entries(&ledger))?.max(old.count(&archives)?))
         };
         let mut selector = Selector::new(order, &self.plugins, known, old)?;
-        let chain = match &history {
-            Some(history) => vsl_ledger::read(history, |entry| selector.take(entry)),
-            None => vsl_ledger::read(&*self.store, |entry| selector.take(entry)),
-        };
+        if let Some(seal) = &seal {
+            let unread = if has_archives {
+                pieces.lacking()
+            } else {
+                seal.entries()
+            };
+            selector.start_at(unread, seal);
+        }
+        archives.look_back(0, &mut |entry| {
+            selector.take(entry);
+            ControlFlow::Continue(())
+        })?;
+        let chain = vsl_ledger::read(&*self.store, |entry| selector.take(entry));
         if let Some(at) = chain.map_err(vsl_ledger::Error::from)?.broken() {
             return Err(vsl_ledger::Error::Broken(at.clone()).into());
         }
-        selector.finish(self.seal()?.as_deref())
+        selector.finish(seal.as_deref())
     }
 }

@@ -7,14 +7,17 @@ mod archive;
 mod erase;
 mod keeper;
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use vsl_judge::model::Error;
 use vsl_judge::process::Plugins;
+use vsl_judge::record::LookBack;
 use vsl_judge::retention::{Chores, OldEntries, expire};
-use vsl_ledger::archive::{Archived, Folder};
+use vsl_ledger::Entry;
+use vsl_ledger::archive::{Folder, Pieces};
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::Store;
 
@@ -57,7 +60,7 @@ impl Upkeep {
         let folders = lock_all(archives)?;
         let expired = self.expire(archives);
         self.finish()?;
-        self.destroy_in(&folders)?;
+        self.destroy_in(&folders, archives)?;
         expired
     }
 
@@ -91,11 +94,12 @@ impl Upkeep {
     }
 
     fn expire(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
-        let (old, archived, ledger) = self
-            .queue
-            .transact(|it| Ok((it.judge(OldEntries::expired), it.state().archived().0, it.view())))?;
+        let (old, has_keep, archived, ledger) = self.queue.transact(|it| {
+            let (has_keep, archived) = (it.state().keep().is_some(), it.state().archived().0);
+            Ok((it.judge(OldEntries::expired), has_keep, archived, it.view()))
+        })?;
         let mut done = Expired {
-            has_keep: !matches!(old, Ok(None)),
+            has_keep,
             ..Expired::default()
         };
         let old = old.unwrap_or_else(|why| {
@@ -106,9 +110,9 @@ impl Upkeep {
         let mut entries = old.count(&Entries(&ledger))?;
         // Of archived entries the state knows only the day. If an archive is missing, that must do.
         if entries < archived
-            && let Ok(history) = Archived::new(Arc::clone(&self.store), archives)
+            && let Ok(pieces) = pieces_in(archives, self.seal()?.as_deref())
         {
-            entries = count_in(history, &old).unwrap_or(entries);
+            entries = entries.max(old.count(&InArchives(&pieces)).unwrap_or(0));
         }
         done.expired = self.queue.transact(move |session| {
             let before = session.state().expired();
@@ -119,8 +123,8 @@ impl Upkeep {
         Ok(done)
     }
 
-    /// Destroys in archives all that any order has erased.
-    fn destroy_in(&self, folders: &[Folder]) -> Result<(), Error> {
+    /// Destroys all that any order has erased in these `archives`, whose `folders` are locked.
+    fn destroy_in(&self, folders: &[Folder], archives: &[PathBuf]) -> Result<(), Error> {
         if folders.is_empty() {
             return Ok(());
         }
@@ -131,17 +135,14 @@ impl Upkeep {
                 it.view().cursor().origin(),
             ))
         };
-        let (doomed, archived, Some(origin)) = self.queue.transact(terms)? else {
+        let (Some(doomed), archived, Some(origin)) = self.queue.transact(terms)? else {
             return Ok(());
         };
         self.flush_orders()?;
-        for folder in folders {
-            (folder
-                .tidy(origin, archived)
-                .and_then(|()| folder.destroy(origin, &doomed)))
-            .map_err(vsl_ledger::Error::from)?;
-        }
-        Ok(())
+        let tidied = folders.iter().try_for_each(|it| it.tidy(origin, archived));
+        tidied.map_err(vsl_ledger::Error::from)?;
+        let destroyed = pieces_in(archives, self.seal()?.as_deref())?.destroy(&doomed);
+        Ok(destroyed.map_err(vsl_ledger::Error::from)?)
     }
 
     /// An order's writer may have died before its flush. A power cut could then take the order, and
@@ -155,10 +156,27 @@ impl Upkeep {
     }
 }
 
-fn count_in(history: Archived, old: &OldEntries) -> Result<u64, Error> {
-    let mut whole = vsl_ledger::Ledger::new(Arc::new(history));
-    whole.catch_up(|_| {})?;
-    old.count(&Entries(&whole))
+fn pieces_in(archives: &[PathBuf], seal: Option<&Seal>) -> Result<Pieces, Error> {
+    let pieces = Pieces::behind(seal.filter(|_| !archives.is_empty()), archives);
+    Ok(pieces.map_err(vsl_ledger::Error::from)?)
+}
+
+struct InArchives<'a>(&'a Pieces);
+
+impl LookBack for InArchives<'_> {
+    fn look_back(
+        &self,
+        from: u64,
+        visit: &mut dyn FnMut(&Entry) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let read = self.0.read(&mut |entry| {
+            if entry.sequence() < from {
+                return ControlFlow::Continue(());
+            }
+            visit(entry)
+        });
+        Ok(read.map_err(vsl_ledger::Error::from)?)
+    }
 }
 
 fn lock_all(archives: &[PathBuf]) -> Result<Vec<Folder>, Error> {

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder, EraseOrder};
 use vsl_governor::policy::{Approval, Rule, Tools};
-use vsl_governor::{Action, Done, Error, Governor, Outcome, Operator as _, rules};
+use vsl_governor::{Action, Done, Error, Governor, Operator as _, Outcome, rules};
 use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_limits::Window;
 
@@ -24,7 +24,15 @@ impl Shop {
         let clock = Arc::clone(&hours);
         let day = Window::rolling(Duration::from_hours(24)).unwrap();
         let builder = Governor::builder(store)
-            .policy(draft([Rule::limit("daily", budget(100).window(day)).tools(Tools::named(["pay"])), Rule::approval("asked", Approval::new()).tools(Tools::named(["ship"]))]).keep(Duration::from_hours(2)).build().unwrap())
+            .policy(
+                draft([
+                    Rule::limit("daily", budget(100).window(day)).tools(Tools::named(["pay"])),
+                    Rule::approval("asked", Approval::new()).tools(Tools::named(["ship"])),
+                ])
+                .keep(Duration::from_hours(2))
+                .build()
+                .unwrap(),
+            )
             .clock(move || at(clock.load(SeqCst)));
         Self(builder.open().unwrap(), hours)
     }
@@ -95,7 +103,10 @@ fn an_archiving_succeeds_though_another_writer_drops_the_lines_first() {
     shop.0.passes(pay(100));
     let done = shop.archive_before(1, "overtaken").unwrap();
     let values = shop.0.status().unwrap().values;
-    assert_eq!((Some(values.archived), values.unfinished), (done.archived(), 0));
+    assert_eq!(
+        (Some(values.archived), values.unfinished),
+        (done.archived(), 0)
+    );
     shop.0.denies(pay(1), "daily");
 }
 
@@ -114,9 +125,15 @@ fn a_match_takes_its_decisions_later_entries_and_no_earlier_ones_across_a_seal()
     let done = shop.0.carry_out(order.into(), "dana".into()).unwrap();
     let mut left = String::new();
     drop(vsl_ledger::read(&store, |it| left.extend(it.values().said.clone())).unwrap());
-    assert!(!left.contains("moved") && !left.contains("Quillon"), "{left}");
+    assert!(
+        !left.contains("moved") && !left.contains("Quillon"),
+        "{left}"
+    );
     let rejected = format!("{:?}", shop.0.status().unwrap().rejected);
-    assert!(rejected.contains("Ada") && !rejected.contains("Quillon"), "{rejected}");
+    assert!(
+        rejected.contains("Ada") && !rejected.contains("Quillon"),
+        "{rejected}"
+    );
     assert_eq!(done.erased(), 2);
 }
 
@@ -125,7 +142,9 @@ fn values_in_an_archive_that_is_given_expire_on_time() {
     let shop = Shop::on(MemoryStore::new());
     for (hour, to) in [(0, "Quillon"), (2, "Ada")] {
         shop.set_clock(hour);
-        let permit = shop.0.allows(pay(1).with_args(json!({ "amount": 1, "to": to })));
+        let permit = shop
+            .0
+            .allows(pay(1).with_args(json!({ "amount": 1, "to": to })));
         permit.report_blocking(Outcome::success()).unwrap();
     }
     let folder = scratch("on-time");

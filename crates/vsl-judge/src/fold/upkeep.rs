@@ -51,6 +51,14 @@ impl State {
 
     pub(super) fn apply_destroyed(&mut self, destroyed: &Destroyed, entry: &Entry) {
         let retention = &mut self.retention;
+        if retention.hold.is_some() {
+            let waits = |order: u64, job: &Job| {
+                order >= destroyed.entries || matches!(job, Job::Destroy(_))
+            };
+            retention.jobs.retain(|order, job| waits(*order, job));
+            retention.changed = entry.sequence();
+            return;
+        }
         let mut gone = destroyed.released.within(&retention.kept);
         for (_, job) in retention.jobs.extract_if(..destroyed.entries, |_, _| true) {
             if let Job::Destroy(records) = job {

@@ -1,7 +1,7 @@
 //! Searches what an event shows.
 
 use super::{Decided, Event, Happening};
-use crate::model::Action;
+use crate::model::{Action, Verdict};
 use crate::search::{Condition, Phrase};
 
 impl Condition {
@@ -16,6 +16,21 @@ impl Condition {
             .with_args(decided.args.clone())
             .with_context(decided.context.clone());
         self.holds_for(&action, decided.verdict)
+    }
+
+    /// Whether `event` tells of a call that ran in place of an allowed one, and it is true of that.
+    pub(crate) fn holds_instead(&self, event: &Event) -> bool {
+        let Happening::Outcome {
+            tool,
+            ran_instead: Some(args),
+            ..
+        } = &event.what
+        else {
+            return false;
+        };
+        let action = Action::new(&event.agent, tool).with_args(args.clone());
+        let action = action.in_run(event.run.as_deref().unwrap_or_default());
+        self.holds_for(&action, Verdict::Allow)
     }
 }
 

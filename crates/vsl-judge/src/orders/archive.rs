@@ -164,7 +164,11 @@ impl OrderKind for ArchiveOrder {
 
     fn apply(
         &ArchiveRecord {
-            entries, key, seal, until, ..
+            entries,
+            key,
+            seal,
+            until,
+            ..
         }: &ArchiveRecord,
         state: &mut State,
         entry: &Entry,

@@ -63,11 +63,15 @@ pub(crate) struct Selected {
     pub(crate) twinned: Ranges,
     /// How many match in values that are on the chain.
     pub(crate) whole: u64,
+    /// How many of those the seal holds too.
+    pub(crate) whole_in_seal: u64,
     /// How many match in what is always on the chain.
     pub(crate) named: u64,
     /// How many entries were archived when the search began, and how many of those it did not read.
     pub(crate) archived: u64,
     pub(crate) unread: u64,
+    /// Whether an archiving took entries from under it.
+    pub(crate) is_overtaken: bool,
 }
 
 impl EraseOrder {
@@ -129,8 +133,10 @@ impl EraseOrder {
         let mut done = selected.told(&selected.records, situation);
         (done.tally.done, done.tally.votes) = (false, 0);
         done.tally.quorum = super::Poll::of_authority(situation.state).quorum;
-        done.notice = (situation.state.retention.check_not_held().err())
-            .map(|why| format!("It would be refused: {why}."));
+        let held = situation.state.retention.check_not_held().err();
+        done.notice = held
+            .map(|why| format!("It would be refused: {why}."))
+            .or(done.notice);
         Ok(done)
     }
 
@@ -145,7 +151,7 @@ impl EraseOrder {
         let selected = self
             .selected
             .as_deref()
-            .filter(|it| it.archived == state.retention.archived);
+            .filter(|it| it.archived == state.retention.archived && !it.is_overtaken);
         selected.ok_or_else(|| {
             Error::Refused("the ledger was archived during the search; try again".to_owned())
         })
@@ -284,11 +290,11 @@ impl Selected {
             ),
             (
                 self.named,
-                "the text is also in what the chain always holds: names of agents, runs, tools and people, and a re-enablement's evidence",
+                "the text is also in what the chain always holds: names of agents, runs, tools and people, amounts, a policy's text, and a re-enablement's evidence",
             ),
             (
                 self.unread,
-                "they are in archives that were not searched; give those with `--archive`",
+                "they are archived, and were not searched; give any archive that still exists with `--archive`",
             ),
         ];
         let kept = others
@@ -296,6 +302,12 @@ impl Selected {
             .map(|(count, why)| (count, why.to_owned()))
             .chain(digests);
         Done {
+            notice: (self.whole_in_seal > 0).then(|| {
+                format!(
+                    "Of {} records of format 1, only the seal's copies are erased.",
+                    self.whole_in_seal
+                )
+            }),
             erased: Some(self.counted.within(records).count()),
             kept: Some(
                 kept.filter(|it| it.0 > 0)

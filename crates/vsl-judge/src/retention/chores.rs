@@ -41,7 +41,7 @@ impl State {
     /// When it next needs upkeep.
     pub fn wish(&self) -> Wish {
         match self.keep() {
-            _ if !self.retention.jobs.is_empty() => Wish::Now,
+            _ if self.retention.due().next().is_some() => Wish::Now,
             Some(keep) => Wish::Every((keep / 10).clamp(PERIODS.0, PERIODS.1)),
             None if self.retention.kept.is_empty() => Wish::Never,
             None => Wish::Every(PERIODS.1),
@@ -65,16 +65,14 @@ impl State {
 
     /// Whether it should be folded again from the seal, which has twins that this one lacks.
     pub fn wants_seal(&self) -> bool {
-        self.retention.lacks_seals_twins && self.retention.jobs.is_empty()
+        self.retention.lacks_seals_twins && self.retention.due().next().is_none()
     }
 
-    /// All that an archive must no longer hold.
-    pub fn doomed_in_archives(&self) -> Doomed {
+    /// All that an archive must no longer hold; `None` under a legal hold.
+    pub fn doomed_in_archives(&self) -> Option<Doomed> {
         let said = self.retention.erased.clone();
-        Doomed {
-            keyed: said.clone().without(&self.retention.kept),
-            said,
-        }
+        let keyed = said.clone().without(&self.retention.kept);
+        (self.retention.hold.is_none()).then_some(Doomed { said, keyed })
     }
 }
 
@@ -83,7 +81,7 @@ impl Chores {
     pub fn of(situation: &Situation<'_>) -> Option<Self> {
         let (state, retention) = (situation.state, &situation.state.retention);
         let (mut said, mut archived, mut has_erasure) = (Ranges::default(), None, false);
-        for job in retention.jobs.values() {
+        for (_, job) in retention.due() {
             match job {
                 Job::Destroy(records) => {
                     said.add(records);
@@ -138,7 +136,9 @@ impl Chores {
     /// The entry that says that they are done; `None` if another writer has said so.
     pub fn done(self, situation: &Situation<'_>) -> Option<NewEntry> {
         let retention = &situation.state.retention;
-        let is_news = retention.jobs.range(..self.record.entries).next().is_some()
+        let is_news = retention
+            .due()
+            .any(|(order, _)| *order < self.record.entries)
             || !self.record.released.within(&retention.kept).is_empty();
         is_news.then(|| NewEntry::unprompted(situation.now(), Record::Destroyed(self.record)))
     }
@@ -167,6 +167,7 @@ impl OldEntries {
     /// Those that `keep` no longer keeps; `None` if the policy has none. It fails if nothing may expire.
     pub fn expired(situation: &Situation<'_>) -> Result<Option<Self>, Error> {
         let state = situation.state;
+        state.retention.check_not_held().map_err(Error::Refused)?;
         if state.keep().is_none() {
             return Ok(None);
         }

@@ -4,17 +4,17 @@ use vsl_ledger::Entry;
 use vsl_ledger::seal::Seal;
 use vsl_ledger::values::{Ranges, Values};
 
-use crate::history::Event;
+use crate::history::{Event, Happening};
 use crate::model::Error;
 use crate::orders::Selected;
 use crate::orders::terms::EraseOrder;
 use crate::process::Plugins;
-use crate::record::{Record, locate_decision};
+use crate::record::{OrderRecord, Record, locate_decision};
 use crate::said::Origin;
 use crate::search::{Condition, Phrase};
 use crate::state::State;
 
-/// Give it every entry in order, and then the seal.
+/// Give it every entry in order, with any seal before and after them.
 #[derive(Debug)]
 pub struct Selector {
     order: EraseOrder,
@@ -25,6 +25,8 @@ pub struct Selector {
     decisions: Ranges,
     /// The entries that match in values which are on the chain.
     whole: Ranges,
+    /// The sequence that must come next, unless entries were archived meanwhile.
+    next: u64,
 }
 
 #[derive(Debug)]
@@ -71,16 +73,21 @@ impl Selector {
             known,
             decisions: Ranges::default(),
             whole: Ranges::default(),
+            next: 0,
         })
+    }
+
+    /// For a ledger whose `seal` is all that it will see of the first `unread` entries.
+    pub fn start_at(&mut self, unread: u64, seal: &Seal) {
+        (self.selected.unread, self.next) = (unread, unread);
+        // A decision that the seal carries must be met before its later entries.
+        self.search_carried(seal, unread);
     }
 
     /// Takes the next entry.
     pub fn take(&mut self, entry: &Entry) {
-        if let Some(seal) = entry.seal() {
-            self.selected.unread = seal.entries();
-            // A decision that the seal carries must be met before its entries in the live ledger.
-            self.search_carried(seal);
-        }
+        self.selected.is_overtaken |= entry.sequence() != self.next;
+        self.next = entry.sequence() + 1;
         // To name a record whose values are lost puts that loss on record.
         if (entry.values().said.is_some() && !entry.has_values_on_chain())
             || self.known.lost.contains(entry.sequence())
@@ -97,7 +104,9 @@ impl Selector {
         {
             let bare = entry.clone().with_values(Values::default());
             let is_named = phrase.is_in_entry(&bare)
-                || Event::of(&bare).is_some_and(|it| phrase.is_in_event(&it));
+                || Event::of(&bare)
+                    .is_some_and(|it| phrase.is_in_event(&it) || is_charged(phrase, &it))
+                || matches!(Record::of(&bare), Ok(Some(Record::Order(OrderRecord::Activation(it)))) if it.policy.source.iter().any(|it| phrase.is_in(it.text())));
             self.selected.named += u64::from(is_named);
         }
     }
@@ -111,9 +120,9 @@ impl Selector {
         if let Test::First(entries) = self.test {
             let awaited = self.whole.within(awaited);
             self.selected.records = Ranges::from(0..entries).without(&awaited);
-            self.selected.unread = self.selected.unread.min(entries);
         }
         self.selected.whole = self.whole.count();
+        self.selected.whole_in_seal = self.selected.counted.within(&self.whole).count();
         self.selected.counted.remove(&self.whole);
         self.order.selected = Some(Box::new(self.selected));
         Ok(self.order)
@@ -123,7 +132,7 @@ impl Selector {
     fn search(&mut self, seal: &Seal, awaited: &Ranges) -> Result<(), Error> {
         // A match takes its decision's later entries, and not those before it.
         self.decisions = Ranges::default();
-        self.search_carried(seal);
+        self.search_carried(seal, seal.entries());
         for entry in seal.entries_from(0) {
             let sequence = entry.sequence();
             if Origin::of(&entry).is_on_chain && self.is_whole_match(&entry) {
@@ -162,8 +171,8 @@ impl Selector {
         Ok(())
     }
 
-    fn search_carried(&mut self, seal: &Seal) {
-        for entry in seal.entries_from(0) {
+    fn search_carried(&mut self, seal: &Seal, end: u64) {
+        for entry in seal.entries_from(0).take_while(|it| it.sequence() < end) {
             if !Origin::of(&entry).is_on_chain
                 && entry.values().said.is_some()
                 && !self.selected.records.contains(entry.sequence())
@@ -218,7 +227,8 @@ impl Selector {
     fn matches(&self, entry: &Entry) -> bool {
         match &self.test {
             Test::Containing(phrase) => phrase.is_in_values(entry),
-            Test::Where(condition) => Event::of(entry).is_some_and(|it| condition.holds(&it)),
+            Test::Where(condition) => Event::of(entry)
+                .is_some_and(|it| condition.holds(&it) || condition.holds_instead(&it)),
             Test::Run(run) => {
                 let may_be = !run
                     .bytes()
@@ -229,6 +239,17 @@ impl Selector {
             Test::First(entries) => entry.sequence() < *entries,
         }
     }
+}
+
+fn is_charged(phrase: &Phrase, event: &Event) -> bool {
+    let charges = match &event.what {
+        Happening::Decision(decided) => &decided.charges,
+        Happening::Outcome { settled, .. } => settled,
+        Happening::Note { .. } | Happening::Unauthorised { .. } => return false,
+    };
+    charges
+        .iter()
+        .any(|it| phrase.is_in(&it.amount.to_string()))
 }
 
 /// The sequence in the id of the decision that `entry` is part of.

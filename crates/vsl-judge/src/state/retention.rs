@@ -52,6 +52,11 @@ pub(crate) struct LegalHold {
 }
 
 impl Retention {
+    /// The jobs that are to be done now. A legal hold stops even an erasure that was ordered before it.
+    pub(crate) fn due(&self) -> impl Iterator<Item = (&u64, &Job)> {
+        (self.jobs.iter()).filter(|(_, job)| self.hold.is_none() || matches!(job, Job::Move { .. }))
+    }
+
     /// A seal has forgotten whatever had lapsed by its time, so no correction could bring that back.
     pub(crate) fn check_not_sealed(&self, time: Timestamp) -> Result<(), String> {
         let until = self.sealed_until;

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vsl_ledger::archive::{Archived, Folder};
+use vsl_ledger::archive::{Archived, Folder, Pieces};
+use vsl_ledger::seal::Seal;
 use vsl_ledger::{Error, verify};
 
 use crate::said::{NONE, both, having_said, lacking};
@@ -75,10 +76,11 @@ fn a_piece_that_is_missing_or_changed_is_named() {
 #[test]
 fn an_erasure_reaches_the_pieces() {
     let scratch = archived_twice("erased-archive");
-    let origin = entries(&whole(&scratch).unwrap())[0].entry_hash();
-    let folder = Folder::lock(&scratch.archive(), false).unwrap();
+    let _locked = Folder::lock(&scratch.archive(), false).unwrap();
     assert!(Folder::lock(&scratch.archive(), false).is_err());
-    folder.destroy(origin, &both(2..4)).unwrap();
+    let seal = Seal::of(&scratch.store()).unwrap();
+    let pieces = Pieces::behind(seal.as_deref(), &[scratch.archive()]).unwrap();
+    pieces.destroy(&both(2..4)).unwrap();
     assert_eq!(scratch.files_with("<3>"), [""; 0]);
     assert_eq!(lacking(&whole(&scratch).unwrap()), [[2, 3], [2, 3]]);
 }

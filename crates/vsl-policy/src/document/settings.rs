@@ -77,7 +77,7 @@ impl<'a> Settings<'a> {
         for field in table.list("private", Item::field)? {
             builder = builder.private(field);
         }
-        if let Some(keep) = table.read("keep", Item::duration)? {
+        if let Some(keep) = table.read("keep", Item::retention)? {
             builder = builder.keep(keep);
         }
         let builder = validated(builder, &table)?;

@@ -238,6 +238,17 @@ impl<'a> Item<'a> {
             .ok_or_else(|| self.must_be("longer than zero"))
     }
 
+    /// Such periods are stated in months, and what expires cannot be brought back.
+    pub(super) fn retention(self) -> Result<Duration, Fault> {
+        let count = (self.value().as_str()).and_then(|it| it.trim().strip_suffix('m'));
+        if count.is_some_and(|it| it.trim().parse::<f64>().is_ok()) {
+            return Err(
+                self.fault("`m` could mean minutes or months; count in days, or write `min`")
+            );
+        }
+        self.duration()
+    }
+
     pub(super) fn field(self) -> Result<Field, Fault> {
         let field = self.checked(lints::in_field)?;
         field.parse().map_err(|error| self.fault(error))

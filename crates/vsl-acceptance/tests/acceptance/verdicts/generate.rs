@@ -5,7 +5,9 @@ use proptest::sample::{select, subsequence};
 use rust_decimal::Decimal;
 use vsl_governor::{Scope, standing_run};
 
-use super::command::{CUSTOMERS, Call, Command, DAY, HOUR, Minute, Name, Place, Report, Selection, Tool, Upkeep};
+use super::command::{
+    CUSTOMERS, Call, Command, DAY, HOUR, Minute, Name, Place, Report, Selection, Tool, Upkeep,
+};
 use super::steps::{Case, Retry, Step};
 use super::store::Damage;
 use super::terms::{Edit, Terms};
@@ -32,7 +34,10 @@ pub(crate) fn forgetful_case() -> impl Strategy<Value = Case> {
             by,
         }),
     ];
-    case_of(step, vec![None, Some(15), Some(3 * HOUR), Some(2 * DAY)]).prop_map(|case| Case { forgets: true, ..case })
+    case_of(step, vec![None, Some(15), Some(3 * HOUR), Some(2 * DAY)]).prop_map(|case| Case {
+        forgets: true,
+        ..case
+    })
 }
 
 fn case_of(

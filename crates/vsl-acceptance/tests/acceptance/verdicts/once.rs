@@ -21,11 +21,35 @@ const SCRIPT: [(Ask, Ending); 10] = [
     (Ask::Keyed { amount: 1 }, Allowed),
     (Ask::Keyed { amount: 1 }, Repeated),
     (Ask::Keyed { amount: 2 }, Denied),
-    (Ask::Redeem { token: 0, amount: 2 }, Denied),
-    (Ask::Redeem { token: 0, amount: 1 }, Allowed),
-    (Ask::Redeem { token: 0, amount: 1 }, Denied),
+    (
+        Ask::Redeem {
+            token: 0,
+            amount: 2,
+        },
+        Denied,
+    ),
+    (
+        Ask::Redeem {
+            token: 0,
+            amount: 1,
+        },
+        Allowed,
+    ),
+    (
+        Ask::Redeem {
+            token: 0,
+            amount: 1,
+        },
+        Denied,
+    ),
     // Both tokens are for one action id.
-    (Ask::Redeem { token: 1, amount: 1 }, Denied),
+    (
+        Ask::Redeem {
+            token: 1,
+            amount: 1,
+        },
+        Denied,
+    ),
     (Ask::Keyed { amount: 1 }, Repeated),
 ];
 
@@ -52,7 +76,11 @@ enum Upset {
 
 #[test]
 fn a_seal_changes_no_token_and_no_retry() {
-    for upsets in [&[][..], &[Upset::Archive], &[Upset::Archive, Upset::Restart]] {
+    for upsets in [
+        &[][..],
+        &[Upset::Archive],
+        &[Upset::Archive, Upset::Restart],
+    ] {
         for place in 0..SCRIPT.len() {
             let endings = play(place, upsets);
             assert_eq!(endings, SCRIPT.map(|it| it.1), "{upsets:?} at {place}");
@@ -70,7 +98,10 @@ fn an_erasure_may_refuse_a_token_or_a_retry_and_lets_nothing_run_twice() {
         &[Archive, Erase],
         &[Archive, Erase, Restart],
     ];
-    for (upsets, place) in mixes.iter().flat_map(|it| (0..SCRIPT.len()).map(move |at| (it, at))) {
+    for (upsets, place) in mixes
+        .iter()
+        .flat_map(|it| (0..SCRIPT.len()).map(move |at| (it, at)))
+    {
         let mut expected = SCRIPT.map(|it| it.1);
         for (step, (ask, _)) in SCRIPT.iter().enumerate().skip(place) {
             // Only what rests on an erased allow is refused.
@@ -114,7 +145,11 @@ fn play(place: usize, upsets: &[Upset]) -> Vec<Ending> {
             continue;
         };
         tokens.extend(permit.decision().token().map(str::to_owned));
-        endings.push(if permit.decision().is_repeated() { Repeated } else { Allowed });
+        endings.push(if permit.decision().is_repeated() {
+            Repeated
+        } else {
+            Allowed
+        });
     }
     endings
 }
@@ -134,7 +169,10 @@ impl Ask {
 }
 
 fn open(store: &TestStore) -> Governor {
-    let file = PolicyFile::parse("[specification]\nname = 'shop'\nallow = ['*']", Path::new("."));
+    let file = PolicyFile::parse(
+        "[specification]\nname = 'shop'\nallow = ['*']",
+        Path::new("."),
+    );
     let builder = Governor::builder(store.clone()).policy(file.unwrap().policy().clone());
     builder.clock(now).open().unwrap()
 }

@@ -42,7 +42,8 @@ impl Scene {
         let repaired = self.check_nothing_lost(&entries, told);
         check_totals(&status, &entries);
 
-        let (is_erased, is_archived) = (self.has(&entries, "erasure"), self.has(&entries, "archive"));
+        let (is_erased, is_archived) =
+            (self.has(&entries, "erasure"), self.has(&entries, "archive"));
         assert_eq!(holding_marker(site, LEDGER).is_empty(), is_erased);
         assert_eq!(start_of_live(site), status["values"]["archived"]);
         if told.has_succeeded && self.command.starts_with("erase") {
@@ -107,7 +108,9 @@ impl Scene {
 
     /// Whether a record of this kind was added.
     fn has(&self, entries: &[Entry], kind: &str) -> bool {
-        let mut records = entries[self.entries.len()..].iter().filter_map(Entry::record);
+        let mut records = entries[self.entries.len()..]
+            .iter()
+            .filter_map(Entry::record);
         records.any(|it| it.body_of(kind).is_some())
     }
 }

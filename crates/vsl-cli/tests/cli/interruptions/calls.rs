@@ -74,7 +74,11 @@ fn suffer(scene: &Scene, fault: &str, checked: &mut BTreeSet<String>) {
     let told = Told::of(&ran.stdout, ran.code == Some(0));
     let ending = format!("{:?} {:?}", told.outline(), outline(&site));
     if checked.insert(ending) {
-        assert_eq!(scene.check(&site, &told), 0, "only a power cut takes values");
+        assert_eq!(
+            scene.check(&site, &told),
+            0,
+            "only a power cut takes values"
+        );
     }
 }
 

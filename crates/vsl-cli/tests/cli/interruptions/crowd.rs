@@ -45,7 +45,10 @@ fn erase_and_archive(site: &Site) {
         for command in [archive_all_so_far()].into_iter().chain(erasures) {
             let ran = site.sh(&format!("vsl {command}"));
             // On a slow machine a writer may take up a job, and overtake the next order.
-            assert!(ran.code == Some(0) || ran.stderr.contains("try again"), "{ran:?}");
+            assert!(
+                ran.code == Some(0) || ran.stderr.contains("try again"),
+                "{ran:?}"
+            );
         }
     }
 }

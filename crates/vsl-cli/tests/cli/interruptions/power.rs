@@ -39,7 +39,8 @@ fn in_a_second_archiving() {
 fn in_the_job_of_an_erasure_that_was_killed_before_its_flush() {
     let scene = Scene::erasure_with_archive();
     let (_, calls) = trace::run(&site_with(&scene.files), &scene.command, "");
-    let is_flush = |it: &&Call| it.name == "fdatasync" && it.open_file(0).as_deref() == Some(LEDGER);
+    let is_flush =
+        |it: &&Call| it.name == "fdatasync" && it.open_file(0).as_deref() == Some(LEDGER);
     let nth = calls.iter().find(is_flush).unwrap().nth;
 
     let (site, mut disk) = (site_with(&scene.files), Disk::holding(&scene.files));

@@ -88,7 +88,10 @@ impl Model {
 
     pub(super) fn approve(&mut self, id: Id, by: Name) -> Answer {
         let is_own = is_same_person(by, self.request(id).call.agent);
-        if is_own || self.was_erased(id) || !matches!(self.stage(id), Stage::Pending | Stage::Rejected) {
+        if is_own
+            || self.was_erased(id)
+            || !matches!(self.stage(id), Stage::Pending | Stage::Rejected)
+        {
             return Answer::Refused;
         }
         self.vote(Motion::Approve(id), by, What::Approved(id))

@@ -15,11 +15,17 @@ impl Model {
             Place::StandingRun => (standing_run(call.agent), Some(0)),
             Place::Run(run) => (run.to_owned(), Some(0)),
             Place::Under(parent) => match self.allowed(parent) {
-                Some((_, it)) if !self.out_of_reach.contains(&parent) => (it.run.clone(), Some(it.depth + 1)),
+                Some((_, it)) if !self.out_of_reach.contains(&parent) => {
+                    (it.run.clone(), Some(it.depth + 1))
+                }
                 _ => (standing_run(call.agent), None),
             },
         };
-        self.record(What::Tried(Tried { tool: call.tool.name(), run: run.clone(), customer: depth.and(call.tool.customer()) }));
+        self.record(What::Tried(Tried {
+            tool: call.tool.name(),
+            run: run.clone(),
+            customer: depth.and(call.tool.customer()),
+        }));
         if self
             .halts()
             .iter()

@@ -109,9 +109,9 @@ impl Model {
             earlier.any(|earlier| matches!(earlier.what, What::Rejected(it) if it == request))
         };
         match &event.what {
-            What::Allowed(Allowed { run, .. }) | What::Stopped { run, .. } | What::RunEnded(run) => {
-                Some(run)
-            }
+            What::Allowed(Allowed { run, .. })
+            | What::Stopped { run, .. }
+            | What::RunEnded(run) => Some(run),
             What::Reported(decision, _) => Some(&self.allowed(*decision)?.1.run),
             What::Rejected(request) => Some(&self.request(*request).run),
             What::Approved(request) if was_rejected(*request) => Some(&self.request(*request).run),

@@ -128,7 +128,10 @@ impl Model {
     /// The denials whose reason may quote a person's.
     fn quoting_people(&self) -> impl Iterator<Item = Id> {
         self.history.iter().filter_map(|event| match event.what {
-            What::Stopped { rule: "vsl:halted" | "vsl:rejected", .. } => Some(event.id),
+            What::Stopped {
+                rule: "vsl:halted" | "vsl:rejected",
+                ..
+            } => Some(event.id),
             _ => None,
         })
     }

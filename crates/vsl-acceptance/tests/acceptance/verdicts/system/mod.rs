@@ -20,7 +20,9 @@ use vsl_governor::{
 use vsl_ledger::store::Store;
 use vsl_policy::TomlCompiler;
 
-use super::command::{Answer, Call, Command, IN_REASONS, Id, Minute, Place, Report, Standing, Tool, customer};
+use super::command::{
+    Answer, Call, Command, IN_REASONS, Id, Minute, Place, Report, Standing, Tool, customer,
+};
 use super::store::TestStore;
 use super::terms::Terms;
 

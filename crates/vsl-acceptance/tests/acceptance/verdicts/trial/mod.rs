@@ -183,7 +183,11 @@ impl Trial<'_> {
         if self.has_parted {
             return id;
         }
-        if let Command::Decide(Call { place: Place::Under(earlier), .. }) | Command::Report(earlier, _) = command
+        if let Command::Decide(Call {
+            place: Place::Under(earlier),
+            ..
+        })
+        | Command::Report(earlier, _) = command
             && !self.system.can_find(self.which, *earlier)
         {
             let is_archived = self.model.lose_sight_of(*earlier);

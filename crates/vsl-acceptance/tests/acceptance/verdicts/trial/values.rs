@@ -144,5 +144,8 @@ fn twins_of(entries: &[Entry], are_erased: bool) -> BTreeSet<String> {
     let keyed = values.filter(|it| it.lacks_said() == are_erased);
     let words = keyed.filter_map(|it| it.json.keyed);
     let words = words.flat_map(|it| it.split(|it: char| !it.is_ascii_hexdigit()));
-    words.filter(|it| it.len() >= 16).map(str::to_owned).collect()
+    words
+        .filter(|it| it.len() >= 16)
+        .map(str::to_owned)
+        .collect()
 }
