@@ -94,9 +94,9 @@ impl Upkeep {
     }
 
     fn expire(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
-        let (old, has_keep, archived, ledger) = self.queue.transact(|it| {
-            let (has_keep, archived) = (it.state().keep().is_some(), it.state().archived().0);
-            Ok((it.judge(OldEntries::expired), has_keep, archived, it.view()))
+        let (old, has_keep, first_live, ledger) = self.queue.transact(|it| {
+            let (has_keep, first) = (it.state().keep().is_some(), it.state().archived().0);
+            Ok((it.judge(OldEntries::expired), has_keep, first, it.view()))
         })?;
         let mut done = Expired {
             has_keep,
@@ -109,7 +109,7 @@ impl Upkeep {
         let Some(old) = old else { return Ok(done) };
         let mut entries = old.count(&Entries(&ledger))?;
         // Of archived entries the state knows only the day. If an archive is missing, that must do.
-        if entries < archived
+        if entries < first_live
             && let Ok(pieces) = pieces_in(archives, self.seal()?.as_deref())
         {
             entries = entries.max(old.count(&InArchives(&pieces)).unwrap_or(0));

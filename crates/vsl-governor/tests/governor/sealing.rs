@@ -114,8 +114,8 @@ fn an_archiving_succeeds_though_another_writer_drops_the_lines_first() {
 fn a_match_takes_its_decisions_later_entries_and_no_earlier_ones_across_a_seal() {
     let store = MemoryStore::new();
     let shop = Shop::on(store.clone());
-    let ship = |to| Action::new("support", "ship").with_args(json!({ "to": to }));
-    let ids = ["Quillon", "Ada"].map(|to| shop.0.asks(ship(to), "asked"));
+    let parcel = |to| Action::new("support", "ship").with_args(json!({ "to": to }));
+    let ids = ["Quillon", "Ada"].map(|to| shop.0.asks(parcel(to), "asked"));
     drop(shop.archive_before(1, "across-a-seal").unwrap());
     for (id, reason) in ids.iter().zip(["she has moved", "it is for Quillon"]) {
         shop.0.reject(id, "dana", Some(reason)).unwrap();

@@ -214,13 +214,17 @@ impl Standing {
     pub(crate) fn name_erased_keys(&mut self, whole: &Self) {
         let is_erased = |key: &str| key.starts_with("[erased key");
         let erased = self.totals.extract_if(.., |(_, key), _| is_erased(key));
-        for (slot, used) in Vec::from_iter(erased) {
+        for (slot, used) in erased.collect::<Vec<_>>() {
             let mut named = whole.totals.iter().filter(|it| *it.1 == used);
             let named = named.find(|(it, _)| it.0 == slot.0 && !self.totals.contains_key(it));
             self.totals
                 .insert(named.map_or(slot, |it| it.0.clone()), used);
         }
-        for slot in Vec::from_iter(self.open_breakers.extract_if(.., |it| is_erased(it))) {
+        for slot in self
+            .open_breakers
+            .extract_if(.., |it| is_erased(it))
+            .collect::<Vec<_>>()
+        {
             let mut named = whole.open_breakers.difference(&self.open_breakers);
             let named = named.find(|it| CUSTOMERS.contains(&it.as_str())).cloned();
             self.open_breakers.insert(named.unwrap_or(slot));

@@ -63,7 +63,7 @@ impl Scene {
         let is_erased = self.has(entries, "erasure");
         let is_marked = |it: &&Entry| it.values().said.iter().any(|it| it.contains(MARKER));
         let marked = self.entries.iter().filter(is_marked);
-        let marked = Vec::from_iter(marked.map(Entry::decision_id));
+        let marked = marked.map(Entry::decision_id).collect::<Vec<_>>();
         for (index, before) in self.entries.iter().enumerate() {
             assert_eq!(entries[index].checkpoint(), before.checkpoint());
             if !is_erased || !marked.contains(&before.decision_id()) {

@@ -91,7 +91,10 @@ fn outline(site: &Site) -> Vec<String> {
         let tip = text.strip_prefix(r#"{"sequence":"#);
         let tip = tip.and_then(|it| it.split(',').next());
         let is_whole = text.ends_with('\n');
-        format!("{:?} {counts:?} {tip:?} {is_whole}", Vec::from_iter(name))
+        format!(
+            "{:?} {counts:?} {tip:?} {is_whole}",
+            name.collect::<Vec<_>>()
+        )
     };
     files_of(site).into_iter().map(outline).collect()
 }

@@ -28,7 +28,9 @@ fn writers_lose_nothing_and_are_never_wrongly_denied() {
     erase_everywhere(site);
     let entries = history(site);
     let whole = entries.iter().filter(|it| it.opened().json.said.is_some());
-    let whole = BTreeSet::from_iter(whole.filter_map(vsl_ledger::Entry::decision_id));
+    let whole = whole
+        .filter_map(vsl_ledger::Entry::decision_id)
+        .collect::<BTreeSet<_>>();
     for id in &bought {
         assert!(whole.contains(id.as_str()), "{id} is lost");
     }

@@ -171,7 +171,9 @@ fn folder_of(path: &str) -> &str {
 
 /// `old`, with the first half of the bytes in which `new` differs.
 fn half_way(old: &[u8], new: &[u8]) -> Vec<u8> {
-    let changed = Vec::from_iter((0..new.len()).filter(|at| old.get(*at) != new.get(*at)));
+    let changed = (0..new.len())
+        .filter(|at| old.get(*at) != new.get(*at))
+        .collect::<Vec<_>>();
     let middle = changed.get(changed.len() / 2).copied().unwrap_or(0);
     [&new[..middle], old.get(middle..).unwrap_or_default()].concat()
 }

@@ -47,7 +47,9 @@ fn in_the_job_of_an_erasure_that_was_killed_before_its_flush() {
     let kill = format!("-e inject=fdatasync:signal=KILL:when={nth}");
     let (killed, calls) = trace::run(&site, &scene.command, &kill);
     assert_eq!(killed.code, None);
-    calls.iter().for_each(|call| disk.follow(call));
+    for call in &calls {
+        disk.follow(call);
+    }
     cut_during(&scene, &site, disk, "expire --archive old");
 }
 
@@ -88,7 +90,10 @@ fn cut_during(scene: &Scene, site: &Site, mut disk: Disk, command: &str) -> usiz
                 continue;
             }
             // Shown only if an assertion fails.
-            let sizes = Vec::from_iter(files.iter().map(|(name, bytes)| (name, bytes.len())));
+            let sizes = files
+                .iter()
+                .map(|(name, bytes)| (name, bytes.len()))
+                .collect::<Vec<_>>();
             println!("after {} {}: {sizes:?}", call.name, call.nth);
             let told = Told::of(&disk.stdout, has_told);
             repairs += usize::from(scene.check(&site_with(&files), &told) > 0);

@@ -109,7 +109,7 @@ impl Model {
         let is_confirmation = |it: &Event| matches!(it.what, What::TimeConfirmed);
         let start = self.history.iter().rposition(is_confirmation).unwrap_or(0);
         let times = self.history[start..].iter().map(|it| it.at);
-        let times = Vec::from_iter(times.chain([self.now()]));
+        let times = times.chain([self.now()]).collect::<Vec<_>>();
         times.windows(2).any(|it| it[1] - it[0] > LONGEST_GAP)
     }
 

@@ -18,7 +18,12 @@ use crate::verdicts::command::{Answer, Id, Minute, Selection, Upkeep};
 
 impl System {
     pub(super) fn upkeep(&self, governor: &Governor, upkeep: Upkeep) -> Result<Answer, Error> {
-        let archives = |is_given| Vec::from_iter(self.folders().into_iter().filter(|_| is_given));
+        let archives = |is_given| {
+            self.folders()
+                .into_iter()
+                .filter(|_| is_given)
+                .collect::<Vec<_>>()
+        };
         let answer = match upkeep {
             Upkeep::Erase { what, in_archives } => {
                 let order = self.erasure(what).with_archives(archives(in_archives));

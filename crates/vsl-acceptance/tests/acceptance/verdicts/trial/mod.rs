@@ -135,7 +135,9 @@ impl Trial<'_> {
             }
             Step::RunAhead(minutes, meanwhile) => {
                 self.take(Step::MoveClock(minutes));
-                meanwhile.into_iter().for_each(|step| self.take(step));
+                for step in meanwhile {
+                    self.take(step);
+                }
                 self.take(Step::MoveClock(-minutes));
                 for by in ["dana", "eli"] {
                     self.both(&Command::CorrectClock(by));

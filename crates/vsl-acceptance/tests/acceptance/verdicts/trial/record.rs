@@ -40,7 +40,11 @@ impl Trial<'_> {
         };
         for (reader, name) in self.system.readers().iter().zip(["live", "whole"]) {
             let replay = reader.replay().unwrap();
-            let findings = Vec::from_iter(replay.findings.iter().filter(|it| !is_excused(it)));
+            let findings = replay
+                .findings
+                .iter()
+                .filter(|it| !is_excused(it))
+                .collect::<Vec<_>>();
             let is_confirmed = replay.agrees() && findings.is_empty();
             assert!(is_confirmed, "{name}: {findings:?}{}", self.story());
 

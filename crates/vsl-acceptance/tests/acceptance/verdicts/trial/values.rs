@@ -45,7 +45,9 @@ impl Trial<'_> {
             self.transcript.push("nothing was left to do".into());
             return self.system.store.jam(false);
         }
-        meanwhile.into_iter().for_each(|step| self.take(step));
+        for step in meanwhile {
+            self.take(step);
+        }
         self.check_record();
         self.system.status(0);
         self.system.store.jam(false);
