@@ -134,7 +134,7 @@ impl Governor {
     ///
     /// A governor does this by itself, but for the archives, for as long as it lives. This call blocks.
     pub fn expire(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
-        self.0.upkeep.round(archives)
+        self.0.upkeep.full_round(archives)
     }
 
     /// Has the governor look at the ledger every minute, even while nothing is asked of it. It then

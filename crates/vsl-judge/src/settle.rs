@@ -24,10 +24,19 @@ pub(crate) struct SettleInput<'a> {
 
 /// How the action ended.
 pub(crate) enum Ending<'a> {
-    /// As the executor says now, with the call that ran if it is not the decision's.
-    Reported(&'a Outcome, Option<&'a StoredAction>),
+    /// As the executor says now.
+    Reported(&'a Outcome, Ran<'a>),
     /// As this record says. A result is not stored, so what a rule took from one is believed.
     Recorded(&'a OutcomeRecord),
+}
+
+/// Which call ran.
+#[derive(Clone, Copy)]
+pub(crate) enum Ran<'a> {
+    AsAllowed,
+    Instead(&'a StoredAction),
+    /// This one, of the same tool. The decision's arguments are gone, so it may be either.
+    Unchecked(&'a StoredAction),
 }
 
 /// `None` if the decision was about no action.
@@ -38,37 +47,56 @@ pub(crate) fn settle(input: &SettleInput<'_>) -> Option<OutcomeRecord> {
         now,
         ..
     } = *input;
-    let (ok, result, instead) = match input.ending {
-        Ending::Reported(outcome, instead) => (outcome.ok, outcome.result.as_ref(), instead),
+    let (ok, result, ran) = match input.ending {
+        Ending::Reported(outcome, ran) => (outcome.ok, outcome.result.as_ref(), ran),
         Ending::Recorded(it) => {
-            let instead = it.instead.as_ref().map(|instead| &instead.action);
-            (it.ok, (!it.unreadable).then_some(&Value::Null), instead)
+            let ran = (it.instead.as_ref()).map_or(Ran::AsAllowed, |it| Ran::Instead(&it.action));
+            (it.ok, (!it.unreadable).then_some(&Value::Null), ran)
         }
+    };
+    let (instead, unchecked) = match ran {
+        Ran::AsAllowed => (None, None),
+        Ran::Instead(other) => (Some(other), None),
+        Ran::Unchecked(claimed) => (None, Some(claimed)),
     };
     let (decided, allowed) = (&decision.record, decision.record.action.as_ref()?);
     let ran = instead.unwrap_or(allowed);
     let action = ran.restore(&decision.subject.identity, &decided.run);
     // A call that ran in another's place is stored with its outcome, and so always with masks.
     let has_masks = (decision.version > 1 || instead.is_some()) && has_masks(&action);
-    let plan = instead.map(|it| policy.plan(&it.tool));
+    let plan = instead.or(unchecked).map(|it| policy.plan(&it.tool));
+    let claimed = unchecked.map(|it| (it, it.restore(&decision.subject.identity, &decided.run)));
+    let bindings = Bindings {
+        cluster: decided.cluster.as_deref().unwrap_or_default(),
+        now,
+        memory: input.state.runs.get(&decided.run, now),
+        result,
+        omitted: &ran.omitted,
+        is_gone: decided.is_gone && instead.is_none(),
+        masking: Masking {
+            has_masks,
+            ..input.masking
+        },
+        ..Bindings::of_action(&action)
+    };
     let settling = Settling {
         rules: policy.rules_by_name(),
         effects: &decided.effects,
         is_same_policy: decided.policy == policy.hash(),
-        bindings: Bindings {
-            cluster: decided.cluster.as_deref().unwrap_or_default(),
-            now,
-            memory: input.state.runs.get(&decided.run, now),
-            result,
-            omitted: &ran.omitted,
-            masking: Masking {
-                has_masks,
-                ..input.masking
-            },
-            ..Bindings::of_action(&action)
-        },
+        bindings,
         ok,
-        instead: plan.as_deref(),
+        instead: instead.and(plan.as_deref()),
+        unchecked: (claimed.as_ref().zip(plan.as_deref())).map(|((stored, action), plan)| {
+            let omitted = &stored.omitted;
+            (
+                Bindings {
+                    action,
+                    omitted,
+                    ..bindings
+                },
+                plan,
+            )
+        }),
         secret: input.secret,
         is_gone: decided.is_gone,
         call_twin: decided.twins.call,

@@ -190,9 +190,7 @@ impl Unread<Status> {
             values: ValuesStatus {
                 keep_seconds: state.keep().map(|it| it.as_secs()),
                 legal_hold: state.retention.check_not_held().err(),
-                unconfirmed_time: state
-                    .keep()
-                    .and_then(|_| state.check_time_confirmed(now).err()),
+                unconfirmed_time: state.check_may_expire(now).err(),
                 missing: state.retention.lost.count(),
                 unfinished: state.retention.jobs.len(),
                 archived: state.retention.archived,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::entry::EntryKey;
 use crate::error::Flaw;
+use crate::json::Raw;
 use crate::line::LineReader;
 use crate::sealed::Seal;
 use crate::store::{Line, Source, StoreError};
@@ -50,6 +51,8 @@ pub struct Cursor {
     pub(crate) origin: Option<Digest>,
     /// The digest of the seal that reading began from, until a record has named it.
     unnamed_seal: Option<Digest>,
+    /// The first record for those entries named another seal, which no later one can undo.
+    is_seal_wrong: bool,
 }
 
 impl Cursor {
@@ -88,12 +91,14 @@ impl Cursor {
             self.unnamed_seal = Some(seal.digest());
         }
         self.origin.get_or_insert(entry.hash);
-        self.unnamed_seal.take_if(|seal| {
-            let named = entry
-                .record()
-                .and_then(|it| it.body_of("archive")?.get("seal")?.as_str());
-            named.is_some_and(|named| named.parse() == Ok(*seal))
-        });
+        if let Some(seal) = self.unnamed_seal
+            && let Some(order) = entry.record().and_then(|it| it.body_of("archive"))
+            && (order.get("entries")).is_some_and(|it| it.json().parse() == Ok(self.archived))
+        {
+            let named = order.get("seal").and_then(Raw::as_str);
+            self.is_seal_wrong |= named.is_none_or(|it| it.parse() != Ok(seal));
+            self.unnamed_seal.take_if(|_| !self.is_seal_wrong);
+        }
         if entry.spelling != Spelling::Python {
             self.spelling = entry.spelling;
         }

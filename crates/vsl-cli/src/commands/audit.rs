@@ -66,7 +66,7 @@ fn summarise(audit: &Audit, out: &mut Output) {
         );
     }
     if !audit.violations(CheckName::ValuesAreIntact).is_empty() {
-        out.say("Those entries' values are missing or altered, and no order erased them. Restore them from a backup, or put their loss on record with `vsl erase`.");
+        out.say("Those entries' values are missing or altered with no order, or are back after one. Restore them from a backup and run `vsl expire`, or put their loss on record with `vsl erase`.");
     }
     verify::remark_on(audit.chain(), out);
     if let count @ 1.. = audit.decisions_not_enforced() {

@@ -160,8 +160,8 @@ pub(crate) struct ArchiveArgs {
 pub(super) fn archive(args: &ArchiveArgs, cx: &mut Context) -> Result<Exit, Failure> {
     let done = (args.person).give(ArchiveOrder::new(args.before, &args.to), &local(cx)?)?;
     let Some(entries) = done.archived() else {
-        cx.out
-            .needless("The live ledger has no entries from before then.");
+        let none = "The live ledger has no entries from before then.";
+        cx.out.needless(done.notice().unwrap_or(none));
         return Ok(Exit::Yes);
     };
     let (tally, folder) = (done.tally(), args.to.display());

@@ -26,16 +26,16 @@ impl Upkeep {
     pub(crate) fn archive(&self, order: &ArchiveOrder, by: Person) -> Result<Done, Error> {
         self.finish()?;
         let (before, folder) = order.terms();
-        let (old, ledger) = self.queue.transact(move |session| {
+        let ((old, caveat), ledger) = self.queue.transact(move |session| {
             Ok((
-                session.judge(|it| OldEntries::before(before, it)),
+                session.judge(|it| OldEntries::to_seal(before, it)),
                 session.view(),
             ))
         })?;
         let entries = old.count(&Entries(&ledger))?;
         let voted = self.give(order.clone().of_entries(entries, None), by.clone(), None)?;
         let Some(entries) = voted.archived().filter(|_| voted.was_needless()) else {
-            return Ok(voted);
+            return Ok(voted.with_notice(caveat));
         };
 
         let folder = Folder::lock(folder, true).map_err(vsl_ledger::Error::from)?;
@@ -76,7 +76,7 @@ impl Upkeep {
         let done = done?;
         self.finish()
             .map_err(|error| unfinished("the archiving", &error))?;
-        Ok(done)
+        Ok(done.with_notice(caveat))
     }
 
     fn give(

@@ -30,9 +30,10 @@ impl Upkeep {
             .transact(move |it| Ok((it.execute(&order, by)?, it.view())))?;
         let done = executed.finish(&Entries(&ledger), 0);
         if done.tally().is_done() {
+            // Only then is it known which twins may go.
+            let finished = self.finish();
             let in_archives = self.destroy_in(&folders, &archives);
-            self.finish()
-                .map_err(|error| unfinished("the erasure", &error))?;
+            finished.map_err(|error| unfinished("the erasure", &error))?;
             in_archives.map_err(|error| {
                 Error::Unfinished(format!("the erasure is on record, but an archive still holds values: {error}. Run `vsl expire` with `--archive`"))
             })?;

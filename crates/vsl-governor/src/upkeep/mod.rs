@@ -64,6 +64,18 @@ impl Upkeep {
         expired
     }
 
+    /// A [round](Self::round) that also destroys what a restored backup has brought back.
+    pub(crate) fn full_round(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
+        let expired = self.round(archives)?;
+        let doomed = self.queue.transact(|it| Ok(it.state().destroyed()))?;
+        if let Some(doomed) = doomed.filter(|it| !it.said.is_empty()) {
+            self.flush_orders()?;
+            (self.store.destroy(&doomed)).map_err(vsl_ledger::Error::from)?;
+            self.queue.renew_snapshot();
+        }
+        Ok(expired)
+    }
+
     /// Has the store do what orders have asked of it.
     pub(crate) fn finish(&self) -> Result<(), Error> {
         let _working = self.working.lock().unpoisoned();
@@ -130,16 +142,18 @@ impl Upkeep {
         }
         let terms = |it: &mut Session<'_>| {
             Ok((
-                it.state().doomed_in_archives(),
+                it.state().destroyed(),
                 it.state().archived().0,
                 it.view().cursor().origin(),
             ))
         };
-        let (Some(doomed), archived, Some(origin)) = self.queue.transact(terms)? else {
+        let (Some(doomed), first_live, Some(origin)) = self.queue.transact(terms)? else {
             return Ok(());
         };
         self.flush_orders()?;
-        let tidied = folders.iter().try_for_each(|it| it.tidy(origin, archived));
+        let tidied = folders
+            .iter()
+            .try_for_each(|it| it.tidy(origin, first_live));
         tidied.map_err(vsl_ledger::Error::from)?;
         let destroyed = pieces_in(archives, self.seal()?.as_deref())?.destroy(&doomed);
         Ok(destroyed.map_err(vsl_ledger::Error::from)?)

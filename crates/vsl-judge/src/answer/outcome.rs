@@ -8,7 +8,7 @@ use crate::model::{Action, CallKey, Error, Field, Outcome};
 use crate::process::{InForce, Situation};
 use crate::record::{NewEntry, Record, StoredDecision};
 use crate::request::{Reference, Response};
-use crate::settle::{Ending, SettleInput, settle};
+use crate::settle::{Ending, Ran, SettleInput, settle};
 use crate::state::PERMIT_LIFETIME;
 use crate::stored::{StoredAction, fingerprint};
 
@@ -31,13 +31,17 @@ pub(super) fn report(
         return Err(Error::Refused(why.to_owned()));
     }
     let ran = (outcome.ran.as_deref()).and_then(|ran| call_that_ran(in_force, &decision, ran));
-    let instead = ran.and_then(|(ran, is_same)| (!is_same).then_some(ran));
-    let response = match instead {
-        Some(_) => Response::Failed(Error::OtherCallRan),
-        None => Response::Recorded(reference.id.clone()),
+    let ran = match &ran {
+        Some((other, false)) => Ran::Instead(other),
+        Some((claimed, true)) if decision.record.is_gone => Ran::Unchecked(claimed),
+        Some((_, true)) | None => Ran::AsAllowed,
+    };
+    let response = match ran {
+        Ran::Instead(_) => Response::Failed(Error::OtherCallRan),
+        Ran::AsAllowed | Ran::Unchecked(_) => Response::Recorded(reference.id.clone()),
     };
     Ok((
-        entry(situation, in_force, &decision, outcome, instead.as_ref())?,
+        entry(situation, in_force, &decision, outcome, ran)?,
         response,
     ))
 }
@@ -66,7 +70,7 @@ pub(super) fn report_call(
     let denial = situation.decision(id)?.ok_or(Error::NoSuchCall)?;
     let in_force = in_force.map_err(Error::clone)?;
     let (ran, _) = call_that_ran(in_force, &denial, ran).ok_or(Error::NoSuchCall)?;
-    let entry = entry(situation, in_force, &denial, outcome, Some(&ran))?;
+    let entry = entry(situation, in_force, &denial, outcome, Ran::Instead(&ran))?;
     Ok((entry, Response::Failed(Error::OtherCallRan)))
 }
 
@@ -75,7 +79,7 @@ fn entry(
     in_force: &InForce,
     decision: &StoredDecision,
     outcome: &Outcome,
-    instead: Option<&StoredAction>,
+    ran: Ran<'_>,
 ) -> Result<NewEntry, Error> {
     let input = SettleInput {
         state: situation.state,
@@ -84,13 +88,13 @@ fn entry(
         now: situation.now(),
         masking: Masking::recording(&in_force.store_key, None),
         decision,
-        ending: Ending::Reported(outcome, instead),
+        ending: Ending::Reported(outcome, ran),
     };
     let mut record = settle(&input).ok_or(Error::NoSuchCall)?;
     record.key = situation.new_key(in_force);
     twins::for_outcome(&mut record, situation, &in_force.store_key);
     let mut subject = decision.subject.clone();
-    if instead.is_some() {
+    if record.instead.is_some() {
         subject.decision_id = Some((situation.fresh_id)().to_string());
     }
     let id = subject.decision_id.as_deref().unwrap_or_default();

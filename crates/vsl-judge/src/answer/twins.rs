@@ -49,6 +49,7 @@ fn blind(mut written: Written<'_>, situation: &Situation<'_>, key: &Key) {
     let blinding = Blinding {
         held: situation.state.held(situation.now()),
         key,
+        key_since: situation.state.first_under(key),
         sequence: situation.next_sequence,
     };
     memories().for_each(|memory| memory.blind(&mut written, &blinding));

@@ -9,8 +9,8 @@ use vsl_ledger::Scope;
 use super::again::Unusable;
 use super::{Ground, JudgeInput};
 use crate::extension::Extension;
-use crate::mask::is_unknown;
-use crate::model::{AMBIGUOUS, Objection, Throttle, TokenCode, Verdict, built_in};
+use crate::mask::{NOT_KEPT, Purpose, is_unknown};
+use crate::model::{AMBIGUOUS, Field, Objection, Throttle, TokenCode, Verdict, built_in};
 use crate::policy::Policy;
 use crate::record::{DecisionRecord, FallbackStep, HaltRecord};
 use crate::rules::fact::FactChange;
@@ -109,6 +109,16 @@ impl Judging<'_> {
         proposed.effects
     }
 
+    /// A replay goes on, since it lacks values that the writer had.
+    fn facts_awaiting_in_vain(&self) -> Vec<Field> {
+        let Bindings { masking, now, .. } = self.bindings;
+        let key = masking.key.filter(|_| masking.purpose == Purpose::Record);
+        let rules = key.map(|key| self.state.awaiting_in_vain(key, now));
+        (rules.into_iter().flatten())
+            .map(|rule| Field::variable("facts").join(rule))
+            .collect()
+    }
+
     fn stops(&self, record: &mut DecisionRecord, proposed: &mut ProposedEffects) -> Stops<'_> {
         let mut stops = Stops::default();
         let earlier = match self.earlier(proposed) {
@@ -147,17 +157,25 @@ impl Judging<'_> {
         let input = self.rule_input(others.as_ref().filter(|_| !self.input.lacks.some_rules));
         let rules = (self.plan.rules_for(self.bindings.cluster))
             .filter(|rule| earlier.is_none_or(|allow| !self.was_skipped(rule, allow)));
+        let unknown = self.facts_awaiting_in_vain();
         for rule in rules {
-            let (result, stop) =
-                judge_rule(rule, &input, earlier, proposed).unwrap_or_else(|why| {
-                    if is_unknown(&why) {
-                        record.unknown.insert(rule.name.clone(), why.clone());
-                    }
-                    if let Some(memory) = rule.kind.memory() {
-                        memory.note_error(rule, &why, &mut proposed.effects);
-                    }
-                    (RuleResult::Error, Some(Stop::deny(&rule.name, why)))
-                });
+            let reads = |it: &Slot<'_>| it.expression.reads_any(&unknown).cloned();
+            let judged = match (!unknown.is_empty())
+                .then(|| rule.slots().iter().find_map(reads))
+                .flatten()
+            {
+                Some(fact) => Err(format!("`{fact}` may have missed an outcome: {NOT_KEPT}")),
+                None => judge_rule(rule, &input, earlier, proposed),
+            };
+            let (result, stop) = judged.unwrap_or_else(|why| {
+                if is_unknown(&why) {
+                    record.unknown.insert(rule.name.clone(), why.clone());
+                }
+                if let Some(memory) = rule.kind.memory() {
+                    memory.note_error(rule, &why, &mut proposed.effects);
+                }
+                (RuleResult::Error, Some(Stop::deny(&rule.name, why)))
+            });
             record.results.insert(rule.name.clone(), result);
             stops.add(stop, all_observed || rule.observed);
         }

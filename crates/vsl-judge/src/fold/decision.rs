@@ -19,7 +19,7 @@ impl State {
         decision: &DecisionRecord,
         now: Timestamp,
     ) {
-        self.change_key(decision.key, now);
+        self.change_key(decision.key, entry, now);
         self.runs.touch(&decision.run, now);
         let from = Origin::of(entry);
         for halt in &decision.halts {

@@ -11,7 +11,7 @@ use vsl_limits::Timestamp;
 
 use crate::model::{Error, built_in};
 use crate::orders::Act;
-use crate::record::{DelegationRecord, EntryRecord, Lack, Record};
+use crate::record::{DelegationRecord, EntryRecord, Lack, OrderRecord, Record};
 use crate::rules::{FoldEvent, OutcomeRecord};
 use crate::state::{Follower, State};
 
@@ -44,6 +44,17 @@ impl State {
             self.retention.lost.insert(entry.sequence());
         }
         let folded = self.authorise(entry, record.0.as_ref(), verifier)?;
+        if let Some(Record::Order(OrderRecord::Archive(order))) = &record.0
+            && self
+                .unordered_seal
+                .take_if(|it| *it == order.seal)
+                .is_some()
+            && let Folded::Ignored(why) = &folded
+        {
+            return Err(Error::Refused(format!(
+                "the ledger's seal was not ordered by its quorum: {why}"
+            )));
+        }
         match folded {
             Folded::Applied => self.apply(entry, record.0.as_ref()),
             Folded::Ignored(_) => self.unauthorised = self.unauthorised.saturating_add(1),
@@ -106,7 +117,7 @@ impl State {
         self.awaited_under_key.close(outcome.decision);
         self.calls.close(outcome.decision);
         self.stopped.forget(outcome.decision);
-        self.change_key(outcome.key, now);
+        self.change_key(outcome.key, entry, now);
         self.runs.touch(&outcome.run, now);
         let decided_at = self.time.corrected(outcome.decision, outcome.decided_at);
         self.fold_rules(

@@ -79,9 +79,16 @@ impl State {
         });
     }
 
-    /// It can excuse only values that are missing.
+    /// Those entries of the last transaction whose values are missing. No earlier one can have been
+    /// cut short, since each is flushed before the next begins.
+    pub(crate) fn repairable(&self) -> Ranges {
+        self.retention
+            .lost
+            .within(&(self.time.since..u64::MAX).into())
+    }
+
     pub(super) fn apply_repair(&mut self, repair: &Repair) {
-        let lost: Ranges = repair.without_values.within(&self.retention.lost);
+        let lost: Ranges = repair.without_values.within(&self.repairable());
         if !lost.is_empty() {
             self.forget(&lost, true);
         }

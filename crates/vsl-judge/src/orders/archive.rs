@@ -174,7 +174,7 @@ impl OrderKind for ArchiveOrder {
         entry: &Entry,
         now: Timestamp,
     ) {
-        state.change_key(key, now);
+        state.change_key(key, entry, now);
         let mut had_any = false;
         state.cells(&mut |cell| {
             let from = cell.origin();

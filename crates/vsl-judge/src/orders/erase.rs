@@ -134,10 +134,7 @@ impl EraseOrder {
         (done.tally.done, done.tally.votes) = (false, 0);
         done.tally.quorum = super::Poll::of_authority(situation.state).quorum;
         let held = situation.state.retention.check_not_held().err();
-        done.notice = held
-            .map(|why| format!("It would be refused: {why}."))
-            .or(done.notice);
-        Ok(done)
+        Ok(done.with_notice(held.map(|why| format!("It would be refused: {why}."))))
     }
 
     fn because(reason: impl Into<String>) -> Self {
@@ -210,9 +207,9 @@ impl OrderKind for EraseOrder {
         let records = open.find(is_own_start).unwrap_or(&selected.records).clone();
         let mut done = selected.told(&records, situation);
         if let later @ 1.. = selected.counted.clone().without(&records).count() {
-            done.notice = Some(format!(
+            done = done.with_notice(Some(format!(
                 "{later} more records match than when the vote began; erase again for those."
-            ));
+            )));
         }
         let mut prepared =
             Prepared::write(unprompted((situation.fresh_id)()), move |by, signed| {
@@ -269,14 +266,28 @@ impl Selected {
         let twinned = self.twinned.within(records);
         let mut needs = std::collections::BTreeMap::<_, Ranges>::new();
         needs.insert(Need::Outcome, state.awaiting(&twinned, now));
+        let mut blocked = std::collections::BTreeSet::new();
         state.needs(now, &mut |need, trace| {
-            if !trace.from.is_on_chain && records.contains(trace.from.sequence) {
-                needs
-                    .entry(need.in_any_run())
-                    .or_default()
-                    .insert(trace.from.sequence);
+            let (need, from) = (need.in_any_run(), trace.from);
+            if from.is_on_chain || from.is_void || !records.contains(from.sequence) {
+                return;
+            }
+            if trace.has_twin {
+                needs.entry(need).or_default().insert(from.sequence);
+            } else {
+                blocked.insert(need);
             }
         });
+        let blocked = blocked.into_iter().map(|need| {
+            format!("A digest is lost, or was made with an earlier key, so actions are denied while {need}.")
+        });
+        let in_seal = (self.whole_in_seal > 0).then(|| {
+            format!(
+                "Of {} records of format 1, only the seal's copies are erased.",
+                self.whole_in_seal
+            )
+        });
+        let notices: Vec<_> = blocked.chain(in_seal).collect();
         let digests = needs.into_iter().map(|(need, records)| {
             (
                 records.count(),
@@ -302,12 +313,7 @@ impl Selected {
             .map(|(count, why)| (count, why.to_owned()))
             .chain(digests);
         Done {
-            notice: (self.whole_in_seal > 0).then(|| {
-                format!(
-                    "Of {} records of format 1, only the seal's copies are erased.",
-                    self.whole_in_seal
-                )
-            }),
+            notice: (!notices.is_empty()).then(|| notices.join(" ")),
             erased: Some(self.counted.within(records).count()),
             kept: Some(
                 kept.filter(|it| it.0 > 0)

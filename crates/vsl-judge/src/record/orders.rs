@@ -212,7 +212,6 @@ pub(crate) struct ArchiveRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) signed: Option<Signed>,
     /// The ledger's time at the last of them.
-    #[serde(default)]
     pub(crate) until: Timestamp,
 }
 

@@ -169,8 +169,10 @@ pub(super) fn masked_doubts(
 pub(super) fn erased_doubts(judging: &Judging<'_>) -> Doubts {
     let (state, bindings) = (judging.state, judging.bindings);
     let (action, run) = (bindings.action, bindings.memory);
+    let due = judging.effects();
     let has_erased = |rule: &&std::sync::Arc<Rule>| {
-        (rule.kind.memory()).is_some_and(|it| it.has_erased(&rule.name, &state.counters, run))
+        let key = due.key_of(&rule.name).map(String::as_str);
+        (rule.kind.memory()).is_some_and(|it| it.has_erased(&rule.name, key, &state.counters, run))
     };
     let rules = judging.plan.rules.iter().filter(has_erased);
     let rejected = run.into_iter().flat_map(|it| &it.rejected);

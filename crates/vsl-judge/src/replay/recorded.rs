@@ -283,7 +283,12 @@ impl Replayer {
         };
         let run = state.runs.get(&reported.run, now);
         if lack == Lack::Said || decision.record.is_gone || run.is_some_and(Run::has_erased_facts) {
-            return Ok(());
+            let (effects, rules) = (&decision.record.effects, policy.rules_by_name());
+            let mut settled = reported.settled.iter();
+            return settled
+                .all(|it| it.is_possible(effects, rules.get(&it.rule).map(|it| &**it), reported.ok))
+                .then_some(())
+                .ok_or(UNFOUNDED);
         }
         let due = settle(&SettleInput {
             state,
@@ -296,9 +301,11 @@ impl Replayer {
         });
         (due.as_ref() == Some(reported))
             .then_some(())
-            .ok_or("the outcome's effects do not follow from its decision and the policy")
+            .ok_or(UNFOUNDED)
     }
 }
+
+const UNFOUNDED: &str = "the outcome's effects do not follow from its decision and the policy";
 
 fn changed(why: &str) -> Conclusion {
     Conclusion::Changed(None, why.to_owned())

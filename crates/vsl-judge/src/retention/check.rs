@@ -11,7 +11,8 @@ use crate::model::from_seconds;
 use crate::record::Record;
 use crate::state::State;
 
-/// Finds the values that are missing or wrong, though no order erased them or none should have.
+/// Finds the values that are missing or wrong, though no order erased them or none should have, and
+/// those that are there though one did.
 #[derive(Debug, Default)]
 pub struct ValuesCheck {
     /// The ids of the entries that lack values, by sequence.
@@ -22,6 +23,8 @@ pub struct ValuesCheck {
     early: Vec<String>,
     /// What the seal lacks.
     unsealed: Ranges,
+    /// The entries that have values in clear beside them.
+    present: Ranges,
     has_any: bool,
 }
 
@@ -45,6 +48,9 @@ impl ValuesCheck {
         if !values.commitments.is_empty() {
             self.times
                 .push_back((entry.sequence(), from_seconds(entry.timestamp())));
+        }
+        if values.json.said.is_some() && !entry.has_values_on_chain() {
+            self.present.insert(entry.sequence());
         }
         if values.lacks_any() {
             self.lacking
@@ -77,6 +83,14 @@ impl ValuesCheck {
         };
         let mut lost = self.unsealed.without(&state.retention.erased);
         lost.add(&state.retention.lost);
+        // An archive is erased only when it is given.
+        let live = (state.retention.archived..u64::MAX).into();
+        lost.add(
+            &self
+                .present
+                .within(&live)
+                .within(&state.retention.destroyed()),
+        );
         state.needs(state.now(), &mut |_, trace| {
             // With its archives, a ledger is read without the twins that only its seal keeps.
             let sequence = trace.from.sequence;
@@ -99,13 +113,30 @@ impl ValuesCheck {
 }
 
 impl State {
-    /// Whether `seal` restricts as this state does. Their values are left out, since either may have
-    /// lost some.
+    /// Whether `seal` restricts as this state does. Values count only where both still have them.
     pub fn agrees_with(&self, seal: &Seal) -> bool {
         Self::of_seal(seal).is_ok_and(|sealed| {
             let now = self.now().min(sealed.now());
+            let (own, its) = (self.clone().texts(), sealed.clone().texts());
             self.restrictions(now) == sealed.restrictions(now)
+                && its
+                    .iter()
+                    .all(|(from, texts)| own.get(from).is_none_or(|it| texts.is_subset(it)))
         })
+    }
+
+    /// Its values in clear, by the entry that they came from.
+    fn texts(mut self) -> BTreeMap<u64, BTreeSet<String>> {
+        let mut texts = BTreeMap::<_, BTreeSet<_>>::new();
+        self.cells(&mut |cell| {
+            if let Some(text) = cell.text() {
+                texts
+                    .entry(cell.origin().sequence)
+                    .or_default()
+                    .insert(text.to_string());
+            }
+        });
+        texts
     }
 
     fn restrictions(&self, now: Timestamp) -> impl PartialEq + use<'_> {

@@ -68,10 +68,10 @@ impl State {
         self.retention.lacks_seals_twins && self.retention.due().next().is_none()
     }
 
-    /// All that an archive must no longer hold; `None` under a legal hold.
-    pub fn doomed_in_archives(&self) -> Option<Doomed> {
+    /// All that no copy may hold any longer; `None` under a legal hold.
+    pub fn destroyed(&self) -> Option<Doomed> {
         let said = self.retention.erased.clone();
-        let keyed = said.clone().without(&self.retention.kept);
+        let keyed = self.retention.destroyed().without(&self.retention.kept);
         (self.retention.hold.is_none()).then_some(Doomed { said, keyed })
     }
 }
@@ -112,12 +112,8 @@ impl Chores {
         }
         // Twins that are missing cannot be kept, so an order that names them puts their loss on record.
         needed.add(&state.awaiting(&keyed, now).without(&lost));
-        if retention.hold.is_some()
-            || (!has_erasure
-                && state.time.jump_by(situation.now()).is_some()
-                && state.keep().is_some())
-        {
-            needed.add(&retention.kept);
+        if retention.hold.is_some() || state.time.jump_by(situation.now()).is_some() {
+            needed.add(&retention.kept.clone().without(&said));
         }
         keyed.remove(&needed);
         let record = Destroyed {
@@ -164,11 +160,24 @@ impl OldEntries {
         Self { time, until, known }
     }
 
+    /// Those of them that may be sealed, and why that is not all. No correction of the clock can go
+    /// back into a seal.
+    pub fn to_seal(time: Timestamp, situation: &Situation<'_>) -> (Self, Option<String>) {
+        let jump = (situation.state.time.recent_jump(situation.now())).filter(|it| *it < time);
+        let why = jump.map(|to| {
+            format!("The time jumped to {to}, so the entries since then stay; if the clock is right, run `vsl confirm-time`.")
+        });
+        (Self::before(jump.unwrap_or(time), situation), why)
+    }
+
     /// Those that `keep` no longer keeps; `None` if the policy has none. It fails if nothing may expire.
     pub fn expired(situation: &Situation<'_>) -> Result<Option<Self>, Error> {
         let state = situation.state;
         state.retention.check_not_held().map_err(Error::Refused)?;
         if state.keep().is_none() {
+            state
+                .check_may_expire(situation.now())
+                .map_err(Error::Refused)?;
             return Ok(None);
         }
         let keep = state.keep_at(situation.now()).map_err(Error::Refused)?;
@@ -225,7 +234,8 @@ pub fn expire(
 /// The entry that names those after the store's `tip` whose values are missing. They were never
 /// acknowledged, so a power cut can have taken them.
 pub fn repair_values(state: &State, tip: Option<Checkpoint>, now: Timestamp) -> Option<NewEntry> {
-    let (lost, after) = (&state.retention.lost, tip?.sequence().saturating_add(1));
-    (lost.end() > after)
-        .then(|| NewEntry::without_values(lost.clone().without(&(0..after).into()), now))
+    let after = tip?.sequence().saturating_add(1);
+    let lost = (state.retention.lost.end() > after).then(|| state.repairable())?;
+    let lost = lost.without(&(0..after).into());
+    (!lost.is_empty()).then(|| NewEntry::without_values(lost, now))
 }

@@ -21,6 +21,7 @@ pub(crate) struct Index<K, T> {
     /// The numbers whose value is not here in clear.
     erased: BTreeSet<u64>,
     holes: BTreeSet<u64>,
+    voids: BTreeSet<u64>,
 }
 
 impl<K: Blind + Ord, T> Index<K, T> {
@@ -67,6 +68,11 @@ impl<K: Blind + Ord, T> Index<K, T> {
         (self.holes.iter()).filter_map(|number| Some((*number, &self.items.get(number)?.1)))
     }
 
+    /// The numbers below `end` whose value a power cut took.
+    pub(crate) fn voids_before(&self, end: u64) -> impl Iterator<Item = u64> {
+        self.voids.range(..end).copied()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.items.len()
     }
@@ -96,6 +102,7 @@ impl<K: Blind + Ord, T> Index<K, T> {
         }
         self.erased.remove(&number);
         self.holes.remove(&number);
+        self.voids.remove(&number);
         Some((said, item))
     }
 
@@ -132,6 +139,8 @@ impl<K: Blind + Ord, T> Index<K, T> {
             .extend(said.twin.clone().map(|it| (it, number)));
         self.erased.extend(said.clear.is_none().then_some(number));
         self.holes.extend(said.is_hole().then_some(number));
+        let is_void = said.from.is_void && said.twin.is_none();
+        self.voids.extend(is_void.then_some(number));
     }
 }
 
@@ -143,6 +152,7 @@ impl<K, T> Default for Index<K, T> {
             by_twin: BTreeMap::new(),
             erased: BTreeSet::new(),
             holes: BTreeSet::new(),
+            voids: BTreeSet::new(),
         }
     }
 }

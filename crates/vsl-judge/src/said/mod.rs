@@ -128,6 +128,7 @@ impl<T> Said<T> {
         Trace {
             from: self.from,
             is_hole: self.is_hole(),
+            has_twin: self.twin.is_some(),
             is_blind: self.clear.is_none() && self.twin.is_some(),
         }
     }
@@ -144,6 +145,7 @@ impl<T> Said<Untwinned<T>> {
 pub(crate) struct Trace {
     pub(crate) from: Origin,
     pub(crate) is_hole: bool,
+    pub(crate) has_twin: bool,
     /// Only its twin.
     pub(crate) is_blind: bool,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use vsl_ledger::values::Ranges;
 use vsl_limits::Timestamp;
 
 use super::permits::Permits;
@@ -19,6 +20,17 @@ impl Awaited {
 
     pub(crate) fn first_open(&self, now: Timestamp) -> Option<&String> {
         self.0.keys().find(|rule| self.is_any_open(rule, now))
+    }
+
+    /// The rules that wait for any of these `allows`.
+    pub(crate) fn among(&self, allows: &Ranges) -> Vec<&String> {
+        let first = allows.ranges().next().map_or(u64::MAX, |it| it.start);
+        let waits = |open: &Permits| {
+            let mut open = open.open_from(first).take_while(|it| *it < allows.end());
+            open.any(|it| allows.contains(it))
+        };
+        let rules = self.0.iter().filter(|(_, open)| waits(open));
+        rules.map(|(rule, _)| rule).collect()
     }
 
     pub(crate) fn forget(&mut self, rule: &str) {

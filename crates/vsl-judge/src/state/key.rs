@@ -1,9 +1,11 @@
 //! What in the state can be recognised only with the store's key.
 
-use vsl_ledger::Digest;
+use vsl_ledger::{Digest, Entry};
 use vsl_limits::Timestamp;
 
-use super::State;
+use super::retention::Retention;
+use super::{PERMIT_LIFETIME, State};
+use crate::model::Key;
 use crate::rules::memories;
 use crate::said::Need;
 
@@ -45,12 +47,31 @@ impl State {
             .or_else(awaited)
     }
 
+    /// The twins of the entries before this sequence are not under `key`.
+    pub(crate) fn first_under(&self, key: &Key) -> u64 {
+        let is_own = self.key.is_none_or(|it| it == key.check_value());
+        if is_own { self.key_since } else { u64::MAX }
+    }
+
+    /// The rules that await an outcome which may find no allow, since its call id is lost.
+    pub(crate) fn awaiting_in_vain(&self, key: &Key, now: Timestamp) -> Vec<&String> {
+        let Retention { lost, erased, .. } = &self.retention;
+        if lost.is_empty() && erased.is_empty() {
+            return Vec::new();
+        }
+        let recent = self.time.first_since(now, PERMIT_LIFETIME);
+        let mut unknown = erased.within(&(recent..self.first_under(key).max(recent)).into());
+        unknown.add(&lost.within(&(recent..u64::MAX).into()));
+        self.awaited.among(&unknown)
+    }
+
     /// Closes the requests with masks, since no call could match them under the new key.
-    pub(crate) fn change_key(&mut self, new: Option<Digest>, now: Timestamp) {
+    pub(crate) fn change_key(&mut self, new: Option<Digest>, entry: &Entry, now: Timestamp) {
         let Some(new) = new.filter(|new| self.key != Some(*new)) else {
             return;
         };
         if self.key.replace(new).is_some() {
+            self.key_since = entry.sequence();
             self.cells(&mut |cell| cell.change_key());
         }
         (self.approvals).remove_all(|it| now < it.expires() && it.has_masks());

@@ -63,6 +63,11 @@ pub struct State {
     pub(crate) secret: Option<Digest>,
     /// The check value of the store's key.
     pub(crate) key: Option<Digest>,
+    /// The sequence from which twins are under that key.
+    pub(crate) key_since: u64,
+    /// The digest of the seal that the fold began from, until its order has been met.
+    #[serde(skip)]
+    pub(crate) unordered_seal: Option<Digest>,
     /// The hashes of the policies that were active before this one.
     pub(crate) past_policies: BTreeSet<Digest>,
     /// How many entries were ignored for want of authority.

@@ -24,7 +24,6 @@ pub(crate) struct Retention {
     pub(crate) archived: u64,
     pub(crate) seal: Option<Digest>,
     /// The ledger's time at the last of those.
-    #[serde(default)]
     pub(crate) sealed_until: Timestamp,
     /// By the sequence of its order, what the store has yet to do.
     pub(crate) jobs: BTreeMap<u64, Job>,
@@ -52,6 +51,16 @@ pub(crate) struct LegalHold {
 }
 
 impl Retention {
+    /// The erased entries for which the store has nothing left to do.
+    pub(crate) fn destroyed(&self) -> Ranges {
+        self.jobs
+            .values()
+            .fold(self.erased.clone(), |erased, job| match job {
+                Job::Destroy(records) => erased.without(records),
+                Job::Move { .. } => erased,
+            })
+    }
+
     /// The jobs that are to be done now. A legal hold stops even an erasure that was ordered before it.
     pub(crate) fn due(&self) -> impl Iterator<Item = (&u64, &Job)> {
         (self.jobs.iter()).filter(|(_, job)| self.hold.is_none() || matches!(job, Job::Move { .. }))

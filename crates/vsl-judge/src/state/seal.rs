@@ -18,6 +18,7 @@ impl State {
         if let Some(seal) = entry.seal() {
             let mut sealed = Self::of_seal(seal)?;
             sealed.time = self.time.resume(sealed.time, seal.entries());
+            sealed.unordered_seal = Some(seal.digest());
             *self = sealed;
         }
         Ok(())

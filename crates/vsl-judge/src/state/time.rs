@@ -24,6 +24,10 @@ pub(crate) struct LedgerTime {
     days: BTreeMap<i64, u64>,
     /// The times before and after the first long gap that no person has confirmed.
     pub(crate) jump: Option<(Timestamp, Timestamp)>,
+    /// The time after the latest of them.
+    last_jump: Timestamp,
+    /// The sequence of the first entry of this time. A transaction has one time.
+    pub(crate) since: u64,
     /// A correction was met that the entries before it were folded without. Their windows may
     /// have lapsed too soon, and only folding them again brings those charges back.
     #[serde(skip)]
@@ -66,6 +70,12 @@ impl LedgerTime {
         self.jump.or(is_long.then_some((self.now, now)))
     }
 
+    /// The time after an unconfirmed jump that is too recent, at `now`, to be believed for good.
+    pub(crate) fn recent_jump(&self, now: Timestamp) -> Option<Timestamp> {
+        let is_recent = now.saturating_since(self.last_jump) < LONGEST_GAP;
+        self.jump.filter(|_| is_recent).map(|_| self.last_jump)
+    }
+
     /// No entry before this sequence is from the last `span`, and those after it are at most a day older.
     pub(crate) fn first_since(&self, now: Timestamp, span: Duration) -> u64 {
         self.first_from_day_of(earlier_by(now, span), 0)
@@ -91,6 +101,12 @@ impl LedgerTime {
 
     pub(crate) fn advance(&mut self, entry: &Entry) -> Timestamp {
         let now = self.of(entry);
+        if now > self.now {
+            self.since = entry.sequence();
+        }
+        if now.saturating_since(self.now) > LONGEST_GAP {
+            self.last_jump = now;
+        }
         (self.jump, self.now) = (self.jump_by(now), now);
         (self.days.entry(day_of(now))).or_insert(entry.sequence());
         self.now

@@ -22,6 +22,14 @@ impl State {
         self.check_time_confirmed(now).map(|()| keep)
     }
 
+    /// Why the time must first be confirmed, if values or twins would otherwise go with it.
+    pub(crate) fn check_may_expire(&self, now: Timestamp) -> Result<(), String> {
+        if self.keep().is_none() && self.retention.kept.is_empty() {
+            return Ok(());
+        }
+        self.check_time_confirmed(now)
+    }
+
     pub(crate) fn check_time_confirmed(&self, now: Timestamp) -> Result<(), String> {
         self.time.jump_by(now).map_or(Ok(()), |(from, to)| {
             Err(format!(
@@ -50,6 +58,8 @@ impl State {
             policy: _,
             secret: _,
             key: _,
+            key_since: _,
+            unordered_seal: _,
             past_policies: _,
             unauthorised: _,
             ballots: _,

@@ -94,16 +94,21 @@ impl<'a> Evaluator<'a> {
         &self,
         node: &'a Node,
         scope: Scope<'_, 'a>,
+        shows_order: bool,
     ) -> Evaluated<'a, impl Iterator<Item = Evaluated<'a>> + use<'a, '_>> {
         let (list, object) = match self.evaluate(node, scope)? {
             Val::List(list) => (list, Object::Built(&[])),
             Val::Object(object) => (List::Built(&[]), object),
             other => return Err(other.is_not(Kinds::COLLECTION).at(node)),
         };
+        // A mask does not sort where its true key would.
+        let is_sorted = shows_order && object.keys().nth(1).is_some();
         let keys = object.keys().map(move |key| {
-            self.meter
-                .charge(1)
-                .and_then(|()| object.key(key, &self.meter))
+            self.meter.charge(1)?;
+            match object.key(key, &self.meter)? {
+                Val::Masked(_) if is_sorted => Err(Cause::Masked),
+                key => Ok(key),
+            }
         });
         Ok(list
             .items(&self.meter)
@@ -241,7 +246,8 @@ impl<'a> Evaluator<'a> {
         body: &'a Node,
         outer: Scope<'_, 'a>,
     ) -> Evaluated<'a> {
-        let items = self.range(range, outer)?;
+        let shows_order = matches!(comprehension, Comprehension::Filter | Comprehension::Map);
+        let items = self.range(range, outer, shows_order)?;
         let bind = |value| Binding { value, outer };
         let test = |item: Evaluated<'a>| self.truth(body, Some(&bind(item?)));
         match comprehension {

@@ -71,7 +71,7 @@ pub(super) fn call<'a>(
             .last()
             .and_then(|end| meets(end, part, |one, other| one.ends_with(other))),
         ("contains", [Val::String(text), Val::Masked(part)]) => {
-            find(*part, text, 0..text.len(), meter)?
+            find(*part, text, 0..=text.len(), meter)?
         }
         ("startsWith", [Val::String(text), Val::Masked(part)]) => find(*part, text, 0..1, meter)?,
         ("endsWith", [Val::String(text), Val::Masked(part)]) => {

@@ -72,7 +72,7 @@ impl<'a> Evaluator<'a> {
                 paths.extend(path.filter(|path| !stands_for_itself(path)));
             }
             (Op::Each(_), [range, body]) if range.from_action => {
-                for item in unless_failed(self.range(range, outer))?
+                for item in unless_failed(self.range(range, outer, false))?
                     .into_iter()
                     .flatten()
                 {

@@ -128,3 +128,55 @@ fn without_its_own_seal_everything_is_denied() {
     }
     assert_eq!(shop.ask("refund", ADA), "deny per-customer");
 }
+
+#[test]
+fn a_copy_that_went_another_way_loses_nothing_in_a_shared_folder() {
+    let shop = Shop::in_a_file();
+    shop.vsl("export --out copy.jsonl");
+    shop.ask("greet", ADA);
+    shop.archive_all();
+    shop.feed(
+        "vsl decide --ledger copy.jsonl",
+        &about("greet", BOB).to_string(),
+    );
+    shop.vsl("archive --before 0s --to archive --by dana --ledger copy.jsonl");
+    shop.erase(&format!("--containing {ADA} {WHOLE}"));
+    assert!(!shop.holds(ADA));
+    shop.is_sound(&format!("copy.jsonl {WHOLE}"));
+}
+
+#[test]
+fn later_archives_can_be_erased_once_the_first_is_destroyed() {
+    let shop = Shop::in_a_file();
+    shop.ask("greet", BOB);
+    shop.vsl("archive --before 0s --to first --by dana; rm -r first");
+    shop.ask("open", ADA);
+    shop.archive_all();
+    shop.sh("mkdir empty; vsl expire --archive empty")
+        .refuses("an archive is missing");
+    let done = shop.erase(&format!("--containing {ADA} {WHOLE}"));
+    assert_eq!([&done["erased"], &done["kept"][0]["records"]], [1, 2]);
+    assert!(!shop.holds(ADA));
+}
+
+#[test]
+fn an_archive_that_an_erasure_missed_is_reported_and_not_exported() {
+    let shop = Shop::in_a_file();
+    shop.ask("greet", ADA);
+    shop.archive_all();
+    let early = shop.erase("--before 1h");
+    assert!(early["kept"].to_string().contains("--archive"), "{early}");
+    shop.erase(&format!("--containing {ADA}"));
+    let export = format!("vsl export {WHOLE} --out whole.jsonl");
+    shop.sh(&export).refuses("vsl expire");
+    assert_eq!(shop.sh("ls whole*").stdout, "");
+
+    shop.vsl("legal-hold --by eli --reason 'Case 17'");
+    shop.sh(&format!("vsl expire {WHOLE}"))
+        .exits(1)
+        .prints("legal hold");
+    assert!(shop.holds(ADA));
+    shop.vsl(&format!("legal-hold --lift --by dana; vsl expire {WHOLE}"));
+    shop.sh(&export).exits(0);
+    assert!(!shop.holds(ADA));
+}

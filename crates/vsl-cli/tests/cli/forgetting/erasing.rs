@@ -198,3 +198,30 @@ fn checkpoints_and_receipts_hold() {
     shop.vsl("verify --receipt later --key key.pub");
     assert!(!shop.holds(ADA));
 }
+
+#[test]
+fn so_are_a_policys_text_and_an_amount() {
+    let shop = Shop::with_rules(&format!(
+        "[[invariant]]\nname = 'banned'\nrequire = \"args.customer != '{ADA}'\"\n\
+         [[limit]]\nname = 'total'\namount = 'args.n'\nmax = 1e9"
+    ));
+    shop.decide(&call("t", json!({ "customer": BOB, "n": 73_914_655 })));
+    for text in [ADA, "73914655"] {
+        let done = shop.erase(&format!("--containing {text}"));
+        assert_eq!(done["kept"][0]["records"], 1, "{done}");
+    }
+}
+
+#[test]
+fn a_condition_finds_a_call_that_ran_in_anothers_place() {
+    let shop = Shop::in_a_file();
+    let ran = json!({ "tool": "greet", "args": { "customer": ADA } });
+    shop.decide(&with(
+        outcome(&shop.decide(&about("greet", BOB)), true, 1),
+        "ran",
+        ran,
+    ));
+    assert!(shop.holds(ADA));
+    shop.erase(&format!("--where 'args.customer == \"{ADA}\"'"));
+    assert!(!shop.holds(ADA) && shop.holds(BOB));
+}

@@ -4,7 +4,8 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::json;
-use vsl_governor::Action;
+use vsl_governor::orders::ArchiveOrder;
+use vsl_governor::{Action, Operator as _, Timestamp};
 
 use super::{ADA, BOB, POLICY, Shop};
 use crate::forge::{last, record};
@@ -121,4 +122,44 @@ fn an_expiry_that_took_more_than_keep_allows_fails_the_audit() {
         record(&mut entries[at])["entries"] = 3.into();
     });
     shop.sh("vsl audit").exits(1).prints("FAILED");
+}
+
+#[test]
+fn nor_does_it_destroy_a_digest_that_a_total_needs_without_keep() {
+    let shop = Shop::with_policy(&POLICY.replace("max = 100", "max = 100\nwindow = '30d'"));
+    shop.ask("refund", ADA);
+    shop.erase(&format!("--containing {ADA}"));
+    let ahead = SystemTime::now() + Duration::from_hours(24 * 400);
+    shop.refund_at(ahead, BOB);
+    let expired = shop.site.writer_at(ahead).expire(&[]).unwrap();
+    assert!(expired.suspended.is_some());
+    shop.vsl("correct-clock --by dana");
+    let rulings = [ADA, "cy@example.com"].map(|it| shop.ask("refund", it));
+    assert_eq!(rulings, ["deny per-customer", "allow"]);
+}
+
+#[test]
+fn nor_is_its_time_sealed() {
+    let shop = Shop::in_a_file();
+    shop.ask("refund", ADA);
+    let ahead = SystemTime::now() + Duration::from_hours(24 * 400);
+    shop.refund_at(ahead, BOB);
+    let order = ArchiveOrder::new(Timestamp::from_micros(i64::MAX), shop.site.path("archive"));
+    let done = shop
+        .site
+        .writer_at(ahead)
+        .carry_out(order.into(), "dana".into())
+        .unwrap();
+    assert_eq!(done.archived(), Some(2));
+    assert!(done.notice().unwrap().contains("confirm-time"));
+    shop.vsl("correct-clock --by dana");
+    assert_eq!(shop.ask("greet", ADA), "allow");
+}
+
+#[test]
+fn a_keep_that_may_mean_months_is_refused() {
+    keeping("18m")
+        .sh("vsl activate --by dana")
+        .refuses("minutes or months");
+    keeping("18min").vsl("activate --by dana");
 }

@@ -75,3 +75,37 @@ fn values_that_an_editor_saved_read_extend_and_erase_like_clean_ones() {
     assert_eq!(shop.is_sound(""), 9);
     shop.remembers(BOB);
 }
+
+#[test]
+fn only_the_last_transaction_can_be_repaired_and_its_charge_counts_for_any_new_key() {
+    for is_last in [true, false] {
+        let shop = Shop::in_a_file();
+        shop.ask("refund", BOB);
+        shop.sh(&format!("mkdir old; cp {VALUES} {LEDGER}.tip old"));
+        shop.ask("refund", ADA);
+        if !is_last {
+            shop.ask("greet", BOB);
+        }
+        shop.sh("mv old/* .");
+        assert_eq!(shop.ask("refund", ADA), "deny per-customer");
+        let small = call("refund", json!({ "customer": ADA, "amount": 30 }));
+        let rulings = [0; 2].map(|_| shop.decide(&small)["verdict"] == "allow");
+        assert_eq!(rulings, [is_last, false]);
+        shop.sh("vsl audit").exits((!is_last).into());
+    }
+}
+
+#[test]
+fn erased_values_that_a_backup_brings_back_fail_the_audit_until_they_go_again() {
+    let shop = Shop::in_a_file();
+    shop.ask("refund", ADA);
+    let backup = shop.site.read(VALUES);
+    shop.erase(&format!("--containing {ADA}"));
+    let later = shop.site.read(VALUES).split_off(backup.len());
+    shop.site.write(VALUES, backup + &later);
+    shop.sh("vsl audit").exits(1).prints("vsl expire");
+    shop.vsl("expire");
+    assert!(!shop.holds(ADA));
+    shop.is_sound("");
+    assert_eq!(shop.ask("refund", BOB), "allow");
+}

@@ -4,6 +4,7 @@ mod archiving;
 mod erasing;
 mod expiring;
 mod missing;
+mod outcomes;
 mod samples;
 mod voting;
 
@@ -80,7 +81,18 @@ fn reminder(customer: &str) -> Value {
 
 impl Shop {
     fn in_a_file() -> Self {
-        let site = Site::with_file(POLICY);
+        Self::with_policy(POLICY)
+    }
+
+    /// In a file, under a policy that allows every tool, but for `rules`.
+    fn with_rules(rules: &str) -> Self {
+        Self::with_policy(&format!(
+            "[specification]\nname = 'shop'\nallow = ['*']\n{rules}"
+        ))
+    }
+
+    fn with_policy(policy: &str) -> Self {
+        let site = Site::with_file(policy);
         site.vsl("activate --by dana");
         Self {
             site,

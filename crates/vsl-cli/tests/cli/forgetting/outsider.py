@@ -61,7 +61,8 @@ def failed_step(live):
         return None
     first, *rest = Path(f"{LEDGER}.seal-{start}").read_text().splitlines()
     seal = json.loads(first)
-    orders = [body["seal"] for kind, body in map(record_of, live) if kind == "archive"]
+    orders = [body for kind, body in map(record_of, live) if kind == "archive"]
+    order = next(body for body in orders if body["entries"] == start)
     parts = parts_of(rest)
 
     def is_committed(sequence, part, text):
@@ -74,7 +75,7 @@ def failed_step(live):
     pieces = sorted(Path("archive").glob("*.jsonl"))
     archived = [entry for piece in pieces for entry in entries_of(piece)]
     steps = [
-        digest(first) in orders,
+        digest(first) == order["seal"],
         seal["last"] == {"sequence": start - 1, "entry_hash": live[0]["prev_hash"]},
         all(is_committed(*key, text) for key, text in parts.items()),
         (archived[0]["entry_hash"], peaks_of(archived)) == (seal["origin"], seal["peaks"]),

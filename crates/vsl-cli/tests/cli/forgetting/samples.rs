@@ -67,12 +67,7 @@ fn expect(wrong_values: &[u64], failed_step: Option<u8>) -> Value {
 }
 
 fn write(folder: &Path) {
-    let site = Site::with_file(POLICY);
-    site.vsl("activate --by dana");
-    let shop = Shop {
-        site,
-        database: None,
-    };
+    let shop = Shop::with_policy(POLICY);
     let (site, mut cases) = (&shop.site, Vec::new());
     // The first of `folders` is the good ledger, and the last gets `files`.
     let mut keep = |folders: &[&str], files: &str, about: &str, expect: Value| {

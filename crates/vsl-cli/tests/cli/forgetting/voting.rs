@@ -1,11 +1,12 @@
 //! Who may erase: the quorum, with its keys, and nobody under a legal hold.
 
 use serde_json::json;
+use vsl_ledger::Digest;
 
 use super::{ADA, BOB, POLICY, Shop, about};
-use crate::forge::{last, record, remove};
+use crate::forge::{last, record, rehash, remove};
 use crate::signing::{DANA, ELI};
-use crate::support::{Site, VALUES};
+use crate::support::{LEDGER, Site, VALUES};
 
 fn with_members() -> Shop {
     let site = Site::with_file(POLICY);
@@ -127,4 +128,50 @@ fn only_an_operators_token_erases() {
         assert_eq!(server.curl("/v1/erase", &options).stdout, status);
     }
     assert!(!shop.holds(ADA));
+}
+
+#[test]
+fn a_hold_stops_an_erasure_that_is_on_record_and_not_yet_done() {
+    let shop = Shop::in_a_file();
+    shop.ask("refund", ADA);
+    let values = shop.site.read(VALUES);
+    shop.erase(&format!("--containing {ADA}"));
+    let all = values.clone() + &shop.site.read(VALUES).split_off(values.len());
+    shop.site
+        .forge(|entries| entries.truncate(last(entries, "destroyed")));
+    shop.site.write(VALUES, all);
+
+    shop.vsl("legal-hold --by eli --reason 'Case 17'");
+    shop.ask("greet", BOB);
+    shop.sh("vsl expire").exits(1);
+    assert!(shop.holds(ADA));
+    shop.vsl("legal-hold --lift --by dana");
+    assert!(!shop.holds(ADA));
+    shop.is_sound("");
+}
+
+#[test]
+fn a_seal_counts_only_if_the_quorums_own_order_names_it() {
+    for is_appended in [true, false] {
+        let shop = with_members();
+        for person in [DANA, ELI] {
+            shop.vsl(&format!("archive --before 0s --to archive {person}"));
+        }
+        let name = shop.sh("ls *.seal-*").stdout.trim().to_owned();
+        shop.site.edit(&name, "\"60\"", "\"10\"");
+        let digest = Digest::of(shop.site.read(&name).lines().next().unwrap());
+        let mut entries = shop.site.entries();
+        let at = last(&entries, "archive");
+        let mut forged = entries[at].clone();
+        record(&mut forged)["seal"] = json!(digest);
+        entries.truncate(if is_appended { entries.len() } else { at });
+        entries.push(forged);
+        rehash(&mut entries);
+        shop.site.write_entries(LEDGER, &entries);
+        shop.site.forget_tip();
+        let answer = shop.decide(&about("refund", ADA));
+        assert_eq!(answer["verdict"], "deny");
+        assert!(answer["reason"].to_string().contains("seal"), "{answer}");
+        assert_ne!(shop.sh("vsl audit").code, Some(0));
+    }
 }

@@ -85,6 +85,14 @@ impl Done {
         self.notice.as_deref()
     }
 
+    /// The same, with `more` to be told.
+    #[doc(hidden)]
+    pub fn with_notice(mut self, more: Option<String>) -> Self {
+        let all = self.notice.into_iter().chain(more);
+        self.notice = all.reduce(|one, other| format!("{one} {other}"));
+        self
+    }
+
     /// Whether the order names an agent, run, key or tool that the ledger does not know, while it
     /// knows others. The order stands, but has probably missed its aim: show it as no success.
     pub fn has_missed(&self) -> bool {

@@ -7,7 +7,7 @@ use super::Breaker;
 use crate::expression::Expression;
 use crate::model::{Field, is_default};
 use crate::rules::{
-    Blinding, ByKey, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
+    Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
     MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run, Runs,
     Settling, Succession, Written, doubt_of_keys, key_basis, masked_doubt_of_keys, may_hold, renew,
 };
@@ -110,9 +110,12 @@ impl RuleMemory for Circuits {
         let Blinding {
             held,
             key: store,
+            key_since,
             sequence,
         } = blinding;
-        let blind = |rule: &str, key: &mut RuleKey, decision| {
+        let blind = |rule: &str, key: &mut RuleKey, decision: u64| {
+            // Under a twin that nothing can match, a failure would count for nobody.
+            key.twin.take_if(|_| decision < *key_since);
             if let Some(circuits) = held.counters.breakers.get(rule) {
                 circuits.blind(key, store, *sequence, decision);
             }
@@ -140,8 +143,17 @@ impl RuleMemory for Circuits {
         }
     }
 
-    fn has_erased(&self, name: &str, counters: &Counters, _: Option<&Run>) -> bool {
-        counters.breakers.get(name).is_some_and(ByKey::has_erased)
+    fn has_erased(
+        &self,
+        name: &str,
+        key: Option<&str>,
+        counters: &Counters,
+        _: Option<&Run>,
+    ) -> bool {
+        counters
+            .breakers
+            .get(name)
+            .is_some_and(|it| it.may_be_erased(key))
     }
 
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {

@@ -10,7 +10,7 @@ use vsl_limits::{Amount, Timestamp};
 
 use super::runs::Run;
 use crate::expression::{Environment, Expression};
-use crate::mask::{Masked, Masking, Masks, Origins, holds_mask};
+use crate::mask::{Masked, Masking, Masks, NOT_KEPT, Origins, holds_mask, is_unknown};
 use crate::model::{Action, Field, Resolution};
 
 /// The values of an expression's variables.
@@ -25,6 +25,8 @@ pub(crate) struct Bindings<'a> {
     pub(crate) paths: Option<&'a BTreeMap<String, Resolution>>,
     /// The fields that `action` lacks, having been read back from the record.
     pub(crate) omitted: &'a [Field],
+    /// They were stored, and have been erased or lost.
+    pub(crate) is_gone: bool,
     pub(crate) masking: Masking<'a>,
     /// The run's masked facts, with the values put back that this action shows.
     pub(crate) revealed: Option<&'a OnceCell<BTreeMap<String, Vec<Value>>>>,
@@ -42,6 +44,7 @@ impl<'a> Bindings<'a> {
             result: None,
             paths: None,
             omitted: &[],
+            is_gone: false,
             masking: Masking::default(),
             revealed: None,
         }
@@ -49,7 +52,11 @@ impl<'a> Bindings<'a> {
 
     pub(crate) fn value(&self, expression: &Expression) -> Result<Value, String> {
         if let Some(field) = expression.reads_any(self.omitted) {
-            return Err(format!("`{field}` was not stored with the decision"));
+            return Err(if self.is_gone {
+                format!("`{field}`: {NOT_KEPT}")
+            } else {
+                format!("`{field}` was not stored with the decision")
+            });
         }
         let revealed = OnceCell::new();
         let bindings = Bindings {
@@ -58,6 +65,17 @@ impl<'a> Bindings<'a> {
         };
         catch_unwind(AssertUnwindSafe(|| expression.evaluate(&bindings)))
             .unwrap_or_else(|_| Err(format!("{} panicked", expression.label())))
+    }
+
+    /// Whether `expression` has no true value, for want of something that was erased or lost.
+    pub(crate) fn misses_erased(&self, expression: &Expression) -> bool {
+        let has_twins = self.memory.is_some_and(Run::has_erased_facts);
+        let reads_facts = expression.reads_variable("facts");
+        (self.is_gone || reads_facts)
+            && match self.value(expression) {
+                Ok(value) => has_twins && reads_facts && holds_mask(&value),
+                Err(why) => why.ends_with(NOT_KEPT) || (has_twins && is_unknown(&why)),
+            }
     }
 
     pub(crate) fn truth(&self, expression: &Expression) -> Result<bool, String> {

@@ -46,6 +46,21 @@ impl<C, T: Default> ByKey<C, T> {
         self.aliases.as_ref().is_some_and(Index::has_erased)
     }
 
+    /// Whether the key `text` may be one that was erased.
+    pub(crate) fn may_be_erased(&self, text: Option<&str>) -> bool {
+        self.has_erased() && text.is_none_or(|it| self.slot(it, None).is_none())
+    }
+
+    /// What is held under keys that a power cut took, and that may be the key `text`.
+    pub(crate) fn strays(&self, text: &str, key: Option<&Key>) -> impl Iterator<Item = &T> {
+        let aliases = self
+            .aliases
+            .as_ref()
+            .filter(|it| it.voids_before(u64::MAX).next().is_some());
+        let voids = aliases.map(|it| it.voids_before(it.find(text, key).unwrap_or(u64::MAX)));
+        (voids.into_iter().flatten()).filter_map(|alias| self.at(&alias.to_string()))
+    }
+
     /// The slot of the key `text`, if it has one.
     pub(crate) fn slot(&self, text: &str, key: Option<&Key>) -> Option<&str> {
         let alias = self

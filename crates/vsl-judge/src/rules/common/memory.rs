@@ -45,7 +45,13 @@ pub(crate) trait RuleMemory {
     fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>);
 
     /// Whether a replay lacks a value that the rule `name` had for `run`.
-    fn has_erased(&self, name: &str, counters: &Counters, run: Option<&Run>) -> bool;
+    fn has_erased(
+        &self,
+        name: &str,
+        key: Option<&str>,
+        counters: &Counters,
+        run: Option<&Run>,
+    ) -> bool;
 
     /// A restriction that only the store's key can recognise, and how to give it up.
     fn need_of_key(&self, held: &Held<'_>) -> Option<String>;
@@ -130,6 +136,8 @@ pub(crate) enum Written<'a> {
 pub(crate) struct Blinding<'a> {
     pub(crate) held: Held<'a>,
     pub(crate) key: &'a Key,
+    /// The twins of earlier entries are under another key.
+    pub(crate) key_since: u64,
     /// That of its entry.
     pub(crate) sequence: u64,
 }

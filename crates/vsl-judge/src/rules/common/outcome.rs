@@ -88,6 +88,8 @@ pub(crate) struct Settling<'a> {
     pub(crate) ok: bool,
     /// If that call is not the one that was allowed: the rules for its tool.
     pub(crate) instead: Option<&'a Plan>,
+    /// If it may not be, since the decision's arguments are gone: that call, and those rules.
+    pub(crate) unchecked: Option<(Bindings<'a>, &'a Plan)>,
     pub(crate) secret: Option<Key>,
     /// The decision's values are gone.
     pub(crate) is_gone: bool,

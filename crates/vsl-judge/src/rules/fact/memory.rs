@@ -7,6 +7,7 @@ use vsl_ledger::json::Value;
 
 use super::{Fact, Remembered, is_fact};
 use crate::expression::Expression;
+use crate::mask::NOT_KEPT;
 use crate::mask::{Masked, Masker, Origins, holds_mask, is_unknown};
 use crate::model::{Field, is_default, version_of};
 use crate::rules::{
@@ -104,11 +105,12 @@ impl RuleMemory for Facts {
         let awaiting = (effects.awaited_by.iter().filter(|_| settling.ok))
             .filter_map(|rule| Some((rule, settling.rule(rule).and_then(Fact::of)?)));
         let Some(plan) = settling.instead else {
-            return record.facts.extend(awaiting.map(|(rule, fact)| {
+            record.facts.extend(awaiting.map(|(rule, fact)| {
                 let foreseen = effects.foreseen.iter().find(|it| it.rule == *rule);
                 let foreseen = foreseen.filter(|_| settling.is_same_policy).cloned();
                 foreseen.unwrap_or_else(|| fact.change(rule, bindings))
             }));
+            return doubt_unchecked(settling, record);
         };
         for rule in plan.rules_for(bindings.cluster) {
             let Some(fact) = Fact::of(rule).filter(|fact| settling.ok || !fact.on_success) else {
@@ -180,7 +182,7 @@ impl RuleMemory for Facts {
     }
 
     /// A rule that reads an erased fact meets a mask or an error, which a replay knows.
-    fn has_erased(&self, _: &str, _: &Counters, _: Option<&Run>) -> bool {
+    fn has_erased(&self, _: &str, _: Option<&str>, _: &Counters, _: Option<&Run>) -> bool {
         false
     }
 
@@ -277,4 +279,23 @@ fn may_be_masked(
         || bindings.reads_mask(value)
         || (recorded.add.iter().any(holds_mask)
             && (bindings.masking.lacks_key() || bindings.masking.key.is_some_and(is_due)))
+}
+
+/// Another call may have run than the allowed one, so a fact that reads arguments is unknown.
+fn doubt_unchecked(settling: &Settling<'_>, record: &mut OutcomeRecord) {
+    let Some((claimed, plan)) = &settling.unchecked else {
+        return;
+    };
+    for rule in plan.rules_for(claimed.cluster) {
+        let is_due = Fact::of(rule).is_some_and(|fact| settling.ok || !fact.on_success);
+        let reads_args = || (rule.slots().iter()).any(|it| it.expression.reads_variable("args"));
+        let applies = || {
+            settling.effects.awaited_by.contains(&rule.name)
+                || rule.when.iter().all(|it| claimed.truth(it) != Ok(false))
+        };
+        if is_due && reads_args() && applies() {
+            record.facts.retain(|it| it.rule != rule.name);
+            record.facts.push(FactChange::unknown(&rule.name, NOT_KEPT));
+        }
+    }
 }

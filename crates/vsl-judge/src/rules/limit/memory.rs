@@ -1,5 +1,6 @@
 //! Each limit's totals: charged with an allow, and settled with its outcome.
 
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
 use vsl_limits::{Amount, Total};
@@ -8,10 +9,10 @@ use super::Limit;
 use crate::expression::Expression;
 use crate::model::Field;
 use crate::rules::{
-    Bindings, Blinding, ByKey, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held,
-    HeldMut, MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run,
-    Runs, Settling, Succession, Written, doubt_of_keys, flag, key_basis, masked_doubt_of_keys,
-    may_hold, renew,
+    Bindings, Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
+    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run, Runs,
+    Settling, Succession, Written, doubt_of_keys, flag, key_basis, masked_doubt_of_keys, may_hold,
+    renew,
 };
 use crate::said::{Need, VisitCell, VisitNeed};
 
@@ -43,6 +44,22 @@ pub(crate) struct Settlement {
     pub(crate) rule: String,
 }
 
+impl Settlement {
+    /// Whether an outcome of an allow with these `effects` could make it, whatever their values.
+    pub(crate) fn is_possible(&self, effects: &Effects, rule: Option<&Rule>, ok: bool) -> bool {
+        let is_own = |it: &Charge| it.rule == self.rule && it.amount == self.reserved;
+        let may_fall = |it: &Limit| {
+            if ok {
+                it.actual.is_some()
+            } else {
+                it.releases_on_failure
+            }
+        };
+        effects.charges.iter().any(is_own)
+            && (self.actual > self.reserved || rule.and_then(Limit::of).is_some_and(may_fall))
+    }
+}
+
 pub(super) struct Totals;
 
 impl RuleMemory for Totals {
@@ -70,10 +87,19 @@ impl RuleMemory for Totals {
             if settling.instead.is_some() {
                 actual = actual.max(bindings.amount(&limit.amount).unwrap_or_default());
             }
-            let erased = |it: &Expression| it.reads_any(bindings.omitted).is_some();
-            if settling.is_gone && limit.actual.iter().any(erased) {
-                // It may have cost anything, and erasing must not make that less.
-                actual = actual.max(charge.amount).max(charge.max);
+            if let Some((claimed, _)) = &settling.unchecked {
+                actual = (actual.max(charge.amount))
+                    .max(claimed.amount(&limit.amount).unwrap_or_default());
+            }
+            if limit.actual.iter().any(|it| bindings.misses_erased(it)) {
+                // It may have cost anything, so it uses up the most that any call could be allowed.
+                let is_fixed = limit.max.text().parse::<Decimal>().is_ok();
+                let most = if is_fixed {
+                    charge.max
+                } else {
+                    Amount::LARGEST
+                };
+                actual = actual.max(charge.amount).max(most);
             }
             // A result that cannot be read might have said that it cost all of the charge.
             let may_fall = !record.unreadable && settling.instead.is_none();
@@ -132,6 +158,7 @@ impl RuleMemory for Totals {
             held,
             key: store,
             sequence,
+            ..
         } = blinding;
         let blind = |rule: &str, key: &mut RuleKey, decision| {
             if let Some(limit) = held.counters.limits.get(rule) {
@@ -158,8 +185,17 @@ impl RuleMemory for Totals {
         }
     }
 
-    fn has_erased(&self, name: &str, counters: &Counters, _: Option<&Run>) -> bool {
-        counters.limits.get(name).is_some_and(ByKey::has_erased)
+    fn has_erased(
+        &self,
+        name: &str,
+        key: Option<&str>,
+        counters: &Counters,
+        _: Option<&Run>,
+    ) -> bool {
+        counters
+            .limits
+            .get(name)
+            .is_some_and(|it| it.may_be_erased(key))
     }
 
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {

@@ -174,7 +174,12 @@ impl RuleKind for Limit {
         if total.is_none() && totals.is_full() {
             return Ok(Some(Stop::full(&format!("totals for `{name}`"))));
         }
-        let used = total.map_or(Amount::ZERO, |total| total.used(window, bindings.now));
+        let strays = totals
+            .strays(&key, bindings.masking.key)
+            .map(|it| &it.total);
+        let used = (total.into_iter().chain(strays)).fold(Amount::ZERO, |sum, it| {
+            sum.saturating_add(it.used(window, bindings.now))
+        });
         let after = used.saturating_add(amount);
         proposed.effects.charges.push(Charge {
             amount,

@@ -7,7 +7,6 @@ use vsl_limits::{LoopConfig, Similarity, TextLoopDetector, WordSet};
 
 use super::Loop;
 use super::rounds::{Round, Rounds};
-use crate::expression::Expression;
 use crate::mask::{Masked, holds_mask, untagged};
 use crate::model::{Action, Field};
 use crate::rules::{
@@ -50,11 +49,9 @@ impl RuleMemory for Histories {
             let Some(repetition) = settling.rule(rule).and_then(Loop::of) else {
                 continue;
             };
-            let reads_erased =
-                |(text, _): &(Expression, _)| text.reads_any(settling.bindings.omitted).is_some();
             let (step, twin) = match &repetition.text {
                 None if settling.is_gone => (None, round(repetition, settling, settling.call_twin)),
-                Some(text) if settling.is_gone && reads_erased(text) => (None, None),
+                Some((text, _)) if settling.bindings.misses_erased(text) => (None, None),
                 _ => match round(repetition, settling, settling.effects.call) {
                     None => continue,
                     step => (step, None),
@@ -143,7 +140,7 @@ impl RuleMemory for Histories {
         }
     }
 
-    fn has_erased(&self, name: &str, _: &Counters, run: Option<&Run>) -> bool {
+    fn has_erased(&self, name: &str, _: Option<&str>, _: &Counters, run: Option<&Run>) -> bool {
         (run.and_then(|it| it.loops.get(name))).is_some_and(Rounds::has_erased)
     }
 
