@@ -12,7 +12,7 @@ use vsl_governor::{Action, Done, Error, Governor, Operator as _, Outcome, rules}
 use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_limits::Window;
 
-use crate::support::{Ask as _, budget, draft, pay, scratch};
+use crate::support::{Ask as _, HOUR, World, budget, draft, field, pay, policy, scratch};
 
 /// A governor that pays 100 a day, asks before it ships and keeps values for two hours,
 /// and a clock that counts hours.
@@ -170,4 +170,28 @@ fn an_archived_request_that_a_correction_brings_back_can_be_read() {
     shop.set_clock(0);
     drop(shop.correct_clock().unwrap());
     assert_eq!(shop.0.status().unwrap().pending[0].approval_id, id);
+}
+
+#[test]
+fn a_total_that_a_correction_brings_back_without_its_key_still_counts() {
+    let day = Window::rolling(Duration::from_hours(24)).unwrap();
+    let each = budget(100).window(day).by([field("args.to")]);
+    let world = World::default();
+    let governor = world.open(&policy([Rule::limit("each", each)]));
+    let paying = |amount| pay(0).with_args(json!({ "amount": amount, "to": "Quillon" }));
+    let permit = governor.allows(paying(90));
+    permit.report_blocking(Outcome::success()).unwrap();
+
+    // The total seems to have lapsed, so the erasure keeps no twin, and the next one starts apart.
+    world.wait(30 * HOUR);
+    let order = EraseOrder::containing("Quillon", "asked");
+    drop(governor.carry_out(order.into(), "dana".into()).unwrap());
+    governor.passes(paying(5));
+    world.wait(-30 * HOUR);
+    drop(
+        governor
+            .carry_out(CorrectClockOrder {}.into(), "dana".into())
+            .unwrap(),
+    );
+    governor.denies(paying(50), "each");
 }

@@ -83,11 +83,18 @@ impl<C, T: Default> ByKey<C, T> {
         masking: Masking<'_>,
         is_live: impl Fn(&T) -> bool,
     ) -> Result<Option<&T>, String> {
-        let held = self.slot(text, masking.key).and_then(|slot| self.at(slot));
+        let slot = self.slot(text, masking.key);
+        let held = slot.and_then(|slot| self.at(slot));
+        // A key gets a new alias once its twin has gone, and a corrected clock can revive the old.
+        let may_be_own = |alias: u64| {
+            let own = slot.and_then(|it| it.parse::<u64>().ok());
+            own.is_none_or(|own| alias < own)
+        };
         let mut holes = self.aliases.iter().flat_map(Index::holes);
         if masking.purpose == Purpose::Record
-            && held.is_none()
-            && holes.any(|(alias, ())| self.at(&alias.to_string()).is_some_and(&is_live))
+            && holes.any(|(alias, ())| {
+                may_be_own(alias) && self.at(&alias.to_string()).is_some_and(&is_live)
+            })
         {
             return Err(format!("it cannot tell which key is whose: {NOT_KEPT}"));
         }
