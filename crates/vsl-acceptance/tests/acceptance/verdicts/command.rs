@@ -210,6 +210,16 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
+    /// Adds up the totals of all customers.
+    pub(crate) fn pool_customers(&mut self) {
+        let own = self
+            .totals
+            .extract_if(.., |(rule, _), _| rule == "per-customer");
+        let sum = own.map(|(_, used)| used).sum();
+        self.totals
+            .insert(("per-customer".into(), "all".into()), sum);
+    }
+
     /// Gives each erased key the name of one of `whole` that it may stand for.
     pub(crate) fn name_erased_keys(&mut self, whole: &Self) {
         let is_erased = |key: &str| key.starts_with("[erased key");

@@ -108,14 +108,14 @@ const MUST_REACH_FORGETTING: &[&str] = &[
 
 #[test]
 fn the_governor_and_a_plain_model_never_differ() {
-    compare(&generate::case(), 40, MUST_REACH);
+    compare(&generate::case(), 60, MUST_REACH);
 }
 
 /// All that the model knows of forgetting is that an erased request is void, or cannot be approved
 /// if it was rejected. Every total, fact, loop, breaker, halt and rejection must be as it was.
 #[test]
 fn erasures_expiries_and_seals_change_nothing_but_the_requests_that_they_void() {
-    compare(&generate::forgetful_case(), 12, MUST_REACH_FORGETTING);
+    compare(&generate::forgetful_case(), 16, MUST_REACH_FORGETTING);
 }
 
 fn compare(histories: &impl Strategy<Value = Case>, cases: u32, must_reach: &[&str]) {

@@ -244,8 +244,14 @@ impl Trial<'_> {
         if self.has_parted {
             return;
         }
-        let (mut standing, expected) = (self.system.standing(self.which), self.model.standing());
+        let (mut standing, mut expected) =
+            (self.system.standing(self.which), self.model.standing());
         standing.name_erased_keys(&expected);
+        // A total that came back without its twin stands apart from its customer's later one.
+        if self.model.may_have_revived {
+            standing.pool_customers();
+            expected.pool_customers();
+        }
         assert_eq!(
             standing,
             expected,
