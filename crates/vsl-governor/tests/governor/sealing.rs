@@ -12,7 +12,9 @@ use vsl_governor::{Action, Done, Error, Governor, Operator as _, Outcome, rules}
 use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
 use vsl_limits::Window;
 
-use crate::support::{Ask as _, HOUR, World, budget, draft, field, pay, policy, scratch};
+use crate::support::{
+    Always, Ask as _, HOUR, World, budget, draft, field, pay, policy, replayable, scratch,
+};
 
 /// A governor that pays 100 a day, asks before it ships and keeps values for two hours,
 /// and a clock that counts hours.
@@ -194,4 +196,25 @@ fn a_total_that_a_correction_brings_back_without_its_key_still_counts() {
             .unwrap(),
     );
     governor.denies(paying(50), "each");
+}
+
+#[test]
+fn a_replay_from_a_seal_does_not_know_a_later_correction_too_soon() {
+    let day = Window::rolling(Duration::from_hours(24)).unwrap();
+    let policy = replayable(draft([Rule::limit("daily", budget(100).window(day))]));
+    let (store, hours) = (MemoryStore::new(), Arc::new(AtomicU64::new(0)));
+    let clock = Arc::clone(&hours);
+    let builder = Governor::builder(store.clone()).clock(move || at(clock.load(SeqCst)));
+    let shop = Shop(builder.policy(policy.clone()).open().unwrap(), hours);
+    shop.0.passes(pay(100));
+    shop.set_clock(30);
+    shop.0.passes(pay(100));
+    shop.set_clock(2);
+    drop(shop.correct_clock().unwrap());
+    drop(shop.archive_before(1, "too-soon").unwrap());
+
+    let reader = Governor::builder(store).compiler(Always(policy));
+    let replay = reader.read_only().replay().unwrap();
+    assert!(replay.confirms_all(), "{:?}", replay.findings);
+    shop.0.denies(pay(1), "daily");
 }

@@ -17,6 +17,8 @@ impl State {
     pub fn resume_at(&mut self, entry: &Entry) -> Result<(), Error> {
         if let Some(seal) = entry.seal() {
             let mut sealed = Self::of_seal(seal)?;
+            // Its maker knew the later ones, and a replay must meet them where the writers did.
+            sealed.time.forget_corrections_from(seal.entries());
             sealed.time = self.time.resume(sealed.time, seal.entries());
             sealed.unordered_seal = Some(seal.digest());
             *self = sealed;

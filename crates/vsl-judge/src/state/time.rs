@@ -99,6 +99,11 @@ impl LedgerTime {
         sealed
     }
 
+    /// Forgets the corrections that the entries from `sequence` on make.
+    pub(super) fn forget_corrections_from(&mut self, sequence: u64) {
+        self.corrections.retain(|at, _| *at < sequence);
+    }
+
     pub(crate) fn advance(&mut self, entry: &Entry) -> Timestamp {
         let now = self.of(entry);
         if now > self.now {
