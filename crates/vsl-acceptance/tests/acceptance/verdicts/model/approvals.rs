@@ -58,6 +58,14 @@ impl Model {
         )
     }
 
+    pub(crate) fn are_alike_and_pending(&self, one: Id, other: Id) -> bool {
+        let pending = |id| {
+            let (_, request) = self.requests().find(|it| it.0 == id)?;
+            (self.stage(id) == Stage::Pending).then_some((&request.call, &request.run))
+        };
+        pending(one).is_some() && pending(one) == pending(other)
+    }
+
     /// It is enough that one of the rules that asked would take it for the same call.
     pub(super) fn is_rejected(&self, call: &Call, run: &str) -> bool {
         self.requests().any(|(id, request)| {

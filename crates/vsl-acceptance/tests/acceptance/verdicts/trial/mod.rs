@@ -195,11 +195,25 @@ impl Trial<'_> {
             let is_archived = self.model.lose_sight_of(*earlier);
             assert!(is_archived, "{earlier} is lost{}", self.story());
         }
-        let expected = self.model.apply(id, command);
+        let mut expected = self.model.apply(id, command);
         let entries = self.system.entries(self.which);
         let answer = self.system.apply(self.which, id, command);
         self.transcript.push(format!("{command:?} -> {answer:?}"));
         self.gone.retain(|name| command.mentions() != Some(name));
+        // A correction can bring back several requests for one call, and a retry may get any.
+        if let (
+            Answer::Decided {
+                request: Some(given),
+                ..
+            },
+            Answer::Decided {
+                request: Some(due), ..
+            },
+        ) = (&answer, &mut expected)
+            && self.model.are_alike_and_pending(*given, *due)
+        {
+            *due = *given;
+        }
         if answer != expected && self.may_be_stricter(&answer, &expected) {
             self.has_parted = true;
             self.reach("denied for want of a twin".into());
