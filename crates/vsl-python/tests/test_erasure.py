@@ -161,7 +161,7 @@ def test_vsl_cores_api_works_on_a_sealed_ledger(policy, in_memory):
     assert core.enforcement(allowed.decision_id) is vsl.Enforcement.NOT_OBSERVED
 
     unsearched = governor.erase(containing=MARKER, dry_run=True, **ASKED)
-    assert any("archives" in kept.reason for kept in unsearched.kept)
+    assert any("--archive" in kept.reason for kept in unsearched.kept)
     assert MARKER in everywhere()
     assert governor.erase(containing=MARKER, archives=["old"], **ASKED).erased == 2
     assert MARKER not in everywhere()

@@ -1,6 +1,7 @@
 //! The page on the ledger format, against the ledger. The library guide runs as doctests.
 
 use vsl_governor::Governor;
+use vsl_ledger::CheckName;
 use vsl_ledger::store::{JsonlStore, MemoryStore};
 
 const FORMAT: &str = include_str!("../../../../docs/reference/ledger-format.md");
@@ -23,6 +24,7 @@ fn every_check_of_the_audit_has_its_row() {
         .checks()
         .iter()
         .map(|check| check.name().as_str())
+        .chain([CheckName::SealIsTrue.as_str()])
         .collect();
     let rows = FORMAT
         .lines()

@@ -84,6 +84,11 @@ impl Scratch {
 
     /// Archives the entries before `end`. The seal carries the last, and has a value of the one before.
     pub(crate) fn archive_before(&self, end: u64) {
+        self.archive_editing(end, str::to_owned);
+    }
+
+    /// The same, with the seal as `edit` leaves it.
+    pub(crate) fn archive_editing(&self, end: u64, edit: fn(&str) -> String) {
         let store: Arc<dyn Store> = Arc::new(self.store());
         let mut old = entries(&self.store());
         old.retain(|it| it.sequence() < end);
@@ -106,13 +111,15 @@ impl Scratch {
         };
         let state = BTreeMap::from([(end - 2, Values::salted(state, Digest::ZERO))]);
         let carried = [(old.pop().unwrap(), false)];
-        let (digest, seal) = sealer.finish("{}".into(), &state, &carried).unwrap();
+        let (_, seal) = sealer.finish("{}".into(), &state, &carried).unwrap();
+        let seal = edit(str::from_utf8(&seal).unwrap());
+        let digest = Digest::of(seal.lines().next().unwrap());
 
         let mut ledger = Ledger::new(store);
         let mut writer = ledger.begin(|_| {}).unwrap();
-        assert!(writer.keep_seal(end, &seal));
-        let record =
-            Draft::monitor("dana", false).with_record("archive", &json!({ "seal": digest }));
+        assert!(writer.keep_seal(end, seal.as_bytes()));
+        let record = Draft::monitor("dana", false)
+            .with_record("archive", &json!({ "entries": end, "seal": digest }));
         writer.push(record, 0.0).unwrap();
         writer.keep_tip();
         writer.commit().unwrap();

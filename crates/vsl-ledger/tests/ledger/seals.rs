@@ -3,11 +3,10 @@
 use std::fs;
 use std::ops::ControlFlow;
 
-use serde_json::json;
+use vsl_ledger::audit;
 use vsl_ledger::seal::{Seal, Sealer, seal_bytes};
 use vsl_ledger::store::{Source as _, Store as _};
 use vsl_ledger::values::Doomed;
-use vsl_ledger::{Digest, Draft, audit};
 
 use crate::said::{NONE, both, having_said, lacking, say};
 use crate::support::entries;
@@ -177,12 +176,9 @@ fn open_items_that_cannot_be_read_fail_the_audit() {
     let scratch = having_said("unreadable-seal", 6);
     scratch.archive_before(3);
     assert!(audit(&scratch.store(), None).unwrap().certify().is_ok());
-    let seal = fs::read_to_string(scratch.beside("seal-3")).unwrap();
-    let seal = seal.replace("\"audit\":{", "\"audit\":{\"later\":1,");
-    let named = json!({ "seal": Digest::of(seal.lines().next().unwrap()) });
-    let record = Draft::monitor("dana", false).with_record("archive", &named);
-    scratch.ledger().append(record).unwrap();
-    fs::write(scratch.beside("seal-3"), seal).unwrap();
+    scratch.archive_editing(5, |seal| {
+        seal.replace("\"audit\":{", "\"audit\":{\"later\":1,")
+    });
     assert!(scratch.verify().is_intact());
     assert!(audit(&scratch.store(), None).unwrap().certify().is_err());
 }

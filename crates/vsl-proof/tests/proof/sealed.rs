@@ -45,7 +45,8 @@ fn seal(store: &MemoryStore, end: u64) -> impl FnOnce() + use<> {
     let mut ledger = Ledger::new(Arc::new(store.clone()));
     let mut writer = ledger.begin(|_| {}).unwrap();
     writer.keep_seal(end, &seal);
-    let record = Draft::monitor("dana", false).with_record("archive", &json!({ "seal": digest }));
+    let record = Draft::monitor("dana", false)
+        .with_record("archive", &json!({ "entries": end, "seal": digest }));
     writer.push(record, 0.0).unwrap();
     writer.commit().unwrap();
     move || ledger.drop_before(end, digest).unwrap()

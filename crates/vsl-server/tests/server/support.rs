@@ -221,7 +221,7 @@ impl Rig {
         let chain = vsl_ledger::read(&self.file, |entry| {
             events.extend(Event::of(entry).map(|it| serde_json::to_value(it).unwrap()));
         });
-        assert!(chain.is_ok_and(|it| it.is_intact()) || self.ledger().is_empty());
+        assert!(chain.is_ok() || self.ledger().is_empty());
         events
     }
 

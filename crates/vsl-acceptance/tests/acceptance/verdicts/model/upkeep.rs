@@ -52,7 +52,8 @@ impl Model {
                 Answer::Refused
             }
             Upkeep::Archive(age) => {
-                let old = self.history.partition_point(|it| it.at < clock - age);
+                let before = self.recent_jump().unwrap_or(clock).min(clock - age);
+                let old = self.history.partition_point(|it| it.at < before);
                 let (id, at) = (self.id, self.history.last().unwrap().at);
                 let what = What::Sealed(old.max(self.sealed()));
                 self.history.push(Event { id, at, what });
@@ -106,11 +107,20 @@ impl Model {
     }
 
     pub(super) fn has_jumped(&self) -> bool {
+        let times = [self.unconfirmed_times(), vec![self.now()]].concat();
+        times.windows(2).any(|it| it[1] - it[0] > LONGEST_GAP)
+    }
+
+    fn recent_jump(&self) -> Option<Minute> {
+        let times = self.unconfirmed_times();
+        let last = times.windows(2).rfind(|it| it[1] - it[0] > LONGEST_GAP)?;
+        (self.now() - last[1] < LONGEST_GAP).then_some(last[1])
+    }
+
+    fn unconfirmed_times(&self) -> Vec<Minute> {
         let is_confirmation = |it: &Event| matches!(it.what, What::TimeConfirmed);
         let start = self.history.iter().rposition(is_confirmation).unwrap_or(0);
-        let times = self.history[start..].iter().map(|it| it.at);
-        let times = times.chain([self.now()]).collect::<Vec<_>>();
-        times.windows(2).any(|it| it[1] - it[0] > LONGEST_GAP)
+        self.history[start..].iter().map(|it| it.at).collect()
     }
 
     /// For a correction that is about to date entries back.

@@ -167,7 +167,8 @@ impl System {
                 .collect(),
             open_breakers: open.map(|circuit| circuit.key).collect(),
             is_held: status.values.legal_hold.is_some(),
-            doubts_time: status.values.unconfirmed_time.is_some(),
+            doubts_time: status.values.keep_seconds.is_some()
+                && status.values.unconfirmed_time.is_some(),
         }
     }
 

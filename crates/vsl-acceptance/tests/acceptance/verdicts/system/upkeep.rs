@@ -31,9 +31,9 @@ impl System {
             }
             Upkeep::Expire { in_archives } => {
                 (governor.expire(&archives(in_archives))).map(|done| match done.suspended {
+                    _ if !done.has_keep => Answer::NothingToDo,
                     Some(_) => Answer::Refused,
-                    None if done.has_keep => Answer::Done,
-                    None => Answer::NothingToDo,
+                    None => Answer::Done,
                 })
             }
             Upkeep::Archive(age) => {
