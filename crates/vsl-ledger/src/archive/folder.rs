@@ -67,6 +67,8 @@ impl Folder {
                 let chain = path.with_extension("");
                 remove(&chain)?;
                 remove(&chain.with_added_extension("values"))?;
+                // The mark must outlast them.
+                flush_folder(&self.path).map_err(failed(&self.path))?;
             }
             if is_mark || name.starts_with(&format!("{}partial", prefix(origin))) {
                 remove(&path)?;
@@ -143,6 +145,8 @@ impl Piece<'_> {
         if !chain.try_exists().map_err(failed(&self.folder.path))? {
             let mark = chain.with_added_extension(UNCONFIRMED);
             (private().append(true).create(true).open(mark)).map_err(failed(&self.folder.path))?;
+            // Without its mark, a piece that a power cut left would never be tidied or erased.
+            flush_folder(&self.folder.path).map_err(failed(&self.folder.path))?;
         }
         let names = [chain.clone(), chain.with_added_extension("values")];
         let mut both = self.files.iter_mut().zip(names).rev();
