@@ -78,7 +78,7 @@ impl Terms {
         } else {
             "deny"
         };
-        let keep = self.keep.map(|minutes| format!("keep = '{minutes}m'"));
+        let keep = self.keep.map(|minutes| format!("keep = '{minutes}min'"));
         let text = include_str!("policy.toml")
             .replace("$UNLISTED", unlisted)
             .replace("$KEEP", &keep.unwrap_or_default())
