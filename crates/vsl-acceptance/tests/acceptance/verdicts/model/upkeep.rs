@@ -52,7 +52,7 @@ impl Model {
                 Answer::Refused
             }
             Upkeep::Archive(age) => {
-                let before = self.recent_jump().unwrap_or(clock).min(clock - age);
+                let before = self.recent_jump().unwrap_or(Minute::MAX).min(clock - age);
                 let old = self.history.partition_point(|it| it.at < before);
                 let (id, at) = (self.id, self.history.last().unwrap().at);
                 let what = What::Sealed(old.max(self.sealed()));

@@ -48,7 +48,17 @@ impl System {
             Upkeep::ConfirmTime => vote(governor, &ConfirmTimeOrder {}.into()),
         };
         match answer {
-            Err(error) if error.to_string().contains("it is jammed") => Ok(Answer::Done),
+            Err(error) if error.to_string().contains("it is jammed") => {
+                // An expiry destroys again all that was ever erased, whatever else it does.
+                let values = governor.status()?.values;
+                Ok(match (upkeep, values.keep_seconds) {
+                    (Upkeep::Expire { .. }, None) => Answer::NothingToDo,
+                    (Upkeep::Expire { .. }, _) if values.unconfirmed_time.is_some() => {
+                        Answer::Refused
+                    }
+                    _ => Answer::Done,
+                })
+            }
             answer => answer,
         }
     }
