@@ -9,7 +9,7 @@ use vsl_ledger::CheckName;
 use vsl_ledger::store::JsonlStore;
 use vsl_policy::{PolicyFile, TomlCompiler};
 
-use crate::support::{LEDGER, Ran, Site, call, lines, with};
+use crate::support::{LEDGER, Ran, Site, VALUES, call, lines, refund, ruling, with};
 
 const RULES: &str = "
     [[limit]]
@@ -245,4 +245,20 @@ fn check(original: &Site, site: &Site, ran: &Ran, fault: &str) {
         assert_eq!(check.violations().len(), expected, "{check:?}");
     }
     assert!(reader.replay().unwrap().confirms_all());
+}
+
+/// After a writer's first commit, a second thread flushes the values. `strace` counts by thread.
+#[test]
+fn a_flush_that_fails_on_the_other_thread_gives_no_allow() {
+    let site = Site::support();
+    site.decide(&refund(1));
+    let values = site.path(VALUES).canonicalize().unwrap();
+    let mut vsl = site.start(&format!(
+        "strace -f -o trace -P '{}' -e inject=fdatasync:error=EIO:when=2 vsl decide",
+        values.display()
+    ));
+    let rulings = [0; 4].map(|_| ruling(&vsl.ask(&refund(1))));
+    assert_eq!(rulings, ["allow", "allow", "deny vsl:store", "allow"]);
+    assert_eq!(vsl.finish(), Some(2));
+    site.vsl("audit");
 }

@@ -238,12 +238,10 @@ impl Appending {
         } else {
             (&*self.file).write_all(&self.queued)?;
         }
-        match self.store.durability {
-            Durability::Flushed => values
-                .into_iter()
-                .chain([&*self.file])
-                .try_for_each(File::sync_data),
-            Durability::Unflushed => Ok(()),
+        match (self.store.durability, values) {
+            (Durability::Flushed, Some(values)) => self.store.flusher.flush(values, &self.file),
+            (Durability::Flushed, None) => self.file.sync_data(),
+            (Durability::Unflushed, _) => Ok(()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod appending;
 pub(crate) mod beside;
+mod flusher;
 mod lines;
 mod lock;
 mod removal;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use self::appending::Appending;
 use self::beside::{Audience, flush_name};
+use self::flusher::Flusher;
 use self::lock::Locked;
 use self::values::ValuesFile;
 use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
@@ -57,6 +59,7 @@ pub struct JsonlStore {
     /// The length of the values file after this store's last commit, and the entries by then. If
     /// neither has changed, the file's end need not be read.
     values_end: Arc<[AtomicU64; 2]>,
+    flusher: Arc<Flusher>,
 }
 
 impl JsonlStore {
@@ -70,6 +73,7 @@ impl JsonlStore {
             durability: Durability::default(),
             lock_timeout: DEFAULT_LOCK_TIMEOUT,
             values_end: Arc::default(),
+            flusher: Arc::default(),
         }
     }
 
