@@ -120,6 +120,7 @@ pub(crate) fn settle(input: &SettleInput<'_>) -> Option<OutcomeRecord> {
         settled: Vec::new(),
         tool: ran.tool.clone(),
         unreadable: result.is_none(),
+        without_values: decided.is_gone,
     };
     for memory in memories() {
         memory.settle(&settling, &mut record);

@@ -107,7 +107,10 @@ fn to_file(target: &Target, path: &Path, out: &mut Output) -> Result<Verificatio
         file.write(line)
     })?;
     let removed = Removed::by(&absent.removals);
-    if let stale @ 1.. = in_archives.within(&removed.doomed.said).count() {
+    // Under a legal hold they must stay, and may be just what is asked for.
+    if let stale @ 1.. = in_archives.within(&removed.doomed.said).count()
+        && target.status()?.values.legal_hold.is_none()
+    {
         let stale = counted(stale, "entry", "entries");
         let why = format!("the archives still hold the values of {stale} that an order erased");
         return Err(Failure::new(why).help("run `vsl expire` with the same `--archive` first"));

@@ -150,6 +150,7 @@ fn a_sealed_ledger_starts_a_new_one_or_extends_one_that_reaches_its_seal() {
         site.vsl(&format!("import sealed.jsonl --ledger {target}"));
         site.decide(&refund(3));
         site.erase_person(ANN);
+        site.vsl("expire --archive archive");
         site.vsl("export --archive archive --out history.jsonl");
         for (source, ledger) in [
             (LEDGER, target),

@@ -42,18 +42,14 @@ impl State {
         }
         if record.1 != Lack::None {
             self.retention.lost.insert(entry.sequence());
+            let values = entry.opened();
+            if values.commitments.keyed.is_some() && values.json.keyed.is_none() {
+                self.retention.twinless.insert(entry.sequence());
+            }
         }
         let folded = self.authorise(entry, record.0.as_ref(), verifier)?;
-        if let Some(Record::Order(OrderRecord::Archive(order))) = &record.0
-            && self
-                .unordered_seal
-                .take_if(|it| *it == order.seal)
-                .is_some()
-            && let Folded::Ignored(why) = &folded
-        {
-            return Err(Error::Refused(format!(
-                "the ledger's seal was not ordered by its quorum: {why}"
-            )));
+        if let Some(Record::Order(OrderRecord::Archive(order))) = &record.0 {
+            self.meet_archive_order(order, &folded)?;
         }
         match folded {
             Folded::Applied => self.apply(entry, record.0.as_ref()),

@@ -2,11 +2,11 @@
 
 use vsl_ledger::Entry;
 use vsl_ledger::values::Ranges;
-
 use vsl_limits::Timestamp;
 
-use crate::model::from_seconds;
-use crate::record::{Destroyed, Expiry, OrderRecord, Record, Repair};
+use super::Folded;
+use crate::model::{Error, from_seconds};
+use crate::record::{ArchiveRecord, Destroyed, Expiry, OrderRecord, Record, Repair};
 use crate::state::{Job, State, earlier_by};
 
 impl State {
@@ -41,6 +41,31 @@ impl State {
             .ok_or_else(|| "it takes values that `keep` still keeps".to_owned())
     }
 
+    /// A seal counts only if the first record for its entries names it, and has authority.
+    pub(super) fn meet_archive_order(
+        &mut self,
+        order: &ArchiveRecord,
+        folded: &Folded,
+    ) -> Result<(), Error> {
+        let is_own = self
+            .unordered_seal
+            .take_if(|it| *it == order.seal)
+            .is_some();
+        match folded {
+            Folded::Applied => {}
+            Folded::Ignored(why) if is_own => {
+                return Err(Error::Refused(format!(
+                    "the ledger's seal was not ordered by its quorum: {why}"
+                )));
+            }
+            Folded::Ignored(_) => self
+                .retention
+                .claimed
+                .insert(order.entries.min(u64::MAX - 1)),
+        }
+        Ok(())
+    }
+
     pub(super) fn apply_expiry(&mut self, expiry: &Expiry, entry: &Entry) {
         if expiry.entries > self.retention.expired {
             let records = (self.retention.expired..expiry.entries).into();
@@ -71,6 +96,7 @@ impl State {
         retention.kept.remove(&destroyed.released);
         gone.remove(&retention.kept);
         retention.changed = entry.sequence();
+        self.retention.twinless = self.awaiting(&self.retention.twinless, self.now());
         self.cells(&mut |cell| {
             let from = *cell.origin();
             if !from.is_on_chain && gone.contains(from.sequence) {
@@ -79,8 +105,8 @@ impl State {
         });
     }
 
-    /// Those entries of the last transaction whose values are missing. No earlier one can have been
-    /// cut short, since each is flushed before the next begins.
+    /// Those entries of the last transaction whose values are missing. An earlier one may have been
+    /// acknowledged, so its loss is a fault.
     pub(crate) fn repairable(&self) -> Ranges {
         self.retention
             .lost

@@ -95,6 +95,11 @@ impl OrderKind for ArchiveOrder {
             );
         }
         let is_unfinished = !state.retention.jobs.is_empty();
+        if is_unfinished && state.retention.due().next().is_none() {
+            return refuse(
+                "an erasure waits for the legal hold to be lifted, and nothing is archived before it is done",
+            );
+        }
         if is_unfinished
             || self
                 .sealed
@@ -117,11 +122,18 @@ impl OrderKind for ArchiveOrder {
             }
         });
         let entries = open
-            .filter(|it| (archived + 1..=self.entries).contains(it))
+            .filter(|it| {
+                (archived + 1..=self.entries).contains(it) && !state.retention.claimed.contains(*it)
+            })
             .max()
             .unwrap_or(self.entries);
         if entries <= archived {
             return Ok(Prepared::needless());
+        }
+        if state.retention.claimed.contains(entries) {
+            return refuse(
+                "a record without authority already names a seal of just those entries; give another time",
+            );
         }
         let mut tally = Done::alone().tally;
         count_votes(

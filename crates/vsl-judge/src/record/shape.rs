@@ -132,6 +132,7 @@ const OUTCOME: Shape = Object(&[
     ),
     ("tool", Chain),
     ("unreadable", Chain),
+    ("without_values", Chain),
 ]);
 
 const BY: (&str, Shape) = ("by", Chain);

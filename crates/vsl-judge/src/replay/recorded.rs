@@ -282,13 +282,13 @@ impl Replayer {
             return Ok(());
         };
         let run = state.runs.get(&reported.run, now);
+        let (effects, rules) = (&decision.record.effects, policy.rules_by_name());
+        let is_possible = || {
+            let rule = |name| rules.get(name).map(|it| &**it);
+            (reported.settled.iter()).all(|it| it.is_possible(effects, rule(&it.rule), reported.ok))
+        };
         if lack == Lack::Said || decision.record.is_gone || run.is_some_and(Run::has_erased_facts) {
-            let (effects, rules) = (&decision.record.effects, policy.rules_by_name());
-            let mut settled = reported.settled.iter();
-            return settled
-                .all(|it| it.is_possible(effects, rules.get(&it.rule).map(|it| &**it), reported.ok))
-                .then_some(())
-                .ok_or(UNFOUNDED);
+            return is_possible().then_some(()).ok_or(UNFOUNDED);
         }
         let due = settle(&SettleInput {
             state,
@@ -299,7 +299,10 @@ impl Replayer {
             decision: &decision,
             ending: Ending::Recorded(reported),
         });
-        (due.as_ref() == Some(reported))
+        // Values that its writer lacked have been restored since.
+        let is_strict =
+            |due: &OutcomeRecord| is_possible() && reported.is_as_strict_as(due, effects);
+        due.is_some_and(|due| due == *reported || (reported.without_values && is_strict(&due)))
             .then_some(())
             .ok_or(UNFOUNDED)
     }

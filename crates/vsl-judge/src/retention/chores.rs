@@ -70,7 +70,7 @@ impl State {
 
     /// All that no copy may hold any longer; `None` under a legal hold.
     pub fn destroyed(&self) -> Option<Doomed> {
-        let said = self.retention.erased.clone();
+        let said = self.retention.ordered();
         let keyed = self.retention.destroyed().without(&self.retention.kept);
         (self.retention.hold.is_none()).then_some(Doomed { said, keyed })
     }
@@ -113,7 +113,7 @@ impl Chores {
         // Twins that are missing cannot be kept, so an order that names them puts their loss on record.
         needed.add(&state.awaiting(&keyed, now).without(&lost));
         if retention.hold.is_some() || state.time.jump_by(situation.now()).is_some() {
-            needed.add(&retention.kept.clone().without(&said));
+            needed.add(&retention.kept.clone().without(&lost));
         }
         keyed.remove(&needed);
         let record = Destroyed {

@@ -55,13 +55,15 @@ impl State {
 
     /// The rules that await an outcome which may find no allow, since its call id is lost.
     pub(crate) fn awaiting_in_vain(&self, key: &Key, now: Timestamp) -> Vec<&String> {
-        let Retention { lost, erased, .. } = &self.retention;
-        if lost.is_empty() && erased.is_empty() {
+        let Retention {
+            twinless, erased, ..
+        } = &self.retention;
+        if twinless.is_empty() && erased.is_empty() {
             return Vec::new();
         }
         let recent = self.time.first_since(now, PERMIT_LIFETIME);
         let mut unknown = erased.within(&(recent..self.first_under(key).max(recent)).into());
-        unknown.add(&lost.within(&(recent..u64::MAX).into()));
+        unknown.add(&twinless.within(&(recent..u64::MAX).into()));
         self.awaited.among(&unknown)
     }
 

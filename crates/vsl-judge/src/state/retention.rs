@@ -12,10 +12,16 @@ use vsl_limits::Timestamp;
 pub(crate) struct Retention {
     /// The entries that an order or a repair has named.
     pub(crate) erased: Ranges,
+    /// Those of them that only a repair has named. Whatever is left of their values stays.
+    pub(crate) repaired: Ranges,
     /// Those of them whose twins are still there.
     pub(crate) kept: Ranges,
     /// The entries whose values are missing or wrong, and that nothing has named.
     pub(crate) lost: Ranges,
+    /// The entries whose twins were missing, for as long as they may still report.
+    pub(crate) twinless: Ranges,
+    /// Each count of entries that an `archive` record without authority has named.
+    pub(crate) claimed: Ranges,
     /// How many entries have expired.
     pub(crate) expired: u64,
     /// No entry from this sequence on has values.
@@ -51,11 +57,16 @@ pub(crate) struct LegalHold {
 }
 
 impl Retention {
-    /// The erased entries for which the store has nothing left to do.
+    /// The entries that an order has named.
+    pub(crate) fn ordered(&self) -> Ranges {
+        self.erased.clone().without(&self.repaired)
+    }
+
+    /// Those of them for which the store has nothing left to do.
     pub(crate) fn destroyed(&self) -> Ranges {
         self.jobs
             .values()
-            .fold(self.erased.clone(), |erased, job| match job {
+            .fold(self.ordered(), |erased, job| match job {
                 Job::Destroy(records) => erased.without(records),
                 Job::Move { .. } => erased,
             })

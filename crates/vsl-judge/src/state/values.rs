@@ -140,6 +140,15 @@ impl State {
         (self.approvals).remove_all(|it| {
             it.question.clear.is_none() && records.contains(it.question.from.sequence)
         });
+        let retention = &mut self.retention;
+        if void {
+            retention
+                .repaired
+                .add(&records.clone().without(&retention.erased));
+            retention.twinless.remove(records);
+        } else {
+            retention.repaired.remove(records);
+        }
         self.retention.erased.add(records);
         self.retention.lost.remove(records);
     }

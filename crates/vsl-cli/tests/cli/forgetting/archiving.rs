@@ -175,7 +175,9 @@ fn an_archive_that_an_erasure_missed_is_reported_and_not_exported() {
     shop.sh(&format!("vsl expire {WHOLE}"))
         .exits(1)
         .prints("legal hold");
-    assert!(shop.holds(ADA));
+    shop.vsl(&format!(
+        "export {WHOLE} --out held.jsonl && grep -q {ADA} held* && rm held*"
+    ));
     shop.vsl(&format!("legal-hold --lift --by dana; vsl expire {WHOLE}"));
     shop.sh(&export).exits(0);
     assert!(!shop.holds(ADA));

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::{ADA, BOB, Shop};
-use crate::support::{LEDGER, VALUES, call};
+use super::{ADA, BOB, Shop, about};
+use crate::forge::{record, remove};
+use crate::support::{LEDGER, VALUES, call, outcome, with};
 
 /// Exchanges the texts of the two people's lines, part for part.
 fn swapped(values: &str) -> String {
@@ -108,4 +109,62 @@ fn erased_values_that_a_backup_brings_back_fail_the_audit_until_they_go_again() 
     assert!(!shop.holds(ADA));
     shop.is_sound("");
     assert_eq!(shop.ask("refund", BOB), "allow");
+}
+
+impl Shop {
+    /// Runs `act`, and then leaves of its values' lines what a power cut might.
+    fn cut_power_in(&self, act: impl FnOnce(), lost_part: &str) {
+        let (tip, before) = (format!("{LEDGER}.tip"), self.site.read(VALUES));
+        let old_tip = self.site.read(&tip);
+        act();
+        let written = self.site.read(VALUES).split_off(before.len());
+        let left = written
+            .split_inclusive('\n')
+            .filter(|it| !it.contains(lost_part));
+        self.site.write(VALUES, before + &left.collect::<String>());
+        self.site.write(&tip, old_tip);
+    }
+}
+
+#[test]
+fn half_of_a_transactions_values_loosen_nothing_and_fail_no_check() {
+    for lost_part in [" said ", " keyed "] {
+        let shop = Shop::in_a_file();
+        let calls = [0; 2].map(|_| shop.decide(&about("call", ADA)));
+        shop.decide(&outcome(&calls[0], false, 1));
+        shop.cut_power_in(
+            || drop(shop.decide(&outcome(&calls[1], false, 1))),
+            lost_part,
+        );
+        assert_eq!(shop.ask("call", ADA), "deny bouncing", "{lost_part}");
+
+        shop.ask("refund", ADA);
+        let small = call("refund", json!({ "customer": ADA, "amount": 5 }));
+        shop.cut_power_in(|| drop(shop.decide(&small)), lost_part);
+        assert_eq!(shop.ask("refund", BOB), "allow", "{lost_part}");
+        for _ in 0..2 {
+            shop.is_sound("");
+            assert_eq!(shop.ask("refund", ADA), "deny per-customer");
+            shop.vsl("expire");
+        }
+    }
+}
+
+#[test]
+fn an_outcome_that_was_settled_without_them_replays_once_they_are_back() {
+    let shop = Shop::with_rules(
+        "[[fact]]\nname = 'seen'\nvalue = 'args.customer'\n\
+         [[limit]]\nname = 'total'\nactual = 'args.amount'\nmax = 100",
+    );
+    let action = about("pay", ADA);
+    let (allow, values) = (shop.decide(&action), shop.site.read(VALUES));
+    shop.site.write(VALUES, "");
+    let ran = json!({ "tool": "pay", "args": action["args"] });
+    shop.decide(&with(outcome(&allow, true, 1), "ran", ran));
+    shop.site.write(VALUES, values + &shop.site.read(VALUES));
+    shop.is_sound("");
+
+    shop.site
+        .forge(|entries| remove(record(entries.last_mut().unwrap()), "settled"));
+    shop.sh("vsl replay").exits(1);
 }

@@ -175,3 +175,29 @@ fn a_seal_counts_only_if_the_quorums_own_order_names_it() {
         assert_ne!(shop.sh("vsl audit").code, Some(0));
     }
 }
+
+#[test]
+fn entries_that_a_forged_record_has_claimed_are_not_sealed() {
+    let (shop, other) = (with_members(), Shop::in_a_file());
+    for customer in [ADA, BOB] {
+        other.ask("refund", customer);
+    }
+    let before = jiff::Timestamp::now();
+    other.archive_all();
+    let others = other.site.entries();
+    let mut entries = shop.site.entries();
+    entries.push(others[last(&others, "archive")].clone());
+    rehash(&mut entries);
+    shop.site.write_entries(LEDGER, &entries);
+
+    let archive = |before: &str, person| {
+        shop.sh(&format!(
+            "vsl archive --before {before} --to archive {person}"
+        ))
+    };
+    archive(&before.to_string(), DANA).refuses("without authority");
+    for person in [DANA, ELI] {
+        archive("0s", person).exits(0);
+    }
+    assert_eq!(shop.ask("greet", ADA), "allow");
+}

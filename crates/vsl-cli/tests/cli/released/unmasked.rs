@@ -164,3 +164,16 @@ fn its_records_are_kept_until_their_archive_is_destroyed_and_then_still_bind() {
         assert!(!is_allowed || step["ruling"] == "allow", "{line}");
     }
 }
+
+#[test]
+fn an_order_from_before_its_seal_takes_nothing_that_its_totals_need() {
+    let site = copy_of("v1-unmasked");
+    site.vsl("erase --before 0s --reason asked --by dana");
+    site.vsl("confirm-time --by dana");
+    site.vsl("archive --before 0s --to archive --by dana");
+    site.vsl("expire; rm -f *.snapshot");
+    for line in site.read("sequel.jsonl").lines().take(5) {
+        let step: Value = serde_json::from_str(line).unwrap();
+        assert_eq!(site.ask(&step["request"]), step["ruling"], "{line}");
+    }
+}

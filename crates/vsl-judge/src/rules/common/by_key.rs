@@ -218,7 +218,9 @@ impl<C, T: Default> ByKey<C, T> {
         {
             self.held.entry(alias.to_string()).or_insert(old);
         }
-        if !said.is_hole() || aliases.get(alias).is_none() {
+        // No erasure leaves a value without its twin, so that is a torn write, and replaces nothing.
+        let is_whole = said.twin.is_some() || (from.is_on_chain && !said.is_hole());
+        if is_whole || aliases.get(alias).is_none() {
             aliases.insert(alias, said, ());
         }
         Some(alias)

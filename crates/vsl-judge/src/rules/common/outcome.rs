@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::{Digest, Entry};
-use vsl_limits::Timestamp;
+use vsl_limits::{Report, Timestamp};
 
 use super::bindings::Bindings;
 use super::effects::Effects;
@@ -46,6 +46,9 @@ pub(crate) struct OutcomeRecord {
     /// The result could not be read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) unreadable: bool,
+    /// The allow's values were erased or missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) without_values: bool,
 }
 
 /// What ran in place of the action that was allowed. No decision allowed it, so its entry has a
@@ -59,6 +62,37 @@ pub(crate) struct Instead {
 }
 
 impl OutcomeRecord {
+    /// Whether it restricts no less than `due`, for an allow with these `effects`.
+    pub(crate) fn is_as_strict_as(&self, due: &Self, effects: &Effects) -> bool {
+        let is_unknown = |rule: &str| {
+            self.facts
+                .iter()
+                .any(|it| it.rule == rule && it.error.is_some())
+        };
+        let within = |one: &Self, other: &Self| {
+            (one.facts.iter()).all(|it| is_unknown(&it.rule) || other.facts.contains(it))
+        };
+        let charges = effects.charges.iter().all(|charge| {
+            let actual = |record: &Self| {
+                let settled = record.settled.iter().find(|it| it.rule == charge.rule);
+                settled.map_or(charge.amount, |it| it.actual)
+            };
+            actual(self) >= actual(due)
+        });
+        let failures = |record: &Self| {
+            record
+                .breakers
+                .iter()
+                .filter(|it| it.report == Report::Failure)
+                .count()
+        };
+        within(self, due)
+            && within(due, self)
+            && charges
+            && failures(self) >= failures(due)
+            && self.loops.len() >= due.loops.len()
+    }
+
     /// The id of the allow that it ends, given its `entry`.
     pub(crate) fn allow_id(&self, entry: &Entry) -> String {
         match &self.instead {
