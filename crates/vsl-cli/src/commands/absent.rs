@@ -57,7 +57,7 @@ impl Absent {
         if values.lacks_said() {
             self.parts.said.insert(sequence);
         }
-        if values.commitments.keyed.is_some() && values.json.keyed.is_none() {
+        if values.lacks_keyed() {
             self.parts.keyed.insert(sequence);
         }
     }

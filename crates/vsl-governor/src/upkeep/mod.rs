@@ -20,7 +20,6 @@ use vsl_ledger::Entry;
 use vsl_ledger::archive::{Folder, Pieces};
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::Store;
-use vsl_ledger::values::Doomed;
 
 pub(crate) use self::keeper::Keeper;
 use crate::engine::{Entries, Queue, Session};
@@ -68,14 +67,9 @@ impl Upkeep {
     /// A [round](Self::round) that also destroys what a restored backup has brought back.
     pub(crate) fn full_round(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
         let expired = self.round(archives)?;
-        let terms = |it: &mut Session<'_>| Ok((it.state().destroyed(), it.state().archived().0));
-        let (doomed, first_live) = self.queue.transact(terms)?;
-        // A seal has values and twins of format 1 that no order from before it could take.
-        let live = (first_live..u64::MAX).into();
-        let doomed = doomed.map(|it| Doomed {
-            said: it.said.within(&live),
-            keyed: it.keyed.within(&live),
-        });
+        let doomed = self
+            .queue
+            .transact(|it| Ok(it.state().destroyed_in_store()))?;
         if let Some(doomed) = doomed.filter(|it| !it.said.is_empty()) {
             self.flush_orders()?;
             (self.store.destroy(&doomed)).map_err(vsl_ledger::Error::from)?;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use vsl_ledger::{Entry, Verifier};
 use vsl_limits::Timestamp;
 
-use crate::model::{Error, built_in};
+use crate::model::{Error, built_in, version_of};
 use crate::orders::Act;
 use crate::record::{DelegationRecord, EntryRecord, Lack, OrderRecord, Record};
 use crate::rules::{FoldEvent, OutcomeRecord};
@@ -39,11 +39,14 @@ impl State {
     ) -> Result<Folded, Error> {
         if record.0.as_ref().is_some_and(Record::may_have_values) {
             self.retention.said_until = entry.sequence() + 1;
+            if entry.has_values_on_chain() || (entry.values().is_empty() && version_of(entry) == 1)
+            {
+                self.retention.whole_until = entry.sequence() + 1;
+            }
         }
         if record.1 != Lack::None {
             self.retention.lost.insert(entry.sequence());
-            let values = entry.opened();
-            if values.commitments.keyed.is_some() && values.json.keyed.is_none() {
+            if entry.opened().lacks_keyed() {
                 self.retention.twinless.insert(entry.sequence());
             }
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::decide::Judging;
 use crate::expression::Expression;
 use crate::mask::{Masked, NOT_KEPT};
-use crate::model::{Field, built_in, owner_of, rule_of};
+use crate::model::{Field, Verdict, built_in, owner_of, rule_of};
 use crate::record::DecisionRecord;
 use crate::rules::approval::OpenRequest;
 use crate::rules::{Compared, Gaps, NO_SECRET, Phase, Rule, RuleResult, not_stored};
@@ -142,7 +142,10 @@ pub(super) fn masked_doubts(
             doubt(BINDING, why);
         }
     }
-    // The record may be forged, so it can raise a doubt only where the rule itself meets a mask.
+    // Values that its writer lacked may be back. To forge such a denial gains nothing.
+    let lacked = recorded.verdict != Verdict::Allow
+        && recorded.reason.iter().any(|it| it.ends_with(NOT_KEPT));
+    // Otherwise the record may be forged, so it can raise a doubt only where the rule itself meets a mask.
     for rule in judging.plan.rules_for(bindings.cluster) {
         let [was, is] = [recorded, due].map(|it| it.results.get(&rule.name).copied());
         let compared = Compared {
@@ -152,7 +155,10 @@ pub(super) fn masked_doubts(
             due: (is, &due.effects),
         };
         let reads_mask = || (rule.slots().iter()).any(|slot| bindings.reads_mask(slot.expression));
-        if was != is && was == Some(RuleResult::Error) && reads_mask() {
+        let has_erred = was != is && was == Some(RuleResult::Error);
+        if has_erred && lacked {
+            doubt(&rule.name, NOT_KEPT);
+        } else if has_erred && reads_mask() {
             doubt(&rule.name, Masked::UNKNOWN);
         } else if let Some(why) = rule
             .kind

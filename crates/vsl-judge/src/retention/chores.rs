@@ -74,6 +74,16 @@ impl State {
         let keyed = self.retention.destroyed().without(&self.retention.kept);
         (self.retention.hold.is_none()).then_some(Doomed { said, keyed })
     }
+
+    /// What of [that](Self::destroyed) the store may destroy again. Values that were on the chain
+    /// are left out once a seal holds them, since no earlier order could give them up.
+    pub fn destroyed_in_store(&self) -> Option<Doomed> {
+        let sealed_whole = (0..self.retention.archived.min(self.retention.whole_until)).into();
+        self.destroyed().map(|Doomed { said, keyed }| Doomed {
+            said: said.without(&sealed_whole),
+            keyed: keyed.without(&sealed_whole),
+        })
+    }
 }
 
 impl Chores {

@@ -56,14 +56,19 @@ impl State {
     /// The rules that await an outcome which may find no allow, since its call id is lost.
     pub(crate) fn awaiting_in_vain(&self, key: &Key, now: Timestamp) -> Vec<&String> {
         let Retention {
-            twinless, erased, ..
+            lost,
+            twinless,
+            erased,
+            ..
         } = &self.retention;
-        if twinless.is_empty() && erased.is_empty() {
+        if [lost, twinless, erased].iter().all(|it| it.is_empty()) {
             return Vec::new();
         }
         let recent = self.time.first_since(now, PERMIT_LIFETIME);
         let mut unknown = erased.within(&(recent..self.first_under(key).max(recent)).into());
-        unknown.add(&twinless.within(&(recent..u64::MAX).into()));
+        for missing in [lost, twinless] {
+            unknown.add(&missing.within(&(recent..u64::MAX).into()));
+        }
         self.awaited.among(&unknown)
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct Retention {
     pub(crate) expired: u64,
     /// No entry from this sequence on has values.
     pub(crate) said_until: u64,
+    /// Nor from this one on does any have them on the chain.
+    pub(crate) whole_until: u64,
     /// How many an order has archived, and the digest of their seal.
     pub(crate) archived: u64,
     pub(crate) seal: Option<Digest>,

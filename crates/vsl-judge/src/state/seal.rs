@@ -88,8 +88,13 @@ impl State {
             })?;
         let mut lists = BTreeMap::new();
         for (from, values) in seal.state_values() {
-            if values.lacks_any() && !state.retention.erased.contains(from) {
-                state.retention.lost.insert(from);
+            let retention = &mut state.retention;
+            let is_erased = retention.erased.contains(from);
+            if values.lacks_any() && !is_erased {
+                retention.lost.insert(from);
+            }
+            if values.lacks_keyed() && (!is_erased || retention.kept.contains(from)) {
+                retention.twinless.insert(from);
             }
             let parts = [values.json.said, values.json.keyed];
             lists.insert(

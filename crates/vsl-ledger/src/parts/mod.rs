@@ -133,9 +133,14 @@ impl Opened<'_> {
         self.commitments.said.is_some() && self.json.said.is_none()
     }
 
+    /// Whether the keyed digests are.
+    pub fn lacks_keyed(&self) -> bool {
+        self.commitments.keyed.is_some() && self.json.keyed.is_none()
+    }
+
     /// Whether either part is.
     pub fn lacks_any(&self) -> bool {
-        self.lacks_said() || (self.commitments.keyed.is_some() && self.json.keyed.is_none())
+        self.lacks_said() || self.lacks_keyed()
     }
 }
 

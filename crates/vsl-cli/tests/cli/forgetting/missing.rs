@@ -53,13 +53,15 @@ fn a_loss_is_mended_by_a_backup_or_put_on_record() {
     let values = shop.site.read(VALUES);
     shop.sh(&format!("rm {VALUES}; vsl audit")).exits(1);
     shop.vsl("status").prints("1 entry lacks its values");
-    shop.site.write(VALUES, values);
+    assert_eq!(shop.ask("refund", BOB), "deny per-customer");
+    shop.site.write(VALUES, values + &shop.site.read(VALUES));
     shop.is_sound("");
 
     shop.sh(&format!("rm {VALUES}"));
     shop.erase("--before 0s");
-    assert_eq!(shop.is_sound(""), 1);
+    assert_eq!(shop.is_sound(""), 2);
     assert_eq!(shop.ask("refund", ADA), "deny per-customer");
+    shop.is_sound("");
 }
 
 #[test]
@@ -103,12 +105,17 @@ fn erased_values_that_a_backup_brings_back_fail_the_audit_until_they_go_again() 
     let backup = shop.site.read(VALUES);
     shop.erase(&format!("--containing {ADA}"));
     let later = shop.site.read(VALUES).split_off(backup.len());
-    shop.site.write(VALUES, backup + &later);
+    shop.site.write(VALUES, backup.clone() + &later);
     shop.sh("vsl audit").exits(1).prints("vsl expire");
     shop.vsl("expire");
     assert!(!shop.holds(ADA));
     shop.is_sound("");
     assert_eq!(shop.ask("refund", BOB), "allow");
+
+    shop.archive_all();
+    shop.site.write(VALUES, backup + &shop.site.read(VALUES));
+    shop.vsl("expire");
+    assert!(!shop.holds(ADA));
 }
 
 impl Shop {
@@ -154,7 +161,7 @@ fn half_of_a_transactions_values_loosen_nothing_and_fail_no_check() {
 fn an_outcome_that_was_settled_without_them_replays_once_they_are_back() {
     let shop = Shop::with_rules(
         "[[fact]]\nname = 'seen'\nvalue = 'args.customer'\n\
-         [[limit]]\nname = 'total'\nactual = 'args.amount'\nmax = 100",
+         [[limit]]\nname = 'total'\nactual = 'args.amount * 20'\nmax = 100",
     );
     let action = about("pay", ADA);
     let (allow, values) = (shop.decide(&action), shop.site.read(VALUES));

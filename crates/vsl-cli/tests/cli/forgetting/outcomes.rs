@@ -97,6 +97,10 @@ fn a_round_that_needs_an_erased_fact_is_not_taken_for_a_new_one() {
 fn a_fact_whose_outcome_can_no_longer_find_its_call_denies() {
     for lose in [
         format!(": > {VALUES}"),
+        format!("sed -i.old '/ said /d' {VALUES}; rm {LEDGER}.key"),
+        format!(
+            "vsl archive --before 0s --to archive --by dana; sed -i.old '/^1 /d' {LEDGER}.seal-2"
+        ),
         format!(": > {VALUES}; vsl erase --before 0s --reason lost --by dana"),
         format!("vsl erase --containing {ADA} --reason asked --by dana; rm {LEDGER}.key"),
     ] {

@@ -77,7 +77,7 @@ impl OutcomeRecord {
                 let settled = record.settled.iter().find(|it| it.rule == charge.rule);
                 settled.map_or(charge.amount, |it| it.actual)
             };
-            actual(self) >= actual(due)
+            actual(self) >= actual(due).min(charge.max.max(charge.amount))
         });
         let failures = |record: &Self| {
             record
