@@ -142,8 +142,9 @@ pub(super) fn masked_doubts(
             doubt(BINDING, why);
         }
     }
-    // Values that its writer lacked may be back. To forge such a denial gains nothing.
+    // Values that its writer lacked may be back. A forged denial gains nothing, unless it hides a halt.
     let lacked = recorded.verdict != Verdict::Allow
+        && due.verdict != Verdict::Halt
         && recorded.reason.iter().any(|it| it.ends_with(NOT_KEPT));
     // Otherwise the record may be forged, so it can raise a doubt only where the rule itself meets a mask.
     for rule in judging.plan.rules_for(bindings.cluster) {

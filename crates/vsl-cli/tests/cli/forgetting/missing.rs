@@ -175,3 +175,30 @@ fn an_outcome_that_was_settled_without_them_replays_once_they_are_back() {
         .forge(|entries| remove(record(entries.last_mut().unwrap()), "settled"));
     shop.sh("vsl replay").exits(1);
 }
+
+#[test]
+fn a_record_cannot_plead_missing_values_to_lower_a_charge_or_hide_a_halt() {
+    let shop = Shop::with_rules("[[limit]]\nname = 'total'\nactual = 'args.n'\nmax = 'args.most'");
+    shop.run(
+        &call("pay", json!({ "n": 5000, "most": 100 })),
+        true,
+        json!(1),
+    );
+    shop.site.forge(|entries| {
+        let outcome = record(entries.last_mut().unwrap());
+        outcome["settled"][0]["actual"] = "100".into();
+        outcome["without_values"] = true.into();
+    });
+    assert_eq!(shop.sh("vsl replay --json").exits(1).json()["faults"], 1);
+
+    let shop = Shop::with_rules(
+        "[[fact]]\nname = 'seen'\ntools = ['see']\nvalue = 'args.customer'\n[[terminal_state]]\nname = 'stop'\n\
+         [[invariant]]\nname = 'blind'\ntools = ['post']\nrequire = 'size(facts.seen) == 0'\non_violation = 'stop'",
+    );
+    shop.ask("see", ADA);
+    let values = shop.site.read(VALUES);
+    shop.site.write(VALUES, "");
+    assert_eq!(shop.ask("post", BOB), "deny blind");
+    shop.site.write(VALUES, values + &shop.site.read(VALUES));
+    assert_eq!(shop.sh("vsl replay --json").exits(1).json()["changed"], 1);
+}

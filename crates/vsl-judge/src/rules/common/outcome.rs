@@ -63,7 +63,12 @@ pub(crate) struct Instead {
 
 impl OutcomeRecord {
     /// Whether it restricts no less than `due`, for an allow with these `effects`.
-    pub(crate) fn is_as_strict_as(&self, due: &Self, effects: &Effects) -> bool {
+    pub(crate) fn is_as_strict_as(
+        &self,
+        due: &Self,
+        effects: &Effects,
+        rules: &BTreeMap<String, Arc<Rule>>,
+    ) -> bool {
         let is_unknown = |rule: &str| {
             self.facts
                 .iter()
@@ -77,7 +82,8 @@ impl OutcomeRecord {
                 let settled = record.settled.iter().find(|it| it.rule == charge.rule);
                 settled.map_or(charge.amount, |it| it.actual)
             };
-            actual(self) >= actual(due).min(charge.max.max(charge.amount))
+            let rule = rules.get(&charge.rule).map(|it| &**it);
+            actual(self) >= actual(due).min(charge.at_worst(rule))
         });
         let failures = |record: &Self| {
             record

@@ -44,6 +44,18 @@ pub(crate) struct Settlement {
     pub(crate) rule: String,
 }
 
+impl Charge {
+    /// What it counts as if it may have cost anything: the most that `rule` could allow any call.
+    pub(crate) fn at_worst(&self, rule: Option<&Rule>) -> Amount {
+        let is_fixed = |it: &Limit| it.max.text().parse::<Decimal>().is_ok();
+        if rule.and_then(Limit::of).is_some_and(is_fixed) {
+            self.max.max(self.amount)
+        } else {
+            Amount::LARGEST
+        }
+    }
+}
+
 impl Settlement {
     /// Whether an outcome of an allow with these `effects` could make it, whatever their values.
     pub(crate) fn is_possible(&self, effects: &Effects, rule: Option<&Rule>, ok: bool) -> bool {
@@ -92,14 +104,7 @@ impl RuleMemory for Totals {
                     .max(claimed.amount(&limit.amount).unwrap_or_default());
             }
             if limit.actual.iter().any(|it| bindings.misses_erased(it)) {
-                // It may have cost anything, so it uses up the most that any call could be allowed.
-                let is_fixed = limit.max.text().parse::<Decimal>().is_ok();
-                let most = if is_fixed {
-                    charge.max
-                } else {
-                    Amount::LARGEST
-                };
-                actual = actual.max(charge.amount).max(most);
+                actual = actual.max(charge.at_worst(settling.rule(&charge.rule)));
             }
             // A result that cannot be read might have said that it cost all of the charge.
             let may_fall = !record.unreadable && settling.instead.is_none();
