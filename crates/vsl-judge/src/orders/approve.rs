@@ -201,10 +201,11 @@ pub(super) fn names_request(typed: &str, id: &str) -> bool {
 /// Refuses a request whose approval would cover something other than the action that a person is
 /// shown. Only a forged entry holds one.
 fn check_shown(situation: &Situation<'_>, request: &OpenRequest) -> Result<(), Error> {
-    let asked = (situation.decision(&request.id)?).filter(|it| it.entry_hash == request.entry_hash);
+    let asked = situation.decision(&request.id)?;
     if request.question.clear.is_none() || asked.as_ref().is_none_or(|it| it.record.is_gone) {
         return Err(Error::Refused(GONE.to_owned()));
     }
+    let asked = asked.filter(|it| it.entry_hash == request.entry_hash);
     let is_honest = match asked.and_then(|asked| asked.record.action) {
         // Private fields go into the digests, and are not there to check them by.
         Some(stored) if request.secret.is_some() && !stored.omitted.is_empty() => true,
