@@ -20,6 +20,7 @@ use vsl_ledger::Entry;
 use vsl_ledger::archive::{Folder, Pieces};
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::Store;
+use vsl_ledger::values::Doomed;
 
 pub(crate) use self::keeper::Keeper;
 use crate::engine::{Entries, Queue, Session};
@@ -71,8 +72,7 @@ impl Upkeep {
             .queue
             .transact(|it| Ok(it.state().destroyed_in_store()))?;
         if let Some(doomed) = doomed.filter(|it| !it.said.is_empty()) {
-            self.flush_orders()?;
-            (self.store.destroy(&doomed)).map_err(vsl_ledger::Error::from)?;
+            self.destroy(&doomed)?;
             self.queue.renew_snapshot();
         }
         Ok(expired)
@@ -87,10 +87,7 @@ impl Upkeep {
             return Ok(());
         };
         if let Some(doomed) = &chores.doomed {
-            self.flush_orders()?;
-            self.store
-                .destroy(doomed)
-                .map_err(vsl_ledger::Error::from)?;
+            self.destroy(doomed)?;
         }
         if let Some((entries, seal)) = chores.archived
             && ledger.drop_before(entries, seal).is_err()
@@ -135,6 +132,14 @@ impl Upkeep {
             Ok(session.state().expired() - before)
         })?;
         Ok(done)
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), Error> {
+        self.flush_orders()?;
+        Ok(self
+            .store
+            .destroy(doomed)
+            .map_err(vsl_ledger::Error::from)?)
     }
 
     /// Destroys all that any order has erased in these `archives`, whose `folders` are locked.

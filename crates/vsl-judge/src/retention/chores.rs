@@ -184,13 +184,12 @@ impl OldEntries {
     pub fn expired(situation: &Situation<'_>) -> Result<Option<Self>, Error> {
         let state = situation.state;
         state.retention.check_not_held().map_err(Error::Refused)?;
-        if state.keep().is_none() {
-            state
-                .check_may_expire(situation.now())
-                .map_err(Error::Refused)?;
+        state
+            .check_may_expire(situation.now())
+            .map_err(Error::Refused)?;
+        let Some(keep) = state.keep() else {
             return Ok(None);
-        }
-        let keep = state.keep_at(situation.now()).map_err(Error::Refused)?;
+        };
         let mut old = Self::before(earlier_by(situation.clock, keep), situation);
         old.known = old.known.max(state.retention.expired);
         Ok(Some(old))
