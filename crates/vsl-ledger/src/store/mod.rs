@@ -5,6 +5,7 @@
 
 mod jsonl;
 mod memory;
+mod pages;
 mod tip;
 
 use std::error::Error;
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 pub(crate) use jsonl::beside as files;
 pub use jsonl::{Durability, JsonlStore};
 pub use memory::MemoryStore;
+pub use pages::{HEAD_PAGE, PageChange, Pages};
 
 use crate::parts::{Doomed, Values};
 
@@ -91,6 +93,18 @@ pub trait Store: Source + Send + Sync + fmt::Debug {
     /// not keep one.
     fn save_snapshot(&self, _snapshot: &[u8]) -> Result<(), StoreError> {
         Ok(())
+    }
+
+    /// Where a governor keeps its state in place of a snapshot, and so out of memory. The governor
+    /// erases from them itself: [`destroy`](Self::destroy) leaves them alone.
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        None
+    }
+
+    /// Something that is cheap to find, and changes whenever the seal for this many `entries` does.
+    /// Without it, each new process reads the whole seal.
+    fn seal_stamp(&self, _entries: u64) -> Option<String> {
+        None
     }
 
     /// Destroys these values for good, [in every seal too](crate::seal::Seal::without), along with
