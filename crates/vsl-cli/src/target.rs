@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use vsl_front::Service;
 use vsl_front::ledger::{self, AnyStore, DEFAULT_POLICY, Expected, Location, Search};
+use vsl_governor::status::Page;
 use vsl_governor::{Done, Error, Governor, GovernorBuilder, Reader, Scope, Secret, Status};
 use vsl_ledger::Checkpoint;
 use vsl_ledger::archive::Archived;
@@ -181,16 +182,19 @@ impl Target {
     }
 
     /// A server is asked for its status, which saves fetching its whole ledger.
-    pub(crate) fn status(&self) -> Result<Status, Error> {
+    pub(crate) fn status(&self, page: &Page) -> Result<Status, Error> {
         match self.ledger() {
-            AnyStore::Server(_) => self.operator().status(),
-            _ => self.reader().status(),
+            AnyStore::Server(_) => self.operator().status_page(page),
+            _ => self.reader().status_page(page),
         }
     }
 
     /// Whether acts must be signed. It only shapes a suggested command, so an error counts as no.
     pub(crate) fn has_members(&self) -> bool {
-        let policy = self.status().ok().and_then(|status| status.policy);
+        let policy = self
+            .status(&Page::first(1))
+            .ok()
+            .and_then(|status| status.policy);
         policy.is_some_and(|policy| !policy.members.is_empty())
     }
 

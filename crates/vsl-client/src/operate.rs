@@ -1,5 +1,6 @@
 //! People's acts, and how the ledger stands.
 
+use vsl_governor::status::Page;
 use vsl_governor::{Done, Error, Operator, Order, Person, SignedOrder, Status};
 
 use crate::Client;
@@ -24,6 +25,20 @@ impl Operator for Client {
     }
 
     fn status(&self) -> Result<Status, Error> {
-        self.decode(&self.exchange_blocking(Call::get("status"))?)
+        self.status_page(&Page::WHOLE)
+    }
+
+    /// The server's pages may be shorter than was asked for.
+    fn status_page(&self, page: &Page) -> Result<Status, Error> {
+        let fetch = |after: Option<String>| -> Result<Status, Error> {
+            let after = after.map(|it| format!("&after={it}")).unwrap_or_default();
+            let route = format!("status?limit={}{after}", page.limit().max(1));
+            self.decode(&self.exchange_blocking(Call::get(route))?)
+        };
+        let mut status = fetch(page.cursor())?;
+        while let Some(next) = status.next.as_deref().filter(|_| *page == Page::WHOLE) {
+            status.extend(fetch(Page::WHOLE.after(next)?.cursor())?);
+        }
+        Ok(status)
     }
 }

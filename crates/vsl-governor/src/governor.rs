@@ -13,15 +13,18 @@ use vsl_judge::model::{Action, Decision, Error};
 use vsl_judge::policy::{Compiler, Coverage, Policy};
 use vsl_judge::process::{Plugins, PolicyCache};
 use vsl_judge::request::{Expected, Request, Response};
+use vsl_judge::rules::Page;
 use vsl_judge::status::{Escalation, Status, Unread};
+use vsl_ledger::seal::Excerpt;
 use vsl_ledger::store::Store;
 use vsl_ledger::{Checkpoint, Verifier};
 
+use crate::cache::Warn;
 use crate::decider::Decider;
 use crate::engine::{Batch, Caller, Clock, Engine, Entries, Process, Queue, Session, lost};
 use crate::observe::Host;
 use crate::permit::Permit;
-use crate::reader::Reader;
+use crate::reader::{Reader, unread_excerpt};
 use crate::secret::{HeldSecret, Secret};
 use crate::sync::block_on;
 use crate::upkeep::{Expired, Keeper, Upkeep};
@@ -51,6 +54,7 @@ impl Governor {
             follows_any: false,
             clock: None,
             creates: false,
+            warn: None,
             host_deadline: DEFAULT_HOST_DEADLINE,
         }
     }
@@ -75,11 +79,23 @@ impl Governor {
         self.transact(|session| session.in_force().map(drop))
     }
 
-    /// Halts, waiting requests and totals, as they stand. This call blocks.
+    /// Halts, waiting requests and totals, as they stand: all of them, however many. This call blocks.
     pub fn status(&self) -> Result<Status, Error> {
+        self.status_page(&Page::WHOLE)
+    }
+
+    /// One page of the [status](Self::status). This call blocks.
+    pub fn status_page(&self, page: &Page) -> Result<Status, Error> {
+        let page = page.clone();
         let (status, ledger) =
-            self.transact(|it| Ok((Unread::status(it.state(), it.now()), it.view())))?;
-        status.read_back(&Entries(&ledger))
+            self.transact(move |it| Ok((Unread::status(it.state(), it.now(), &page), it.view())))?;
+        let (mut status, charges) = status.read_back(&Entries(&ledger))?;
+        if !charges.is_empty() {
+            status.add_obstacles(
+                self.transact(move |it| Ok(charges.obstacles(it.state(), it.now())))?,
+            );
+        }
+        Ok(status)
     }
 
     /// The approved requests for `tool` that are not yet used, oldest first. Unlike
@@ -110,12 +126,30 @@ impl Governor {
         extension: impl Extension + 'static,
         read: impl FnOnce(&Table<'_>) -> T + Send + 'static,
     ) -> Result<T, Error> {
+        let mut read = Some(read);
         self.transact(move |it| {
             let key = it.store_key()?;
             let erase = |rows: &mut Erasing<'_>| extension.erase(rows);
             let at = (it.state(), it.now());
-            Ok(read(&Table::of(at, extension.name(), Some(&key), &erase)))
+            let table = Table::of(at, extension.name(), Some(&key), &erase);
+            it.check_read()?;
+            read.take().map(|read| read(&table)).ok_or_else(lost)
         })
+    }
+
+    /// What a receipt for a decision takes, and the entry that it ends with; `None` if the ledger must
+    /// be read for that. This call blocks.
+    pub fn excerpt(
+        &self,
+        decision_id: &str,
+    ) -> Result<Option<(Excerpt, Option<Checkpoint>)>, Error> {
+        let id = decision_id.to_owned();
+        let (unread, ledger) = self.transact(move |it| {
+            let ledger = it.view();
+            Ok((unread_excerpt(&id, it.state(), ledger.cursor()), ledger))
+        })?;
+        let excerpt = unread.map(|it| it.read(&Entries(&ledger))).transpose()?;
+        Ok(excerpt.flatten().map(|it| (it, ledger.cursor().tip())))
     }
 
     /// The public key of each member of the authority, by name. This call blocks.
@@ -188,7 +222,7 @@ impl Governor {
     /// Runs `work` while the ledger is locked, and returns its result once that is on record.
     pub(crate) fn transact<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+        work: impl FnMut(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         block_on(self.run_once(Caller::Blocking, work))
     }
@@ -196,7 +230,7 @@ impl Governor {
     pub(crate) async fn run_once<T: Send + 'static>(
         &self,
         caller: Caller,
-        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+        work: impl FnMut(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let result = self.0.upkeep.queue.run_once(caller, work).await;
         self.prompt_upkeep();
@@ -228,6 +262,7 @@ pub struct GovernorBuilder {
     follows_any: bool,
     clock: Option<Clock>,
     creates: bool,
+    warn: Option<Warn>,
     host_deadline: Duration,
 }
 
@@ -300,6 +335,15 @@ impl GovernorBuilder {
         }
     }
 
+    /// Has `warn` told, once, if the state cannot be saved or read back. That changes no verdict, but
+    /// each new process must then read more of the ledger.
+    pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self {
+            warn: Some(Arc::new(warn)),
+            ..self
+        }
+    }
+
     /// Builds the governor and checks that it is [ready](Governor::ready).
     pub fn open(self) -> Result<Governor, Error> {
         let governor = self.build();
@@ -331,6 +375,7 @@ impl GovernorBuilder {
             process,
             self.clock,
             self.creates,
+            self.warn,
         )));
         Governor(Arc::new(Shared {
             upkeep: Arc::new(Upkeep::new(queue, self.store, self.plugins)),

@@ -26,6 +26,7 @@
 //! other state. `vsl-policy` loads a [`Policy`](policy::Policy) from a file. This crate is the
 //! transaction: it observes, locks, writes and flushes, and `vsl-judge` makes every verdict.
 
+mod cache;
 mod decider;
 mod engine;
 mod governor;
@@ -68,7 +69,7 @@ pub mod history {
     pub use vsl_judge::orders::{Detail, Signature, Vote};
     pub use vsl_judge::record::whole_record;
 
-    pub use crate::reader::History;
+    pub use crate::reader::{History, Index};
 }
 
 /// Policies: the rules that a governor enforces.
@@ -80,8 +81,8 @@ pub mod policy {
     pub use vsl_judge::mask::{Masked, Masks};
     pub use vsl_judge::model::{Field, Pattern, PolicyError, Tools};
     pub use vsl_judge::policy::{Compiler, Coverage, Policy, PolicyBuilder, Source};
-    pub use vsl_judge::rules::Rule;
     pub use vsl_judge::rules::settings::*;
+    pub use vsl_judge::rules::{Capacity, Rule};
 }
 
 /// What [`Reader::replay`] finds.
@@ -91,6 +92,6 @@ pub mod replay {
 
 /// How a ledger stands: what is halted, what waits, and what has been spent.
 pub mod status {
-    pub use vsl_judge::rules::{Circuit, Grant, Spending};
-    pub use vsl_judge::status::{ActivePolicy, Escalation, Halt, Status, ValuesStatus};
+    pub use vsl_judge::rules::{Circuit, Grant, Page, Spending};
+    pub use vsl_judge::status::{ActivePolicy, Escalation, Halt, NearCap, Status, ValuesStatus};
 }

@@ -29,6 +29,7 @@ pub mod model;
 pub mod mask;
 
 pub mod said;
+pub mod table;
 
 pub mod expression;
 #[expect(

@@ -66,10 +66,11 @@ pub(crate) fn settle(input: &SettleInput<'_>) -> Option<OutcomeRecord> {
     let has_masks = (decision.version > 1 || instead.is_some()) && has_masks(&action);
     let plan = instead.or(unchecked).map(|it| policy.plan(&it.tool));
     let claimed = unchecked.map(|it| (it, it.restore(&decision.subject.identity, &decided.run)));
+    let memory = input.state.runs.get(&decided.run, now);
     let bindings = Bindings {
         cluster: decided.cluster.as_deref().unwrap_or_default(),
         now,
-        memory: input.state.runs.get(&decided.run, now),
+        memory: memory.as_deref(),
         result,
         omitted: &ran.omitted,
         is_gone: decided.is_gone && instead.is_none(),

@@ -52,7 +52,7 @@ pub struct Cursor {
     /// The digest of the seal that reading began from, until a record has named it.
     unnamed_seal: Option<Digest>,
     /// The first record for those entries named another seal, which no later one can undo.
-    #[serde(skip)]
+    #[serde(default)]
     is_seal_wrong: bool,
 }
 

@@ -60,6 +60,12 @@ impl Ledger {
         self.progress.catch_up(&*self.store, visit).map(drop)
     }
 
+    /// As [`catch_up`](Self::catch_up), but it stops after so many `entries`. Returns whether it
+    /// reached the end; until it has, the ledger may still turn out to be cut.
+    pub fn catch_up_by(&mut self, entries: u64, visit: impl FnMut(&Entry)) -> Result<bool, Error> {
+        self.progress.catch_up_by(&*self.store, entries, visit)
+    }
+
     /// Locks the ledger, then visits what is new as [`catch_up`](Self::catch_up) does.
     pub fn begin(&mut self, visit: impl FnMut(&Entry)) -> Result<Writer<'_>, Error> {
         self.resume(self.store.begin()?, visit)
@@ -101,6 +107,17 @@ impl Ledger {
     /// again at sequence 0.
     pub fn seek(&mut self, cursor: Cursor) {
         self.progress.seek(cursor);
+    }
+
+    /// As [`seek`](Self::seek), but if `cursor` is ahead of this view, the entry that it has seen is
+    /// only looked up.
+    pub fn leap(&mut self, cursor: Cursor) {
+        self.progress.leap(&*self.store, cursor);
+    }
+
+    /// Whether the store has the entry that this view's cursor is at.
+    pub fn holds_tip(&self) -> bool {
+        (self.cursor().tip).is_some_and(|tip| self.progress.holds(&*self.store, tip))
     }
 
     /// Removes the first `entries` from the store. It leaves them if the store lacks the `seal` with

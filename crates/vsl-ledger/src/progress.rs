@@ -1,5 +1,6 @@
 //! How far a writer has verified its ledger, and the way back to entries that it has passed.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
@@ -7,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use crate::chain::{End, Wanted, entry_on, first_entry, follow};
 use crate::line::LineReader;
 use crate::seal::Seal;
-use crate::store::Source;
+use crate::store::{Sidecar, Source, StoreError, Visit};
 use crate::{Checkpoint, Cursor, Entry, Error, Torn};
 
 /// How many of the latest entries can be found again without a search.
@@ -75,6 +76,62 @@ impl Progress {
         self.origin = self.origin.or(self.cursor.origin).or(cursor.origin);
         self.cursor = if restarts { Cursor::default() } else { cursor };
         self.recent.clear();
+    }
+
+    /// As [`seek`](Self::seek), but an entry that it passes is looked up, and not read up to.
+    pub(crate) fn leap(&mut self, source: &(impl Source + ?Sized), cursor: Cursor) {
+        let own = self.cursor.tip.take().filter(|_| self.required.is_empty());
+        self.required.extend(own);
+        let there = Self {
+            cursor,
+            ..Self::new()
+        };
+        self.required.retain(|it| !there.holds(source, *it));
+        self.seek(cursor);
+    }
+
+    /// Whether the cursor has passed this entry, and the store has it.
+    pub(crate) fn holds(&self, source: &(impl Source + ?Sized), entry: Checkpoint) -> bool {
+        let found = self.look_back(source, entry.sequence(), |it| {
+            ControlFlow::Break(it.checkpoint())
+        });
+        found.is_ok_and(|it| it == Some(entry))
+    }
+
+    /// As [`catch_up`](Self::catch_up), but it stops after about so many `entries`. Returns whether
+    /// it reached the end.
+    pub(crate) fn catch_up_by(
+        &mut self,
+        source: &(impl Source + ?Sized),
+        entries: u64,
+        mut visit: impl FnMut(&Entry),
+    ) -> Result<bool, Error> {
+        struct Until<'a, S: ?Sized>(&'a S, &'a Cell<u64>);
+        impl<S: Source + ?Sized> Source for Until<'_, S> {
+            fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+                self.0.read(from, &mut |line| {
+                    visit(line)?;
+                    match self.1.get() {
+                        0 => ControlFlow::Break(()),
+                        _ => ControlFlow::Continue(()),
+                    }
+                })
+            }
+
+            fn load(&self, sidecar: Sidecar) -> Result<Option<Vec<u8>>, StoreError> {
+                self.0.load(sidecar)
+            }
+        }
+        let left = Cell::new(entries);
+        let read = self.catch_up(&Until(source, &left), |entry| {
+            left.set(left.get().saturating_sub(1));
+            visit(entry);
+        });
+        // What is still to be met looks lost until then, and the next call checks it again.
+        if left.get() == 0 {
+            return Ok(false);
+        }
+        read.map(|_| true)
     }
 
     /// Returns how many whole lines the store has, and the torn one after them.

@@ -59,6 +59,12 @@ impl Total {
         self.counting(window, now).next().is_none()
     }
 
+    /// When it will [have lapsed](Self::has_lapsed) if nothing is charged; `None` if never.
+    pub fn lapses(&self, window: Window) -> Option<Timestamp> {
+        let latest = self.buckets.last().map(|bucket| bucket.latest);
+        latest.map_or(Some(Timestamp::default()), |it| window.lapse(it))
+    }
+
     /// How long until `amount` fits under `max` if nothing else changes: zero if it fits now, and
     /// `None` if it never will. Landing exactly on `max` fits.
     pub fn retry_after(

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use vsl_ledger::seal::Excerpt;
 use vsl_ledger::store::Store;
 use vsl_ledger::{Checkpoint, Ledger};
 
@@ -57,6 +58,22 @@ impl Notary {
     pub fn receipt(&self, decision_id: &str, known: Option<Checkpoint>) -> Result<Receipt, Error> {
         let head = self.catch_up(known)?.tree().head();
         Receipt::issue_at(Some(head), decision_id, &*self.store, &self.key, |_| {})
+    }
+
+    /// As [`Receipt::of_excerpt`]. The `excerpt` must hold `known`.
+    pub fn receipt_of(
+        &self,
+        decision_id: &str,
+        excerpt: &Excerpt,
+        known: Option<Checkpoint>,
+    ) -> Result<Receipt, Error> {
+        let progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_signed = progress.origin.is_some();
+        drop(progress);
+        if has_signed {
+            self.catch_up(known)?;
+        }
+        Receipt::of_excerpt(decision_id, excerpt, &*self.store, &self.key)
     }
 
     fn catch_up(&self, known: Option<Checkpoint>) -> Result<DurableTree, Error> {

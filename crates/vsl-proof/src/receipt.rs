@@ -4,14 +4,15 @@ use std::fmt;
 use std::io::Read;
 
 use serde::{Deserialize, Serialize};
+use vsl_ledger::seal::{Excerpt, Part};
 use vsl_ledger::store::Store;
 use vsl_ledger::values::{Removal, Values};
 use vsl_ledger::{Digest, Entry};
 
 use crate::attestation::Attestation;
 use crate::error::excerpt;
-use crate::merkle::{Hash, Head, InclusionProof};
-use crate::scan::{DurableTree, leaf};
+use crate::merkle::{Hash, Head, InclusionProof, Tree};
+use crate::scan::{DurableTree, leaf, origin_of};
 use crate::sshsig::Purpose;
 use crate::text;
 use crate::{Document, Error, PrivateKey, PublicKey, VerifiedCheckpoint};
@@ -73,10 +74,45 @@ impl Receipt {
         if head.is_some_and(|head| head != durable.tree().head()) {
             return Err(Error::Rewritten { covered });
         }
+        Self::sign(found, decision_id, &durable, key)
+    }
+
+    /// As [`issue`](Self::issue), from the `excerpt` that the ledger's index gives for the decision.
+    /// It reads nothing, and so believes the index for the rest of the chain.
+    pub fn of_excerpt(
+        decision_id: &str,
+        excerpt: &Excerpt,
+        store: &(impl Store + ?Sized),
+        key: &PrivateKey,
+    ) -> Result<Self, Error> {
+        let (mut found, mut tree) = (Found::default(), Tree::new());
+        for part in &excerpt.parts {
+            match part {
+                Part::Subtree { height, root } => tree.push_subtree(Hash::of(*root), *height),
+                Part::Entry(it) if is_part_of(decision_id, it) && found.keep(it) => {
+                    tree.push_watched(leaf(it))
+                }
+                Part::Entry(it) => tree.push(leaf(it)),
+            }
+        }
+        if !tree.has_peaks(&excerpt.peaks) {
+            let covered = tree.head().size;
+            return Err(Error::Rewritten { covered });
+        }
+        let durable = DurableTree::flushed(store, Some(origin_of(excerpt.origin)), tree)?;
+        Self::sign(found, decision_id, &durable, key)
+    }
+
+    fn sign(
+        found: Found,
+        decision_id: &str,
+        durable: &DurableTree,
+        key: &PrivateKey,
+    ) -> Result<Self, Error> {
         require_within_limits(found.count, found.bytes)?;
         found.require_whole(decision_id)?;
         // A proof cannot show that the decision has no other entries, so the list is signed too.
-        let attestation = Attestation::sign(Purpose::RECEIPT, &found.hashes, &durable, key)?;
+        let attestation = Attestation::sign(Purpose::RECEIPT, &found.hashes, durable, key)?;
         let proofs = durable.tree().inclusion_proofs().into_iter();
         let entries = proofs.map(|proof| proof.hashes).zip(found.entries);
         let receipt = Self(File {

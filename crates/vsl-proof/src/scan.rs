@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Source, Store, StoreError, Visit};
-use vsl_ledger::{Entry, Verification};
+use vsl_ledger::{Digest, Entry, Verification};
 
 use crate::Error;
 use crate::merkle::{Hash, Tree};
@@ -129,10 +129,12 @@ pub(crate) fn origin(store: &(impl Source + ?Sized)) -> Result<String, Error> {
 }
 
 pub(crate) fn origin_from(first: &Entry) -> String {
-    format!(
-        "vsl/{}",
-        first.seal().map_or(first.entry_hash(), Seal::origin)
-    )
+    origin_of(first.seal().map_or(first.entry_hash(), Seal::origin))
+}
+
+/// That of the ledger whose entry 0 has this hash.
+pub(crate) fn origin_of(hash: Digest) -> String {
+    format!("vsl/{hash}")
 }
 
 pub(crate) fn tree_before(first: &Entry) -> Tree {

@@ -1,5 +1,6 @@
 //! The governor, as the package calls it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use futures::executor::block_on;
 use pyo3::prelude::*;
 use vsl_front::ledger::{AnyStore, Expected};
 use vsl_governor::Error;
+use vsl_governor::status::Page;
 
 use crate::call::Call;
 use crate::constructs::Rule;
@@ -104,8 +106,19 @@ impl Governor {
         })
     }
 
-    fn status(&self, py: Python<'_>) -> PyResult<String> {
-        detached(py, || json(&self.opened.service()?.status()?))
+    fn status(
+        &self,
+        py: Python<'_>,
+        limit: Option<NonZeroUsize>,
+        after: Option<&str>,
+    ) -> PyResult<String> {
+        detached(py, || {
+            let mut page = limit.map_or(Page::WHOLE, |it| Page::first(it.get()));
+            if let Some(next) = after {
+                page = page.after(next)?;
+            }
+            json(&self.opened.service()?.status_page(&page)?)
+        })
     }
 
     /// Whether the active policy spells out one of `tools`.

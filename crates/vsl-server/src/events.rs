@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use vsl_governor::history::{Event, Happening, History};
+use vsl_governor::status::Page;
 use vsl_governor::{Error, Governor, Reader};
 use vsl_ledger::store::{Line, Store, StoreError};
 use vsl_ledger::values::Removal;
@@ -60,7 +61,7 @@ impl Events {
             .find(|event| matches!(event.what, Happening::Note { .. }))
             .map(|event| event.sequence);
         if last_act.is_some() && last_act != reading.last_authorised {
-            match governor.status()?.unauthorised {
+            match governor.status_page(&Page::first(1))?.unauthorised {
                 0 => reading.last_authorised = last_act,
                 _ => events = reading.refold(count)?,
             }

@@ -14,8 +14,10 @@ mod erasing;
 mod fleet;
 mod front_ends;
 mod library;
+mod long_haul;
 mod measure;
 mod reading;
+mod soak;
 mod workload;
 
 use std::env;
@@ -24,7 +26,7 @@ use crate::workload::Bench;
 
 type Group = fn(&Bench);
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 13] = [
     ("gate", library::gate),
     ("governor", library::governor),
     ("masking", library::masking),
@@ -36,12 +38,17 @@ const GROUPS: [(&str, Group); 11] = [
     ("hook", front_ends::hook),
     ("cstl", cstl::messages),
     ("fleet", fleet::all),
+    ("long", long_haul::all),
+    ("soak", soak::year),
 ];
 
 fn main() {
     let words: Vec<String> = env::args().skip(1).collect();
     if words.iter().any(|word| word == front_ends::SERVE) {
         return front_ends::serve();
+    }
+    if words.first().is_some_and(|word| word == soak::ARCHIVE) {
+        return soak::archive(&words);
     }
     let Some(binary) = env::var_os("VSL_BIN") else {
         return println!("run the benchmarks with `cargo xtask bench`");

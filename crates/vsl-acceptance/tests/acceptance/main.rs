@@ -7,4 +7,5 @@ mod fuzzed;
 mod manual;
 mod misuse;
 mod outside;
+mod pages;
 mod verdicts;

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use vsl_governor::status::Page;
 use vsl_ledger::seal::Seal;
 use vsl_ledger::store::{Sidecar, Source as _};
 use vsl_ledger::values::{Doomed, Ranges};
@@ -109,7 +110,7 @@ fn to_file(target: &Target, path: &Path, out: &mut Output) -> Result<Verificatio
     let removed = Removed::by(&absent.removals);
     // Under a legal hold they must stay, and may be just what is asked for.
     if let stale @ 1.. = in_archives.within(&removed.doomed.said).count()
-        && target.status()?.values.legal_hold.is_none()
+        && target.status(&Page::first(1))?.values.legal_hold.is_none()
     {
         let stale = counted(stale, "entry", "entries");
         let why = format!("the archives still hold the values of {stale} that an order erased");

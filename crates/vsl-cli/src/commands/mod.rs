@@ -67,7 +67,7 @@ pub(crate) enum Command {
     Activate(activate::Args),
     /// Show halts, waiting requests, totals and breakers
     #[command(after_help = examples(&["vsl status"]))]
-    Status(LedgerArg),
+    Status(status::Args),
     /// Show decisions, or draw a run as a tree
     #[command(after_help = examples(&["vsl log --verdict deny,halt --since 2h", "vsl log --run r1"]))]
     Log(log::Args),

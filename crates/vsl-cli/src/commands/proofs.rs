@@ -74,13 +74,19 @@ pub(crate) struct ReceiptArgs {
 
 pub(super) fn receipt(args: &ReceiptArgs, cx: &mut Context) -> Result<Exit, Failure> {
     let SigningArgs { ledger, key } = &args.signing;
-    let (store, key) = (ledger.target(cx)?.store(), keys::private(key)?);
+    let (target, key) = (ledger.target(cx)?, keys::private(key)?);
+    let store = target.store();
     let issue = |id: &str| Receipt::issue(id, &store, &key, |_| {});
     // The governor's ids are in lower case. Another writer's may be anything.
     let tidied = args.decision_id.trim().to_ascii_lowercase();
-    let issued = match issue(&args.decision_id) {
-        Err(Error::NoSuchDecision(given)) if given != tidied => issue(&tidied),
-        issued => issued,
+    // What keeps the index from answering is found, and told, by reading the ledger.
+    let index = target.reader().index().ok().flatten();
+    let issued = match index.and_then(|mut it| it.excerpt(&tidied).ok()?) {
+        Some(excerpt) => Receipt::of_excerpt(&tidied, &excerpt, &store, &key),
+        None => match issue(&args.decision_id) {
+            Err(Error::NoSuchDecision(given)) if given != tidied => issue(&tidied),
+            issued => issued,
+        },
     };
     conclude("receipt", issued, &mut cx.out, Output::json_text)
 }

@@ -1,7 +1,11 @@
 //! `vsl status`
 
+use std::num::NonZeroUsize;
+
 use vsl_governor::Status;
-use vsl_governor::status::{ActivePolicy, Circuit, Escalation, Grant, Halt, ValuesStatus};
+use vsl_governor::status::{
+    ActivePolicy, Circuit, Escalation, Grant, Halt, NearCap, Page, ValuesStatus,
+};
 
 use super::Exit;
 use crate::args::LedgerArg;
@@ -12,12 +16,39 @@ use crate::output::{Line, Output, counted, style, with_ok};
 use crate::shell_command::ShellCommand;
 use crate::target::Target;
 
-pub(super) fn run(ledger: &LedgerArg, cx: &mut Context) -> Result<Exit, Failure> {
-    let target = ledger.target(cx)?;
-    let status = target.status()?;
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    ledger: LedgerArg,
+    /// Show at most COUNT of each list, and of each rule's totals [default: 100]
+    #[arg(long, value_name = "COUNT")]
+    limit: Option<NonZeroUsize>,
+    /// Show the page that follows the one whose `next` this is
+    #[arg(long, value_name = "NEXT")]
+    after: Option<String>,
+    /// Show every list whole, however long
+    #[arg(long, conflicts_with_all = ["limit", "after"])]
+    all: bool,
+}
+
+impl Args {
+    fn page(&self) -> Result<Page, Failure> {
+        let first = Page::first(self.limit.map_or(Page::DEFAULT_LIMIT, NonZeroUsize::get));
+        Ok(match &self.after {
+            _ if self.all => Page::WHOLE,
+            Some(next) => first.after(next)?,
+            None => first,
+        })
+    }
+}
+
+pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
+    let target = args.ledger.target(cx)?;
+    let status = target.status(&args.page()?)?;
     cx.out.either(&with_ok(true, &status), |out| {
         let (status, target) = (&status, &target);
         StatusPage {
+            args,
             status,
             target,
             out,
@@ -28,6 +59,7 @@ pub(super) fn run(ledger: &LedgerArg, cx: &mut Context) -> Result<Exit, Failure>
 }
 
 struct StatusPage<'a> {
+    args: &'a Args,
     status: &'a Status,
     target: &'a Target,
     out: &'a mut Output,
@@ -50,16 +82,22 @@ impl StatusPage<'_> {
             );
         }
         self.values(&status.values);
-        if status.halts.is_empty() && status.pending.is_empty() {
+        let is_whole = self.args.after.is_none() && status.next.is_none();
+        if status.halts.is_empty() && status.pending.is_empty() && is_whole {
             self.out.say("Nothing is halted, and nothing waits.");
         }
+        self.section("Near a cap", &status.capacity, Self::near_cap);
         self.section("Halted", &status.halts, Self::halt);
         self.section("Waiting for approval", &status.pending, Self::pending);
         self.section("Approved, not yet used", &status.approved, Self::approved);
         self.section("Rejected", &status.rejected, Self::rejected);
         self.section("Grants", &status.grants, Self::grant);
         let limits = status.policy.as_ref().map(|policy| &policy.limits[..]);
-        self.out.totals(&status.totals, limits.unwrap_or_default());
+        // A limit with no total on this page may have some on another.
+        self.out.totals(
+            &status.totals,
+            limits.filter(|_| is_whole).unwrap_or_default(),
+        );
         self.section("Breakers", &status.breakers, Self::circuit);
         if let count @ 1.. = status.exhausted_fallbacks {
             self.out.heading("Fallbacks");
@@ -68,6 +106,38 @@ impl StatusPage<'_> {
             ));
             self.offer(self.target.command("activate"));
         }
+        if let Some(next) = &status.next {
+            self.out
+                .heading("There is more. For the next page, or for all:");
+            let limit = self.args.limit.iter();
+            let command = limit.fold(self.target.command("status"), |it, limit| {
+                it.option("--limit", limit.to_string())
+            });
+            for command in [
+                command.option("--after", next),
+                self.target.command("status").flag("--all"),
+            ] {
+                self.out
+                    .line(&Line::new("  ").then_styled(style::COMMAND, command));
+            }
+        }
+    }
+
+    fn near_cap(
+        &mut self,
+        NearCap {
+            cap,
+            agent,
+            used,
+            max,
+            ..
+        }: &NearCap,
+    ) {
+        let whose = agent.as_ref().map(|it| format!("agent {it}, capacity."));
+        let line = Line::new(format!("  {}{cap}: ", whose.unwrap_or_default()));
+        let style = if used < max { style::WARN } else { style::BAD };
+        self.out
+            .line(&line.then_styled(style, format_args!("{used} of {max}")));
     }
 
     fn policy(&mut self, policy: &ActivePolicy) {

@@ -30,6 +30,7 @@ mod interruptions;
 mod keys;
 mod limits;
 mod log;
+mod long_haul;
 mod losses;
 mod manual;
 mod mcp;

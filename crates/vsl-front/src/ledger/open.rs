@@ -1,5 +1,6 @@
 //! Opens a governor on a ledger that was found.
 
+use std::io::{self, Write as _};
 use std::path::PathBuf;
 
 use vsl_governor::policy::Policy;
@@ -68,5 +69,7 @@ impl Expected {
 pub fn equip(builder: GovernorBuilder, secret: Option<Secret>) -> GovernorBuilder {
     let builder = builder.compiler(TomlCompiler).verifier(SshVerifier);
     let builder = builder.extension(vsl_handover::Cstl);
+    // A closed stderr must not fail a decision.
+    let builder = builder.on_warning(|text| drop(writeln!(io::stderr(), "vsl: warning: {text}")));
     secret.into_iter().fold(builder, GovernorBuilder::secret)
 }

@@ -61,7 +61,7 @@ impl Batch {
                 Some(policy)
             }
             Some(Need::HostRules(policy) | Need::LocalPaths(policy)) => Some(policy),
-            Some(Need::RemotePaths) | None => latest,
+            Some(Need::RemotePaths | Need::FreshState) | None => latest,
         };
         let Some(policy) = &self.policy else { return };
         for attempt in &mut self.waiting {

@@ -35,6 +35,7 @@ impl Session<'_> {
                  `NAME key` of vsl.snapshots), since without it {need}"
             )));
         }
+        self.check_read()?;
         if let Some(key) = kept {
             return Ok(key);
         }

@@ -1,7 +1,6 @@
 //! The transaction: observe, lock, fold what others wrote, judge, append, flush, unlock, answer.
 
 mod batch;
-mod cache;
 mod key;
 mod queue;
 mod session;
@@ -18,18 +17,12 @@ use vsl_judge::state::State;
 use vsl_ledger::store::Store;
 
 pub(crate) use self::batch::Batch;
-pub(crate) use self::cache::StateCache;
 pub(crate) use self::queue::{Caller, Queue};
 use self::queue::{Job, Latest};
 pub(crate) use self::session::{Entries, Session};
+use crate::cache::{StateCache, Warn};
 use crate::secret::HeldSecret;
 use crate::sync::Unpoisoned as _;
-
-/// A snapshot is saved on opening and closing if the last is this many entries behind.
-const SNAPSHOT_LAG_AT_REST: u64 = 256;
-
-/// Between those, a snapshot waits for this many entries, and for more if the state is large.
-const SNAPSHOT_LAG_AT_WORK: u64 = 65_536;
 
 pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
 
@@ -65,9 +58,10 @@ impl Engine {
         process: Process,
         clock: Option<Clock>,
         creates: bool,
+        warn: Option<Warn>,
     ) -> Self {
         let mut cache = StateCache::new(store, process.plugins.verifier.clone());
-        cache.creates = creates;
+        (cache.writes, cache.creates, cache.warn) = (true, creates, warn);
         Self {
             cache,
             process,
@@ -92,7 +86,7 @@ impl Engine {
             }
         }
         let at_work = std::mem::replace(&mut self.has_run, true);
-        self.save_snapshot(at_work);
+        self.save(at_work);
     }
 
     /// Runs as many of `jobs` as one transaction can take, and says how many in `taken`.
@@ -104,10 +98,11 @@ impl Engine {
         for job in jobs.iter_mut() {
             job.work().observe();
         }
-        self.cache.write(|writer, state| {
+        self.cache.write(|writer, state, tree| {
             let own = self.clock.as_ref().map(|clock| clock());
             let clock = (own.or_else(|| writer.store_time())).unwrap_or_else(SystemTime::now);
-            let mut session = Session::begin(writer, state, &mut self.process, clock.into())?;
+            let mut session =
+                Session::begin(writer, (state, tree), &mut self.process, clock.into())?;
             for (index, job) in jobs.iter_mut().enumerate() {
                 job.work().run(&mut session);
                 if !session.is_usable() {
@@ -119,16 +114,9 @@ impl Engine {
         })
     }
 
-    fn save_snapshot(&mut self, at_work: bool) {
-        let lag = |state: &State| {
-            if at_work {
-                SNAPSHOT_LAG_AT_WORK.max(state.size() * 4)
-            } else {
-                SNAPSHOT_LAG_AT_REST
-            }
-        };
+    fn save(&mut self, at_work: bool) {
         // A store that panics here must not take the callers' answers with it.
-        let _ = catch_unwind(AssertUnwindSafe(|| self.cache.snapshot_if_behind(lag)));
+        let _ = catch_unwind(AssertUnwindSafe(|| self.cache.save_if_due(at_work)));
     }
 }
 

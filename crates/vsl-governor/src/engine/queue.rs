@@ -98,24 +98,31 @@ impl Queue {
             .lock()
             .unpoisoned()
             .cache
-            .read()
-            .map(|(state, _)| state.wish());
+            .read(|state, _| state.wish());
         if let Ok(wish) = wish {
             self.latest.write().unpoisoned().wish = wish;
         }
     }
 
-    /// Saves a snapshot in the place of one that an erasure took, if one is worth saving.
-    pub(crate) fn renew_snapshot(&self) {
+    /// Leaves in the store's pages nothing that the ledger has erased.
+    pub(crate) fn scrub_pages(&self) -> Result<(), Error> {
+        self.engine.lock().unpoisoned().cache.scrub_pages()
+    }
+
+    /// The same, once the store has destroyed values. It took any snapshot with them.
+    pub(crate) fn save_anew(&self) -> Result<(), Error> {
         let mut engine = self.engine.lock().unpoisoned();
+        engine.cache.scrub_pages()?;
         engine.cache.forget_snapshot();
-        engine.save_snapshot(false);
+        engine.save(false);
+        Ok(())
     }
 
     /// Runs `work` while the ledger is locked, and returns its result once that is on record.
+    /// It runs again if it has misread the state, and written nothing.
     pub(crate) fn transact<T: Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+        work: impl FnMut(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         block_on(self.run_once(Caller::Blocking, work))
     }
@@ -123,14 +130,17 @@ impl Queue {
     pub(crate) async fn run_once<T: Send + 'static>(
         self: &Arc<Self>,
         caller: Caller,
-        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+        work: impl FnMut(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let once = Once {
-            work: Some(work),
-            result: Err(lost()),
-        };
-        let (once, committed) = self.run(once, caller).await.ok_or_else(lost)?;
-        committed.and(once.result)
+        let mut once = Once { work, result: None };
+        loop {
+            let committed;
+            (once, committed) = self.run(once, caller).await.ok_or_else(lost)?;
+            committed?;
+            if let Some(result) = once.result {
+                return result;
+            }
+        }
     }
 
     /// Runs `work` in a transaction, and gives it back with the result of the commit. It runs
@@ -145,9 +155,9 @@ impl Queue {
         replied.await.ok()
     }
 
-    /// Saves a snapshot, if one is worth saving.
+    /// Saves the state, if that is worth it.
     pub(crate) fn close(&self) {
-        self.engine.lock().unpoisoned().save_snapshot(false);
+        self.engine.lock().unpoisoned().save(false);
     }
 
     fn enqueue(self: &Arc<Self>, job: Box<dyn Job>, caller: Caller) {
@@ -221,18 +231,19 @@ impl<W: Work> Job for Submitted<W> {
 }
 
 struct Once<F, T> {
-    work: Option<F>,
-    result: Result<T, Error>,
+    work: F,
+    result: Option<Result<T, Error>>,
 }
 
 impl<F, T> Work for Once<F, T>
 where
-    F: FnOnce(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
+    F: FnMut(&mut Session<'_>) -> Result<T, Error> + Send + 'static,
     T: Send + 'static,
 {
     fn run(&mut self, session: &mut Session<'_>) {
-        if let Some(work) = self.work.take() {
-            self.result = work(session);
-        }
+        let before = session.writer.next_sequence();
+        let result = (self.work)(session);
+        let has_written = session.writer.next_sequence() != before;
+        self.result = (has_written || session.check_read().is_ok()).then_some(result);
     }
 }

@@ -16,11 +16,14 @@ use vsl_ledger::{Entry, Ledger, Writer};
 use vsl_limits::Timestamp;
 
 use super::Process;
+use crate::cache::Tree;
 use crate::observe::resolve_path;
 
 pub(crate) struct Session<'a> {
     pub(super) writer: Writer<'a>,
     state: &'a mut State,
+    /// What its rows are read from.
+    tree: Option<&'a Tree>,
     pub(super) process: &'a mut Process,
     /// This writer's own time.
     clock: Timestamp,
@@ -33,7 +36,7 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub(crate) fn begin(
         writer: Writer<'a>,
-        state: &'a mut State,
+        (state, tree): (&'a mut State, Option<&'a Tree>),
         process: &'a mut Process,
         clock: Timestamp,
     ) -> Result<Self, Error> {
@@ -42,6 +45,7 @@ impl<'a> Session<'a> {
         let mut session = Self {
             writer,
             state,
+            tree,
             process,
             clock,
             spoilt: None,
@@ -58,7 +62,18 @@ impl<'a> Session<'a> {
 
     /// Whether more work may go into this transaction.
     pub(crate) fn is_usable(&self) -> bool {
-        self.spoilt.is_none() && !self.state.needs_refold()
+        self.spoilt.is_none() && !self.state.needs_refold() && self.check_read().is_ok()
+    }
+
+    /// Fails if the state has misread its pages. Nothing that was concluded since may be written or
+    /// answered; the next transaction has a fresh state.
+    pub(crate) fn check_read(&self) -> Result<(), Error> {
+        let fault = self.tree.and_then(Tree::fault);
+        fault.map_or(Ok(()), |_| {
+            Err(Error::Internal(
+                "the saved state could not be read".to_owned(),
+            ))
+        })
     }
 
     pub(crate) fn state(&self) -> &State {
@@ -109,7 +124,13 @@ impl<'a> Session<'a> {
             Err(Error::NoPolicy)
         };
         loop {
-            let Step { entry, next } = self.judge(|it| attempt.step(it, in_force.as_ref()))?;
+            let id = attempt.decision_id();
+            let step = self.judge(|it| attempt.step(it, in_force.as_ref()));
+            if self.check_read().is_err() {
+                attempt.set_decision_id(id);
+                return Ok(Next::Need(Need::FreshState));
+            }
+            let Step { entry, next } = step?;
             match (entry.map_or(Ok(()), |entry| self.write(entry)), next) {
                 (Ok(()), Next::Need(Need::LocalPaths(policy))) => resolve_paths(attempt, &policy),
                 (Err(error @ Error::Ledger(vsl_ledger::Error::TooLong)), _)
@@ -129,11 +150,12 @@ impl<'a> Session<'a> {
         &mut self,
         order: &CheckedOrder,
         by: Person,
-        seal: Option<(u64, Vec<u8>)>,
+        seal: Option<&(u64, Vec<u8>)>,
     ) -> Result<Executed, Error> {
         let mut executed = self.judge(|situation| order.execute(situation, by))?;
+        self.check_read()?;
         if let Some(entry) = executed.entry.take() {
-            if seal.is_some_and(|(entries, seal)| !self.writer.keep_seal(entries, &seal)) {
+            if seal.is_some_and(|(entries, seal)| !self.writer.keep_seal(*entries, seal)) {
                 return Err(Error::Refused(
                     "this store keeps no seal, so it cannot be archived".to_owned(),
                 ));
@@ -161,6 +183,7 @@ impl<'a> Session<'a> {
 
     /// Appends an entry and its followers, and folds them in.
     pub(crate) fn write(&mut self, entry: NewEntry) -> Result<(), Error> {
+        self.check_read()?;
         self.push(entry)?;
         (self.write_followers()).inspect_err(|error| self.spoilt = Some(error.clone()))
     }
@@ -172,11 +195,11 @@ impl<'a> Session<'a> {
         if self.state.next_follower(self.now()).is_some() {
             self.write_followers()?;
             if !was_torn {
-                self.write(NewEntry::repair(self.now()))?;
+                self.push(NewEntry::repair(self.now()))?;
             }
         }
         if let Some(repair) = repair_values(self.state, self.writer.kept_tip(), self.now()) {
-            self.write(repair)?;
+            self.push(repair)?;
         }
         Ok(())
     }

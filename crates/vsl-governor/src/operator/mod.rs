@@ -11,6 +11,7 @@ use vsl_judge::orders::terms::{
 };
 use vsl_judge::orders::{Done, Executed, Order, Person, Tally, check_order};
 use vsl_judge::policy::Policy;
+use vsl_judge::rules::Page;
 use vsl_judge::status::Status;
 use vsl_ledger::{Ledger, Scope};
 
@@ -25,6 +26,11 @@ pub trait Operator: Send + Sync + fmt::Debug {
 
     /// Halts, waiting requests and totals, as they stand.
     fn status(&self) -> Result<Status, Error>;
+
+    /// One page of that. An operator that has no pages gives all at once.
+    fn status_page(&self, _page: &Page) -> Result<Status, Error> {
+        self.status()
+    }
 }
 
 impl Operator for Governor {
@@ -42,6 +48,10 @@ impl Operator for Governor {
 
     fn status(&self) -> Result<Status, Error> {
         Self::status(self)
+    }
+
+    fn status_page(&self, page: &Page) -> Result<Status, Error> {
+        Self::status_page(self, page)
     }
 }
 
@@ -109,6 +119,6 @@ impl Governor {
     fn give(&self, order: Order, by: Person) -> Result<(Executed, Ledger), Error> {
         // A policy's tests may take a while, and need no lock.
         let order = check_order(order, self.plugins())?;
-        self.transact(move |session| Ok((session.execute(&order, by)?, session.view())))
+        self.transact(move |session| Ok((session.execute(&order, by.clone())?, session.view())))
     }
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod earlier;
 mod history;
+mod index;
 mod refold;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use vsl_judge::policy::Policy;
 use vsl_judge::process::Plugins;
 use vsl_judge::record::EntryRecord;
 use vsl_judge::replay::{KeyRing, Replay, Replayer, Trial};
+use vsl_judge::rules::Page;
 use vsl_judge::state::State;
 use vsl_judge::status::{Status, Unread};
 use vsl_ledger::seal::Seal;
@@ -24,14 +26,18 @@ use vsl_ledger::{Entry, Verification};
 
 use self::earlier::Earlier;
 pub use self::history::History;
+pub use self::index::Index;
+pub(crate) use self::index::unread_excerpt;
 pub(crate) use self::refold::Refold;
-use crate::engine::{Entries, StateCache};
+use crate::cache::StateCache;
+use crate::engine::Entries;
 use crate::secret::Secret;
 
 /// Reads a ledger without locking, creating or changing anything; see
 /// [`GovernorBuilder::read_only`](crate::GovernorBuilder::read_only). Its calls block.
 ///
-/// Only [`status`](Self::status) uses the snapshot. The rest believe nothing but the entries.
+/// Only [`status`](Self::status) and the [`index`](Self::index) use the saved state. The
+/// rest believe nothing but the entries.
 pub struct Reader {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) plugins: Plugins,
@@ -43,10 +49,23 @@ pub struct Reader {
 impl Reader {
     /// Halts, waiting requests and totals, as they stand.
     pub fn status(&self) -> Result<Status, Error> {
-        let mut cache = StateCache::new(Arc::clone(&self.store), self.plugins.verifier.clone());
-        let (state, ledger) = cache.read()?;
-        let now = state.time_at(SystemTime::now().into());
-        Unread::status(state, now).read_back(&Entries(ledger))
+        self.status_page(&Page::WHOLE)
+    }
+
+    /// One page of that.
+    pub fn status_page(&self, page: &Page) -> Result<Status, Error> {
+        self.cache().read(|state, ledger| {
+            let now = state.time_at(SystemTime::now().into());
+            let (mut status, charges) =
+                Unread::status(state, now, page).read_back(&Entries(ledger))?;
+            status.add_obstacles(charges.obstacles(state, now));
+            Ok(status)
+        })?
+    }
+
+    /// The ledger's index; `None` if it has none, or is short enough to be read whole.
+    pub fn index(&self) -> Result<Option<Index>, Error> {
+        Index::of(self.cache())
     }
 
     /// For a store that is a ledger [with its archives](vsl_ledger::archive::Archived): has the audit
@@ -97,6 +116,10 @@ impl Reader {
                 ControlFlow::Continue(restarted) => start = restarted,
             }
         }
+    }
+
+    fn cache(&self) -> StateCache {
+        StateCache::new(Arc::clone(&self.store), self.plugins.verifier.clone())
     }
 
     fn refold(&self) -> Refold {

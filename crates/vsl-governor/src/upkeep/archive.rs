@@ -86,9 +86,12 @@ impl Upkeep {
         seal: Option<(u64, Vec<u8>)>,
     ) -> Result<Done, Error> {
         let order = check_order(order.into(), &self.plugins)?;
-        let (executed, ledger) = self
-            .queue
-            .transact(move |it| Ok((it.execute_sealing(&order, by, seal)?, it.view())))?;
+        let (executed, ledger) = self.queue.transact(move |it| {
+            Ok((
+                it.execute_sealing(&order, by.clone(), seal.as_ref())?,
+                it.view(),
+            ))
+        })?;
         Ok(executed.finish(&Entries(&ledger), 0))
     }
 

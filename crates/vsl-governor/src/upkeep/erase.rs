@@ -27,7 +27,7 @@ impl Upkeep {
         let order = check_order(self.select(order)?.into(), &self.plugins)?;
         let (executed, ledger) = self
             .queue
-            .transact(move |it| Ok((it.execute(&order, by)?, it.view())))?;
+            .transact(move |it| Ok((it.execute(&order, by.clone())?, it.view())))?;
         let done = executed.finish(&Entries(&ledger), 0);
         if done.tally().is_done() {
             // Only then is it known which twins may go.

@@ -42,8 +42,9 @@ pub(crate) struct Upkeep {
     pub(crate) queue: Arc<Queue>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) plugins: Plugins,
-    /// Held while the store works, so that one process does the work once.
-    working: Mutex<()>,
+    /// Held while the store works, so that one process does the work once. It says which part of the
+    /// kept twins is looked at next.
+    working: Mutex<u64>,
 }
 
 impl Upkeep {
@@ -52,7 +53,7 @@ impl Upkeep {
             queue,
             store,
             plugins,
-            working: Mutex::new(()),
+            working: Mutex::new(0),
         }
     }
 
@@ -65,29 +66,47 @@ impl Upkeep {
         expired
     }
 
-    /// A [round](Self::round) that also destroys what a restored backup has brought back.
+    /// A [round](Self::round) that looks at every twin that was kept, and also destroys what a
+    /// restored backup has brought back.
     pub(crate) fn full_round(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
+        let mut part = self
+            .queue
+            .transact(|it| Ok(it.judge(|it| Chores::of(it, 0).1)))?;
+        while let Some(own) = part {
+            let _working = self.working.lock().unpoisoned();
+            part = self.do_chores(own)?;
+        }
+        *self.working.lock().unpoisoned() = 0;
         let expired = self.round(archives)?;
         let doomed = self
             .queue
             .transact(|it| Ok(it.state().destroyed_in_store()))?;
         if let Some(doomed) = doomed.filter(|it| !it.said.is_empty()) {
             self.destroy(&doomed)?;
-            self.queue.renew_snapshot();
+            self.queue.save_anew()?;
         }
         Ok(expired)
     }
 
     /// Has the store do what orders have asked of it.
     pub(crate) fn finish(&self) -> Result<(), Error> {
-        let _working = self.working.lock().unpoisoned();
-        let chores =
-            |it: &mut Session<'_>| Ok(it.judge(Chores::of).map(|chores| (chores, it.view())));
-        let Some((chores, ledger)) = self.queue.transact(chores)? else {
-            return Ok(());
+        let mut part = self.working.lock().unpoisoned();
+        *part = self.do_chores(*part)?.unwrap_or_default();
+        Ok(())
+    }
+
+    /// Gives the next `part`, if there is one.
+    fn do_chores(&self, part: u64) -> Result<Option<u64>, Error> {
+        let (chores, next) = self.queue.transact(move |session| {
+            let (chores, next) = session.judge(|it| Chores::of(it, part));
+            Ok((chores.map(|it| (it, session.view())), next))
+        })?;
+        let Some((chores, ledger)) = chores else {
+            return Ok(next);
         };
         if let Some(doomed) = &chores.doomed {
             self.destroy(doomed)?;
+            self.queue.scrub_pages()?;
         }
         if let Some((entries, seal)) = chores.archived
             && ledger.drop_before(entries, seal).is_err()
@@ -96,12 +115,11 @@ impl Upkeep {
             let ledger = self.queue.transact(|it| Ok(it.view()))?;
             ledger.drop_before(entries, seal)?;
         }
-        self.queue.transact(|session| {
+        self.queue.transact(move |session| {
             let entry = session.judge(|it| chores.done(it));
             entry.map_or(Ok(()), |entry| session.write(entry))
         })?;
-        self.queue.renew_snapshot();
-        Ok(())
+        self.queue.save_anew().map(|()| next)
     }
 
     fn expire(&self, archives: &[PathBuf]) -> Result<Expired, Error> {

@@ -175,7 +175,7 @@ fn a_prohibition_from_a_standing_run_binds_every_run_and_outlasts_idleness() {
 }
 
 #[test]
-fn an_extensions_tool_has_few_open_requests_and_one_agent_a_share_of_those() {
+fn each_agent_has_few_open_requests_for_an_extensions_tool() {
     let world = World::default();
     let builder = join(&world).extension(Notes);
     let governor = builder.policy(council(1).build().unwrap()).build();
@@ -190,11 +190,11 @@ fn an_extensions_tool_has_few_open_requests_and_one_agent_a_share_of_those() {
         }
         governor.denies(asking(agent, 100), rules::CAPACITY);
     }
-    governor.denies(asking(10, 0), rules::CAPACITY);
+    governor.asks(asking(10, 0), "vsl:notes");
     governor.asks(order(1), "ask");
     let id = governor.asks(asking(0, 0), "vsl:notes");
     governor.reject(&id, member("dana"), None).unwrap();
-    governor.asks(asking(10, 0), "vsl:notes");
+    governor.asks(asking(0, 100), "vsl:notes");
 }
 
 #[test]

@@ -155,7 +155,8 @@ fn store(action: &Action, input: &JudgeInput<'_>, record: &mut DecisionRecord) {
     };
     let masking = input.masking;
     let public = masking.masked.and_then(|_| {
-        let judging = input.judging(policy, action, &record.run);
+        let run = input.run(&record.run);
+        let judging = input.judging(policy, action, &run);
         judging.bindings.public_paths(&judging.plan)
     });
     record.observations = input.observations.recordable(public.as_ref());
@@ -177,13 +178,13 @@ fn complete(
         |allow: Option<&Allowed>| allow.map_or(Ok(None), |it| situation.decision(&it.decision));
     let first = (action.idempotency_key.as_deref())
         .and_then(|key| state.repeats.get(&action.agent, key, store, now));
-    if let Some(first) = find(first.map(|it| &it.allow))?.and_then(|it| it.action()) {
+    if let Some(first) = find(first.as_ref().map(|it| &it.allow))?.and_then(|it| it.action()) {
         mark_as(action, &first);
     }
     let token = (action.redeems.as_ref())
         .and_then(|redemption| state.tokens.get(redemption.hash, now))
         .filter(|token| token.agent == action.agent);
-    let issue = find(token.map(|it| &it.allow))?;
+    let issue = find(token.as_ref().map(|it| &it.allow))?;
     let Some((run, Some(stored))) = issue.map(|it| (it.record.run, it.record.action)) else {
         return Ok(false);
     };

@@ -72,7 +72,8 @@ fn objection(
         &situation.state.counters,
         |_| None,
     );
-    (input.judging(&in_force.policy, &action, &record.run)).objection_to_resuming(&allowed)
+    (input.judging(&in_force.policy, &action, &input.run(&record.run)))
+        .objection_to_resuming(&allowed)
 }
 
 pub(super) fn hand_over(
@@ -115,7 +116,7 @@ pub(super) fn delegate(
     let terms = GrantTerms::new(to, tools, *seconds, None);
     let from = state.grants.longest(agent, &terms.tools, now);
     let record = DelegationRecord {
-        from: from.cloned().unwrap_or_default(),
+        from: from.unwrap_or_default(),
         run: run.clone(),
         terms,
     };

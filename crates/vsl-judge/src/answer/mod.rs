@@ -48,6 +48,8 @@ pub enum Need {
     LocalPaths(Policy),
     /// The sender must say where some paths lead on its host.
     RemotePaths,
+    /// The state was misread, and must be folded again.
+    FreshState,
     /// This intervention is on record, and may now run.
     Intervention(Policy, Box<PreNode<Action>>),
 }
@@ -74,6 +76,16 @@ impl Attempt {
     /// The request.
     pub fn request(&self) -> &Request {
         &self.request
+    }
+
+    /// Its decision's id, once a Fallback step has given it one.
+    pub fn decision_id(&self) -> Option<String> {
+        self.id.clone()
+    }
+
+    /// Takes back a step whose entry will not be written.
+    pub fn set_decision_id(&mut self, id: Option<String>) {
+        self.id = id;
     }
 
     /// If it is an action: that, and what has been observed for it.

@@ -59,7 +59,7 @@ pub(super) fn report_call(
         return report(
             situation,
             in_force.map_err(Error::clone)?,
-            &Reference::to(id),
+            &Reference::to(&id),
             outcome,
         );
     }
@@ -67,7 +67,7 @@ pub(super) fn report_call(
     let (ran, id) = ran
         .zip(situation.state.stopped.decision(call, key))
         .ok_or(Error::NoSuchCall)?;
-    let denial = situation.decision(id)?.ok_or(Error::NoSuchCall)?;
+    let denial = situation.decision(&id)?.ok_or(Error::NoSuchCall)?;
     let in_force = in_force.map_err(Error::clone)?;
     let (ran, _) = call_that_ran(in_force, &denial, ran).ok_or(Error::NoSuchCall)?;
     let entry = entry(situation, in_force, &denial, outcome, Ran::Instead(&ran))?;

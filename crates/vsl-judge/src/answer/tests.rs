@@ -1,4 +1,4 @@
-//! What happens at each bound of the state, which is 2 in these tests.
+//! The caps of version 1 bind its replay, and nothing else. They are 2 in these tests.
 #![expect(
     clippy::disallowed_methods,
     clippy::disallowed_types,
@@ -16,8 +16,10 @@ use vsl_ledger::{Digest, Entry, Ledger};
 use vsl_limits::{BreakerConfig, Timestamp};
 
 use super::{Attempt, Need, Next};
+use crate::decide::{Attempted, JudgeInput, Lacks, Observations, decide};
 use crate::expression::Expression;
 use crate::extension::{Extension, Hearing, Ruling};
+use crate::mask::Masking;
 use crate::model::{Action, Decision, Error, Key, Outcome, TokenTerms, Tools, Verdict, built_in};
 use crate::orders::activate_first;
 use crate::policy::{Policy, PolicyBuilder};
@@ -25,8 +27,9 @@ use crate::process::{InForce, Plugins, SecretSource, Situation};
 use crate::record::{LookBack, NewEntry};
 use crate::request::{Request, Response};
 use crate::rules::settings::{Breaker, Fact, Limit, Requirement};
-use crate::rules::{HostAnswer, Rule};
+use crate::rules::{HostAnswer, Page, Rule};
 use crate::state::State;
+use crate::status::Unread;
 
 /// The least that drives the judge. Every monitor's estimate is too low.
 struct Driver {
@@ -67,6 +70,28 @@ impl Driver {
             panic!()
         };
         decision
+    }
+
+    /// The rule that stops `action` in a replay of version 1.
+    fn stopped_in_version_1(&self, action: &Action) -> Option<String> {
+        let input = JudgeInput {
+            state: &self.state,
+            policy: Ok(&self.in_force.policy),
+            secret: None,
+            id: "",
+            now: Timestamp::default(),
+            clock: Timestamp::default(),
+            parent: None,
+            observations: &Observations::default(),
+            extension: Some(&Rows as &dyn Extension).filter(|_| action.tool().starts_with("vsl:")),
+            masking: Masking::default(),
+            lacks: Lacks {
+                room: true,
+                ..Lacks::default()
+            },
+            fresh_id: Uuid::nil,
+        };
+        decide(Attempted::Action(action), &input).unwrap().record.rule
     }
 
     fn answer(&mut self, request: Request) -> Response {
@@ -167,84 +192,90 @@ fn agent() -> Expression {
 }
 
 #[track_caller]
-fn the_third_is_denied(driver: &mut Driver, action: impl Fn(&str) -> Action) {
+fn only_version_1_is_full(driver: &mut Driver, action: Action) {
+    assert_eq!(driver.stopped_in_version_1(&action).as_deref(), Some(built_in::CAPACITY));
+    assert!(driver.decide(action).is_allowed());
+}
+
+#[track_caller]
+fn only_version_1_denies_the_third(mut driver: Driver, action: impl Fn(&str) -> Action) {
     for name in ["a", "b"] {
+        assert_eq!(driver.stopped_in_version_1(&action(name)), None);
         assert!(driver.decide(action(name)).is_allowed());
     }
-    let denial = driver.decide(action("c"));
-    assert_eq!(denial.verdict(), Verdict::Deny);
-    assert_eq!(denial.rule(), Some(built_in::CAPACITY));
+    only_version_1_is_full(&mut driver, action("c"));
+}
+
+fn plain(name: &str) -> Action {
+    Action::new(name, "tool")
 }
 
 #[test]
-fn an_action_that_could_not_be_remembered_is_denied_and_others_go_on() {
-    let plain = |name: &str| Action::new(name, "tool");
-    let kinds: [&dyn Fn(&str) -> Action; 5] = [
+fn calls_keys_tokens_and_runs() {
+    let kinds: [&dyn Fn(&str) -> Action; 4] = [
         &|name| plain(name).with_call_id("call"),
         &|name| plain(name).with_idempotency_key("key"),
         &|name| plain(name).with_token(TokenTerms::new(name, "bank")),
-        &|name| Action::new(name, "vsl:rows.write"),
         &|name| Action::new(name, "vsl:rows.forbid").in_run(name),
     ];
-    for (index, action) in kinds.into_iter().enumerate() {
-        let mut driver = Driver::new(None);
-        the_third_is_denied(&mut driver, action);
-        assert!(driver.decide(plain("d")).is_allowed());
-        // One kind takes no room from another.
-        let other = kinds[if index == 1 { 2 } else { 1 }]("d");
-        assert!(driver.decide(other).is_allowed());
+    for action in kinds {
+        only_version_1_denies_the_third(Driver::new(None), action);
     }
 }
 
 #[test]
-fn a_rule_with_no_room_denies_a_new_key_and_keeps_the_old() {
+fn totals_and_facts() {
     let limit = Limit::new(Expression::constant(9));
-    let fact = Fact::on_allow(agent());
-    for rule in [Rule::limit("r", limit), Rule::fact("r", fact)] {
-        let mut driver = Driver::new(Some(rule));
-        the_third_is_denied(&mut driver, |name| Action::new(name, "tool"));
-        assert!(driver.decide(Action::new("a", "tool")).is_allowed());
+    for rule in [Rule::limit("r", limit), Rule::fact("r", Fact::on_allow(agent()))] {
+        only_version_1_denies_the_third(Driver::new(Some(rule)), plain);
     }
 }
 
 #[test]
-fn a_breaker_with_no_room_denies_a_new_key() {
+fn circuits() {
     let config = BreakerConfig::new(9, Duration::from_secs(9)).unwrap();
     let mut driver = Driver::new(Some(Rule::breaker("r", Breaker::new(config).by([agent()]))));
-    let call = |name| Action::new(name, "tool");
     for name in ["a", "b"] {
-        let allow = driver.decide(call(name));
+        let allow = driver.decide(plain(name));
         drop(driver.answer(Request::outcome(allow.id().unwrap(), Outcome::failure())));
     }
-    assert_eq!(driver.decide(call("c")).rule(), Some(built_in::CAPACITY));
-    assert!(driver.decide(call("a")).is_allowed());
+    only_version_1_is_full(&mut driver, plain("c"));
 }
 
 #[test]
-fn with_no_room_for_a_halt_everything_is_denied() {
+fn halts() {
     let state = TerminalState::new("stopped", "").unwrap();
     let never = Requirement::new(Expression::constant(false)).on_violation(state);
     let mut driver = Driver::new(Some(
         Rule::require("r", never).tools(Tools::named(["wipe"])),
     ));
-    let mut stop = |name, tool| driver.decide(Action::new(name, tool));
-    for name in ["a", "b"] {
-        assert_eq!(stop(name, "wipe").verdict(), Verdict::Halt);
+    for name in ["a", "b", "c"] {
+        assert_eq!(driver.decide(Action::new(name, "wipe")).verdict(), Verdict::Halt);
     }
-    for denial in [stop("c", "wipe"), stop("d", "look")] {
-        assert_eq!(denial.verdict(), Verdict::Deny);
-        assert_eq!(denial.rule(), Some(built_in::CAPACITY));
-    }
+    only_version_1_is_full(&mut driver, plain("d"));
 }
 
 #[test]
-fn no_intervention_runs_whose_failure_could_not_be_remembered() {
+fn exhausted_fallbacks_stop_no_intervention() {
     let weak = PreNode::new("r", "", |_: &Action| Ok(GammaEstimate::new(0.5))).unwrap();
     let weak = weak.with_intervention(|_, _| Ok(true));
     let weak = weak.with_fallback(Fallback::new(1, 2.0).unwrap());
     let mut driver = Driver::new(Some(Rule::pre_node(weak, "1")));
     for _ in 0..3 {
-        assert!(!driver.decide(Action::new("a", "tool")).is_allowed());
+        assert!(!driver.decide(plain("a")).is_allowed());
     }
-    assert_eq!(driver.interventions, 2);
+    assert_eq!(driver.interventions, 3);
+}
+
+#[test]
+fn an_extensions_table_that_is_full_stops_only_what_would_add_to_it() {
+    let (mut driver, write) = (Driver::new(None), |name| Action::new(name, "vsl:rows.write"));
+    for name in ["a", "b"] {
+        assert!(driver.decide(write(name)).is_allowed());
+    }
+    assert_eq!(driver.decide(write("c")).rule(), Some(built_in::CAPACITY));
+    assert!(driver.decide(write("a")).is_allowed() && driver.decide(plain("c")).is_allowed());
+    let status = Unread::status(&driver.state, Timestamp::default(), &Page::WHOLE);
+    let (status, _) = status.read_back(&driver).unwrap();
+    assert_eq!(status.capacity[0].cap, "rows of the extension rows");
 }

@@ -1,12 +1,14 @@
 //! Actions that use an earlier allow again: the redeeming of its token, or a retry with its
 //! idempotency key.
 
+use std::sync::Arc;
+
 use vsl_ledger::Digest;
 
 use super::rules::Judging;
 use crate::mask::{NOT_KEPT, Purpose};
 use crate::model::{Field, Redemption, TokenCode, built_in};
-use crate::rules::{Allowed, ProposedEffects, Rule, Stop};
+use crate::rules::{Allowed, ProposedEffects, Rule, Stop, version_1};
 use crate::state::{Issued, Repeatable};
 use crate::stored::fingerprint::{self, CallDigests};
 
@@ -23,25 +25,25 @@ impl Unusable {
     }
 }
 
-impl<'a> Judging<'a> {
+impl Judging<'_> {
     /// The allow that has already been charged for this action, if there is one.
     pub(crate) fn earlier(
         &self,
         proposed: &mut ProposedEffects,
-    ) -> Result<Option<&'a Allowed>, Unusable> {
+    ) -> Result<Option<Allowed>, Unusable> {
         let first = self.retried()?;
         let redeems = self.bindings.action.redeems.as_deref();
         let token = redeems.map(|it| self.redeemable(it, first.is_some()));
-        let issue = token.transpose()?.map(|token| &token.allow);
-        proposed.effects.repeats = first.map(|first| first.decision.clone());
-        proposed.effects.redeems = issue.map(|issue| issue.decision.clone());
+        let issue = token.transpose()?.map(|token| token.allow.clone());
+        proposed.effects.repeats = first.as_ref().map(|first| first.decision.clone());
+        proposed.effects.redeems = issue.as_ref().map(|issue| issue.decision.clone());
         Ok(issue.or(first))
     }
 
     /// The id of the [`earlier`](Self::earlier) allow, if the action may use it.
-    pub(crate) fn earlier_allow(&self) -> Option<&'a String> {
+    pub(crate) fn earlier_allow(&self) -> Option<String> {
         let allow = self.earlier(&mut ProposedEffects::default()).ok()??;
-        Some(&allow.decision)
+        Some(allow.decision)
     }
 
     /// Whether version 1, which wrote the record in replay, passed over `rule`. It did so for a rule
@@ -65,7 +67,7 @@ impl<'a> Judging<'a> {
         remembers || (!reads.is_empty() && reads.iter().all(is_own))
     }
 
-    /// Ties the action's token and idempotency key to it, if there is room for them. An action
+    /// Ties the action's token and idempotency key to it. An action
     /// that may have private fields is bound too, so that its outcome can be told from another call's.
     pub(crate) fn bind<'p>(&self, proposed: &mut ProposedEffects) -> Option<Stop<'p>> {
         let (action, state) = (self.bindings.action, self.state);
@@ -79,10 +81,13 @@ impl<'a> Judging<'a> {
             proposed.effects.grant =
                 (state.grants).covering(&action.agent, &action.tool, self.bindings.now);
         }
-        if action.token.is_some() && state.tokens.is_full() {
+        if !self.input.lacks.room {
+            return None;
+        }
+        if action.token.is_some() && state.tokens.is_full_for_version_1() {
             return Some(Stop::full("tokens"));
         }
-        (action.idempotency_key.is_some() && state.repeats.is_full())
+        (action.idempotency_key.is_some() && state.repeats.len() >= version_1::IDEMPOTENCY_KEYS)
             .then(|| Stop::full("idempotency keys"))
     }
 
@@ -97,7 +102,7 @@ impl<'a> Judging<'a> {
     }
 
     /// The allow that the action's idempotency key already has.
-    fn retried(&self) -> Result<Option<&'a Allowed>, Unusable> {
+    fn retried(&self) -> Result<Option<Allowed>, Unusable> {
         let (action, state) = (self.bindings.action, self.state);
         let key = action.idempotency_key.as_deref();
         let (masking, now) = (self.bindings.masking, self.bindings.now);
@@ -125,7 +130,7 @@ impl<'a> Judging<'a> {
             Some(digest) if allow.tool != action.tool || self.differ(digest, given) => {
                 "this is another action"
             }
-            _ if *has_token || action.token.is_some() => "a token is shown only once",
+            _ if has_token || action.token.is_some() => "a token is shown only once",
             None => "what it was for has been erased",
             _ if !state.permits.is_open(allow.permit) => "the action has already ended",
             _ if allow.policy != self.policy.hash() => "the policy has changed since",
@@ -137,7 +142,7 @@ impl<'a> Judging<'a> {
     }
 
     /// The token that `redemption` may spend or, in a retry, has spent.
-    fn redeemable(&self, redemption: &Redemption, is_retry: bool) -> Result<&'a Issued, Unusable> {
+    fn redeemable(&self, redemption: &Redemption, is_retry: bool) -> Result<Arc<Issued>, Unusable> {
         let unusable = |code, why| Unusable::new(built_in::TOKEN, Some(code), why);
         let (action, state, now) = (self.bindings.action, self.state, self.bindings.now);
         let Some(token) = state.tokens.get(redemption.hash, now) else {
@@ -203,7 +208,9 @@ impl<'a> Judging<'a> {
         checks
             .into_iter()
             .find(|(fails, ..)| *fails)
-            .map_or(Ok(token), |(_, code, why)| Err(unusable(code, why)))
+            .map_or(Ok(Arc::clone(&token)), |(_, code, why)| {
+                Err(unusable(code, why))
+            })
     }
 
     /// A replay that lacks part of the action or the secret cannot tell, and raises a doubt instead.

@@ -2,7 +2,7 @@
 
 use super::rules::Judging;
 use crate::model::{Action, built_in};
-use crate::rules::{Consequence, ProposedEffects, Stop};
+use crate::rules::{Consequence, ProposedEffects, Stop, version_1};
 
 impl Judging<'_> {
     pub(crate) fn unlisted<'p>(&self) -> Option<Stop<'p>> {
@@ -22,13 +22,21 @@ impl Judging<'_> {
             })
     }
 
-    /// What the allow would need to be remembered, and there is no room for.
+    /// What the allow would need to be remembered, and version 1 had no room for.
     pub(crate) fn lack_of_room<'p>(&self, proposed: &ProposedEffects) -> Option<Stop<'p>> {
-        if proposed.effects.need_run() && !self.state.runs.has_room_for(self.bindings.run) {
+        if !self.input.lacks.room {
+            return None;
+        }
+        if proposed.effects.need_run() && self.lacks_room_for_run(self.bindings.run) {
             return Some(Stop::full("runs"));
         }
-        (self.bindings.action.call_id.is_some() && self.state.calls.is_full())
+        (self.bindings.action.call_id.is_some() && self.state.calls.len() >= version_1::CALLS)
             .then(|| Stop::full("calls without an outcome"))
+    }
+
+    /// In version 1.
+    pub(super) fn lacks_room_for_run(&self, name: &str) -> bool {
+        self.state.runs.len() >= version_1::RUNS && !self.state.runs.holds(name)
     }
 
     pub(crate) fn past_deadline<'p>(&self, proposed: &mut ProposedEffects) -> Option<Stop<'p>> {

@@ -1,16 +1,17 @@
 //! What people have said about an action, and what they must be asked.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use vsl_ledger::Digest;
 
 use super::rules::Judging;
 use crate::mask::Purpose;
-use crate::model::Field;
+use crate::model::{Action, Field};
 use crate::record::DecisionRecord;
 use crate::rules::approval::{Cover, Matter, OpenRequest, Question, RequestState};
-use crate::rules::{Consequence, RuleResult, Stop};
+use crate::rules::{Consequence, RuleResult, Stop, version_1};
 use crate::said::Said;
 use crate::stored::fingerprint;
 
@@ -42,8 +43,8 @@ impl Judging<'_> {
                 record.results.extend(approved);
             }
             Consent::Awaited(request) => record.approval = Some(request),
-            Consent::Needed(_) if !self.has_room_to_ask(matter) => {
-                stops.push(Stop::full("open requests"));
+            Consent::Needed(_) if let Some(full) = self.lack_of_room_to_ask(matter) => {
+                stops.push(full);
             }
             Consent::Needed(question) => {
                 (record.approval, record.request) =
@@ -113,7 +114,7 @@ impl Judging<'_> {
         needed: Option<&String>,
     ) -> Vec<String> {
         let (action, approvals) = (self.bindings.action, &self.state.approvals);
-        if !approvals.has_any_of(&action.agent) {
+        if !approvals.shares.has_any(&action.agent) {
             return Vec::new();
         }
         let digests: Vec<_> = self.plan.ignores.iter().map(|it| self.digest(it)).collect();
@@ -126,9 +127,9 @@ impl Judging<'_> {
                     .iter()
                     .all(|cover| digests.contains(&cover.digest))
             });
-        let ids = covering.chain(self.about(matter)).map(|it| &it.id);
-        let ids: BTreeSet<&String> = ids.filter(|id| Some(*id) != needed).collect();
-        ids.into_iter().cloned().collect()
+        let ids = covering.chain(self.about(matter)).map(|it| it.id.clone());
+        let ids: BTreeSet<String> = ids.filter(|id| Some(id) != needed).collect();
+        ids.into_iter().collect()
     }
 
     /// `stops` are all escalations.
@@ -172,16 +173,24 @@ impl Judging<'_> {
 
     /// A request that replaces another needs no room. A replay that cannot match requests cannot
     /// tell whether one was needed.
-    fn has_room_to_ask(&self, matter: Option<Matter>) -> bool {
-        let action = self.bindings.action;
-        self.input.lacks.digests
-            || self.about(matter).is_some()
-            || (self.state.approvals).has_room_for(&action.agent, &action.tool)
+    fn lack_of_room_to_ask<'p>(&self, matter: Option<Matter>) -> Option<Stop<'p>> {
+        if self.input.lacks.digests || self.about(matter).is_some() {
+            return None;
+        }
+        let (Action { agent, tool, .. }, approvals) = (self.bindings.action, &self.state.approvals);
+        if self.input.lacks.room
+            && (approvals.len() >= version_1::REQUESTS
+                || approvals.shares.all_bytes >= version_1::REQUEST_BYTES
+                || approvals.shares.of_tool(tool) >= version_1::REQUESTS_FOR_A_TOOL)
+        {
+            return Some(Stop::full("open requests"));
+        }
+        (approvals.shares).lack_of_room(agent, tool, self.policy.parts().capacity)
     }
 
     /// The request about `matter`, unless a new one must replace it. A respelling of the same question
     /// joins that request, whichever rules ask about it, so that respelling cannot wipe out votes.
-    fn still_asking(&self, matter: Matter, asked: &[Cover]) -> Option<&OpenRequest> {
+    fn still_asking(&self, matter: Matter, asked: &[Cover]) -> Option<Arc<OpenRequest>> {
         let request = self.about(Some(matter))?;
         let is_unchanged =
             matter.question.is_none() || request.question.clear.as_ref()?.matter == Some(matter);
@@ -190,7 +199,7 @@ impl Judging<'_> {
         (is_unchanged && (is_respelt || request.lists(asked))).then_some(request)
     }
 
-    fn about(&self, matter: Option<Matter>) -> Option<&OpenRequest> {
+    fn about(&self, matter: Option<Matter>) -> Option<Arc<OpenRequest>> {
         self.state.approvals.about(matter?.id, self.bindings.now)
     }
 

@@ -9,7 +9,7 @@ use crate::extension::{Erasing, Extension, Hearing, Ruling, Stance, Table};
 use crate::mask::{NOT_KEPT, Purpose};
 use crate::model::{owner_of, rule_of, standing_run};
 use crate::rules::approval::Matter;
-use crate::rules::{Consequence, Prohibition, ProposedEffects, Stop};
+use crate::rules::{Consequence, Prohibition, ProposedEffects, Stop, version_1};
 use crate::state::RowTable;
 use crate::stored::fingerprint;
 
@@ -23,7 +23,7 @@ impl Judging<'_> {
         let Some((owner, rule)) = owner_of(&action.tool).zip(rule_of(&action.tool)) else {
             return Ok(None);
         };
-        let table = self.state.tables.get(owner);
+        let table = self.state.table(owner);
         let (masking, now) = (self.bindings.masking, self.bindings.now);
         let judge = |extension: &dyn Extension| {
             let erase = |rows: &mut Erasing<'_>| extension.erase(rows);
@@ -94,9 +94,24 @@ impl Judging<'_> {
             Purpose::Record | Purpose::Replay => table.by_reference(&ruling.rows, now),
             Purpose::Unkeyed => ruling.rows,
         };
+        let (most, added) = (
+            self.policy.parts().capacity.prohibitions,
+            effects.forbids.len(),
+        );
+        let is_crowded = |it: &Prohibition| {
+            let held = runs
+                .get(&it.run, now)
+                .map_or(0, |it| it.prohibitions().len());
+            held + added > version_1::PROHIBITIONS || self.lacks_room_for_run(&it.run)
+        };
         Ok(if !has_room {
             Some(Stop::full(&format!("rows for `{rule}`")))
-        } else if !runs.has_room_to_forbid(&action.agent, &effects.forbids) {
+        } else if !runs.has_room_to_forbid(&action.agent, &effects.forbids, most) {
+            Some(Stop::over_capacity(
+                "prohibitions in one run",
+                "prohibitions",
+            ))
+        } else if self.input.lacks.room && effects.forbids.iter().any(is_crowded) {
             Some(Stop::full("prohibitions"))
         } else {
             held.map(|reason| Stop::new(&rule, reason, Consequence::AskCouncil))

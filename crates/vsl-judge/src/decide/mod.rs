@@ -8,6 +8,8 @@ mod observations;
 mod resume;
 mod rules;
 
+use std::sync::Arc;
+
 use uuid::Uuid;
 use vsl_constructs::PreNode;
 use vsl_limits::Timestamp;
@@ -23,7 +25,7 @@ use crate::model::{
 use crate::policy::Policy;
 use crate::record::{DecisionRecord, FallbackStep, Unreadable};
 use crate::request::Malformed;
-use crate::rules::Bindings;
+use crate::rules::{Bindings, Run};
 use crate::state::State;
 
 /// All that a verdict depends on.
@@ -59,6 +61,8 @@ pub(crate) struct Lacks<'a> {
     pub(crate) digests: bool,
     /// It is a redemption or a retry that version 1 judged by only some rules.
     pub(crate) some_rules: bool,
+    /// It is of version 1, which had caps that all agents shared.
+    pub(crate) room: bool,
 }
 
 /// What is to be decided.
@@ -101,7 +105,9 @@ pub(crate) fn decide(attempted: Attempted<'_>, input: &JudgeInput<'_>) -> Result
         .or_else(|| input.lacking_extension(action));
     let objection = match (obstacle, input.policy) {
         (None, Ok(policy)) => {
-            let ground = input.judging(policy, action, &run).judge(&mut record);
+            let ground = input
+                .judging(policy, action, &input.run(&run))
+                .judge(&mut record);
             return Ok(Judgement { record, ground });
         }
         (None, Err(why)) => Objection::deny(built_in::POLICY, why),
@@ -155,13 +161,24 @@ fn malformed(line: &Malformed, input: &JudgeInput<'_>) -> Result<Judgement, Erro
     Ok(Judgement { record, ground })
 }
 
+/// A run, and what it remembers.
+pub(crate) struct InRun<'a> {
+    name: &'a str,
+    memory: Option<Arc<Run>>,
+}
+
 impl<'a> JudgeInput<'a> {
+    pub(crate) fn run<'n>(&self, name: &'n str) -> InRun<'n> {
+        let memory = self.state.runs.get(name, self.now);
+        InRun { name, memory }
+    }
+
     /// `action` in `run`, before the rules of `policy`.
     pub(crate) fn judging(
         &'a self,
         policy: &'a Policy,
         action: &'a Action,
-        run: &'a str,
+        run: &'a InRun<'_>,
     ) -> Judging<'a> {
         Judging {
             input: self,
@@ -169,10 +186,10 @@ impl<'a> JudgeInput<'a> {
             policy,
             plan: policy.plan(&action.tool),
             bindings: Bindings {
-                run,
+                run: run.name,
                 cluster: policy.cluster_name(&action.agent),
                 now: self.now,
-                memory: self.state.runs.get(run, self.now),
+                memory: run.memory.as_deref(),
                 paths: Some(&self.observations.seen.paths),
                 omitted: self.lacks.fields,
                 masking: self.masking,

@@ -17,9 +17,9 @@ use crate::rules::fact::FactChange;
 use crate::rules::limit::Charge;
 use crate::rules::{
     Again, Allowed, Bindings, Consequence, Effects, Plan, ProposedEffects, Rule, RuleInput,
-    RuleResult, Run, Slot, Stop,
+    RuleResult, Run, Slot, Stop, version_1,
 };
-use crate::state::{MAX_UNANSWERED, State};
+use crate::state::State;
 
 /// One action before the rules. It is in no halt's scope.
 #[derive(Clone)]
@@ -129,6 +129,7 @@ impl Judging<'_> {
                 return stops;
             }
         };
+        let earlier = earlier.as_ref();
         record.extension = self.input.extension.map(Extension::version);
         let asked = earlier.is_none().then(|| self.ask_extension(proposed));
         let ruling = match asked.unwrap_or(Ok(None)) {
@@ -184,7 +185,7 @@ impl Judging<'_> {
             record.unknown.extend(why.map(|why| (rule.clone(), why)));
         }
         stops.add(self.lack_of_room(proposed), false);
-        if self.state.halts.is_full() {
+        if self.input.lacks.room && self.state.halts.count_own() >= version_1::HALTS {
             stops.enforced.insert(0, Stop::full("halts"));
             (stops.enforced).retain(|stop| stop.objection.verdict != Verdict::Halt);
         }
@@ -205,7 +206,9 @@ impl Judging<'_> {
             plan: &self.plan,
             private: &self.policy.parts().private,
             secret: self.input.secret,
-            may_intervene: state.unanswered.len() < MAX_UNANSWERED,
+            may_intervene: !self.input.lacks.room
+                || state.unanswered.len() < version_1::EXHAUSTED_FALLBACKS,
+            is_version_1: self.input.lacks.room,
         }
     }
 

@@ -38,7 +38,7 @@ impl<'a> Table<'a> {
         key: Option<&'a Key>,
         erase: &dyn Fn(&mut Erasing<'_>),
     ) -> Self {
-        let rows = state.tables.get(name);
+        let rows = state.table(name);
         let keyed = || {
             let (rows, key) = (rows.filter(|it| !it.erased_under().is_empty())?, key?);
             let check = Some(key.check_value()).filter(|it| rows.erased_under() == [*it])?;

@@ -65,8 +65,10 @@ impl State {
             self.expect_followers(entry, stop.into_iter().chain(halts));
         }
         for prohibition in &decision.effects.forbids {
-            let run = self.runs.enter(&prohibition.run, now);
-            run.forbid(&entry.identity_key(), prohibition);
+            let author = entry.identity_key();
+            (self.runs).enter(&prohibition.run, now, |run| {
+                run.forbid(&author, prohibition);
+            });
         }
     }
 
@@ -94,8 +96,8 @@ impl State {
             self.approvals.remove(used);
         }
         if effects.need_run() {
-            let run = self.runs.enter(run, now);
-            run.started = run.started.or(effects.timed.then_some(now));
+            let start = effects.timed.then_some(now);
+            (self.runs).enter(run, now, |run| run.started = run.started.or(start));
         }
         self.fold_rules(
             FoldEvent::Allow {
@@ -113,7 +115,7 @@ impl State {
         if let Some(extension) = owner_of(decision.tool()).filter(|_| has_rows) {
             let rows = (!decision.is_gone).then(|| RowChanges::clear(effects.rows.clone()));
             let table = self.tables.entry(extension.to_owned()).or_default();
-            table.apply(from.said(rows, decision.twins.rows.clone()), now);
+            table.change(|it| it.apply(from.said(rows, decision.twins.rows.clone()), now));
         }
     }
 
@@ -145,7 +147,9 @@ impl State {
             return;
         }
         let run = self.runs.get(&decision.run, now);
-        let allow = decision.allowed(id(), permit, &self.counters, |fact| run?.length_of(fact));
+        let allow = decision.allowed(id(), permit, &self.counters, |fact| {
+            run.as_ref()?.length_of(fact)
+        });
         if let Some((hash, terms)) = issued.filter(|_| !self.time.is_redated(entry)) {
             let purpose = Issued::purpose(&terms.action_id, &terms.audience);
             let token = Issued {

@@ -2,9 +2,9 @@
 
 mod authorise;
 mod decision;
+mod index;
+mod sweep;
 mod upkeep;
-
-use std::time::Duration;
 
 use vsl_ledger::{Entry, Verifier};
 use vsl_limits::Timestamp;
@@ -14,11 +14,6 @@ use crate::orders::Act;
 use crate::record::{DelegationRecord, EntryRecord, Lack, OrderRecord, Record};
 use crate::rules::{FoldEvent, OutcomeRecord};
 use crate::state::{Follower, State};
-
-const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
-
-/// A sweep visits everything, so it waits for one entry for each this many things held.
-const SWEEP_RATIO: u64 = 8;
 
 /// What became of an entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +53,10 @@ impl State {
             Folded::Applied => self.apply(entry, record.0.as_ref()),
             Folded::Ignored(_) => self.unauthorised = self.unauthorised.saturating_add(1),
         }
+        if !self.is_past_version_1 {
+            self.runs.follow_version_1(self.now());
+        }
+        self.index_entry(entry, record.0.as_ref(), &folded);
         Ok(folded)
     }
 
@@ -72,6 +71,10 @@ impl State {
         }
         if self.accept_follower(entry, record) {
             return;
+        }
+        if !self.is_past_version_1 && version_of(entry) > 1 {
+            self.is_past_version_1 = true;
+            self.runs.leave_version_1(self.now());
         }
         let (now, mut was_full) = (self.time.advance(entry), false);
         self.followers = None;
@@ -127,31 +130,5 @@ impl State {
             entry,
             now,
         );
-    }
-
-    fn sweep_if_due(&mut self, entry: &Entry, now: Timestamp, was_full: bool) {
-        let (sequence, (swept_at, swept_when)) = (entry.sequence(), self.swept);
-        if now.saturating_since(swept_when) < SWEEP_INTERVAL
-            || (!was_full
-                && sequence
-                    .saturating_sub(swept_at)
-                    .saturating_mul(SWEEP_RATIO)
-                    < self.size())
-        {
-            return;
-        }
-        self.swept = (sequence, now);
-        self.fold_rules(FoldEvent::Sweep, entry, now);
-        self.runs.sweep(now);
-        self.approvals.sweep(now);
-        self.ballots.sweep(now);
-        self.permits.sweep(now);
-        self.awaited.sweep(now);
-        self.awaited_under_key.sweep(now);
-        self.calls.sweep(&self.permits, now);
-        self.repeats.sweep(now);
-        self.grants.sweep(now);
-        self.tokens.sweep(now);
-        self.tables.values_mut().for_each(|table| table.sweep(now));
     }
 }

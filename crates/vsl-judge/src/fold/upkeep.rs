@@ -8,6 +8,7 @@ use super::Folded;
 use crate::model::{Error, from_seconds};
 use crate::record::{ArchiveRecord, Destroyed, Expiry, OrderRecord, Record, Repair};
 use crate::state::{Job, State, earlier_by};
+use crate::table::Among;
 
 impl State {
     /// Why `record` may erase nothing, whoever signed it.
@@ -84,7 +85,7 @@ impl State {
             retention.changed = entry.sequence();
             return;
         }
-        let mut gone = destroyed.released.within(&retention.kept);
+        let mut gone = retention.kept.among(&destroyed.released);
         for (_, job) in retention.jobs.extract_if(..destroyed.entries, |_, _| true) {
             if let Job::Destroy(records) = job {
                 gone.add(&records);
@@ -94,10 +95,10 @@ impl State {
             .kept
             .add(&destroyed.kept.within(&retention.erased));
         retention.kept.remove(&destroyed.released);
-        gone.remove(&retention.kept);
+        gone.remove(&retention.kept.among(&gone));
         retention.changed = entry.sequence();
         self.retention.twinless = self.awaiting(&self.retention.twinless, self.now());
-        self.cells(&mut |cell| {
+        self.cells(Among::Entries(&gone), &mut |cell| {
             let from = *cell.origin();
             if !from.is_on_chain && gone.contains(from.sequence) {
                 cell.drop_twin();

@@ -1,5 +1,6 @@
 //! A ledger's entries as the events that a person would tell of.
 
+mod indexed;
 mod search;
 
 use serde::Serialize;
@@ -7,6 +8,7 @@ use vsl_ledger::json::Value;
 use vsl_ledger::{Digest, Entry, EntryType, Scope};
 use vsl_limits::{Amount, Timestamp};
 
+pub use self::indexed::{Chosen, Indexed, UnreadExcerpt};
 use crate::fold::Folded;
 use crate::model::{Error, Objection, TokenCode, Verdict, as_text, from_seconds};
 use crate::orders::{Act, Detail, Note, Signature};

@@ -1,7 +1,6 @@
 //! Changing the active policy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::{Digest, Draft, Entry, EntryType, GOVERNOR_IDENTITY};
@@ -97,7 +96,8 @@ impl OrderKind for ActivateOrder {
         let reset: BTreeSet<String> = self.reset.iter().cloned().collect();
         let resets = check_reset(situation, &policy, secret, &reset)?;
         let is_active = active.is_some_and(|it| it.hash == policy.hash()) && state.secret == secret;
-        if is_active && reset.is_empty() && state.unanswered.is_empty() {
+        let is_as_idle = active.is_some_and(|it| it.idleness() == policy.outline().idleness());
+        if is_active && is_as_idle && reset.is_empty() && state.unanswered.is_empty() {
             let mut prepared = Prepared::needless();
             prepared.activates = Some(policy);
             return Ok(prepared);
@@ -169,7 +169,7 @@ impl OrderKind for ActivateOrder {
             state.awaited_under_key.forget(rule);
         }
         state.halts.activate(&new.clusters);
-        (state.runs).activate(Duration::from_secs(new.run_idle_seconds), now, changed);
+        (state.runs).activate(new.idleness(), now, changed);
         let (next, carried) = (&new.rules, &|rule: &str| carried.contains(rule));
         state.fold_rules(
             FoldEvent::Activation {
@@ -184,11 +184,11 @@ impl OrderKind for ActivateOrder {
             (state.approvals, state.ballots) = Default::default();
         }
         (state.policy, state.secret) = (Some(new.clone()), *secret);
-        let unanswered = std::mem::take(&mut state.unanswered).into_iter();
-        state.expect_followers(
-            entry,
-            unanswered.map(|verification| Follower::Update { verification }),
-        );
+        let unanswered = std::mem::take(&mut state.unanswered);
+        let updates = unanswered.all().map(|(_, id)| Follower::Update {
+            verification: String::clone(&id),
+        });
+        state.expect_followers(entry, updates);
     }
 
     fn note(ActivationRecord { policy, by, .. }: &ActivationRecord, _: &Entry) -> Note {

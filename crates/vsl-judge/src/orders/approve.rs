@@ -1,5 +1,7 @@
 //! Approving a request.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use vsl_ledger::{Digest, Entry};
 use vsl_limits::Timestamp;
@@ -46,8 +48,8 @@ impl OrderKind for ApproveOrder {
 
     fn prepare(&self, situation: &Situation<'_>, _: &mut Actor) -> Result<Prepared, Error> {
         let request = answerable(situation, &self.approval_id, RequestState::Approved)?;
-        check_shown(situation, request)?;
-        let mut prepared = answer(request, true, None);
+        check_shown(situation, &request)?;
+        let mut prepared = answer(&request, true, None);
         prepared.done.tally.only_lifts_rejection = request.void;
         prepared.done.notice = if request.void {
             Some(ONLY_LIFTS.to_owned())
@@ -75,7 +77,7 @@ impl OrderKind for ApproveOrder {
         let is_erased =
             |it: &OpenRequest| state.retention.erased.contains(it.question.from.sequence);
         if (state.request(&answer.request, now))
-            .is_some_and(|it| it.question.clear.is_none() && is_erased(it))
+            .is_some_and(|it| it.question.clear.is_none() && is_erased(&it))
         {
             return;
         }
@@ -140,11 +142,11 @@ pub(super) fn poll(id: &str, asked: Digest, state: &State, now: Timestamp) -> Po
 }
 
 /// The request with this id, if it can still become `wanted`.
-pub(super) fn answerable<'a>(
-    situation: &Situation<'a>,
+pub(super) fn answerable(
+    situation: &Situation<'_>,
     id: &str,
     wanted: RequestState,
-) -> Result<&'a OpenRequest, Error> {
+) -> Result<Arc<OpenRequest>, Error> {
     let (id, _) = locate_decision(id).unwrap_or_default();
     let refusal = match situation.state.request(&id, situation.now()) {
         Some(request) if request.standing != wanted => return Ok(request),
@@ -188,8 +190,9 @@ pub(super) fn take_request(
 ) -> Option<OpenRequest> {
     state.ballots.close(&answer.motion());
     state.approvals.remove(&answer.request).or_else(|| {
-        let rejected = &mut state.runs.enter(&answer.run, now).rejected;
-        rejected.extract_if(.., |it| it.id == answer.request).next()
+        state.runs.enter(&answer.run, now, |run| {
+            (run.rejected.extract_if(.., |it| it.id == answer.request)).next()
+        })
     })
 }
 

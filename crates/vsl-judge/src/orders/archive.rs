@@ -14,6 +14,7 @@ use crate::model::{Error, MAX_CLOCK_LAG, as_text};
 use crate::process::{Plugins, Situation};
 use crate::record::{ArchiveRecord, Motion, OrderRecord};
 use crate::state::{Job, State};
+use crate::table::Among;
 
 /// A vote to seal the entries from before a time, and move them to a folder. It is needless if there
 /// are none. A server does not take it.
@@ -188,7 +189,7 @@ impl OrderKind for ArchiveOrder {
     ) {
         state.change_key(key, entry, now);
         let mut had_any = false;
-        state.cells(&mut |cell| {
+        state.cells(Among::OnChainBefore(entries), &mut |cell| {
             let from = cell.origin();
             had_any |= from.sequence < entries && std::mem::take(&mut from.is_on_chain);
         });

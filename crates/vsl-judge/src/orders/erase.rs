@@ -17,6 +17,7 @@ use crate::record::{Erasure, Motion, OrderRecord};
 use crate::said::Need;
 use crate::search::Phrase;
 use crate::state::State;
+use crate::table::Among;
 
 /// A vote to destroy the values of some records, chosen in exactly one way. The chain stays whole,
 /// and nothing that restricts is loosened.
@@ -267,15 +268,15 @@ impl Selected {
         let mut needs = std::collections::BTreeMap::<_, Ranges>::new();
         needs.insert(Need::Outcome, state.awaiting(&twinned, now));
         let mut blocked = std::collections::BTreeSet::new();
-        state.needs(now, &mut |need, trace| {
-            let (need, from) = (need.in_any_run(), trace.from);
+        state.needs(Among::Entries(records), now, &mut |need, trace| {
+            let from = trace.from;
             if from.is_on_chain || from.is_void || !records.contains(from.sequence) {
                 return;
             }
             if trace.has_twin {
-                needs.entry(need).or_default().insert(from.sequence);
+                needs.entry(need.clone()).or_default().insert(from.sequence);
             } else {
-                blocked.insert(need);
+                blocked.insert(need.clone());
             }
         });
         let blocked = blocked.into_iter().map(|need| {

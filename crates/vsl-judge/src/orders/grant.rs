@@ -47,10 +47,6 @@ impl OrderKind for GrantOrder {
     }
 
     fn prepare(&self, situation: &Situation<'_>, _: &mut Actor) -> Result<Prepared, Error> {
-        if situation.state.grants.is_full(situation.now()) {
-            let full = "the governor holds as many grants as it may";
-            return Err(Error::Refused(full.to_owned()));
-        }
         let (id, terms) = ((situation.fresh_id)(), self.terms());
         let mut prepared = Prepared::write(unprompted(id), move |by, signed| {
             let terms = terms.clone();

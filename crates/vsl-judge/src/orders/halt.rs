@@ -52,7 +52,7 @@ impl OrderKind for HaltOrder {
         let mut prepared = if state
             .halts
             .get(&scope)
-            .is_some_and(|it| it.record.is_some())
+            .is_some_and(|it| it.record().is_some())
         {
             Prepared::needless()
         } else {
@@ -78,8 +78,8 @@ impl OrderKind for HaltOrder {
             prepared.done.notice = Some(notice.to_owned());
         }
         let clustered = (state.policy.iter()).flat_map(|it| it.clusters.values().flatten());
-        let named = clustered.chain(grants().map(|grant| &grant.terms.agent));
-        let named: BTreeSet<String> = named.cloned().collect();
+        let holders = grants().map(|grant| grant.terms.agent.clone());
+        let named: BTreeSet<String> = clustered.cloned().chain(holders).collect();
         Ok(prepared.then(move |done, ledger, entries| {
             if let Scope::Run(run) = &scope {
                 return done.with_unseen(Unseen::find(ledger, entries, Named::Run, run));

@@ -13,7 +13,7 @@ use super::halt::identity_of;
 use crate::model::{Error, check_text};
 use crate::process::{Plugins, Situation};
 use crate::record::{Lift, Motion, OrderRecord, StatedEvidence};
-use crate::state::{Follower, State};
+use crate::state::{Follower, OpenHalt, State};
 
 /// A vote to lift the halt of exactly one scope. Wider and narrower halts stay.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +48,10 @@ impl OrderKind for ReEnableOrder {
         let (halts, scope) = (&situation.state.halts, self.scope.clone());
         let terminals = halts.terminals(&scope);
         let Some(first) = terminals.first() else {
-            let open: Vec<String> = halts.all().take(5).map(|it| it.scope.to_string()).collect();
+            let own = halts.own_from(String::new()).map(|(_, it)| it);
+            let open: Vec<String> = (own.chain(halts.foreign()).take(5))
+                .map(|it| it.scope.to_string())
+                .collect();
             let open = if open.is_empty() {
                 "nothing is halted".to_owned()
             } else {
@@ -121,7 +124,8 @@ impl ReEnableOrder {
 
 /// No agent that the halt stops, or that caused it, may vote.
 pub(super) fn poll(scope: &Scope, state: &State) -> Poll {
-    let halt = state.halts.get(scope).and_then(|halt| halt.record);
+    let open = state.halts.get(scope);
+    let halt = open.as_ref().and_then(OpenHalt::record);
     let involved = (halt.into_iter()).flat_map(|halt| halt.members.iter().chain(&halt.agent));
     let mut interested: Vec<String> = involved.cloned().collect();
     if let Scope::Agent(agent) = scope {

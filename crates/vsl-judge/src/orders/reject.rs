@@ -37,7 +37,7 @@ impl OrderKind for RejectOrder {
 
     fn prepare(&self, situation: &Situation<'_>, _: &mut Actor) -> Result<Prepared, Error> {
         let request = answerable(situation, &self.approval_id, RequestState::Rejected)?;
-        Ok(answer(request, false, self.recorded_reason()))
+        Ok(answer(&request, false, self.recorded_reason()))
     }
 
     fn is_stated(&self, stated: &Stated<'_>) -> bool {
@@ -59,12 +59,12 @@ impl OrderKind for RejectOrder {
 
     fn apply(answer: &AnswerRecord, state: &mut State, _: &Entry, now: Timestamp) {
         if let Some(request) = take_request(answer, state, now) {
-            let rejected = &mut state.runs.enter(&answer.run, now).rejected;
-            rejected.push(OpenRequest {
+            let rejected = OpenRequest {
                 standing: RequestState::Rejected,
                 since: now,
                 ..request
-            });
+            };
+            (state.runs).enter(&answer.run, now, |run| run.rejected.push(rejected));
         }
     }
 

@@ -45,7 +45,8 @@ impl OrderKind for RevokeOrder {
                 Revoked::Grant(_) => "there is no live grant with that id".to_owned(),
                 Revoked::Agent(agent) => {
                     let live = grants.live(situation.now());
-                    let hint = hint(agent, live.map(|(_, grant)| grant.terms.agent.as_str()));
+                    let holders: Vec<_> = live.map(|(_, it)| it.terms.agent.clone()).collect();
+                    let hint = hint(agent, holders.iter().map(String::as_str));
                     format!("the agent {agent:?} holds no grant{hint}")
                 }
             };

@@ -11,9 +11,9 @@ use vsl_ledger::Digest;
 use super::Policy;
 use super::source::{Origin, Source};
 use crate::model::{Action, Field, PolicyError, Tools};
-use crate::rules::Rule;
+use crate::rules::{Capacity, Rule};
 
-const DEFAULT_RUN_IDLE: Duration = Duration::from_hours(30 * 24);
+pub(super) const DEFAULT_RUN_IDLE: Duration = Duration::from_hours(30 * 24);
 
 /// The people who approve, re-enable and change a policy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,8 @@ pub struct PolicyBuilder {
     pub(crate) run_deadline: Option<Duration>,
     pub(crate) run_depth: Option<u32>,
     pub(crate) run_idle: Duration,
+    pub(crate) is_run_idle_set: bool,
+    pub(crate) capacity: Capacity,
     pub(crate) rules: Vec<Rule>,
     pub(crate) other_settings: BTreeMap<String, String>,
 }
@@ -80,6 +82,8 @@ impl Policy {
             run_deadline: None,
             run_depth: None,
             run_idle: DEFAULT_RUN_IDLE,
+            is_run_idle_set: false,
+            capacity: Capacity::default(),
             rules: Vec::new(),
             other_settings: BTreeMap::new(),
         }
@@ -193,9 +197,19 @@ impl PolicyBuilder {
         }
     }
 
-    /// Forgets a run that has been idle for this long; 30 days unless set.
+    /// Forgets a run that has been idle for this long, with all that restricts it, unless it has a
+    /// rejection. Without this, only a run that restricts nothing is forgotten, after 30 days.
     pub fn run_idle(self, run_idle: Duration) -> Self {
-        Self { run_idle, ..self }
+        Self {
+            run_idle,
+            is_run_idle_set: true,
+            ..self
+        }
+    }
+
+    /// How much each agent may have the governor hold.
+    pub fn capacity(self, capacity: Capacity) -> Self {
+        Self { capacity, ..self }
     }
 
     /// For a [`Compiler`](super::Compiler): describes a part of the source that only a front end

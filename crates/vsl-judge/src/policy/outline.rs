@@ -1,14 +1,15 @@
 //! A policy as plain data: what goes on record, and all that the fold knows of it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 
-use super::builder::{Authority, PolicyBuilder};
+use super::builder::{Authority, DEFAULT_RUN_IDLE, PolicyBuilder};
 use super::source::{Origin, Source};
-use crate::model::Field;
-use crate::rules::{Rule, RuleOutline, RuleOutlines, definition, in_seconds, listed};
+use crate::model::{Field, is_default};
+use crate::rules::{Capacity, Rule, RuleOutline, RuleOutlines, definition, in_seconds, listed};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +21,11 @@ pub(crate) struct Outline {
     pub(crate) authority: Authority,
     pub(crate) clusters: BTreeMap<String, BTreeSet<String>>,
     pub(crate) run_idle_seconds: u64,
+    /// The policy sets that, to the very length of the default. Version 1 did not say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) sets_default_idle: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) capacity: Capacity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) keep_seconds: Option<u64>,
     /// Everything but the rules, in words, by name.
@@ -54,6 +60,9 @@ impl Outline {
             authority: policy.authority.clone(),
             clusters: policy.clusters.clone(),
             run_idle_seconds: policy.run_idle.as_secs(),
+            sets_default_idle: policy.is_run_idle_set
+                && policy.run_idle.as_secs() == DEFAULT_RUN_IDLE.as_secs(),
+            capacity: policy.capacity,
             keep_seconds: policy.keep.map(|it| it.as_secs()),
             settings,
             rules: policy.rules.iter().map(outline).collect(),
@@ -77,9 +86,20 @@ impl Outline {
         );
         // Plain data with string keys always has a JSON form.
         let keep = self.keep_seconds.map(|it| format!(" keep {it}"));
+        let idle = self.sets_default_idle.then(|| " idle".to_owned());
+        let spelling = vsl_ledger::json::spelling(&read).ok();
         Digest::of(
-            vsl_ledger::json::spelling(&read).unwrap_or_default() + &keep.unwrap_or_default(),
+            [spelling, keep, idle]
+                .into_iter()
+                .flatten()
+                .collect::<String>(),
         )
+    }
+
+    /// After how long a run is idle, and whether what restricts it is forgotten then.
+    pub(crate) fn idleness(&self) -> (Duration, bool) {
+        let limit = Duration::from_secs(self.run_idle_seconds);
+        (limit, self.sets_default_idle || limit != DEFAULT_RUN_IDLE)
     }
 
     /// Whether what `rule` has counted under this policy still means the same under `next`.
@@ -158,6 +178,10 @@ fn settings(policy: &PolicyBuilder) -> BTreeMap<String, String> {
         ("run deadline", policy.run_deadline.map(in_seconds)),
         ("run depth", policy.run_depth.map(|depth| depth.to_string())),
         ("run idle", Some(in_seconds(policy.run_idle))),
+        (
+            "capacity",
+            (!is_default(&policy.capacity)).then(|| policy.capacity.to_string()),
+        ),
     ];
     let clusters = policy
         .clusters

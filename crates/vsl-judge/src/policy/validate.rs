@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::builder::{Authority, PolicyBuilder};
 use crate::model::{Field, PolicyError, check_name, check_own_name, is_same_person};
-use crate::rules::{OnRecord, Phase, Rule, Slot, check_beneath};
+use crate::rules::{Capacity, OnRecord, Phase, Rule, Slot, check_beneath};
 
 const MAX_MEMBERS: usize = 256;
 
@@ -50,6 +50,15 @@ fn settings(policy: &PolicyBuilder) -> Result<(), String> {
         .is_some_and(|it| it.as_secs() == 0 || it.subsec_nanos() > 0)
     {
         return Err("`keep` must be a whole number of seconds, and not zero; leave it out to keep values for ever".to_owned());
+    }
+    let Capacity {
+        requests,
+        request_bytes,
+        extension_requests,
+        prohibitions,
+    } = policy.capacity;
+    if [requests, request_bytes, extension_requests, prohibitions].contains(&0) {
+        return Err("a capacity must be at least 1".to_owned());
     }
     check_beneath("private", &policy.private, &["args", "context", "result"])
 }

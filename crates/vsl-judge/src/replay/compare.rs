@@ -131,7 +131,7 @@ pub(crate) fn contradiction(
     if let Some(rule) = contradicted {
         return Some(format!("rule `{}` finds otherwise", rule.name));
     }
-    if is_allowed && recorded.effects.earlier() != judging.earlier_allow() {
+    if is_allowed && recorded.effects.earlier() != judging.earlier_allow().as_ref() {
         return Some("it rests on another allow than the ledger has".to_owned());
     }
     let is_certain = |rule: &str| policy.rule(rule).is_some() && !doubts.contains_key(rule);

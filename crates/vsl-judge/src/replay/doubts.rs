@@ -182,13 +182,13 @@ pub(super) fn erased_doubts(judging: &Judging<'_>) -> Doubts {
         (rule.kind.memory()).is_some_and(|it| it.has_erased(&rule.name, key, &state.counters, run))
     };
     let rules = judging.plan.rules.iter().filter(has_erased);
-    let rejected = run.into_iter().flat_map(|it| &it.rejected);
-    let mut requests = state.approvals.live(bindings.now).chain(rejected);
+    let mut rejected = run.into_iter().flat_map(|it| &it.rejected);
     let is_own = |it: &OpenRequest| it.tool == action.tool && it.subject.identity == action.agent;
-    let asked = requests.any(|it| it.question.clear.is_none() && is_own(it));
+    let asked = state.approvals.erased(bindings.now).any(|it| is_own(&it))
+        || rejected.any(|it| it.question.clear.is_none() && is_own(it));
     let reuses = (action.idempotency_key.is_some() && state.repeats.has_erased())
         || (action.redeems.as_ref()).is_some_and(|it| state.tokens.has_erased(it.hash));
-    let table = owner_of(&action.tool).and_then(|it| state.tables.get(it));
+    let table = owner_of(&action.tool).and_then(|it| state.table(it));
     let extension = rule_of(&action.tool).filter(|_| table.is_some_and(RowTable::has_erased));
     let built_in = [(asked, built_in::REJECTED), (reuses, BINDING)].into_iter();
     let built_in = built_in

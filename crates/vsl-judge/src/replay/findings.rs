@@ -10,6 +10,7 @@ use vsl_limits::Timestamp;
 use crate::model::{Verdict, as_text, from_seconds};
 use crate::record::DecisionRecord;
 use crate::rules::limit::{Spending, total_rows};
+use crate::rules::{Page, Pager};
 use crate::state::State;
 use crate::status::{Halt, halt_rows};
 
@@ -214,8 +215,8 @@ impl Counts {
             masked: self.masked,
             faults: self.faults,
             findings: self.findings,
-            totals: total_rows(&state.held(now)),
-            halts: halt_rows(state, now),
+            totals: total_rows(&state.held(now), &mut Pager::new(&Page::WHOLE)),
+            halts: halt_rows(state, now, &mut Pager::new(&Page::WHOLE)),
         }
     }
 }

@@ -143,7 +143,7 @@ impl<'a> RecordedInput<'a> {
             lacks: Lacks {
                 fields: &self.omitted,
                 digests: !self.omitted.is_empty() || (state.secret.is_some() && secret.is_none()),
-                some_rules: false,
+                ..Lacks::default()
             },
             fresh_id: Uuid::nil,
         }

@@ -140,6 +140,7 @@ impl Replayer {
             input.clock = Timestamp::from_micros(i64::MIN);
         }
         input.lacks.digests |= read.lost_digests().is_some();
+        input.lacks.room = version_of(entry) == 1;
         input.lacks.some_rules = version_of(entry) == 1
             && policy.is_some_and(|policy| {
                 let plan = policy.plan(recorded.tool());
@@ -157,7 +158,8 @@ impl Replayer {
         if let (Some(policy), Some(action), Ground::Rules(_) | Ground::Intervene(..)) =
             (policy, read.action(), ground)
         {
-            let judging = input.judging(policy, action, &recorded.run);
+            let run = input.run(&recorded.run);
+            let judging = input.judging(policy, action, &run);
             return Ok(self.by_rules(&judging, &read, recorded, due, version_of(entry)));
         }
         let is_due = |rule| due.rule.as_deref() == Some(rule);
@@ -287,7 +289,10 @@ impl Replayer {
             let rule = |name| rules.get(name).map(|it| &**it);
             (reported.settled.iter()).all(|it| it.is_possible(effects, rule(&it.rule), reported.ok))
         };
-        if lack == Lack::Said || decision.record.is_gone || run.is_some_and(Run::has_erased_facts) {
+        if lack == Lack::Said
+            || decision.record.is_gone
+            || run.as_deref().is_some_and(Run::has_erased_facts)
+        {
             return is_possible().then_some(()).ok_or(UNFOUNDED);
         }
         let due = settle(&SettleInput {

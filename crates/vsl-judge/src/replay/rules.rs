@@ -77,6 +77,8 @@ impl RecordedRules {
         let added = (outline.rules.keys()).find(|rule| !text.rules.contains_key(*rule));
         let mut from_text = outline.clone();
         (from_text.rules).retain(|rule, _| text.rules.contains_key(rule));
+        // Version 1 left that out, and to leave it out forgets less.
+        from_text.sets_default_idle |= text.sets_default_idle;
         let is_true = from_text.digest() == text.digest()
             && (activation.secret.is_some() || !policy.needs_secret())
             && (added.is_some()

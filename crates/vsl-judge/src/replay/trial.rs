@@ -230,8 +230,9 @@ impl Trial {
             ) {
                 return Some("it was denied for the state of its own process".to_owned());
             }
+            let run = input.run(&recorded.run);
             let shortfall = Shortfall {
-                judging: &input.judging(&self.policy, action, &recorded.run),
+                judging: &input.judging(&self.policy, action, &run),
                 may_be_private: real.secret.is_some(),
                 lacks_secret: false,
                 uninformed: Some(&self.uninformed),

@@ -9,6 +9,7 @@ use crate::model::Error;
 use crate::record::{EntryRecord, LookBack, Record, StoredDecision, locate_decision};
 use crate::said::{Need, Origin};
 use crate::state::State;
+use crate::table::Among;
 
 /// Gathers what is needed of the first `entries`.
 #[derive(Debug)]
@@ -48,8 +49,8 @@ impl Carried {
     /// lapsed since then come back if the clock is corrected.
     pub fn want_requests(&mut self, state: &State) {
         let now = state.now();
-        let requests = state.approvals.live(now).chain(state.runs.rejections(now));
-        requests.for_each(|it| self.want(&it.id));
+        state.approvals.live(now).for_each(|it| self.want(&it.id));
+        state.runs.rejections(now).for_each(|it| self.want(&it.id));
     }
 
     /// The entries, each with whether its values are in it. `state` is the whole ledger's.
@@ -62,7 +63,7 @@ impl Carried {
         self.want_requests(state);
         let mut sequences = state.awaiting(&(0..self.entries).into(), now);
         // An extension may read back what it has judged, as an inbox does its messages.
-        state.needs(now, &mut |need, trace| {
+        state.needs(Among::All, now, &mut |need, trace| {
             if matches!(need, Need::Extension(_) | Need::Outcome)
                 && trace.from.sequence < self.entries
             {

@@ -10,6 +10,7 @@ use vsl_limits::{Amount, Timestamp};
 use crate::model::from_seconds;
 use crate::record::Record;
 use crate::state::State;
+use crate::table::Among;
 
 /// Finds the values that are missing or wrong, though no order erased them or none should have, and
 /// those that are there though one did.
@@ -91,7 +92,7 @@ impl ValuesCheck {
                 .within(&live)
                 .within(&state.retention.destroyed()),
         );
-        state.needs(state.now(), &mut |_, trace| {
+        state.needs(Among::All, state.now(), &mut |_, trace| {
             // With its archives, a ledger is read without the twins that only its seal keeps.
             let sequence = trace.from.sequence;
             if trace.is_hole
@@ -128,7 +129,7 @@ impl State {
     /// Its values in clear, by the entry that they came from.
     fn texts(mut self) -> BTreeMap<u64, BTreeSet<String>> {
         let mut texts = BTreeMap::<_, BTreeSet<_>>::new();
-        self.cells(&mut |cell| {
+        self.cells(Among::All, &mut |cell| {
             if let Some(text) = cell.text() {
                 texts
                     .entry(cell.origin().sequence)
@@ -140,9 +141,14 @@ impl State {
     }
 
     fn restrictions(&self, now: Timestamp) -> impl PartialEq + use<'_> {
-        let halts: Vec<_> = self.halts.all().map(|it| (it.scope, it.record)).collect();
+        let own = self.halts.own_from(String::new()).map(|(_, it)| it);
+        let halts = own.chain(self.halts.foreign());
+        let halts: Vec<_> = halts.map(|it| (it.record().cloned(), it.scope)).collect();
         let totals = self.counters.limits.iter().map(|(rule, limit)| {
-            let used = limit.all().map(|(_, it)| it.total.used(limit.config, now));
+            let used = limit
+                .slots()
+                .all()
+                .map(|(_, it)| it.held.total.used(limit.config, now));
             let mut used: Vec<_> = used.filter(|it| *it > Amount::ZERO).collect();
             used.sort();
             (rule, used)
@@ -151,20 +157,23 @@ impl State {
             .counters
             .breakers
             .iter()
-            .map(|(rule, it)| (rule, it.len()));
+            .map(|(rule, it)| (rule, it.slots().len()));
         let runs = self.runs.live(now).map(|(name, run)| {
-            let rejected: BTreeSet<_> = run.rejected.iter().map(|it| &it.id).collect();
+            let rejected: BTreeSet<_> = run.rejected.iter().map(|it| it.id.clone()).collect();
             (
                 name,
                 (
-                    run.facts.keys().collect::<Vec<_>>(),
+                    run.facts.keys().cloned().collect::<Vec<_>>(),
                     rejected,
-                    run.prohibitions(),
+                    run.prohibitions().clone(),
                     run.started,
                 ),
             )
         });
-        let approved = self.approvals.live(now).map(|it| (&it.id, it.standing));
+        let approved = self
+            .approvals
+            .live(now)
+            .map(|it| (it.id.clone(), it.standing));
         (
             (
                 &self.policy,

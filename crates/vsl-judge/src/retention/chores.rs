@@ -11,6 +11,7 @@ use crate::model::{Error, from_seconds};
 use crate::process::Situation;
 use crate::record::{Destroyed, Expiry, LookBack, NewEntry, Record};
 use crate::state::{Job, LONGEST_GAP, LedgerTime, State, earlier_by};
+use crate::table::Among;
 
 /// The least and the most time between two rounds of upkeep.
 const PERIODS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_hours(1));
@@ -63,6 +64,11 @@ impl State {
         (self.retention.archived, self.retention.seal)
     }
 
+    /// Whether it began from a seal, and has not yet met the order that vouches for that.
+    pub fn awaits_its_seals_order(&self) -> bool {
+        self.unordered_seal.is_some()
+    }
+
     /// Whether it should be folded again from the seal, which has twins that this one lacks.
     pub fn wants_seal(&self) -> bool {
         self.retention.lacks_seals_twins && self.retention.due().next().is_none()
@@ -71,7 +77,8 @@ impl State {
     /// All that no copy may hold any longer; `None` under a legal hold.
     pub fn destroyed(&self) -> Option<Doomed> {
         let said = self.retention.ordered();
-        let keyed = self.retention.destroyed().without(&self.retention.kept);
+        let mut keyed = self.retention.destroyed();
+        keyed.remove(&self.retention.kept.among(&keyed));
         (self.retention.hold.is_none()).then_some(Doomed { said, keyed })
     }
 
@@ -87,8 +94,9 @@ impl State {
 }
 
 impl Chores {
-    /// `None` if there are none.
-    pub fn of(situation: &Situation<'_>) -> Option<Self> {
+    /// `None` if there are none. Of the twins that were kept earlier, it looks at one `part`, and
+    /// says which is the next. The first is 0.
+    pub fn of(situation: &Situation<'_>, part: u64) -> (Option<Self>, Option<u64>) {
         let (state, retention) = (situation.state, &situation.state.retention);
         let (mut said, mut archived, mut has_erasure) = (Ranges::default(), None, false);
         for (_, job) in retention.due() {
@@ -100,8 +108,9 @@ impl Chores {
                 Job::Move { entries, seal } => archived = Some((*entries, *seal)),
             }
         }
-        let mut keyed = said.clone();
-        keyed.add(&retention.kept);
+        let (mut keyed, next_part) = retention.kept.part(part);
+        keyed.add(&said);
+        let kept = retention.kept.among(&keyed);
         // A clock that has just jumped must not make a twin seem needless.
         let has_jumped = situation.now().saturating_since(state.now()) > LONGEST_GAP;
         let now = if has_jumped {
@@ -111,7 +120,7 @@ impl Chores {
         };
         let (mut needed, mut lost) = (Ranges::default(), Ranges::default());
         if !keyed.is_empty() {
-            state.needs(now, &mut |_, trace| {
+            state.needs(Among::Entries(&keyed), now, &mut |_, trace| {
                 let from = trace.from.sequence;
                 if trace.is_blind && keyed.contains(from) {
                     needed.insert(from);
@@ -123,30 +132,32 @@ impl Chores {
         // Twins that are missing cannot be kept, so an order that names them puts their loss on record.
         needed.add(&state.awaiting(&keyed, now).without(&lost));
         if retention.hold.is_some() || state.time.jump_by(situation.now()).is_some() {
-            needed.add(&retention.kept.clone().without(&lost));
+            needed.add(&kept.clone().without(&lost));
         }
         keyed.remove(&needed);
         let record = Destroyed {
             entries: situation.next_sequence,
-            released: retention.kept.within(&keyed),
-            kept: needed.without(&retention.kept),
+            released: kept.within(&keyed),
+            kept: needed.without(&kept),
         };
         let doomed = (has_erasure || !keyed.is_empty()).then_some(Doomed { said, keyed });
-        (doomed.is_some() || archived.is_some()).then_some(Self {
+        let chores = (doomed.is_some() || archived.is_some()).then_some(Self {
             doomed,
             archived,
             record,
-        })
+        });
+        (chores, next_part)
     }
 
     /// The entry that says that they are done; `None` if another writer has said so.
-    pub fn done(self, situation: &Situation<'_>) -> Option<NewEntry> {
+    pub fn done(&self, situation: &Situation<'_>) -> Option<NewEntry> {
         let retention = &situation.state.retention;
         let is_news = retention
             .due()
             .any(|(order, _)| *order < self.record.entries)
-            || !self.record.released.within(&retention.kept).is_empty();
-        is_news.then(|| NewEntry::unprompted(situation.now(), Record::Destroyed(self.record)))
+            || !retention.kept.among(&self.record.released).is_empty();
+        is_news
+            .then(|| NewEntry::unprompted(situation.now(), Record::Destroyed(self.record.clone())))
     }
 }
 

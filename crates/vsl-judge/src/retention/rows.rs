@@ -10,15 +10,16 @@ impl State {
     pub fn with_rows_twins(mut self, plugins: &Plugins, key: &Key) -> Result<Self, Error> {
         for (name, table) in &mut self.tables {
             let extension = plugins.extensions.iter().find(|it| it.name() == name);
-            let twinned = std::mem::take(table).with_twins(|rows| {
+            let twinned = table.change(std::mem::take).with_twins(|rows| {
                 let extension = extension?;
                 Erasing::twins(rows, key, &|it| extension.erase(it))
             });
-            *table = twinned.ok_or_else(|| {
+            let twinned = twinned.ok_or_else(|| {
                 Error::Refused(format!(
                     "the extension `{name}` must say what an erasure leaves of its rows, and this process lacks it or it failed"
                 ))
             })?;
+            table.change(|it| *it = twinned);
         }
         Ok(self)
     }

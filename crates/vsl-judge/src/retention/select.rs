@@ -1,5 +1,7 @@
 //! Finds the records that an erasure is about.
 
+use std::sync::Arc;
+
 use vsl_ledger::Entry;
 use vsl_ledger::seal::Seal;
 use vsl_ledger::values::{Ranges, Values};
@@ -13,6 +15,7 @@ use crate::record::{OrderRecord, Record, locate_decision};
 use crate::said::Origin;
 use crate::search::{Condition, Phrase};
 use crate::state::State;
+use crate::table::{Among, Row as _};
 
 /// Give it every entry in order, with any seal before and after them.
 #[derive(Debug)]
@@ -145,14 +148,16 @@ impl Selector {
             }
         }
         let (mut state, mut found) = (State::of_seal(seal)?, Ranges::default());
-        if let Test::Run(run) = &self.test {
-            state.needs(state.now(), &mut |need, trace| {
-                if need.run() == Some(run) && !trace.is_blind && !trace.is_hole {
-                    found.insert(trace.from.sequence);
+        if let Test::Run(run) = &self.test
+            && let Some(run) = state.runs.get(run, state.now())
+        {
+            Arc::unwrap_or_clone(run).cells(&mut |cell| {
+                if cell.take().said.is_some() {
+                    found.insert(cell.origin().sequence);
                 }
             });
         }
-        state.cells(&mut |cell| {
+        state.cells(Among::All, &mut |cell| {
             let sequence = cell.origin().sequence;
             let is_match = match &self.test {
                 Test::Containing(phrase) => cell.text().is_some_and(|it| phrase.is_in_data(&it)),

@@ -7,6 +7,7 @@ use vsl_ledger::values::Ranges;
 use vsl_limits::Timestamp;
 
 use super::permits::Permits;
+use crate::table::{Sweep, VisitTable};
 
 /// By rule. An activation that dropped the rule would lose what the outcome brings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,10 +25,11 @@ impl Awaited {
 
     /// The rules that wait for any of these `allows`.
     pub(crate) fn among(&self, allows: &Ranges) -> Vec<&String> {
-        let first = allows.ranges().next().map_or(u64::MAX, |it| it.start);
+        let Some(first) = allows.ranges().next() else {
+            return Vec::new();
+        };
         let waits = |open: &Permits| {
-            let mut open = open.open_from(first).take_while(|it| *it < allows.end());
-            open.any(|it| allows.contains(it))
+            (open.open_among(first.start..allows.end())).any(|it| allows.contains(it))
         };
         let rules = self.0.iter().filter(|(_, open)| waits(open));
         rules.map(|(rule, _)| rule).collect()
@@ -57,10 +59,14 @@ impl Awaited {
         }
     }
 
-    pub(crate) fn sweep(&mut self, now: Timestamp) {
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
         self.0.retain(|_, open| {
-            open.sweep(now);
-            open.is_any_open(now)
+            open.sweep(sweep, now);
+            !open.is_empty()
         });
+    }
+
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        self.0.values_mut().for_each(|open| open.tables(visit));
     }
 }

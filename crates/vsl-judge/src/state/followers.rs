@@ -81,7 +81,7 @@ impl State {
         if let Some(Follower::Verification(VerificationResult::Insufficient)) =
             pending.followers.pop_front()
         {
-            self.unanswered.push(pending.latest.clone());
+            (self.unanswered).insert(&entry.sequence(), pending.latest.clone());
         }
         self.followers.take_if(|it| it.followers.is_empty());
         true

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::{Entry, EntryType, Scope};
@@ -9,23 +10,50 @@ use vsl_limits::Timestamp;
 
 use crate::model::from_seconds;
 use crate::record::HaltRecord;
-use crate::rules::cap;
 use crate::said::{GONE, Origin, Said, VisitCell};
-
-/// With this many open, every action is denied until some are lifted.
-const MAX_OPEN_HALTS: usize = cap(100_000);
+use crate::table::{Mark, Row, Table, Tag, VisitTable};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Halts {
-    #[serde(with = "vsl_ledger::json::pairs")]
-    own: BTreeMap<Scope, Own>,
+    /// By the [key](key_of) of its scope.
+    own: Table<String, Own>,
     /// By identity: the TERMINAL entries of other writers that nobody has answered.
     foreign: BTreeMap<String, Vec<Foreign>>,
 }
 
-/// A halt less its reason, when it began, and that reason.
-type Own = (HaltRecord, Timestamp, Said<String>);
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Own {
+    /// Less its reason.
+    halt: HaltRecord,
+    since: Timestamp,
+    reason: Said<String>,
+}
+
+impl Row for Own {
+    fn marks(&self) -> Vec<Mark> {
+        let is_of_cluster = matches!(self.halt.scope, Scope::Cluster(_));
+        let cause = self.halt.agent.iter().map(|it| Mark::of(Tag::Agent, it));
+        cause
+            .chain(Mark::flag(Tag::Cluster, is_of_cluster))
+            .collect()
+    }
+
+    fn cells(&mut self, visit: VisitCell<'_>) {
+        visit(&mut self.reason);
+    }
+}
+
+/// The widest halts come first.
+fn key_of(scope: &Scope) -> String {
+    match scope {
+        Scope::All => "0".to_owned(),
+        Scope::Cluster(name) => format!("1{name}"),
+        Scope::Agent(name) => format!("2{name}"),
+        Scope::Run(name) => format!("3{name}"),
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Foreign {
@@ -34,19 +62,38 @@ struct Foreign {
     timestamp: Option<f64>,
 }
 
-/// An open halt. It has no record if another writer made it.
-pub(crate) struct OpenHalt<'a> {
+/// An open halt.
+pub(crate) struct OpenHalt {
     pub(crate) scope: Scope,
     pub(crate) since: Timestamp,
-    pub(crate) record: Option<&'a HaltRecord>,
-    pub(crate) reason: &'a str,
+    own: Option<Arc<Own>>,
 }
 
-impl fmt::Display for OpenHalt<'_> {
+impl OpenHalt {
+    /// `None` if another writer made it.
+    pub(crate) fn record(&self) -> Option<&HaltRecord> {
+        self.own.as_ref().map(|it| &it.halt)
+    }
+
+    pub(crate) fn reason(&self) -> &str {
+        let reason = self.own.as_ref().and_then(|it| it.reason.clear.as_deref());
+        reason.unwrap_or(GONE)
+    }
+
+    fn of(own: Arc<Own>) -> Self {
+        Self {
+            scope: own.halt.scope.clone(),
+            since: own.since,
+            own: Some(own),
+        }
+    }
+}
+
+impl fmt::Display for OpenHalt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} is halted until a person re-enables it", self.scope)?;
-        self.record.map_or(Ok(()), |halt| {
-            write!(f, " ({}: {:.200})", halt.terminal_state, self.reason)
+        self.record().map_or(Ok(()), |halt| {
+            write!(f, " ({}: {:.200})", halt.terminal_state, self.reason())
         })
     }
 }
@@ -58,74 +105,69 @@ impl Halts {
         agent: &str,
         run: Option<&str>,
         cluster: Option<&str>,
-    ) -> Option<OpenHalt<'_>> {
+    ) -> Option<OpenHalt> {
         if self.len() == 0 {
             return None;
         }
-        let is_member = |(scope, (halt, ..)): &(&Scope, &Own)| {
-            halt.members.contains(agent)
-                || matches!(scope, Scope::Cluster(name) if Some(name.as_str()) == cluster)
+        let is_member = |own: &Arc<Own>| {
+            own.halt.members.contains(agent)
+                || matches!(&own.halt.scope, Scope::Cluster(name) if Some(name.as_str()) == cluster)
         };
-        let mut clusters = self.own.range(Scope::Cluster(String::new())..Scope::All);
+        let mut clusters = self.own.tagged(Tag::Cluster).map(|(_, own)| own);
         self.get(&Scope::All)
-            .or_else(|| self.get(clusters.find(is_member)?.0))
+            .or_else(|| clusters.find(is_member).map(OpenHalt::of))
             .or_else(|| self.get(&Scope::Agent(agent.to_owned())))
             .or_else(|| self.get(&Scope::Run(run?.to_owned())))
     }
 
-    pub(crate) fn get(&self, scope: &Scope) -> Option<OpenHalt<'_>> {
-        let (record, since, reason) = if let Some((record, since, reason)) = self.own.get(scope) {
-            (Some(record), *since, reason.clear.as_ref())
-        } else {
-            let first = self.foreign_in(scope).first()?;
-            (
-                None,
-                from_seconds(first.timestamp.unwrap_or_default()),
-                None,
-            )
-        };
-        Some(OpenHalt {
-            scope: scope.clone(),
-            since,
-            record,
-            reason: reason.map_or(GONE, String::as_str),
+    pub(crate) fn get(&self, scope: &Scope) -> Option<OpenHalt> {
+        self.own.get(&key_of(scope)).map(OpenHalt::of).or_else(|| {
+            Some(OpenHalt {
+                scope: scope.clone(),
+                since: from_seconds(
+                    self.foreign_in(scope)
+                        .first()?
+                        .timestamp
+                        .unwrap_or_default(),
+                ),
+                own: None,
+            })
         })
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = OpenHalt<'_>> {
-        let foreign = self
-            .foreign
-            .keys()
-            .cloned()
-            .map(Scope::Agent)
-            .filter(|scope| !self.own.contains_key(scope));
-        self.own
-            .keys()
-            .cloned()
-            .chain(foreign)
-            .filter_map(|scope| self.get(&scope))
+    /// The governor's own, each with its key, from the key `first` on.
+    pub(crate) fn own_from(&self, first: String) -> impl Iterator<Item = (String, OpenHalt)> {
+        (self.own.starting_at(first)).map(|(key, own)| (key, OpenHalt::of(own)))
     }
 
-    pub(crate) fn caused_by(&self, agent: &str) -> Option<OpenHalt<'_>> {
-        let mut halts = self.own.iter();
-        let (scope, _) = halts.find(|(_, (halt, ..))| halt.agent.as_deref() == Some(agent))?;
-        self.get(scope)
+    /// Those of agents that only another writer has halted.
+    pub(crate) fn foreign(&self) -> impl Iterator<Item = OpenHalt> {
+        let halts = self
+            .foreign
+            .keys()
+            .filter_map(|it| self.get(&Scope::Agent(it.clone())));
+        halts.filter(|it| it.own.is_none())
+    }
+
+    pub(crate) fn caused_by(&self, agent: &str) -> Option<OpenHalt> {
+        let mut halts = self.own.marked(Mark::of(Tag::Agent, agent));
+        let (_, own) = halts.find(|(_, own)| own.halt.agent.as_deref() == Some(agent))?;
+        Some(OpenHalt::of(own))
     }
 
     /// The ids of the TERMINAL entries that halt exactly `scope`.
     pub(crate) fn terminals(&self, scope: &Scope) -> Vec<String> {
-        let own = self.own.get(scope).map(|(halt, ..)| halt.id.to_string());
-        own.into_iter()
-            .chain(
-                self.foreign_in(scope)
-                    .iter()
-                    .map(|foreign| foreign.id.clone()),
-            )
-            .collect()
+        let own = self
+            .own
+            .get(&key_of(scope))
+            .map(|it| it.halt.id.to_string());
+        let foreign = self.foreign_in(scope).iter().map(|it| it.id.clone());
+        own.into_iter().chain(foreign).collect()
     }
 
-    pub(crate) fn is_full(&self) -> bool {
-        self.own.len() >= MAX_OPEN_HALTS
+    /// How many are the governor's own.
+    pub(crate) fn count_own(&self) -> usize {
+        self.own.len()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -133,35 +175,30 @@ impl Halts {
     }
 
     pub(crate) fn open(&mut self, halt: &HaltRecord, from: Origin, now: Timestamp) {
-        self.own.entry(halt.scope.clone()).or_insert_with(|| {
-            let reason = Some(halt.reason.clone()).filter(|it| it != GONE);
-            (halt.without_reason(), now, from.said(reason, None))
+        self.own.change(&key_of(&halt.scope), |own| {
+            own.get_or_insert_with(|| Own {
+                halt: halt.without_reason(),
+                since: now,
+                reason: from.said(Some(halt.reason.clone()).filter(|it| it != GONE), None),
+            });
         });
     }
 
-    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
-        self.own
-            .values_mut()
-            .for_each(|(_, _, reason)| visit(reason));
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        visit(&mut self.own);
     }
 
     /// Whoever joins a halted cluster stays halted, whatever later policies call it.
     pub(crate) fn activate(&mut self, clusters: &BTreeMap<String, BTreeSet<String>>) {
         for (name, members) in clusters {
-            if let Some((halt, ..)) = self.own.get_mut(&Scope::Cluster(name.clone())) {
-                halt.members.extend(members.iter().cloned());
-            }
+            let key = key_of(&Scope::Cluster(name.clone()));
+            (self.own).alter(&key, |own| own.halt.members.extend(members.iter().cloned()));
         }
     }
 
     pub(crate) fn lift(&mut self, scope: &Scope, terminals: &[String]) {
-        if self
-            .own
-            .get(scope)
-            .is_some_and(|(halt, ..)| terminals.contains(&halt.id.to_string()))
-        {
-            self.own.remove(scope);
-        }
+        let is_named = |own: &mut Own| terminals.contains(&own.halt.id.to_string());
+        self.own.change(&key_of(scope), |own| own.take_if(is_named));
         self.answer_foreign(|_, foreign| terminals.contains(&foreign.id));
     }
 

@@ -6,8 +6,10 @@ use vsl_limits::Timestamp;
 use super::retention::Retention;
 use super::{PERMIT_LIFETIME, State};
 use crate::model::Key;
+use crate::rules::approval::OpenRequest;
 use crate::rules::memories;
 use crate::said::Need;
+use crate::table::Among;
 
 impl State {
     /// The check value of the store's key.
@@ -19,7 +21,7 @@ impl State {
     pub fn need_of_key(&self, now: Timestamp) -> Option<String> {
         let rejection = || {
             let mut rejections = self.runs.rejections(now);
-            let id = &rejections.find(|it| it.has_masks())?.id;
+            let id = rejections.find(OpenRequest::has_masks)?.id;
             Some(format!(
                 "a rejection would lapse; to lift it, run `vsl approve {id}`"
             ))
@@ -33,11 +35,13 @@ impl State {
         let held = self.held(now);
         let erased = || {
             let mut first = None;
-            self.needs(now, &mut |need, trace| {
+            self.needs(Among::All, now, &mut |need, trace| {
                 // An extension is told that its twins are of no use, and its need never lapses.
                 let is_keyed =
                     trace.is_blind && !matches!(need, Need::Outcome | Need::Extension(_));
-                first = first.or(is_keyed.then_some(need));
+                if is_keyed && first.is_none() {
+                    first = Some(need.clone());
+                }
             });
             first.map(|need| format!("an erased value is not recognised: {need}"))
         };
@@ -79,8 +83,8 @@ impl State {
         };
         if self.key.replace(new).is_some() {
             self.key_since = entry.sequence();
-            self.cells(&mut |cell| cell.change_key());
+            self.cells(Among::All, &mut |cell| cell.change_key());
         }
-        (self.approvals).remove_all(|it| now < it.expires() && it.has_masks());
+        self.approvals.remove_masked(now);
     }
 }

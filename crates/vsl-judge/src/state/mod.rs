@@ -9,11 +9,14 @@ mod ballots;
 mod calls;
 mod followers;
 mod halts;
+mod index;
+mod kept;
 mod key;
 mod permits;
 mod repeats;
 mod retention;
 mod seal;
+mod shelved;
 mod stopped;
 mod tables;
 mod time;
@@ -21,6 +24,7 @@ mod tokens;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::{Digest, Entry};
@@ -32,25 +36,26 @@ use self::calls::Calls;
 pub(crate) use self::followers::Follower;
 use self::followers::PendingFollowers;
 use self::halts::Halts;
+pub(crate) use self::halts::OpenHalt;
+pub(crate) use self::index::Index;
 pub(crate) use self::permits::PERMIT_LIFETIME;
 use self::permits::Permits;
 pub(crate) use self::repeats::{Repeatable, Repeats};
 use self::retention::Retention;
 pub(crate) use self::retention::{Job, LegalHold};
+pub use self::shelved::Shelved;
 use self::stopped::Stopped;
 pub(crate) use self::tables::{ByTwin, RowTable};
 pub(crate) use self::time::{LONGEST_GAP, LedgerTime, earlier_by};
 pub(crate) use self::tokens::{Issued, Tokens};
-use crate::model::standing_run;
+use crate::model::{standing_run, version_of};
 use crate::policy::Outline;
 use crate::record::DelegationRecord;
 use crate::rules::approval::{Approvals, OpenRequest};
 use crate::rules::grant::Grants;
-use crate::rules::{Counters, FoldEvent, Held, HeldMut, RuleOutlines, Runs, cap, memories};
+use crate::rules::{Counters, FoldEvent, Held, HeldMut, RuleOutlines, Runs, memories};
 use crate::said::Origin;
-
-/// How many exhausted Fallbacks may wait for a policy change. Past it, none is started.
-pub(crate) const MAX_UNANSWERED: usize = cap(100_000);
+use crate::table::{Sweep, Table, Whole};
 
 /// What a ledger's entries add up to. Its serde form is the snapshot, and is stored in seals: those of
 /// a release must still be read.
@@ -66,7 +71,6 @@ pub struct State {
     /// The sequence from which twins are under that key.
     pub(crate) key_since: u64,
     /// The digest of the seal that the fold began from, until its order has been met.
-    #[serde(skip)]
     pub(crate) unordered_seal: Option<Digest>,
     /// The hashes of the policies that were active before this one.
     pub(crate) past_policies: BTreeSet<Digest>,
@@ -87,17 +91,30 @@ pub struct State {
     pub(crate) grants: Grants,
     pub(crate) tokens: Tokens,
     /// By the name of its extension.
-    pub(crate) tables: BTreeMap<String, RowTable>,
+    pub(crate) tables: BTreeMap<String, Whole<RowTable>>,
     /// The hash of the latest entry in which people acted.
     pub(crate) last_act: Option<Digest>,
     /// The entries that must follow the latest record.
     #[serde(rename = "owed")]
     pub(crate) followers: Option<PendingFollowers>,
-    /// The ids of INSUFFICIENT verifications that the next activation will answer.
-    pub(crate) unanswered: Vec<String>,
+    /// The ids of INSUFFICIENT verifications that the next activation will answer, by sequence.
+    pub(crate) unanswered: Table<u64, String>,
     pub(crate) retention: Retention,
-    /// The sequence and the time of the last sweep.
-    pub(crate) swept: (u64, Timestamp),
+    /// Whether a record of a later version has been met.
+    pub(crate) is_past_version_1: bool,
+    pub(crate) swept: Swept,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) index: Option<Index>,
+}
+
+/// The last sweep.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Swept {
+    pub(crate) sequence: u64,
+    pub(crate) time: Timestamp,
+    /// It left something over.
+    pub(crate) is_behind: bool,
 }
 
 impl State {
@@ -110,11 +127,11 @@ impl State {
         }
     }
 
-    /// Roughly how many things it holds, and so what a sweep or a snapshot costs.
+    /// Roughly how many things it holds, and so what a snapshot costs.
     pub fn size(&self) -> u64 {
         let held = self.counters.len() + self.runs.len() + self.approvals.len() + self.halts.len();
         let named = self.calls.len() + self.repeats.len() + self.grants.len() + self.tokens.len();
-        (held + named + self.tables.values().map(RowTable::len).sum::<usize>()) as u64
+        (held + named + self.tables.values().map(|it| it.get().len()).sum::<usize>()) as u64
     }
 
     /// The ledger's time.
@@ -150,15 +167,19 @@ impl State {
 
     /// The rows of an extension's table whose keys start with `prefix`, in order.
     pub fn rows(&self, extension: &str, prefix: &str, now: Timestamp) -> Vec<(String, String)> {
-        let table = self.tables.get(extension).into_iter();
+        let table = self.table(extension).into_iter();
         let rows = table.flat_map(|table| table.with_prefix(prefix, now));
         rows.map(|(key, value)| (key.into(), value.into()))
             .collect()
     }
 
+    pub(crate) fn table(&self, extension: &str) -> Option<&RowTable> {
+        self.tables.get(extension).map(Whole::get)
+    }
+
     /// The request with this id that can still be answered.
-    pub(crate) fn request(&self, id: &str, now: Timestamp) -> Option<&OpenRequest> {
-        let rejected = || self.runs.rejections(now).find(|it| it.id == id);
+    pub(crate) fn request(&self, id: &str, now: Timestamp) -> Option<Arc<OpenRequest>> {
+        let rejected = || self.runs.rejection(id, now).map(Arc::new);
         self.approvals.get(id, now).or_else(rejected)
     }
 
@@ -192,6 +213,34 @@ impl State {
             rules: rules_of(self.policy.as_ref()),
             now,
         }
+    }
+
+    /// Has idle runs lapse as they did for the writer of `entry`, which comes next. Once a later
+    /// version has written, no record brings back the looser rule of version 1.
+    pub(crate) fn follow_version_of(&mut self, entry: &Entry) {
+        if !self.is_past_version_1 {
+            let is_old = version_of(entry) == 1;
+            (self.runs).follow_version_1(if is_old {
+                self.time.of(entry)
+            } else {
+                self.now()
+            });
+        }
+    }
+
+    /// Removes what has lapsed, or as much of it as `sweep` allows.
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
+        self.counters.sweep(sweep, now);
+        self.runs.sweep(sweep, now);
+        self.approvals.sweep(sweep, now);
+        self.ballots.sweep(now);
+        self.permits.sweep(sweep, now);
+        self.awaited.sweep(sweep, now);
+        self.awaited_under_key.sweep(sweep, now);
+        self.calls.sweep(sweep, &self.permits, now);
+        self.repeats.sweep(sweep, now);
+        self.grants.sweep(sweep, now);
+        self.tokens.sweep(sweep, now);
     }
 
     /// Tells every kind of rule what `entry` has done.

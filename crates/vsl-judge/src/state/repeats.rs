@@ -7,17 +7,16 @@ use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
 
 use crate::model::{Key, Redemption};
-use crate::rules::{Allowed, cap};
-use crate::said::{Index, Said, Untwinned, VisitCell};
+use crate::rules::Allowed;
+use crate::said::{Said, Trace, Untwinned, VisitCell};
 use crate::stored::fingerprint::CallDigests;
+use crate::table::{Among, Index, Mark, Row, Sweep, Tag, VisitTable};
 
-/// How many keys are remembered. An action that brings another is denied.
-const MAX_IDEMPOTENCY_KEYS: usize = cap(1_000_000);
 const KEY_LIFETIME: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Repeats(Index<Digest, Repeatable>);
+pub(crate) struct Repeats(Index<Repeatable>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,6 +43,16 @@ impl Repeatable {
     }
 }
 
+impl Row for Repeatable {
+    fn marks(&self) -> Vec<Mark> {
+        vec![Mark::time(self.since)]
+    }
+
+    fn cells(&mut self, visit: VisitCell<'_>) {
+        visit(&mut self.action);
+    }
+}
+
 impl Repeats {
     /// What an agent's idempotency key is known by.
     pub(crate) fn name(agent: &str, key: &str) -> Digest {
@@ -57,13 +66,18 @@ impl Repeats {
         key: &str,
         store: Option<&Key>,
         now: Timestamp,
-    ) -> Option<&Repeatable> {
-        let (_, allow) = self.0.get(self.0.find(&Self::name(agent, key), store)?)?;
-        Some(allow).filter(|it| it.is_live(now))
+    ) -> Option<Repeatable> {
+        let (_, row) = self.0.find(&Self::name(agent, key), store)?;
+        row.1.is_live(now).then(|| row.1.clone())
     }
 
-    pub(crate) fn live(&self, now: Timestamp) -> impl Iterator<Item = &Said<Digest>> {
-        (self.0.all()).filter_map(move |(_, name, allow)| allow.is_live(now).then_some(name))
+    /// The keys that still bind.
+    pub(crate) fn traces(
+        &self,
+        among: Among<'_>,
+        now: Timestamp,
+    ) -> impl Iterator<Item = Trace> + use<'_> {
+        (self.0.among(among)).filter_map(move |(_, it)| it.1.is_live(now).then(|| it.0.trace()))
     }
 
     pub(crate) fn has_erased(&self) -> bool {
@@ -71,15 +85,7 @@ impl Repeats {
     }
 
     pub(crate) fn has_hole(&self, now: Timestamp) -> bool {
-        self.0.holes().any(|(_, allow)| allow.is_live(now))
-    }
-
-    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
-        self.0.cells(visit, |allow, visit| visit(&mut allow.action));
-    }
-
-    pub(crate) fn is_full(&self) -> bool {
-        self.len() >= MAX_IDEMPOTENCY_KEYS
+        self.0.tagged(Tag::Hole).any(|(_, it)| it.1.is_live(now))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -87,10 +93,14 @@ impl Repeats {
     }
 
     pub(crate) fn insert(&mut self, name: Said<Digest>, allow: Repeatable) {
-        self.0.insert(name.from.sequence, name, allow);
+        self.0.insert_named(name, allow);
     }
 
-    pub(crate) fn sweep(&mut self, now: Timestamp) {
-        self.0.retain(|_, allow| allow.is_live(now));
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
+        self.0.sweep(sweep, |(_, allow)| !allow.is_live(now));
+    }
+
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        visit(&mut self.0);
     }
 }

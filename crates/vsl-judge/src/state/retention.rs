@@ -7,6 +7,8 @@ use vsl_ledger::Digest;
 use vsl_ledger::values::Ranges;
 use vsl_limits::Timestamp;
 
+use super::kept::Kept;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Retention {
@@ -15,7 +17,7 @@ pub(crate) struct Retention {
     /// Those of them that only a repair has named. Whatever is left of their values stays.
     pub(crate) repaired: Ranges,
     /// Those of them whose twins are still there.
-    pub(crate) kept: Ranges,
+    pub(crate) kept: Kept,
     /// The entries whose values are missing or wrong, and that nothing has named.
     pub(crate) lost: Ranges,
     /// The entries whose twins were missing, for as long as they may still report.

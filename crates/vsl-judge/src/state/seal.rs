@@ -8,12 +8,13 @@ use vsl_ledger::json::Raw;
 use vsl_ledger::seal::Seal;
 use vsl_ledger::values::{Parts, Values};
 
-use super::State;
+use super::{Index, State};
 use crate::model::{Error, Key};
 use crate::record::{ActivationRecord, fresh_salt};
+use crate::table::{Among, Sweep};
 
 impl State {
-    /// Starts from the seal, if `entry` is the first after one.
+    /// Gets ready to judge or fold `entry`. It starts from the seal, if that is the first after one.
     pub fn resume_at(&mut self, entry: &Entry) -> Result<(), Error> {
         if let Some(seal) = entry.seal() {
             let mut sealed = Self::of_seal(seal)?;
@@ -21,8 +22,14 @@ impl State {
             sealed.time.forget_corrections_from(seal.entries());
             sealed.time = self.time.resume(sealed.time, seal.entries());
             sealed.unordered_seal = Some(seal.digest());
+            let has_members = sealed.members().is_some();
+            sealed.index = self
+                .index
+                .is_some()
+                .then(|| Index::after(seal, has_members));
             *self = sealed;
         }
+        self.follow_version_of(entry);
         Ok(())
     }
 
@@ -33,9 +40,13 @@ impl State {
         key: &Key,
         fresh_id: fn() -> Uuid,
     ) -> Result<(String, BTreeMap<u64, Values>), Error> {
+        if self.is_past_version_1 {
+            self.sweep(&mut Sweep::of_all(), self.now());
+        }
+        self.unordered_seal = None;
         let is_own_key = self.key.is_none_or(|it| it == key.check_value());
         let mut taken: BTreeMap<u64, Vec<Parts<String>>> = BTreeMap::new();
-        self.cells(&mut |cell| {
+        self.cells(Among::All, &mut |cell| {
             if std::mem::take(&mut cell.origin().is_on_chain) && is_own_key {
                 cell.blind(key);
             }
@@ -102,7 +113,7 @@ impl State {
                 parts.map(|it| Raw::new(it.unwrap_or_default()).items()),
             );
         }
-        state.cells(&mut |cell| {
+        state.cells(Among::All, &mut |cell| {
             if let Some(lists) = lists.get_mut(&cell.origin().sequence) {
                 let [said, keyed] = lists.each_mut().map(|it| it.next().map(Raw::json));
                 cell.put(Parts { keyed, said });

@@ -1,6 +1,6 @@
 //! The one-use tokens that have been issued, and the action ids that have been committed.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,13 +9,11 @@ use vsl_limits::Timestamp;
 
 use crate::mask::{Masking, Purpose};
 use crate::model::Redemption;
-use crate::rules::{Allowed, cap};
-use crate::said::{Index, Said, Untwinned, VisitCell};
+use crate::rules::{Allowed, version_1};
+use crate::said::{Said, Trace, Untwinned, VisitCell};
 use crate::stored::fingerprint::CallDigests;
+use crate::table::{Among, Index, Mark, Row, Sweep, Table, Tag, VisitTable};
 
-/// How many of each are remembered. An action that needs another is denied.
-const MAX_ISSUED: usize = cap(200_000);
-const MAX_COMMITTED: usize = 1_000_000;
 /// How long after its expiry a token is still told from one that never was.
 const KNOWN_FOR: Duration = Duration::from_hours(1);
 const COMMITTED_FOR: Duration = Duration::from_hours(24);
@@ -23,9 +21,10 @@ const COMMITTED_FOR: Duration = Duration::from_hours(24);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tokens {
-    issued: BTreeMap<Digest, Issued>,
+    /// By hash.
+    issued: Table<String, Issued>,
     /// By the digest of an action id: when it was redeemed.
-    committed: Index<Digest, Timestamp>,
+    committed: Index<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,9 +51,27 @@ impl Issued {
     }
 }
 
+impl Row for Issued {
+    fn marks(&self) -> Vec<Mark> {
+        vec![Mark::time(self.expires)]
+    }
+
+    fn cells(&mut self, visit: VisitCell<'_>) {
+        visit(&mut self.terms);
+    }
+}
+
+impl Row for Timestamp {
+    fn marks(&self) -> Vec<Mark> {
+        vec![Mark::time(*self)]
+    }
+
+    fn cells(&mut self, _: VisitCell<'_>) {}
+}
+
 impl Tokens {
-    pub(crate) fn get(&self, hash: Digest, now: Timestamp) -> Option<&Issued> {
-        self.issued.get(&hash).filter(|token| token.is_known(now))
+    pub(crate) fn get(&self, hash: Digest, now: Timestamp) -> Option<Arc<Issued>> {
+        (self.issued.get(&hash.to_string())).filter(|token| token.is_known(now))
     }
 
     /// What an action id is known by.
@@ -70,35 +87,29 @@ impl Tokens {
         now: Timestamp,
     ) -> bool {
         let own = self.committed.find(&Self::name(action_id), masking.key);
-        let own = own.and_then(|it| Some(&self.committed.get(it)?.1));
-        let lost = self
-            .committed
-            .holes()
-            .filter(|_| masking.purpose == Purpose::Record);
-        (lost.map(|(_, since)| since).chain(own)).any(|since| binds(*since, now))
+        let lost =
+            (self.committed.tagged(Tag::Hole)).filter(|_| masking.purpose == Purpose::Record);
+        lost.chain(own).any(|(_, it)| binds(it.1, now))
     }
 
-    pub(crate) fn committed(&self, now: Timestamp) -> impl Iterator<Item = &Said<Digest>> {
-        (self.committed.all()).filter_map(move |(_, id, since)| binds(*since, now).then_some(id))
+    /// The action ids that still bind.
+    pub(crate) fn traces(
+        &self,
+        among: Among<'_>,
+        now: Timestamp,
+    ) -> impl Iterator<Item = Trace> + use<'_> {
+        (self.committed.among(among))
+            .filter_map(move |(_, it)| binds(it.1, now).then(|| it.0.trace()))
     }
 
     /// Whether a replay may lack what the redemption of the token with this `hash` was judged by.
     pub(crate) fn has_erased(&self, hash: Digest) -> bool {
         self.committed.has_erased()
-            || self
-                .issued
-                .get(&hash)
-                .is_some_and(|it| it.terms.clear.is_none())
+            || (self.issued.get(&hash.to_string())).is_some_and(|it| it.terms.clear.is_none())
     }
 
-    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
-        self.issued.values_mut().for_each(|it| visit(&mut it.terms));
-        self.committed.cells(visit, |_, _| {});
-    }
-
-    /// Only issuing is refused, so a token that was issued can always be redeemed.
-    pub(crate) fn is_full(&self) -> bool {
-        self.issued.len() >= MAX_ISSUED || self.committed.len() >= MAX_COMMITTED
+    pub(crate) fn is_full_for_version_1(&self) -> bool {
+        self.issued.len() >= version_1::TOKENS || self.committed.len() >= version_1::ACTION_IDS
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -106,7 +117,7 @@ impl Tokens {
     }
 
     pub(crate) fn issue(&mut self, hash: Digest, token: Issued) {
-        self.issued.entry(hash).or_insert(token);
+        (self.issued).change(&hash.to_string(), |it| *it = it.take().or(Some(token)));
     }
 
     /// Returns the sequence of the allow that issued the token.
@@ -116,16 +127,22 @@ impl Tokens {
         action_id: Said<Digest>,
         now: Timestamp,
     ) -> Option<u64> {
-        self.committed
-            .insert(action_id.from.sequence, action_id, now);
-        let token = self.issued.get_mut(&redemption.hash)?;
-        token.is_used = true;
-        Some(token.allow.permit)
+        self.committed.insert_named(action_id, now);
+        self.issued.alter(&redemption.hash.to_string(), |token| {
+            token.is_used = true;
+            token.allow.permit
+        })
     }
 
-    pub(crate) fn sweep(&mut self, now: Timestamp) {
-        self.issued.retain(|_, token| token.is_known(now));
-        self.committed.retain(|_, since| binds(*since, now));
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
+        self.issued.sweep(sweep, |token| !token.is_known(now));
+        self.committed
+            .sweep(sweep, |(_, since)| !binds(*since, now));
+    }
+
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        visit(&mut self.issued);
+        visit(&mut self.committed);
     }
 }
 

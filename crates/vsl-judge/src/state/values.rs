@@ -8,6 +8,7 @@ use vsl_limits::Timestamp;
 use super::{Job, PERMIT_LIFETIME, State};
 use crate::rules::memories;
 use crate::said::{Need, VisitCell, VisitNeed};
+use crate::table::Among;
 
 impl State {
     /// After how long values expire under the active policy.
@@ -39,85 +40,37 @@ impl State {
         })
     }
 
-    /// Visits every value that the state holds.
-    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
-        // No field is left out, so that a new one must say whether it holds values.
-        let Self {
-            halts,
-            counters,
-            runs,
-            approvals,
-            calls,
-            stopped,
-            repeats,
-            tokens,
-            tables,
-            // They are written with their first entry, or before any other.
-            followers: _,
-            time: _,
-            policy: _,
-            secret: _,
-            key: _,
-            key_since: _,
-            unordered_seal: _,
-            past_policies: _,
-            unauthorised: _,
-            ballots: _,
-            permits: _,
-            awaited: _,
-            awaited_under_key: _,
-            grants: _,
-            last_act: _,
-            unanswered: _,
-            swept: _,
-            retention: _,
-        } = self;
-        halts.cells(visit);
-        memories().for_each(|memory| memory.cells(counters, runs, visit));
-        let rejections = runs.all_mut().flat_map(|(_, run)| &mut run.rejected);
-        rejections.for_each(|it| visit(&mut it.question));
-        approvals.cells(visit);
-        calls.cells(visit);
-        stopped.cells(visit);
-        repeats.cells(visit);
-        tokens.cells(visit);
-        for table in tables.values_mut() {
-            table.cells(visit);
-        }
+    /// Visits the values `among` these, and perhaps others.
+    pub(crate) fn cells(&mut self, among: Among<'_>, visit: VisitCell<'_>) {
+        self.tables(&mut |table| table.cells(among, visit));
     }
 
-    /// Visits every value that a restriction in force at `now` rests on.
-    pub(crate) fn needs<'a>(&'a self, now: Timestamp, visit: VisitNeed<'a, '_>) {
+    /// Visits those of them that a restriction in force at `now` rests on.
+    pub(crate) fn needs(&self, among: Among<'_>, now: Timestamp, visit: VisitNeed<'_>) {
         let held = self.held(now);
-        memories().for_each(|memory| memory.needs(&held, visit));
-        for request in self.runs.rejections(now) {
-            visit(
-                Need::Rejection { run: &request.run },
-                request.question.trace(),
-            );
+        memories().for_each(|memory| memory.needs(&held, among, visit));
+        for (_, run) in self.runs.live_among(among, now) {
+            (run.rejected.iter()).for_each(|it| visit(&Need::Rejection, it.question.trace()));
         }
-        let recent = self.time.first_since(now, PERMIT_LIFETIME);
-        let stopped = self.stopped.calls().filter(|it| it.from.sequence >= recent);
-        for call in self.calls.live(&self.permits, now).chain(stopped) {
-            visit(Need::Outcome, call.trace());
+        let stopped = self
+            .stopped
+            .traces(self.time.first_since(now, PERMIT_LIFETIME));
+        for call in self.calls.traces(among, &self.permits, now).chain(stopped) {
+            visit(&Need::Outcome, call);
         }
-        (self.repeats.live(now)).for_each(|it| visit(Need::IdempotencyKey, it.trace()));
-        (self.tokens.committed(now)).for_each(|it| visit(Need::ActionId, it.trace()));
+        (self.repeats.traces(among, now)).for_each(|it| visit(&Need::IdempotencyKey, it));
+        (self.tokens.traces(among, now)).for_each(|it| visit(&Need::ActionId, it));
         for (name, table) in &self.tables {
-            table
-                .traces()
-                .for_each(|it| visit(Need::Extension(name), it));
+            let (need, table) = (Need::Extension(name.clone()), table.among(among));
+            (table.iter().flat_map(|it| it.traces())).for_each(|it| visit(&need, it));
         }
     }
 
     /// The allows among `entries` that may still report.
     pub(crate) fn awaiting(&self, entries: &Ranges, now: Timestamp) -> Ranges {
         let recent = self.time.first_since(now, PERMIT_LIFETIME);
-        (self
-            .permits
-            .open_from(recent)
-            .filter(|it| entries.contains(*it)))
-        .collect()
+        let open = self.permits.open_among(recent..entries.end());
+        open.filter(|it| entries.contains(*it)).collect()
     }
 
     /// What the order at `sequence` does, which erases `records`.
@@ -130,14 +83,15 @@ impl State {
 
     /// Takes the values of `records` from the state. If they are `void`, their actions never ran.
     pub(crate) fn forget(&mut self, records: &Ranges, void: bool) {
-        self.cells(&mut |cell| {
+        let among = Among::Entries(records);
+        self.cells(among, &mut |cell| {
             let from = cell.origin();
             if !from.is_on_chain && records.contains(from.sequence) {
                 from.is_void |= void;
                 cell.erase();
             }
         });
-        (self.approvals).remove_all(|it| {
+        (self.approvals).remove_among(among, |it| {
             it.question.clear.is_none() && records.contains(it.question.from.sequence)
         });
         let retention = &mut self.retention;

@@ -3,10 +3,12 @@
 //! A seal is lines of text. The first is its header, whose SHA-256 an `archive` record on the live
 //! chain holds. The rest are what the header commits to, and can be erased one by one.
 
+mod excerpt;
 mod peaks;
 mod sealer;
 
-pub use self::peaks::{leaf_hash, node_hash};
+pub use self::excerpt::{Excerpt, Part};
+pub use self::peaks::{leaf_hash, node_hash, push_leaf};
 pub use self::sealer::Sealer;
 use crate::audit::OpenItems;
 use crate::parts::{Doomed, Ranges, seal_lines};

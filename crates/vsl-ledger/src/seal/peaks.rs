@@ -13,12 +13,19 @@ pub fn node_hash(left: &[u8; 32], right: &[u8; 32]) -> Digest {
 }
 
 /// Adds the entry with `sequence` and `hash` to the `peaks` of those before it: the roots of
-/// their perfect subtrees, the largest first.
-pub(super) fn push(peaks: &mut Vec<Digest>, sequence: u64, hash: Digest) {
+/// their perfect subtrees, the largest first. `completed` is given the height and the root of each
+/// subtree that ends with it.
+pub fn push_leaf(
+    peaks: &mut Vec<Digest>,
+    sequence: u64,
+    hash: Digest,
+    mut completed: impl FnMut(u32, Digest),
+) {
     let mut right = leaf_hash(hash.as_bytes());
-    for _ in 0..sequence.trailing_ones() {
+    for height in 1..=sequence.trailing_ones() {
         if let Some(left) = peaks.pop() {
             right = node_hash(left.as_bytes(), right.as_bytes());
+            completed(height, right);
         }
     }
     peaks.push(right);

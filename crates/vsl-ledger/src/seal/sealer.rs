@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::peaks;
+use super::push_leaf;
 use crate::audit::{Auditor, OpenItems};
 use crate::parts::seal_lines::{ENTRY, STATE, WHOLE};
 use crate::parts::{ValueLine, Values, value_lines};
@@ -30,7 +30,12 @@ impl Sealer {
         }
         self.origin.get_or_insert(entry.entry_hash());
         self.last = Some(entry.checkpoint());
-        peaks::push(&mut self.peaks, entry.sequence(), entry.entry_hash());
+        push_leaf(
+            &mut self.peaks,
+            entry.sequence(),
+            entry.entry_hash(),
+            |_, _| {},
+        );
         self.auditor.observe(entry);
     }
 

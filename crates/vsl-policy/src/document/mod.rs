@@ -33,6 +33,7 @@ const OTHER_TABLES: [&str; 8] = [
     "specification",
     "authority",
     "run",
+    "capacity",
     "cluster",
     "define",
     "terminal_state",

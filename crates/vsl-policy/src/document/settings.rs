@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use vsl_constructs::{HaltScope, TerminalState};
-use vsl_governor::policy::{Policy, PolicyBuilder, Tools};
+use vsl_governor::policy::{Capacity, Policy, PolicyBuilder, Tools};
 use vsl_proof::PublicKey;
 
 use super::table::{Item, Table};
@@ -41,6 +41,9 @@ impl<'a> Settings<'a> {
         }
         if let Some(item) = root.get("run") {
             settings.builder = run(settings.builder, item)?;
+        }
+        if let Some(item) = root.get("capacity") {
+            settings.builder = capacity(settings.builder, item)?;
         }
         settings.builder = clusters(settings.builder, root, &mut settings.names.clusters)?;
         for table in root.tables("terminal_state")? {
@@ -135,6 +138,21 @@ fn run(mut builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Faul
         builder = builder.run_idle(idle);
     }
     validated(builder, &table)
+}
+
+fn capacity(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
+    let mut capacity = Capacity::default();
+    let caps = [
+        ("requests", &mut capacity.requests),
+        ("request_bytes", &mut capacity.request_bytes),
+        ("extension_requests", &mut capacity.extension_requests),
+        ("prohibitions", &mut capacity.prohibitions),
+    ];
+    let table = item.table()?.only(&caps.each_ref().map(|it| it.0))?;
+    for (key, cap) in caps {
+        *cap = table.read(key, Item::count)?.map_or(*cap, |it| it as usize);
+    }
+    validated(builder.capacity(capacity), &table)
 }
 
 fn clusters<'a>(

@@ -32,7 +32,7 @@ impl Hash {
         &self.0
     }
 
-    pub(super) fn of(digest: Digest) -> Self {
+    pub(crate) fn of(digest: Digest) -> Self {
         Self(*digest.as_bytes())
     }
 }

@@ -1,5 +1,6 @@
 //! Builds the root and the proofs as leaves arrive.
 
+use vsl_ledger::Digest;
 use vsl_ledger::seal::Seal;
 
 use super::{ConsistencyProof, Hash, Head, InclusionProof};
@@ -51,17 +52,26 @@ impl Tree {
 
     /// Adds a leaf, given its [`Hash::leaf`].
     pub fn push(&mut self, leaf: Hash) {
+        self.push_subtree(leaf, 0);
+    }
+
+    /// Adds two to the power of `height` leaves, given their root. The size must be a multiple of that.
+    pub(crate) fn push_subtree(&mut self, root: Hash, height: u32) {
         let mut right = Subtree {
             first_leaf: self.size,
-            root: leaf,
+            root,
         };
-        for _ in 0..self.size.trailing_ones() {
+        for _ in 0..self.size.unbounded_shr(height).trailing_ones() {
             if let Some(left) = self.peaks.pop() {
                 right = join(left, right, &mut self.watched);
             }
         }
         self.peaks.push(right);
-        self.size = self.size.saturating_add(1);
+        self.size = self.size.saturating_add(1_u64.unbounded_shl(height));
+    }
+
+    pub(crate) fn has_peaks(&self, peaks: &[Digest]) -> bool {
+        (self.peaks.iter().map(|it| it.root)).eq(peaks.iter().map(|it| Hash::of(*it)))
     }
 
     /// Adds a leaf, and keeps what its proofs will need.

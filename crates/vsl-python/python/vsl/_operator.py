@@ -41,9 +41,13 @@ class Operated(Retaining):
         """Where the decisions are recorded. A URL is given without its password."""
         return self._recipe.ledger
 
-    def status(self) -> Status:
-        """Halts, waiting requests and totals, as they stand."""
-        return Status._read(self._live().status())
+    def status(self, *, limit: int | None = None, after: str | None = None) -> Status:
+        """Halts, waiting requests and totals, as they stand.
+
+        With a `limit`, it gives at most so many of each list, and its `next` is the `after` of the
+        page that follows.
+        """
+        return Status._read(self._live().status(limit, after))
 
     def approve(
         self,

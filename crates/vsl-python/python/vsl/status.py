@@ -224,6 +224,18 @@ class Values:
 
 
 @dataclass(frozen=True)
+class NearCap:
+    """A cap of which 80% or more is used."""
+
+    cap: str
+    """Its key in the policy's `[capacity]`, or what an extension's table holds."""
+    agent: str | None
+    """Whose it is; None for an extension's table."""
+    used: int
+    max: int
+
+
+@dataclass(frozen=True)
 class Status:
     """How a ledger stands at one moment: what `vsl status` shows."""
 
@@ -239,6 +251,9 @@ class Status:
     exhausted_fallbacks: int
     unauthorised: int
     values: Values
+    capacity: list[NearCap]
+    next: str | None
+    """If some list goes on, the `after` of the next page."""
 
     @classmethod
     def _read(cls, text: str) -> Status:
@@ -248,7 +263,7 @@ class Status:
         for grant in data["grants"]:
             grant["delegated_from"] = grant["from"]
         kinds: dict[str, type] = {"halts": Halt, "totals": Spending, "breakers": Circuit}
-        kinds["grants"] = Grant
+        kinds |= {"grants": Grant, "capacity": NearCap}
         kinds |= dict.fromkeys(("pending", "approved", "rejected"), Escalation)
         for key, kind in kinds.items():
             data[key] = [_record(kind, each) for each in data[key]]

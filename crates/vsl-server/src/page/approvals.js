@@ -33,7 +33,7 @@ export function showApprovals({ pending, approved, rejected }, desk) {
     show(...(waiting.has(key) ? ['waiting', waiting.get(key)] : (answered.get(node.dataset.id) ?? ['gone'])));
   }
   const more = [...waiting.keys()].filter((key) => !cards.has(key)).length;
-  say(byId('approvals-note'), pending.length ? (more ? `${more} more wait behind these.` : '') : 'Nothing is waiting.');
+  say(byId('approvals-note'), pending.length ? (more ? 'More wait behind these.' : '') : 'Nothing is waiting.');
   byId('clear').disabled = !list.querySelector('.gone');
 }
 

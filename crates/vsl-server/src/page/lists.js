@@ -24,7 +24,7 @@ function show(id, items, row, whenEmpty, ...alsoDependsOn) {
   if (shown.get(id) === state) return;
   shown.set(id, state);
   const rows = items.slice(0, MAX_ROWS).map((item) => element('li', ...row(item)));
-  const note = items.length > MAX_ROWS ? `And ${items.length - MAX_ROWS} more, which vsl status shows.` : !items.length && whenEmpty;
+  const note = items.length > MAX_ROWS ? 'And more, which vsl status shows.' : !items.length && whenEmpty;
   byId(id).replaceChildren(...rows, ...(note ? [element('li.faint', note)] : []));
 }
 

@@ -45,7 +45,7 @@ async function refresh() {
     if (['agent', 'executor'].includes(holder.role)) return askForToken(`An ${holder.role}'s token cannot read this page.`);
     // Halting must be on offer even if nothing can be read.
     showDesk();
-    const [status, { events }] = await Promise.all([call('status'), call('events?limit=30')]);
+    const [status, { events }] = await Promise.all([call('status?limit=101'), call('events?limit=30')]);
     if (asked !== lastAsked) return;
     show(status, events);
     [freshAt, fault] = [Date.now(), undefined];
@@ -81,9 +81,11 @@ function show(status, events) {
   const forged = unauthorised.rawJSON === '0' ? '' : ` · ${unauthorised.rawJSON} unauthorised: run vsl audit`;
   const missing = values.missing.rawJSON === '0' ? '' : ' · values missing';
   const held = values.legal_hold ? ' · legal hold' : '';
+  const near = status.capacity.length ? ' · near a cap: run vsl status' : '';
+  const count = ({ length }) => (length > 100 ? 'over 100' : length);
   say(byId('policy'), policy ? `${policy.name}${policy.version && `, version ${policy.version}`}` : 'No active policy');
-  say(byId('summary'), `${pending.length} waiting · ${halts.length} halted${forged}${missing}${held}`, (halts.length || forged || missing) && 'bad');
-  document.title = pending.length ? `(${pending.length}) VSL` : 'VSL';
+  say(byId('summary'), `${count(pending)} waiting · ${count(halts)} halted${forged}${missing}${held}${near}`, (halts.length || forged || missing) && 'bad');
+  document.title = pending.length ? `(${count(pending)}) VSL` : 'VSL';
   // A page that grew shorter would scroll by itself, and move the cards.
   document.body.style.minHeight = `${document.body.offsetHeight}px`;
   showApprovals(status, desk);

@@ -40,7 +40,7 @@ async fn checkpoint(State(app): Shared, caller: Caller) -> Result<String, HttpEr
 
 /// Prove one decision
 ///
-/// For those who may read the decision, from a server that has a key. It reads the whole ledger.
+/// For those who may read the decision, from a server that has a key.
 #[utoipa::path(
     get, path = "/v1/decisions/{id}/receipt", tag = "proofs",
     params(("id" = String, Path, description = "Its `decision_id`")),
@@ -57,19 +57,28 @@ async fn receipt(
         .await?
         .decision_id
         .unwrap_or_default();
-    let receipt = ticket
-        .block(move || Ok(notary.receipt(&id, tip(&governor)?)?.to_string()))
-        .await?;
+    let issue = move || {
+        let receipt = match governor.excerpt(&id).map_err(unsignable)? {
+            Some((excerpt, tip)) => notary.receipt_of(&id, &excerpt, tip)?,
+            None => notary.receipt(&id, tip(&governor)?)?,
+        };
+        Ok(receipt.to_string())
+    };
+    let receipt = ticket.block(issue).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], receipt).into_response())
 }
 
 /// The last entry that the governor acknowledged. The notary alone would sign a ledger that was cut
 /// after its own last signature.
 fn tip(governor: &Governor) -> Result<Option<Checkpoint>, HttpError> {
-    governor.tip().map_err(|error| match error {
+    governor.tip().map_err(unsignable)
+}
+
+fn unsignable(error: Error) -> HttpError {
+    match error {
         Error::Cut(_) => HttpError::new(StatusCode::CONFLICT, error),
         _ => error.into(),
-    })
+    }
 }
 
 fn notary(app: &App) -> Result<Arc<Notary>, HttpError> {

@@ -12,6 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use vsl_governor::Status;
 use vsl_governor::history::Event;
+use vsl_governor::status::Page;
 
 use super::{Routes, Shared};
 use crate::Role;
@@ -21,6 +22,7 @@ use crate::events::MAX_EVENTS;
 use crate::http_error::{HttpError, reply};
 
 const DEFAULT_EVENTS: usize = 50;
+const MAX_STATUS_ROWS: usize = 1000;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -29,17 +31,41 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(decision))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Paging {
+    /// The most rows to give of each list, and of each rule's totals; 100 if it is absent, and 1,000
+    /// if it is larger.
+    #[param(value_type = Option<u64>, minimum = 1)]
+    limit: Option<NonZeroUsize>,
+    /// The `next` of the page before.
+    after: Option<String>,
+}
+
 /// Show halts, waiting requests, totals and grants
 ///
 /// For an auditor or an operator.
 #[utoipa::path(
-    get, path = "/v1/status", tag = "reading",
+    get, path = "/v1/status", tag = "reading", params(Paging),
     responses((status = 200, description = "How the ledger stands", body = Status))
 )]
-async fn status(State(app): Shared, caller: Caller) -> Result<Response, HttpError> {
+async fn status(
+    State(app): Shared,
+    caller: Caller,
+    paging: Result<Query<Paging>, QueryRejection>,
+) -> Result<Response, HttpError> {
     caller.require(Role::READERS)?;
+    let Query(Paging { limit, after }) = paging?;
+    let mut page =
+        Page::first(limit.map_or(Page::DEFAULT_LIMIT, |it| it.get().min(MAX_STATUS_ROWS)));
+    if let Some(next) = after {
+        page = page
+            .after(&next)
+            .map_err(|it| HttpError::new(StatusCode::BAD_REQUEST, it))?;
+    }
     let (ticket, governor) = (app.bulkheads.status.enter(&caller)?, app.governor.clone());
-    let read = move || Ok(reply(StatusCode::OK, &governor.status()?));
+    let read = move || Ok(reply(StatusCode::OK, &governor.status_page(&page)?));
     ticket.block(read).await
 }
 

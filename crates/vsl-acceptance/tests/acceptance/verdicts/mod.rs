@@ -79,6 +79,8 @@ const MUST_REACH: &[&str] = &[
     "restart from the start after Delete",
     "restart from the start after Flip",
     "restart from the start after Truncate",
+    "restart with pages, damaged: false",
+    "restart with pages, damaged: true",
     "last status from a snapshot",
     "audit passed: true",
     "audit passed: false",
@@ -99,6 +101,7 @@ const MUST_REACH_FORGETTING: &[&str] = &[
     "deny look-first",
     "deny stuck",
     "restart from a snapshot",
+    "restart with pages, damaged: false",
     "finished a jammed Erase",
     "finished a jammed Archive",
     "searched for an erased customer",
@@ -128,7 +131,9 @@ fn compare(histories: &impl Strategy<Value = Case>, cases: u32, must_reach: &[&s
     });
     let reached = RefCell::default();
     let result = runner.run(histories, |case| {
-        trial::run(&case, &mut reached.borrow_mut());
+        for has_pages in [false, true] {
+            trial::run(&case, has_pages, &mut reached.borrow_mut());
+        }
         Ok(())
     });
     if let Err(TestError::Fail(why, case)) = &result {

@@ -1,4 +1,4 @@
-//! A store whose snapshot can be lost, damaged or rolled back, that can fail to erase, and that
+//! A store whose snapshot or pages can be lost, damaged or rolled back, that can fail to erase, and that
 //! counts the lines read.
 
 use std::ops::ControlFlow;
@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use vsl_ledger::store::{
-    Beside as _, Line, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
+    Beside as _, Line, MemoryStore, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
 use vsl_ledger::values::{Doomed, Values, value_lines};
 use vsl_ledger::{Draft, Ledger};
 
+use crate::pages::TestPages;
+
 /// A governor saves a snapshot on opening and closing if the last is this many entries behind.
 const SNAPSHOT_LAG: usize = 256;
+const PAGES_LAG: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Damage {
@@ -25,10 +28,35 @@ pub(crate) enum Damage {
     RollBack,
 }
 
+impl Damage {
+    /// Does the like to some pages, and returns whether there were any.
+    fn befall(self, pages: &TestPages) -> bool {
+        let mut held = pages.held.lock().unwrap();
+        let count = held.len();
+        match self {
+            _ if count == 0 => return false,
+            Self::Delete => held.clear(),
+            Self::Truncate(part) => {
+                let first_lost = *held.keys().nth(count * part / 1000).unwrap();
+                held.retain(|number, _| *number < first_lost);
+            }
+            Self::Flip(part) => {
+                let page = held.values_mut().nth(count * part / 1000).unwrap();
+                let middle = page.len() / 2;
+                page[middle] ^= 1;
+            }
+            // As a copy that was made during a save has them.
+            Self::RollBack => held.extend(pages.before.lock().unwrap().clone().into_iter().step_by(2)),
+        }
+        true
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TestStore {
     lines: MemoryStore,
     snapshots: Arc<Mutex<Snapshots>>,
+    pages: Option<Arc<TestPages>>,
     lines_read: Arc<AtomicU64>,
     is_jammed: Arc<AtomicBool>,
 }
@@ -40,6 +68,17 @@ struct Snapshots {
 }
 
 impl TestStore {
+    pub(crate) fn new(has_pages: bool) -> Self {
+        Self {
+            pages: has_pages.then(Arc::default),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn has_pages(&self) -> bool {
+        self.pages.is_some()
+    }
+
     /// The same lines, with no snapshot.
     pub(crate) fn without_snapshot(&self) -> Self {
         Self {
@@ -62,6 +101,9 @@ impl TestStore {
     /// snapshot.
     pub(crate) fn contents(&self, entries: u64) -> String {
         let mut bytes = self.load_snapshot().unwrap_or_default();
+        if let Some(pages) = &self.pages {
+            bytes.extend(pages.held.lock().unwrap().values().flatten());
+        }
         let mut add = |line: Line<'_>| {
             bytes.extend(line.bytes());
             ControlFlow::Continue(())
@@ -76,6 +118,9 @@ impl TestStore {
 
     /// Returns whether there was a snapshot to do that to.
     pub(crate) fn damage(&self, damage: Damage) -> bool {
+        if let Some(pages) = &self.pages {
+            return damage.befall(pages);
+        }
         let Snapshots { current, saved } = &mut *self.snapshots.lock().unwrap();
         let Some(bytes) = current.as_mut().filter(|bytes| !bytes.is_empty()) else {
             return false;
@@ -97,7 +142,7 @@ impl TestStore {
     pub(crate) fn pad(&self) {
         let mut ledger = Ledger::new(Arc::new(self.lines.clone()));
         let mut writer = ledger.begin(|_| {}).unwrap();
-        for _ in 0..SNAPSHOT_LAG {
+        for _ in 0..if self.has_pages() { PAGES_LAG } else { SNAPSHOT_LAG } {
             let draft = Draft::monitor("other", false);
             writer.push(draft, 0.0).unwrap();
         }
@@ -138,6 +183,10 @@ impl Source for TestStore {
 impl Store for TestStore {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
         Ok(Box::new(Counted(self.clone(), self.lines.begin()?)))
+    }
+
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        Some(self.pages.clone()?)
     }
 
     fn load_snapshot(&self) -> Option<Vec<u8>> {

@@ -62,6 +62,10 @@ impl Filter {
         })
     }
 
+    pub(super) fn run(&self) -> Option<&str> {
+        self.run.as_deref()
+    }
+
     /// The run, if all of one run is wanted.
     pub(super) fn whole_run(&self) -> Option<&str> {
         let only_run = Self {

@@ -2,6 +2,7 @@
 
 mod events;
 mod filter;
+mod indexed;
 mod printer;
 mod run;
 mod sequel;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use self::events::Events;
 use self::filter::Filter;
+use self::indexed::Indexed;
 use self::printer::Printer;
 use self::run::RunTree;
 use super::Exit;
@@ -51,10 +53,26 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let matcher = args.filter.matcher()?;
     let (target, out) = (args.ledger.target(cx)?, &mut cx.out);
     let is_list = args.last.is_some() || args.follow || args.csv;
+    let is_narrow = !args.follow && (args.last.is_some() || args.filter.run().is_some());
+    // What keeps the index from answering is found, and told, by reading the ledger.
+    let index = is_narrow.then(|| target.reader().index().ok()?).flatten();
+    let indexed = index.map(|it| Indexed::new(it, &matcher, args.filter.run()));
+    let indexed = indexed.transpose()?;
     if let Some(name) = args.filter.whole_run().filter(|_| !is_list) {
         let mut run = RunTree::new(name);
-        Events::new(&target, &matcher, true).for_each(|event| run.add(event))?;
+        match indexed {
+            Some(mut indexed) => indexed.for_each(|event| run.add(event))?,
+            None => Events::new(&target, &matcher, true).for_each(|event| run.add(event))?,
+        }
         out.either(&with_ok(true, &run), |out| tree::draw(&run, out));
+        return Ok(Exit::Yes);
+    }
+
+    if let Some(mut indexed) = indexed {
+        let mut printer = Printer::new(out, args.csv);
+        indexed.print_last(args.last.unwrap_or(usize::MAX), &mut printer)?;
+        printer.flush();
+        printer.finish();
         return Ok(Exit::Yes);
     }
 

@@ -1,7 +1,6 @@
 //! What restricts agents now, and would stop doing so under another policy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
@@ -11,7 +10,7 @@ use crate::model::{Error, Field, built_in, hint};
 use crate::policy::{Outline, Policy};
 use crate::process::Situation;
 use crate::rules::approval::OpenRequest;
-use crate::rules::{Phase, Rule, RuleOutline, Run, Succession, memories};
+use crate::rules::{Phase, Rule, RuleOutline, Succession};
 use crate::state::State;
 
 /// What `reset` names to accept that runs are forgotten sooner.
@@ -43,7 +42,7 @@ pub(crate) fn check_reset(
     let losing = (active.rules.iter()).filter(|(name, rule)| change.loses(name, rule));
     lost.extend(losing.map(|(name, _)| name.clone()));
     lost.extend(change.forgets_runs_sooner().then(|| RUN_IDLE.to_owned()));
-    let is_stranded = |it: &OpenRequest| it.secret.is_some() && it.secret != secret;
+    let is_stranded = |it: OpenRequest| it.secret.is_some() && it.secret != secret;
     let strands = !change.same_secret && state.runs.rejections(now).any(is_stranded);
     lost.extend(strands.then(|| built_in::REJECTED.to_owned()));
 
@@ -148,16 +147,13 @@ impl PolicyChange<'_> {
     }
 
     fn shortens_idle(&self) -> bool {
-        self.next.parts().run_idle < Duration::from_secs(self.active.run_idle_seconds)
+        let [old, new] = [self.active, self.next.outline()].map(Outline::idleness);
+        matches!(new, (limit, true) if limit < old.0 || !old.1)
     }
 
     fn forgets_runs_sooner(&self) -> bool {
-        let restricts = |run: &Run| {
-            let mut rules = self.active.rules.iter();
-            rules.any(|(name, rule)| memories().any(|it| it.restricts_run(name, rule, run)))
-        };
-        self.shortens_idle()
-            && (self.state.runs.live(self.now)).any(|(_, run)| run.is_bound() || restricts(run))
+        let mut runs = self.state.runs.live(self.now);
+        self.shortens_idle() && runs.any(|(_, run)| run.may_lose_a_restriction())
     }
 }
 

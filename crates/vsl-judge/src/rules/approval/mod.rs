@@ -2,6 +2,7 @@
 
 mod question;
 mod requests;
+mod shares;
 
 use std::time::Duration;
 

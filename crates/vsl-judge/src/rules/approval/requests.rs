@@ -1,6 +1,6 @@
 //! The requests that wait for an answer, or for their one use.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,39 +8,17 @@ use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
 
 use super::question::{Cover, Question};
-use crate::model::{Subject, owner_of};
+use super::shares::Shares;
+use crate::model::Subject;
 use crate::said::{Said, VisitCell};
-
-/// How many requests may be open. An action that needs another is denied.
-const MAX_OPEN: usize = 50_000;
-const MAX_OPEN_PER_AGENT: usize = 10_000;
-/// A status reads back the arguments of all of them. Once they weigh this much, no more are opened.
-const MAX_WEIGHT: usize = 512 << 20;
-const MAX_WEIGHT_PER_AGENT: usize = 64 << 20;
-/// Strangers may reach an extension's tool, under any number of names.
-const MAX_OPEN_PER_EXTENSION_TOOL: usize = 1_000;
-const MAX_OPEN_PER_AGENT_AND_EXTENSION_TOOL: usize = 100;
+use crate::table::{Among, Mark, Row, Sweep, Table, Tag, VisitTable};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<OpenRequest>", into = "Vec<OpenRequest>")]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Approvals {
-    open: BTreeMap<String, OpenRequest>,
-    by_digest: BTreeMap<Digest, BTreeSet<String>>,
-    by_matter: BTreeMap<Digest, String>,
-    counts: BTreeMap<Share, usize>,
-}
-
-/// Requests that have a limit in common.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Share {
-    Agent(String),
-    Tool(String),
-    Both {
-        agent: String,
-        tool: String,
-    },
-    /// Of one agent, or of all. It counts bytes.
-    Weight(Option<String>),
+    /// By id.
+    open: Table<String, OpenRequest>,
+    pub(crate) shares: Shares,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +55,11 @@ pub(crate) enum RequestState {
 }
 
 impl OpenRequest {
+    /// That of the entry that first asked.
+    pub(crate) fn sequence(&self) -> u64 {
+        self.question.from.sequence
+    }
+
     pub(crate) fn matter(&self) -> Option<Digest> {
         Some(self.question.clear.as_ref()?.matter?.id)
     }
@@ -102,29 +85,70 @@ impl OpenRequest {
     }
 }
 
+impl RequestState {
+    fn tag(self) -> Tag {
+        match self {
+            Self::Pending => Tag::Pending,
+            Self::Approved => Tag::Approved,
+            Self::Rejected => Tag::Rejected,
+        }
+    }
+}
+
+impl Row for OpenRequest {
+    fn marks(&self) -> Vec<Mark> {
+        let questions =
+            (self.covers().iter()).map(|it| Mark::of(Tag::Question, it.digest.as_bytes()));
+        let others = [
+            Some(Mark::time(self.expires())),
+            Some(Mark(self.standing.tag(), self.sequence())),
+            self.matter().map(|it| Mark::of(Tag::Matter, it.as_bytes())),
+            Mark::flag(Tag::Erased, self.question.clear.is_none()),
+            Mark::flag(Tag::Keyed, self.has_masks()),
+        ];
+        questions.chain(others.into_iter().flatten()).collect()
+    }
+
+    fn cells(&mut self, visit: VisitCell<'_>) {
+        visit(&mut self.question);
+    }
+}
+
 impl Approvals {
-    pub(crate) fn get(&self, id: &str, now: Timestamp) -> Option<&OpenRequest> {
+    pub(crate) fn get(&self, id: &str, now: Timestamp) -> Option<Arc<OpenRequest>> {
         self.open.get(id).filter(|request| now < request.expires())
     }
 
-    pub(crate) fn live(&self, now: Timestamp) -> impl Iterator<Item = &OpenRequest> {
-        self.open
-            .values()
-            .filter(move |request| now < request.expires())
+    pub(crate) fn live(&self, now: Timestamp) -> impl Iterator<Item = Arc<OpenRequest>> {
+        live(self.open.all(), now)
+    }
+
+    /// Those that stand so, from the sequence `first` on. Some may have expired.
+    pub(crate) fn standing(
+        &self,
+        standing: RequestState,
+        first: u64,
+    ) -> impl Iterator<Item = Arc<OpenRequest>> {
+        (self
+            .open
+            .within(standing.tag(), first..=u64::MAX, String::new()))
+        .map(|(.., it)| it)
+    }
+
+    /// Those whose questions are gone.
+    pub(crate) fn erased(&self, now: Timestamp) -> impl Iterator<Item = Arc<OpenRequest>> {
+        live(self.open.tagged(Tag::Erased), now)
     }
 
     /// A request that listed every one of these questions; an approved one if there is any.
-    pub(crate) fn covering(&self, asked: &[Cover], now: Timestamp) -> Option<&OpenRequest> {
-        let candidates = self.by_digest.get(&asked.first()?.digest)?;
-        candidates
-            .iter()
-            .filter_map(|id| self.get(id, now))
+    pub(crate) fn covering(&self, asked: &[Cover], now: Timestamp) -> Option<Arc<OpenRequest>> {
+        (self.asking(asked.first()?.digest, now))
             .filter(|request| request.lists(asked))
             .min_by_key(|request| request.standing != RequestState::Approved)
     }
 
-    pub(crate) fn about(&self, matter: Digest, now: Timestamp) -> Option<&OpenRequest> {
-        self.get(self.by_matter.get(&matter)?, now)
+    pub(crate) fn about(&self, matter: Digest, now: Timestamp) -> Option<Arc<OpenRequest>> {
+        self.ever_about(matter).filter(|it| now < it.expires())
     }
 
     /// The approved requests with a question whose digest is `digest`.
@@ -132,19 +156,8 @@ impl Approvals {
         &self,
         digest: Digest,
         now: Timestamp,
-    ) -> impl Iterator<Item = &OpenRequest> {
-        let ids = self.by_digest.get(&digest).into_iter().flatten();
-        ids.filter_map(move |id| self.get(id, now))
-            .filter(|request| request.standing == RequestState::Approved)
-    }
-
-    pub(crate) fn has_any_of(&self, agent: &str) -> bool {
-        self.counts.contains_key(&Share::Agent(agent.to_owned()))
-    }
-
-    pub(crate) fn has_room_for(&self, agent: &str, tool: &str) -> bool {
-        let has_room = |share: Share| self.counts.get(&share).is_none_or(|it| *it < share.limit());
-        self.open.len() < MAX_OPEN && Share::all(agent, tool).all(has_room)
+    ) -> impl Iterator<Item = Arc<OpenRequest>> {
+        (self.asking(digest, now)).filter(|request| request.standing == RequestState::Approved)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -154,114 +167,66 @@ impl Approvals {
     /// Closes any other request about the same matter.
     pub(crate) fn insert(&mut self, request: OpenRequest) {
         self.remove(&request.id);
-        if let Some(matter) = request.matter() {
-            if let Some(older) = self.by_matter.remove(&matter) {
-                self.remove(&older);
-            }
-            self.by_matter.insert(matter, request.id.clone());
+        if let Some(older) = request.matter().and_then(|it| self.ever_about(it)) {
+            self.remove(&older.id);
         }
-        for cover in request.covers() {
-            self.by_digest
-                .entry(cover.digest)
-                .or_default()
-                .insert(request.id.clone());
-        }
-        for share in Share::all(&request.subject.identity, &request.tool) {
-            let part = share.part_of(&request);
-            *self.counts.entry(share).or_default() += part;
-        }
-        self.open.insert(request.id.clone(), request);
+        self.shares.add(&request);
+        self.open.insert(&request.id.clone(), request);
     }
 
     pub(crate) fn remove(&mut self, id: &str) -> Option<OpenRequest> {
-        let request = self.open.remove(id)?;
-        for Cover { digest, .. } in request.covers() {
-            if self
-                .by_digest
-                .get_mut(digest)
-                .is_some_and(|ids| ids.remove(id) && ids.is_empty())
-            {
-                self.by_digest.remove(digest);
-            }
-        }
-        if let Some(matter) = request.matter() {
-            self.by_matter.remove(&matter);
-        }
-        for share in Share::all(&request.subject.identity, &request.tool) {
-            let part = share.part_of(&request);
-            match self.counts.get_mut(&share) {
-                Some(open) if *open > part => *open -= part,
-                _ => drop(self.counts.remove(&share)),
-            }
-        }
-        Some(request)
+        self.open.remove(id).inspect(|it| self.shares.remove(it))
     }
 
-    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
-        let mut requests = Vec::from(std::mem::take(self));
-        for request in &mut requests {
-            visit(&mut request.question);
-        }
-        *self = requests.into();
-    }
-
-    pub(crate) fn sweep(&mut self, now: Timestamp) {
-        self.remove_all(|request| now >= request.expires());
-    }
-
-    pub(crate) fn remove_all(&mut self, is_meant: impl Fn(&OpenRequest) -> bool) {
-        let meant = self.open.values().filter(|it| is_meant(it));
-        for id in meant.map(|it| it.id.clone()).collect::<Vec<_>>() {
+    /// Closes those that `is_meant`, which must be asked only `among` those.
+    pub(crate) fn remove_among(
+        &mut self,
+        among: Among<'_>,
+        is_meant: impl Fn(&OpenRequest) -> bool,
+    ) {
+        let meant = self.open.among(among).filter(|(_, it)| is_meant(it));
+        for id in meant.map(|(id, _)| id).collect::<Vec<_>>() {
             self.remove(&id);
         }
     }
-}
 
-impl Share {
-    fn all(agent: &str, tool: &str) -> impl Iterator<Item = Self> + use<> {
-        let of_extension = owner_of(tool).map(|_| {
-            let (agent, tool) = (agent.to_owned(), tool.to_owned());
-            [Self::Tool(tool.clone()), Self::Both { agent, tool }]
-        });
-        let own = Self::Agent(agent.to_owned());
-        let weights = [Some(agent.to_owned()), None].map(Self::Weight);
-        of_extension
-            .into_iter()
-            .flatten()
-            .chain([own])
-            .chain(weights)
-    }
-
-    fn part_of(&self, request: &OpenRequest) -> usize {
-        match self {
-            Self::Weight(_) => request.weight,
-            Self::Agent(_) | Self::Tool(_) | Self::Both { .. } => 1,
+    /// Closes those whose action has masks.
+    pub(crate) fn remove_masked(&mut self, now: Timestamp) {
+        for request in live(self.open.tagged(Tag::Keyed), now).collect::<Vec<_>>() {
+            self.remove(&request.id);
         }
     }
 
-    fn limit(&self) -> usize {
-        match self {
-            Self::Agent(_) => MAX_OPEN_PER_AGENT,
-            Self::Weight(None) => MAX_WEIGHT,
-            Self::Weight(Some(_)) => MAX_WEIGHT_PER_AGENT,
-            Self::Tool(_) => MAX_OPEN_PER_EXTENSION_TOOL,
-            Self::Both { .. } => MAX_OPEN_PER_AGENT_AND_EXTENSION_TOOL,
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
+        for id in self.open.over(Tag::Time, sweep, |it| now >= it.expires()) {
+            self.remove(&id);
         }
+    }
+
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        visit(&mut self.open);
+        self.shares.tables(visit);
+    }
+
+    fn asking(&self, digest: Digest, now: Timestamp) -> impl Iterator<Item = Arc<OpenRequest>> {
+        live(
+            self.open.marked(Mark::of(Tag::Question, digest.as_bytes())),
+            now,
+        )
+        .filter(move |it| it.covers().iter().any(|cover| cover.digest == digest))
+    }
+
+    fn ever_about(&self, matter: Digest) -> Option<Arc<OpenRequest>> {
+        let requests = self.open.marked(Mark::of(Tag::Matter, matter.as_bytes()));
+        requests
+            .map(|(_, it)| it)
+            .find(|it| it.matter() == Some(matter))
     }
 }
 
-impl From<Vec<OpenRequest>> for Approvals {
-    fn from(requests: Vec<OpenRequest>) -> Self {
-        let mut approvals = Self::default();
-        for request in requests {
-            approvals.insert(request);
-        }
-        approvals
-    }
-}
-
-impl From<Approvals> for Vec<OpenRequest> {
-    fn from(approvals: Approvals) -> Self {
-        approvals.open.into_values().collect()
-    }
+fn live(
+    rows: impl Iterator<Item = (String, Arc<OpenRequest>)>,
+    now: Timestamp,
+) -> impl Iterator<Item = Arc<OpenRequest>> {
+    rows.filter_map(move |(_, it)| (now < it.expires()).then_some(it))
 }

@@ -8,10 +8,11 @@ use crate::expression::Expression;
 use crate::model::{Field, is_default};
 use crate::rules::{
     Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
-    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run, Runs,
-    Settling, Succession, Written, doubt_of_keys, key_basis, masked_doubt_of_keys, may_hold, renew,
+    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run,
+    Settling, Succession, Written, doubt_of_keys, key_basis, masked_doubt_of_keys, renew,
 };
-use crate::said::{Need, VisitCell, VisitNeed};
+use crate::said::{Need, VisitNeed};
+use crate::table::Among;
 
 /// On record with an allow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +69,7 @@ impl RuleMemory for Circuits {
                     if let Some(circuits) = breakers.get_mut(&used.rule) {
                         circuits.change(&used.key, held.origin, |_, it| {
                             it.start_probe(sequence, now);
+                            true
                         });
                     }
                 }
@@ -79,10 +81,8 @@ impl RuleMemory for Circuits {
                     {
                         circuits.change(key, held.origin, |config, circuit| {
                             circuit.record(*config, now, outcome.decision, *report);
+                            !circuit.is_clear()
                         });
-                        if circuits.get_mut(key).is_some_and(|it| it.is_clear()) {
-                            circuits.remove(key);
-                        }
                     }
                 }
             }
@@ -96,13 +96,9 @@ impl RuleMemory for Circuits {
                 if let Forgotten::Breaker { rule, key } = what
                     && let Some(circuits) = breakers.get_mut(rule)
                 {
-                    match key {
-                        Some(key) => circuits.remove(key),
-                        None => circuits.retain(|_, _| false),
-                    }
+                    circuits.remove(key.as_ref());
                 }
             }
-            FoldEvent::Sweep => {}
         }
     }
 
@@ -130,16 +126,10 @@ impl RuleMemory for Circuits {
         }
     }
 
-    fn cells(&self, counters: &mut Counters, _: &mut Runs, visit: VisitCell<'_>) {
-        counters
-            .breakers
-            .values_mut()
-            .for_each(|it| it.cells(visit));
-    }
-
-    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
+    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {
         for (rule, circuits) in &held.counters.breakers {
-            (circuits.traces(|_| true)).for_each(|it| visit(Need::Circuit(rule), it));
+            let need = Need::Circuit(rule.clone());
+            circuits.traces(among, |_| true, |it| visit(&need, it));
         }
     }
 
@@ -165,13 +155,9 @@ impl RuleMemory for Circuits {
     }
 
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
-        let is_dropped = |key: &str| !next.is_carried || may_hold(key, &next.clusters_left);
-        let circuits = held.counters.breakers.get(name);
-        circuits.is_some_and(|it| it.all().any(|(key, it)| !it.is_clear() && is_dropped(&key)))
-    }
-
-    fn restricts_run(&self, _: &str, _: &RuleOutline, _: &Run) -> bool {
-        false
+        let circuits = (held.counters.breakers.get(name)).filter(|_| next.drops_any());
+        let mut circuits = circuits.into_iter().flat_map(|it| it.slots().all());
+        circuits.any(|(slot, it)| !it.held.is_clear() && next.drops(&it.label(&slot)))
     }
 
     fn reset_words(&self) -> (&'static str, &'static str) {
@@ -187,7 +173,7 @@ impl RuleMemory for Circuits {
         let circuits = held.counters.breakers.get(name);
         let key = only.and_then(|only| circuits?.named(only));
         let is_held = only.map_or_else(
-            || circuits.is_some_and(|it| it.len() > 0),
+            || circuits.is_some_and(|it| !it.slots().is_empty()),
             |_| key.is_some(),
         );
         Some((

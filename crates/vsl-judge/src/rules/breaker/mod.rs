@@ -11,7 +11,7 @@ pub(crate) use self::status::circuit_rows;
 use super::Kind;
 use super::common::{
     Again, Consequence, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule, RuleInput,
-    RuleKind, RuleMemory, Slot, Stop, in_seconds,
+    RuleKind, RuleMemory, Slot, Stop, in_seconds, version_1,
 };
 use crate::expression::Expression;
 use crate::model::{Field, Throttle};
@@ -96,10 +96,12 @@ impl RuleKind for Breaker {
         let circuits = (input.counters.breakers.get(name)).ok_or("the breaker has no circuits")?;
         let key = bindings.key(&self.by, input.private, input.secret, circuits)?;
         let circuit = circuits.get(&key, bindings.masking, |_| true)?;
-        if circuit.is_none() && circuits.is_full() {
+        if circuit.is_none() && input.is_version_1 && circuits.slots().len() >= version_1::KEYS {
             return Ok(Some(Stop::full(&format!("circuits for `{name}`"))));
         }
-        let admission = circuit.map_or(Admission::Closed, |it| it.admit(self.config, bindings.now));
+        let admission = circuit.map_or(Admission::Closed, |it| {
+            it.held.admit(self.config, bindings.now)
+        });
         proposed.effects.breakers.push(BreakerUse {
             key: key.into(),
             probe: admission == Admission::Probe,
@@ -128,9 +130,10 @@ impl RuleKind for Breaker {
             return Ok(again.stop);
         };
         let circuits = input.counters.breakers.get(&used.rule);
-        if let Some(circuit) =
-            circuits.and_then(|it| it.at(it.slot(used.key.text(), input.bindings.masking.key)?))
+        if let Some((_, slot)) =
+            circuits.and_then(|it| it.find(used.key.text(), input.bindings.masking.key))
         {
+            let circuit = &slot.held;
             // The earlier allow may itself be the probe that keeps other calls out.
             let (mut vacated, now) = (circuit.to_owned(), input.bindings.now);
             vacated.record(self.config, now, again.earlier.permit, Report::Ignored);

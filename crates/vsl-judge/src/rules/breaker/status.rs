@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::rules::Held;
+use crate::rules::{Held, Pager};
 
 /// One circuit of a breaker.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,16 +20,21 @@ pub struct Circuit {
 }
 
 /// Each circuit that has counted a failure.
-pub(crate) fn circuit_rows(held: &Held<'_>) -> Vec<Circuit> {
-    let circuits = held.counters.breakers.iter().flat_map(|(rule, circuits)| {
-        circuits.all().map(|(key, breaker)| Circuit {
-            rule: rule.clone(),
-            key,
-            failures: breaker.failures(),
-            open: breaker.is_open(),
-        })
-    });
-    let mut rows: Vec<_> = circuits.collect();
+pub(crate) fn circuit_rows(held: &Held<'_>, pager: &mut Pager<'_>) -> Vec<Circuit> {
+    let mut rows = Vec::new();
+    for (rule, circuits) in &held.counters.breakers {
+        rows.extend(pager.take(&format!("breakers {rule}"), |(_, first)| {
+            circuits.slots().starting_at(first).map(|(slot, it)| {
+                let row = Circuit {
+                    rule: rule.clone(),
+                    key: it.label(&slot),
+                    failures: it.held.failures(),
+                    open: it.held.is_open(),
+                };
+                ((0, slot), Some(row))
+            })
+        }));
+    }
     rows.sort_by(|a, b| (&a.rule, &a.key).cmp(&(&b.rule, &b.key)));
     rows
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use vsl_ledger::json::Value;
 
+use super::by_key::ERASED_KEY;
 use super::memory::{Compared, Gaps, NO_RESULTS, NO_SECRET};
 use super::rule::Rule;
 use crate::expression::Expression;
@@ -38,7 +39,7 @@ pub(crate) fn is_of_names(basis: &[String]) -> bool {
 pub(crate) fn may_hold(key: &str, clusters: &BTreeSet<&str>) -> bool {
     clusters.iter().any(|cluster| {
         key.contains('#')
-            || key.starts_with("[erased key ")
+            || key.starts_with(ERASED_KEY)
             || key.contains(&Value::from(*cluster).to_string())
             || if cluster.is_empty() {
                 key.is_empty()

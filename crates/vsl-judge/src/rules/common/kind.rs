@@ -138,8 +138,10 @@ pub(crate) struct RuleInput<'a> {
     pub(crate) private: &'a [Field],
     /// The secret of a policy with private fields.
     pub(crate) secret: Option<Key>,
-    /// False once too many exhausted Fallbacks wait for a change of policy.
+    /// In version 1, false once too many exhausted Fallbacks waited for a change of policy.
     pub(crate) may_intervene: bool,
+    /// A record of version 1 is being replayed.
+    pub(crate) is_version_1: bool,
 }
 
 /// An action that was allowed before, as one rule now finds it.

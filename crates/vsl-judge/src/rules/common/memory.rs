@@ -9,6 +9,7 @@ use vsl_limits::{BreakerConfig, Timestamp, Window};
 use super::bindings::Bindings;
 use super::by_key::ByKey;
 use super::effects::Effects;
+use super::keys::may_hold;
 use super::outcome::{OutcomeRecord, OutcomeUse, Settling};
 use super::outline::{RuleOutline, RuleOutlines};
 use super::rule::Rule;
@@ -17,8 +18,9 @@ use super::runs::{Run, Runs};
 use super::stop::RuleResult;
 use crate::model::{Field, Key};
 use crate::rules::limit::Spent;
-use crate::said::{Origin, VisitCell, VisitNeed};
+use crate::said::{Origin, VisitNeed};
 use crate::stored::StoredAction;
+use crate::table::{Among, Sweep, VisitTable};
 
 /// The memory of one kind of rule, for all the rules of that kind. No method has a default.
 pub(crate) trait RuleMemory {
@@ -38,11 +40,8 @@ pub(crate) trait RuleMemory {
     /// Adds to a record that is about to be written the twins and aliases of this kind's values.
     fn blind(&self, written: &mut Written<'_>, blinding: &Blinding<'_>);
 
-    /// Visits every value in the memory.
-    fn cells(&self, counters: &mut Counters, runs: &mut Runs, visit: VisitCell<'_>);
-
-    /// Visits those that still restrict.
-    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>);
+    /// Visits the values in the memory that still restrict: those `among` these, and perhaps others.
+    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>);
 
     /// Whether a replay lacks a value that the rule `name` had for `run`.
     fn has_erased(
@@ -58,9 +57,6 @@ pub(crate) trait RuleMemory {
 
     /// Whether the next policy would drop something by which the rule `name` restricts agents.
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool;
-
-    /// Whether forgetting `run` would lift a restriction of the rule `name`.
-    fn restricts_run(&self, name: &str, rule: &RuleOutline, run: &Run) -> bool;
 
     /// What `vsl activate --reset` clears, and what becomes of it.
     fn reset_words(&self) -> (&'static str, &'static str);
@@ -98,8 +94,27 @@ pub(crate) struct Counters {
 impl Counters {
     pub(crate) fn len(&self) -> usize {
         let Self { limits, breakers } = self;
-        let limits = limits.values().map(ByKey::len);
-        limits.chain(breakers.values().map(ByKey::len)).sum()
+        let limits = limits.values().map(|it| it.slots().len());
+        limits
+            .chain(breakers.values().map(|it| it.slots().len()))
+            .sum()
+    }
+
+    /// A circuit never lapses.
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
+        for limit in self.limits.values_mut() {
+            limit.sweep(sweep, |window, it| it.total.has_lapsed(*window, now));
+        }
+    }
+
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        let Self { limits, breakers } = self;
+        for rule in limits.values_mut() {
+            rule.tables(visit);
+        }
+        for rule in breakers.values_mut() {
+            rule.tables(visit);
+        }
     }
 }
 
@@ -162,8 +177,6 @@ pub(crate) enum FoldEvent<'a> {
         carried: &'a dyn Fn(&str) -> bool,
     },
     Forget(&'a Forgotten),
-    /// What has lapsed may go.
-    Sweep,
 }
 
 /// What a person has cleared.
@@ -223,6 +236,17 @@ pub(crate) struct Succession<'a> {
     /// If it counts by cluster: the clusters that some agent leaves, to start from nothing in
     /// another. An agent in none has the empty name.
     pub(crate) clusters_left: BTreeSet<&'a str>,
+}
+
+impl Succession<'_> {
+    /// Whether what was counted under some key may be lost.
+    pub(crate) fn drops_any(&self) -> bool {
+        !self.is_carried || !self.clusters_left.is_empty()
+    }
+
+    pub(crate) fn drops(&self, key: &str) -> bool {
+        !self.is_carried || may_hold(key, &self.clusters_left)
+    }
 }
 
 /// What a replay lacks for one rule of one decision.

@@ -3,6 +3,7 @@
 
 mod bindings;
 mod by_key;
+mod capacity;
 mod effects;
 mod host;
 mod keys;
@@ -10,6 +11,7 @@ mod kind;
 mod memory;
 mod outcome;
 mod outline;
+mod pager;
 mod plan;
 mod rows;
 mod rule;
@@ -19,7 +21,9 @@ mod stop;
 mod stored_form;
 
 pub(crate) use self::bindings::*;
-pub(crate) use self::by_key::*;
+pub(crate) use self::by_key::renew;
+pub use self::capacity::Capacity;
+pub(crate) use self::capacity::version_1;
 pub(crate) use self::effects::*;
 pub use self::host::*;
 pub(crate) use self::keys::*;
@@ -27,6 +31,8 @@ pub(crate) use self::kind::*;
 pub(crate) use self::memory::*;
 pub(crate) use self::outcome::*;
 pub(crate) use self::outline::*;
+pub use self::pager::Page;
+pub(crate) use self::pager::Pager;
 pub(crate) use self::plan::*;
 pub(crate) use self::rows::*;
 pub use self::rule::*;

@@ -1,6 +1,7 @@
 //! What each run remembers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,24 +9,29 @@ use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
 
 use super::effects::Prohibition;
-use crate::model::standing_run;
+use crate::model::{is_default, standing_run};
 use crate::rules::approval::OpenRequest;
 use crate::rules::fact::Remembered;
 use crate::rules::loops::Rounds;
-
-/// How many runs are remembered at once. An action that needs another is denied.
-const MAX_RUNS: usize = cap(100_000);
-
-const MAX_PROHIBITIONS_IN_A_RUN: usize = 100_000;
-
-/// Without this, an agent could use up its own run's room, and nobody else could then bind it.
-const MAX_PROHIBITIONS_OF_ONE_AUTHOR: usize = 1_000;
+use crate::said::VisitCell;
+use crate::table::{Among, Mark, Row, Sweep, Table, Tag, VisitTable, minute};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Runs {
-    runs: BTreeMap<String, Run>,
-    idle: Duration,
+    runs: Table<String, Run>,
+    idleness: Idleness,
+}
+
+/// When a run that is idle is forgotten.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Idleness {
+    limit: Duration,
+    /// The policy asks that this holds for runs that restrict, too.
+    forgets_restrictions: bool,
+    /// The time of the latest entry, while all are of version 1. That forgot every idle run.
+    version_1: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +47,7 @@ pub(crate) struct Run {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) facts_changed: BTreeMap<String, u64>,
     /// Some call's fingerprint rests on the store's key.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) has_keyed_calls: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) loops: BTreeMap<String, Rounds>,
@@ -54,40 +60,71 @@ pub(crate) struct Run {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     authors: BTreeMap<String, usize>,
     /// It is a standing run with prohibitions. They bind in every run, so it never goes idle.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     binds_everywhere: bool,
 }
 
 impl Runs {
-    pub(crate) fn get(&self, name: &str, now: Timestamp) -> Option<&Run> {
-        self.runs
-            .get(name)
-            .filter(|run| run.is_live(self.idle, now))
+    pub(crate) fn get(&self, name: &str, now: Timestamp) -> Option<Arc<Run>> {
+        (self.runs.get(name)).filter(|run| self.idleness.spares(run, now))
     }
 
-    pub(crate) fn live(&self, now: Timestamp) -> impl Iterator<Item = (&String, &Run)> {
-        self.runs
-            .iter()
-            .filter(move |(_, run)| run.is_live(self.idle, now))
+    pub(crate) fn live(&self, now: Timestamp) -> impl Iterator<Item = (String, Arc<Run>)> {
+        self.live_among(Among::All, now)
     }
 
-    pub(crate) fn rejections(&self, now: Timestamp) -> impl Iterator<Item = &OpenRequest> {
-        self.live(now).flat_map(|(_, run)| &run.rejected)
+    pub(crate) fn live_among(
+        &self,
+        among: Among<'_>,
+        now: Timestamp,
+    ) -> impl Iterator<Item = (String, Arc<Run>)> + use<'_> {
+        (self.runs.among(among)).filter(move |(_, run)| self.idleness.spares(run, now))
     }
 
-    pub(crate) fn has_room_for(&self, name: &str) -> bool {
-        self.runs.len() < MAX_RUNS || self.runs.contains_key(name)
+    /// Oldest first.
+    pub(crate) fn rejections(&self, now: Timestamp) -> impl Iterator<Item = OpenRequest> {
+        self.rejections_from(0, now)
     }
 
-    pub(crate) fn has_room_to_forbid(&self, author: &str, prohibitions: &[Prohibition]) -> bool {
-        prohibitions.iter().all(|Prohibition { run: name, .. }| {
-            let run = self.runs.get(name);
-            let all = run.map_or(0, |run| run.forbidden.len());
-            let own = run.and_then(|run| run.authors.get(author)).unwrap_or(&0);
-            self.has_room_for(name)
-                && all + prohibitions.len() <= MAX_PROHIBITIONS_IN_A_RUN
-                && own + prohibitions.len() <= MAX_PROHIBITIONS_OF_ONE_AUTHOR
+    /// Those of the requests from this sequence on.
+    pub(crate) fn rejections_from(
+        &self,
+        first: u64,
+        now: Timestamp,
+    ) -> impl Iterator<Item = OpenRequest> {
+        (self
+            .runs
+            .within(Tag::Rejected, first..=u64::MAX, String::new()))
+        .filter(move |(.., run)| self.idleness.spares(run, now))
+        .filter_map(|(at, _, run)| run.rejected.iter().find(|it| it.sequence() == at).cloned())
+    }
+
+    pub(crate) fn rejection(&self, id: &str, now: Timestamp) -> Option<OpenRequest> {
+        (self.runs.marked(Mark::of(Tag::Clear, id)))
+            .filter(|(_, run)| self.idleness.spares(run, now))
+            .find_map(|(_, run)| run.rejected.iter().find(|it| it.id == id).cloned())
+    }
+
+    /// Whether `author` would have at most `most` prohibitions in each run.
+    pub(crate) fn has_room_to_forbid(
+        &self,
+        author: &str,
+        prohibitions: &[Prohibition],
+        most: usize,
+    ) -> bool {
+        prohibitions.iter().all(|Prohibition { run, .. }| {
+            let own = (self.runs.get(run)).and_then(|it| it.authors.get(author).copied());
+            own.unwrap_or_default() + prohibitions.len() <= most
         })
+    }
+
+    /// Each agent that has added at least so many prohibitions to a run, and how many.
+    pub(crate) fn authors_of(&self, least: usize) -> impl Iterator<Item = (String, usize)> {
+        (self
+            .runs
+            .within(Tag::Count, least as u64..=u64::MAX, String::new()))
+        .flat_map(|(.., run)| run.authors.clone())
+        .filter(move |(_, count)| *count >= least)
     }
 
     /// Whether a prohibition in `run`, or in the agent's standing run, denies it `tool`.
@@ -96,7 +133,12 @@ impl Runs {
             self.get(name, now)
                 .is_some_and(|it| it.forbids(agent, tool))
         };
-        !self.runs.is_empty() && (binds(run) || binds(&standing_run(agent)))
+        self.runs.has(Tag::Count) && (binds(&standing_run(agent)) || binds(run))
+    }
+
+    /// Whether it is held, even if it has lapsed.
+    pub(crate) fn holds(&self, name: &str) -> bool {
+        self.runs.get(name).is_some()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -105,64 +147,129 @@ impl Runs {
 
     /// Notes activity in a run that is remembered, so that it does not go idle.
     pub(crate) fn touch(&mut self, name: &str, now: Timestamp) {
-        if let Some(run) = self
-            .runs
-            .get_mut(name)
-            .filter(|run| run.is_live(self.idle, now))
-        {
-            run.last_seen = now;
+        if self.get(name, now).is_some_and(|it| it.last_seen != now) {
+            self.runs.alter(name, |run| run.last_seen = now);
         }
     }
 
-    pub(crate) fn enter(&mut self, name: &str, now: Timestamp) -> &mut Run {
-        let run = self.runs.entry(name.to_owned()).or_default();
-        if !run.is_live(self.idle, now) {
-            *run = Run::default();
-        }
-        run.last_seen = now;
-        run
+    /// Notes activity in a run, which is remembered from now on, and lets `change` alter it.
+    pub(crate) fn enter<T>(
+        &mut self,
+        name: &str,
+        now: Timestamp,
+        change: impl FnOnce(&mut Run) -> T,
+    ) -> T {
+        self.runs.change(name, |run| {
+            run.take_if(|it| !self.idleness.spares(it, now));
+            let run = run.get_or_insert_default();
+            run.last_seen = now;
+            change(run)
+        })
     }
 
     /// Forgets all but the run's rejections: only a person's approval lifts one.
     pub(crate) fn end(&mut self, name: &str, now: Timestamp) {
-        let rejected = std::mem::take(&mut self.enter(name, now).rejected);
-        self.runs.remove(name);
-        if !rejected.is_empty() {
-            self.enter(name, now).rejected = rejected;
+        let run = self.runs.remove(name);
+        if let Some(run) = run.filter(|it| !it.rejected.is_empty() && self.idleness.spares(it, now))
+        {
+            self.enter(name, now, |new| new.rejected = run.rejected);
+        }
+    }
+
+    /// Alters the run `only`, or else each that `is_meant`, which takes a look at all.
+    pub(crate) fn alter(
+        &mut self,
+        only: Option<&str>,
+        is_meant: impl Fn(&Run) -> bool,
+        alter: impl Fn(&mut Run),
+    ) {
+        match only {
+            Some(name) => drop(self.runs.alter(name, alter)),
+            None => (self.runs).change_all(is_meant, |it| it.iter_mut().for_each(&alter)),
         }
     }
 
     /// Lifts the rejections whose digests were keyed by a secret other than this one.
     pub(crate) fn lift_stranded(&mut self, secret: Option<Digest>) {
-        for run in self.runs.values_mut() {
-            run.rejected
-                .retain(|it| it.secret.is_none() || it.secret == secret);
-        }
-    }
-
-    pub(crate) fn all_mut(&mut self) -> impl Iterator<Item = (&String, &mut Run)> {
-        self.runs.iter_mut()
+        self.alter_rejections(|all| all.retain(|it| it.secret.is_none() || it.secret == secret));
     }
 
     /// Rejections outlast any policy. After one that has `changed`, approving a rejected request
     /// only lifts the rejection.
-    pub(crate) fn activate(&mut self, idle: Duration, now: Timestamp, changed: bool) {
-        self.sweep(now);
-        self.idle = idle;
-        for request in self.runs.values_mut().flat_map(|run| &mut run.rejected) {
-            request.void |= changed;
+    pub(crate) fn activate(
+        &mut self,
+        (limit, forgets_restrictions): (Duration, bool),
+        now: Timestamp,
+        changed: bool,
+    ) {
+        // What has lapsed must not come back under a longer limit.
+        self.sweep(&mut Sweep::of_all(), now);
+        (self.idleness.limit, self.idleness.forgets_restrictions) = (limit, forgets_restrictions);
+        if changed {
+            self.alter_rejections(|all| all.iter_mut().for_each(|it| it.void = true));
         }
     }
 
-    pub(crate) fn sweep(&mut self, now: Timestamp) {
-        self.runs.retain(|_, run| run.is_live(self.idle, now));
+    /// Has idle runs lapse as in version 1, up to `time`.
+    pub(crate) fn follow_version_1(&mut self, time: Timestamp) {
+        self.idleness.version_1 = Some(time);
+    }
+
+    /// What had lapsed under that version stays so.
+    pub(crate) fn leave_version_1(&mut self, now: Timestamp) {
+        self.sweep(&mut Sweep::of_all(), now);
+        self.idleness.version_1 = None;
+    }
+
+    pub(crate) fn sweep(&mut self, sweep: &mut Sweep, now: Timestamp) {
+        let idleness = self.idleness;
+        if idleness.version_1.is_some() {
+            return (self.runs).change_all(|it| !idleness.spares(it, now), |it| *it = None);
+        }
+        let is_idle = |run: &Run| idleness.is_over(run, now);
+        let mut idle = self.runs.over(Tag::Time, sweep, is_idle);
+        if idleness.forgets_restrictions {
+            idle.extend(self.runs.over(Tag::Restricts, sweep, is_idle));
+        }
+        for name in idle {
+            self.runs.change(&name, |run| {
+                run.take_if(|it| !idleness.spares(it, now));
+                if let Some(run) = run {
+ run.loops.retain(|_, rounds| rounds.is_stuck);
+ }
+            });
+        }
+    }
+
+    pub(crate) fn tables(&mut self, visit: VisitTable<'_>) {
+        visit(&mut self.runs);
+    }
+
+    fn alter_rejections(&mut self, alter: impl Fn(&mut Vec<OpenRequest>)) {
+        let names = self.runs.tagged(Tag::Rejected).map(|(name, _)| name);
+        for name in names.collect::<BTreeSet<_>>() {
+            self.runs.alter(&name, |run| alter(&mut run.rejected));
+        }
+    }
+}
+
+impl Idleness {
+    fn is_over(self, run: &Run, now: Timestamp) -> bool {
+        now.saturating_since(run.last_seen) > self.limit
+    }
+
+    fn spares(self, run: &Run, now: Timestamp) -> bool {
+        let stays = || !run.rejected.is_empty() || (!self.forgets_restrictions && run.restricts());
+        run.binds_everywhere
+            || !self.is_over(run, now)
+            || (self.version_1.is_none_or(|it| !self.is_over(run, it)) && stays())
     }
 }
 
 impl Run {
-    /// Whether it holds a rejection, a prohibition or a deadline.
-    pub(crate) fn is_bound(&self) -> bool {
-        !self.rejected.is_empty() || !self.forbidden.is_empty() || self.started.is_some()
+    /// Whether forgetting it for being idle would loosen anything.
+    pub(crate) fn may_lose_a_restriction(&self) -> bool {
+        !self.is_never_idle() && self.restricts()
     }
 
     pub(crate) fn prohibitions(&self) -> &BTreeSet<(String, String)> {
@@ -181,12 +288,45 @@ impl Run {
         self.binds_everywhere |= *run == standing_run(agent);
     }
 
-    fn is_live(&self, idle: Duration, now: Timestamp) -> bool {
-        self.binds_everywhere || now.saturating_since(self.last_seen) <= idle
+    /// A fact that cannot be known restricts too.
+    pub(crate) fn holds(&self, fact: &str) -> bool {
+        !self.fact(fact).is_ok_and(<[_]>::is_empty)
+    }
+
+    fn is_never_idle(&self) -> bool {
+        self.binds_everywhere || !self.rejected.is_empty()
+    }
+
+    /// Whether it has a prohibition, a deadline, a fact or a loop that has tripped.
+    fn restricts(&self) -> bool {
+        !self.forbidden.is_empty()
+            || self.started.is_some()
+            || self.facts.keys().any(|it| self.holds(it))
+            || self.loops.values().any(|it| it.is_stuck)
     }
 }
 
-/// A bound on the state. This crate's unit tests get a small one, which they can reach.
-pub(crate) const fn cap(real: usize) -> usize {
-    if cfg!(test) { 2 } else { real }
+impl Row for Run {
+    fn marks(&self) -> Vec<Mark> {
+        let (restricts, is_never_idle) = (self.restricts(), self.is_never_idle());
+        let has_rounds = self.loops.values().any(|it| !it.is_stuck);
+        let marks = [
+            (has_rounds || !(restricts || is_never_idle)).then(|| Mark::time(self.last_seen)),
+            (restricts && !is_never_idle).then(|| Mark(Tag::Restricts, minute(self.last_seen))),
+            (self.authors.values().max()).map(|most| Mark(Tag::Count, *most as u64)),
+        ];
+        let rejected = (self.rejected.iter()).flat_map(|it| {
+            [
+                Mark(Tag::Rejected, it.sequence()),
+                Mark::of(Tag::Clear, &it.id),
+            ]
+        });
+        marks.into_iter().flatten().chain(rejected).collect()
+    }
+
+    fn cells(&mut self, visit: VisitCell<'_>) {
+        (self.facts.values_mut().flatten()).for_each(|it| it.cells(visit));
+        self.loops.values_mut().for_each(|it| it.cells(visit));
+        (self.rejected.iter_mut()).for_each(|it| visit(&mut it.question));
+    }
 }

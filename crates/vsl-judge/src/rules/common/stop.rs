@@ -51,6 +51,13 @@ impl<'a> Stop<'a> {
         Self::new(rule, reason, Consequence::None)
     }
 
+    /// The agent has as many of `what` as the policy's `capacity.KEY` allows.
+    pub(crate) fn over_capacity(what: &str, key: &str) -> Self {
+        let reason =
+            format!("the agent has as many {what} as the policy's `capacity.{key}` allows");
+        Self::deny(built_in::CAPACITY, reason)
+    }
+
     pub(crate) fn full(what: &str) -> Self {
         let reason = format!("the governor holds as many {what} as it may");
         Self::deny(built_in::CAPACITY, reason)

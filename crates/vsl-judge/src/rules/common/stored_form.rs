@@ -14,6 +14,7 @@ use crate::expression::Expression;
 use crate::mask::{Masked, Masker, Masking, NO_KEY, Origins, Purpose, holds_mask};
 use crate::model::{Action, Field, Key};
 use crate::stored::fingerprint;
+use crate::table::Row;
 
 impl<'a> Bindings<'a> {
     /// The action with its masks.
@@ -81,7 +82,7 @@ impl<'a> Bindings<'a> {
     }
 
     /// The key under which a total or a breaker is kept, among those that its rule has `held`.
-    pub(crate) fn key<C, T: Default>(
+    pub(crate) fn key<C, T: Row + Default>(
         &self,
         by: &[Expression],
         private: &[Field],
@@ -108,12 +109,12 @@ impl<'a> Bindings<'a> {
             Err(parts) => Value::Array(parts.into_iter().map(Value::String).collect()).to_string(),
         };
         // One value has one total, in whichever form it was first met.
-        let is_held = |key: &str| held.slot(key, self.masking.key).is_some();
+        let is_held = |key: &str| held.find(key, self.masking.key).is_some();
         let may_be_hidden =
             || held.hidden().next().is_some() || (held.has_erased() && self.masking.key.is_some());
         if self.masking.purpose == Purpose::Unkeyed
-            || is_held(&clear)
             || !(must_hide || may_be_hidden())
+            || is_held(&clear)
         {
             return Ok(clear);
         }

@@ -12,10 +12,11 @@ use crate::mask::{Masked, Masker, Origins, holds_mask, is_unknown};
 use crate::model::{Field, is_default, version_of};
 use crate::rules::{
     Bindings, Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
-    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Runs, Settling, Succession,
-    Written, flag,
+    OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline, Run, Settling, Succession, Written,
+    flag,
 };
-use crate::said::{Blind as _, Need, VisitCell, VisitNeed};
+use crate::said::{Blind as _, Need, VisitNeed};
+use crate::table::Among;
 
 const NOT_AS_ALLOWED: &str = "another call ran in place of one that would have added to it";
 
@@ -138,15 +139,12 @@ impl RuleMemory for Facts {
             FoldEvent::Allow { run, effects, .. } => (run, &effects.facts, true),
             FoldEvent::Outcome { outcome, .. } => (&*outcome.run, &outcome.facts, false),
             FoldEvent::Activation { reset, .. } => return forget(reset, held),
-            FoldEvent::Forget(_) | FoldEvent::Sweep => return,
+            FoldEvent::Forget(_) => return,
         };
         for change in changes {
-            (held.runs.enter(run, held.now)).remember(
-                change,
-                held.origin,
-                is_allow,
-                version_of(held.entry),
-            );
+            held.runs.enter(run, held.now, |run| {
+                run.remember(change, held.origin, is_allow, version_of(held.entry));
+            });
         }
     }
 
@@ -157,26 +155,17 @@ impl RuleMemory for Facts {
         };
         for change in changes {
             change.twin = change.values().ok().flatten().and_then(|it| it.blind(key));
-            let fact = held
-                .runs
-                .get(run, held.now)
-                .and_then(|it| it.facts.get(&change.rule)?.as_ref().ok());
+            let run = held.runs.get(run, held.now);
+            let fact = (run.as_ref()).and_then(|it| it.facts.get(&change.rule)?.as_ref().ok());
             fact.unwrap_or(&Remembered::default()).foresee(change);
         }
     }
 
-    fn cells(&self, _: &mut Counters, runs: &mut Runs, visit: VisitCell<'_>) {
-        let facts = runs
-            .all_mut()
-            .flat_map(|(_, run)| run.facts.values_mut().flatten());
-        facts.for_each(|it| it.cells(visit));
-    }
-
-    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
-        for (run, memory) in held.runs.live(held.now) {
-            for (rule, fact) in &memory.facts {
-                let traces = fact.iter().flat_map(Remembered::traces);
-                traces.for_each(|it| visit(Need::Fact { rule, run }, it));
+    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {
+        for (_, run) in held.runs.live_among(among, held.now) {
+            for (rule, fact) in &run.facts {
+                let need = Need::Fact(rule.clone());
+                (fact.iter().flat_map(Remembered::traces)).for_each(|it| visit(&need, it));
             }
         }
     }
@@ -188,7 +177,7 @@ impl RuleMemory for Facts {
 
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
         let (run, fact) = (held.runs.live(held.now))
-            .find_map(|(name, run)| Some((name, run.masked_facts().next()?.0)))?;
+            .find_map(|(name, run)| Some((name, run.masked_facts().next()?.0.to_owned())))?;
         Some(format!(
             "the fact `{fact}` cannot be read in the run {run:?}; to forget it, end that run with `vsl end-run`"
         ))
@@ -196,11 +185,7 @@ impl RuleMemory for Facts {
 
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
         (next.is_renamed || next.successor.and_then(Fact::of).is_none())
-            && (next.is_awaited || held.runs.live(held.now).any(|(_, run)| holds(run, name)))
-    }
-
-    fn restricts_run(&self, name: &str, _: &RuleOutline, run: &Run) -> bool {
-        holds(run, name)
+            && (next.is_awaited || held.runs.live(held.now).any(|(_, run)| run.holds(name)))
     }
 
     fn reset_words(&self) -> (&'static str, &'static str) {
@@ -253,17 +238,12 @@ impl RuleMemory for Facts {
 /// Forgets, in every run, the facts that an activation resets.
 fn forget(reset: &BTreeSet<String>, held: &mut HeldMut<'_>) {
     for name in (reset.iter()).filter(|name| held.rules.get(*name).is_some_and(is_fact)) {
-        for (_, run) in held.runs.all_mut() {
-            if run.facts.remove(name).is_some() {
-                (run.facts_changed).insert(name.clone(), held.entry.sequence());
-            }
-        }
+        let has_it = |run: &Run| run.facts.contains_key(name);
+        held.runs.alter(None, has_it, |run| {
+            run.facts.remove(name);
+            (run.facts_changed).insert(name.clone(), held.entry.sequence());
+        });
     }
-}
-
-/// A fact that cannot be known restricts too.
-fn holds(run: &Run, fact: &str) -> bool {
-    !run.fact(fact).is_ok_and(<[_]>::is_empty)
 }
 
 /// Whether masks can explain why a replay gives `due` for a fact whose record says `recorded`.

@@ -181,7 +181,7 @@ impl Remembered {
         self.additions.iter().map(|it| it.values.trace())
     }
 
-    pub(super) fn cells(&mut self, visit: VisitCell<'_>) {
+    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
         let forms = |it: &Addition| (it.values.clear.is_some(), it.values.twin.is_some());
         let mut has_changed = false;
         for addition in &mut self.additions {

@@ -5,6 +5,7 @@ use vsl_limits::Timestamp;
 
 use super::memory::Grants;
 use crate::model::as_text;
+use crate::rules::Pager;
 
 /// Tools that an agent holds for a time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,18 +32,22 @@ pub struct Grant {
     pub expires: Timestamp,
 }
 
-pub(crate) fn grant_rows(held: &Grants, now: Timestamp) -> Vec<Grant> {
-    let grants = held.live(now).map(|(id, grant)| Grant {
-        id: id.clone(),
-        agent: grant.terms.agent.clone(),
-        tools: grant.terms.tools.clone(),
-        role: grant.terms.role.clone(),
-        by: grant.by.clone(),
-        from: grant.above.last().cloned(),
-        version: held.version(&grant.terms.agent),
-        expires: grant.expires,
+pub(crate) fn grant_rows(held: &Grants, now: Timestamp, pager: &mut Pager<'_>) -> Vec<Grant> {
+    let mut grants = pager.take("grants", |(_, first)| {
+        held.by_id().starting_at(first).map(|(id, grant)| {
+            let row = (now < grant.expires).then(|| Grant {
+                id: id.clone(),
+                agent: grant.terms.agent.clone(),
+                tools: grant.terms.tools.clone(),
+                role: grant.terms.role.clone(),
+                by: grant.by.clone(),
+                from: grant.above.last().cloned(),
+                version: held.version(&grant.terms.agent),
+                expires: grant.expires,
+            });
+            ((0, id), row)
+        })
     });
-    let mut grants: Vec<Grant> = grants.collect();
     grants.sort_by(|one, other| (&one.agent, one.expires).cmp(&(&other.agent, other.expires)));
     grants
 }

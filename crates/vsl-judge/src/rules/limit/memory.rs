@@ -3,18 +3,18 @@
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
-use vsl_limits::{Amount, Total};
+use vsl_limits::{Amount, Timestamp, Total};
 
 use super::Limit;
 use crate::expression::Expression;
 use crate::model::Field;
 use crate::rules::{
     Bindings, Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
-    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run, Runs,
-    Settling, Succession, Written, doubt_of_keys, flag, key_basis, masked_doubt_of_keys, may_hold,
-    renew,
+    MemoryOutline, OutcomeRecord, OutcomeUse, Rule, RuleKey, RuleMemory, RuleOutline, Run,
+    Settling, Succession, Written, doubt_of_keys, flag, key_basis, masked_doubt_of_keys, renew,
 };
 use crate::said::{Need, VisitCell, VisitNeed};
+use crate::table::{Among, Mark, Row, Tag};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +22,17 @@ pub(crate) struct Spent {
     pub(crate) total: Total,
     /// The maximum at the latest charge; a maximum may be an expression.
     pub(crate) max: Amount,
+    /// When the total lapses; `None` if never.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lapses: Option<Timestamp>,
+}
+
+impl Row for Spent {
+    fn marks(&self) -> Vec<Mark> {
+        vec![self.lapses.map_or(Mark(Tag::Time, u64::MAX), Mark::time)]
+    }
+
+    fn cells(&mut self, _: VisitCell<'_>) {}
 }
 
 /// On record with an allow.
@@ -122,7 +133,8 @@ impl RuleMemory for Totals {
                     if let Some(limit) = limits.get_mut(&charge.rule) {
                         limit.change(&charge.key, held.origin, |window, spent| {
                             spent.total.charge(*window, now, charge.amount);
-                            spent.max = charge.max;
+                            (spent.max, spent.lapses) = (charge.max, spent.total.lapses(*window));
+                            true
                         });
                     }
                 }
@@ -135,10 +147,11 @@ impl RuleMemory for Totals {
                     // A key that is gone has lapsed, and the reservation's period with it.
                     if let Some(limit) = limits.get_mut(&it.rule)
                         && limit.has_counted(outcome.decision)
-                        && let (window, Some(Spent { total, .. })) =
-                            (limit.config, limit.get_mut(&it.key))
                     {
-                        total.settle(window, decided_at, it.reserved, it.actual);
+                        limit.alter(&it.key, |window, spent| {
+                            (spent.total).settle(*window, decided_at, it.reserved, it.actual);
+                            spent.lapses = spent.total.lapses(*window);
+                        });
                     }
                 }
             }
@@ -150,11 +163,6 @@ impl RuleMemory for Totals {
                 });
             }
             FoldEvent::Forget(_) => {}
-            FoldEvent::Sweep => {
-                for limit in limits.values_mut() {
-                    limit.retain(|window, spent| !spent.total.has_lapsed(*window, now));
-                }
-            }
         }
     }
 
@@ -179,14 +187,11 @@ impl RuleMemory for Totals {
         }
     }
 
-    fn cells(&self, counters: &mut Counters, _: &mut Runs, visit: VisitCell<'_>) {
-        counters.limits.values_mut().for_each(|it| it.cells(visit));
-    }
-
-    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
+    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {
         for (rule, limit) in &held.counters.limits {
-            let traces = limit.traces(|it| !it.total.has_lapsed(limit.config, held.now));
-            traces.for_each(|it| visit(Need::Total(rule), it));
+            let is_live = |it: &Spent| !it.total.has_lapsed(limit.config, held.now);
+            let need = Need::Total(rule.clone());
+            limit.traces(among, is_live, |it| visit(&need, it));
         }
     }
 
@@ -207,7 +212,7 @@ impl RuleMemory for Totals {
         let (rule, _) = held.counters.limits.iter().find(|(_, limit)| {
             limit
                 .hidden()
-                .any(|spent| !spent.total.has_lapsed(limit.config, held.now))
+                .any(|spent| !spent.held.total.has_lapsed(limit.config, held.now))
         })?;
         Some(format!(
             "the limit `{rule}` cannot find its totals; to do without them, run `vsl activate --reset {rule}`"
@@ -215,17 +220,14 @@ impl RuleMemory for Totals {
     }
 
     fn is_lost(&self, name: &str, held: &Held<'_>, next: &Succession<'_>) -> bool {
-        let is_dropped = |key: &str| !next.is_carried || may_hold(key, &next.clusters_left);
-        let has_spent = held.counters.limits.get(name).is_some_and(|limit| {
-            limit.all().any(|(key, spent)| {
-                is_dropped(&key) && spent.total.used(limit.config, held.now) > Amount::ZERO
+        let limit = (held.counters.limits.get(name)).filter(|_| next.drops_any());
+        let has_spent = limit.is_some_and(|limit| {
+            limit.slots().all().any(|(slot, it)| {
+                next.drops(&it.label(&slot))
+                    && it.held.total.used(limit.config, held.now) > Amount::ZERO
             })
         });
         has_spent || (next.is_awaited && !next.is_carried)
-    }
-
-    fn restricts_run(&self, _: &str, _: &RuleOutline, _: &Run) -> bool {
-        false
     }
 
     fn reset_words(&self) -> (&'static str, &'static str) {

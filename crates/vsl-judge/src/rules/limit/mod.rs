@@ -12,7 +12,7 @@ pub(crate) use self::status::total_rows;
 use super::Kind;
 use super::common::{
     Again, Consequence, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule, RuleInput,
-    RuleKind, RuleMemory, Slot, Stop, UNCOUNTED, flag,
+    RuleKind, RuleMemory, Slot, Stop, UNCOUNTED, flag, version_1,
 };
 use crate::expression::Expression;
 use crate::model::{Advice, Field, Throttle};
@@ -168,15 +168,13 @@ impl RuleKind for Limit {
         let totals = (input.counters.limits.get(name)).ok_or("the limit has no totals")?;
         let key = bindings.key(&self.by, input.private, input.secret, totals)?;
         let is_live = |it: &Spent| !it.total.has_lapsed(window, bindings.now);
-        let total = totals
-            .get(&key, bindings.masking, is_live)?
-            .map(|spent| &spent.total);
-        if total.is_none() && totals.is_full() {
+        let spent = totals.get(&key, bindings.masking, is_live)?;
+        let total = spent.as_ref().map(|it| &it.held.total);
+        if total.is_none() && input.is_version_1 && totals.slots().len() >= version_1::KEYS {
             return Ok(Some(Stop::full(&format!("totals for `{name}`"))));
         }
-        let strays = totals
-            .strays(&key, bindings.masking.key)
-            .map(|it| &it.total);
+        let strays = totals.strays(&key, bindings.masking.key);
+        let strays = strays.iter().map(|it| &it.held.total);
         let used = (total.into_iter().chain(strays)).fold(Amount::ZERO, |sum, it| {
             sum.saturating_add(it.used(window, bindings.now))
         });
@@ -220,12 +218,13 @@ impl RuleKind for Limit {
             return Ok(again.stop);
         };
         let totals = input.counters.limits.get(&rule.name).ok_or(UNCOUNTED)?;
-        let slot = totals.slot(due.key.text(), input.bindings.masking.key);
+        let (slot, spent) = (totals.find(due.key.text(), input.bindings.masking.key)).unzip();
         // An alias goes when its total lapses. The key is still the same, if the action alone gives it.
         let is_steady =
             !(self.by.iter()).any(|it| it.reads_variable("facts") || it.reads_variable("now"));
         let is_same = |paid: &str| {
-            slot.unwrap_or(due.key.text()) == paid || (is_steady && totals.at(paid).is_none())
+            slot.as_deref().unwrap_or(due.key.text()) == paid
+                || (is_steady && totals.slots().get(paid).is_none())
         };
         let covers = |(limit, paid, amount): &(String, String, Amount)| {
             *limit == due.rule && is_same(paid) && *amount >= due.amount
@@ -233,9 +232,8 @@ impl RuleKind for Limit {
         if !again.earlier.charges.iter().any(covers) {
             return Err(UNCOUNTED.to_owned());
         }
-        let spent = slot.and_then(|slot| totals.at(slot));
         let used = spent.map_or(Amount::ZERO, |it| {
-            it.total.used(self.window, input.bindings.now)
+            it.held.total.used(self.window, input.bindings.now)
         });
         if used <= due.max || again.earlier.approved.contains(&rule.name) {
             return Ok(None);

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use vsl_limits::Amount;
 
-use crate::rules::Held;
+use crate::rules::{Held, Pager};
+use crate::table::{Tag, minute};
 
 /// One total of a limit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,21 +23,26 @@ pub struct Spending {
     pub window: String,
 }
 
-/// Each total that is above zero.
-pub(crate) fn total_rows(held: &Held<'_>) -> Vec<Spending> {
+/// The totals that are above zero. Those of a rule are paged in the order in which they lapse.
+pub(crate) fn total_rows(held: &Held<'_>, pager: &mut Pager<'_>) -> Vec<Spending> {
     let mut rows = Vec::new();
     for (rule, limit) in &held.counters.limits {
         let fixed = held.rules.get(rule).and_then(|it| it.max);
-        for (key, spent) in limit.all() {
-            let used = spent.total.used(limit.config, held.now);
-            rows.extend((used > Amount::ZERO).then(|| Spending {
-                rule: rule.clone(),
-                key,
-                used,
-                max: fixed.unwrap_or(spent.max),
-                window: limit.config.to_string(),
-            }));
-        }
+        rows.extend(pager.take(&format!("totals {rule}"), |start| {
+            let (first, slot) = start.max((minute(held.now), String::new()));
+            let slots = limit.slots().within(Tag::Time, first..=u64::MAX, slot);
+            slots.map(move |(lapses, slot, it)| {
+                let used = it.held.total.used(limit.config, held.now);
+                let row = (used > Amount::ZERO).then(|| Spending {
+                    rule: rule.clone(),
+                    key: it.label(&slot),
+                    used,
+                    max: fixed.unwrap_or(it.held.max),
+                    window: limit.config.to_string(),
+                });
+                ((lapses, slot), row)
+            })
+        }));
     }
     rows.sort_by(|a, b| (&a.rule, &a.key).cmp(&(&b.rule, &b.key)));
     rows

@@ -1,5 +1,7 @@
 //! Each run's latest calls or texts, as digests.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
@@ -12,10 +14,11 @@ use crate::model::{Action, Field};
 use crate::rules::{
     Blinding, Compared, Counters, Effects, FoldEvent, Forgotten, Gaps, Held, HeldMut,
     MemoryOutline, NO_RESULTS, NO_SECRET, OutcomeRecord, OutcomeUse, Rule, RuleMemory, RuleOutline,
-    RuleResult, Run, Runs, Settling, Succession, Written, not_stored,
+    RuleResult, Run, Settling, Succession, Written, not_stored,
 };
-use crate::said::{Blind as _, Need, VisitCell, VisitNeed};
+use crate::said::{Blind as _, Need, VisitNeed};
 use crate::stored::{StoredAction, fingerprint};
+use crate::table::Among;
 
 /// On record with an outcome. With neither form, the round cannot be known.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,7 +77,7 @@ impl RuleMemory for Histories {
             } => {
                 let is_keyed = |it: &StoredAction| !it.omitted.is_empty() || holds_mask(&it.args);
                 if effects.need_run() && effects.call.is_some() && action.is_some_and(is_keyed) {
-                    held.runs.enter(run, held.now).has_keyed_calls = true;
+                    (held.runs).enter(run, held.now, |it| it.has_keyed_calls = true);
                 }
             }
             FoldEvent::Outcome { outcome, .. } => {
@@ -86,35 +89,31 @@ impl RuleMemory for Histories {
                     else {
                         continue;
                     };
-                    let most = match similarity_of(outline) {
+                    let similarity = similarity_of(outline);
+                    let most = match similarity {
                         Some(_) => TextLoopDetector::history(config),
                         None => config.history(),
                     };
-                    let rounds = held
-                        .runs
-                        .enter(&outcome.run, held.now)
-                        .loops
-                        .entry(rule.clone());
                     let round = held.origin.said(step.clone(), twin.clone());
-                    rounds.or_default().push(&outcome.tool, round, most);
+                    held.runs.enter(&outcome.run, held.now, |run| {
+                        let rounds = run.loops.entry(rule.clone()).or_default();
+                        rounds.push(&outcome.tool, round, most);
+                        rounds.is_stuck = rounds.repeat(config, similarity);
+                    });
                 }
             }
             FoldEvent::Activation { carried, .. } => {
-                for (_, run) in held.runs.all_mut() {
-                    run.loops.retain(|rule, _| carried(rule));
-                }
-            }
-            FoldEvent::Forget(what) => {
-                let Forgotten::Loop { rule, run: only } = what else {
-                    return;
-                };
-                for (name, run) in held.runs.all_mut() {
-                    if only.as_ref().is_none_or(|only| only == name) {
-                        run.loops.remove(rule);
+                for (rule, outline) in held.rules {
+                    if config_of(outline).is_some() && !carried(rule) {
+                        forget(rule, None, held);
                     }
                 }
             }
-            FoldEvent::Sweep => {}
+            FoldEvent::Forget(what) => {
+                if let Forgotten::Loop { rule, run } = what {
+                    forget(rule, run.as_deref(), held);
+                }
+            }
         }
     }
 
@@ -127,15 +126,11 @@ impl RuleMemory for Histories {
         }
     }
 
-    fn cells(&self, _: &mut Counters, runs: &mut Runs, visit: VisitCell<'_>) {
-        let loops = runs.all_mut().flat_map(|(_, run)| run.loops.values_mut());
-        loops.for_each(|it| it.cells(visit));
-    }
-
-    fn needs<'a>(&self, held: &Held<'a>, visit: VisitNeed<'a, '_>) {
-        for (run, memory) in held.runs.live(held.now) {
-            for (rule, rounds) in &memory.loops {
-                (rounds.traces()).for_each(|it| visit(Need::Loop { rule, run }, it));
+    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {
+        for (_, run) in held.runs.live_among(among, held.now) {
+            for (rule, rounds) in &run.loops {
+                let need = Need::Loop(rule.clone());
+                rounds.traces().for_each(|it| visit(&need, it));
             }
         }
     }
@@ -145,13 +140,12 @@ impl RuleMemory for Histories {
     }
 
     fn need_of_key(&self, held: &Held<'_>) -> Option<String> {
-        let keyed = (held.runs.live(held.now)).filter(|(_, run)| run.has_keyed_calls);
-        let (rule, _) = keyed
-            .flat_map(|(_, run)| &run.loops)
-            .find(|(rule, calls)| {
-                let config = held.rules.get(*rule).and_then(config_of);
-                config.is_some_and(|config| calls.calls(config, None).has_cycle(config))
-            })?;
+        let has_cycle = |(rule, calls): &(&String, &Rounds)| {
+            let config = held.rules.get(*rule).and_then(config_of);
+            config.is_some_and(|config| calls.repeat(config, None))
+        };
+        let mut keyed = (held.runs.live(held.now)).filter(|(_, run)| run.has_keyed_calls);
+        let rule = keyed.find_map(|(_, run)| Some(run.loops.iter().find(has_cycle)?.0.clone()))?;
         Some(format!(
             "the loop `{rule}` may not know its cycle again; to forget that, run `vsl clear {rule}`"
         ))
@@ -167,18 +161,11 @@ impl RuleMemory for Histories {
         let is_kept = next.is_carried
             && successor.is_some_and(|it| it.text.is_some() == is_on_text)
             && (is_on_text || next.same_calls);
-        !is_kept && (held.runs.live(held.now)).any(|(_, run)| self.restricts_run(name, rule, run))
-    }
-
-    fn restricts_run(&self, name: &str, rule: &RuleOutline, run: &Run) -> bool {
-        config_of(rule).is_some_and(|config| match similarity_of(rule) {
-            Some(similarity) => (run.loops.get(name))
-                .is_some_and(|it| it.texts(config).check(config, similarity).is_some()),
-            None => run
-                .loops
-                .get(name)
-                .is_some_and(|it| it.calls(config, None).has_cycle(config)),
-        })
+        let repeats = |run: &Run| {
+            let both = run.loops.get(name).zip(config_of(rule));
+            both.is_some_and(|(rounds, config)| rounds.repeat(config, similarity_of(rule)))
+        };
+        !is_kept && held.runs.live(held.now).any(|(_, run)| repeats(&run))
     }
 
     fn reset_words(&self) -> (&'static str, &'static str) {
@@ -191,10 +178,11 @@ impl RuleMemory for Histories {
         only: Option<&str>,
         held: &Held<'_>,
     ) -> Option<(Forgotten, bool)> {
-        let is_held = held
-            .runs
-            .live(held.now)
-            .any(|(own, run)| only.is_none_or(|only| only == own) && run.loops.contains_key(name));
+        let has_it = |run: Arc<Run>| run.loops.contains_key(name);
+        let is_held = match only {
+            Some(run) => held.runs.get(run, held.now).is_some_and(has_it),
+            None => held.runs.live(held.now).any(|(_, run)| has_it(run)),
+        };
         let (rule, run) = (name.to_owned(), only.map(str::to_owned));
         Some((Forgotten::Loop { rule, run }, is_held))
     }
@@ -247,6 +235,12 @@ impl RuleMemory for Histories {
         let is_on_calls = Loop::of(rule).is_some_and(|it| it.text.is_none());
         compared.lost_digests.filter(|_| is_on_calls)
     }
+}
+
+/// Forgets a rule's rounds in one run, or in all.
+fn forget(rule: &str, only: Option<&str>, held: &mut HeldMut<'_>) {
+    let has_it = |run: &Run| run.loops.contains_key(rule);
+    (held.runs).alter(only, has_it, |run| drop(run.loops.remove(rule)));
 }
 
 fn config_of(rule: &RuleOutline) -> Option<LoopConfig> {

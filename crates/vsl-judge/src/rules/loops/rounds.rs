@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
-use vsl_limits::{LoopConfig, LoopDetector, TextLoopDetector, WordSet};
+use vsl_limits::{LoopConfig, LoopDetector, Similarity, TextLoopDetector, WordSet};
 
-use crate::model::Key;
+use crate::model::{Key, is_default};
 use crate::said::{Blind, Said, Trace, VisitCell};
 use crate::stored::fingerprint;
 
@@ -35,34 +35,49 @@ pub(crate) fn call_twin(call: u64, key: &Key) -> u64 {
     fingerprint::short(key.mac(Digest::of(call.to_be_bytes())))
 }
 
-/// Each round with its tool, the oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Rounds(VecDeque<(String, Said<Round>)>);
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rounds {
+    /// Each with its tool, the oldest first.
+    latest: VecDeque<(String, Said<Round>)>,
+    /// The rule had tripped after the last of them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_stuck: bool,
+}
 
 impl Rounds {
     /// Keeps the last `most`.
     pub(super) fn push(&mut self, tool: &str, round: Said<Round>, most: usize) {
-        self.0.drain(..(self.0.len() + 1).saturating_sub(most));
-        self.0.push_back((tool.to_owned(), round));
+        self.latest
+            .drain(..(self.latest.len() + 1).saturating_sub(most));
+        self.latest.push_back((tool.to_owned(), round));
+    }
+
+    /// Whether they go round in a cycle: of texts if there is a `similarity`, and otherwise of calls.
+    pub(super) fn repeat(&self, config: LoopConfig, similarity: Option<Similarity>) -> bool {
+        self.latest.len() >= config.repeats() as usize
+            && match similarity {
+                Some(similarity) => self.texts(config).check(config, similarity).is_some(),
+                None => self.calls(config, None).has_cycle(config),
+            }
     }
 
     pub(super) fn has_erased(&self) -> bool {
-        self.0.iter().any(|(_, it)| it.clear.is_none())
+        self.latest.iter().any(|(_, it)| it.clear.is_none())
     }
 
     pub(super) fn traces(&self) -> impl Iterator<Item = Trace> {
-        self.0.iter().map(|(_, it)| it.trace())
+        self.latest.iter().map(|(_, it)| it.trace())
     }
 
-    pub(super) fn cells(&mut self, visit: VisitCell<'_>) {
-        self.0.iter_mut().for_each(|(_, it)| visit(it));
+    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
+        self.latest.iter_mut().for_each(|(_, it)| visit(it));
     }
 
     /// The calls by their fingerprints or, once one [is erased](Self::has_erased), by their twins.
     pub(super) fn calls(&self, config: LoopConfig, key: Option<&Key>) -> LoopDetector<&str> {
         let (mut calls, by_twins) = (LoopDetector::default(), self.has_erased());
-        for (tool, Said { clear, twin, .. }) in &self.0 {
+        for (tool, Said { clear, twin, .. }) in &self.latest {
             let made = || clear.as_ref()?.blind(key?);
             let round = if by_twins {
                 twin.clone().or_else(made)
@@ -78,7 +93,7 @@ impl Rounds {
 
     pub(super) fn texts(&self, config: LoopConfig) -> TextLoopDetector {
         let mut texts = TextLoopDetector::default();
-        for (_, Said { clear, twin, .. }) in &self.0 {
+        for (_, Said { clear, twin, .. }) in &self.latest {
             if let Some(Round::Words(words)) = clear.as_ref().or(twin.as_ref()) {
                 texts.record(config, words.clone());
             }

@@ -12,11 +12,13 @@ use serde::{Deserialize, Serialize, Serializer};
 use vsl_ledger::Digest;
 use vsl_limits::Timestamp;
 
-use crate::rules::{RowChange, RowChanges, RowId, cap};
+use crate::rules::{RowChange, RowChanges, RowId};
 use crate::said::{Said, Trace, VisitCell};
+use crate::table::{self, Mark, Tag};
 
-/// What one table may hold. An action that would add more is denied.
-const MAX_ROWS: usize = cap(1_000_000);
+/// What one table may hold, since it is read into memory whole. An action that would add more is
+/// denied. This crate's unit tests get a bound that they can reach.
+const MAX_ROWS: usize = if cfg!(test) { 2 } else { 1_000_000 };
 const MAX_BYTES: usize = 256 << 20;
 
 /// What one allow changed, and when.
@@ -106,6 +108,14 @@ impl RowTable {
         (rows, MAX_BYTES.saturating_sub(self.bytes))
     }
 
+    /// Of what it holds how much, and how much it may.
+    pub(crate) fn usage(&self) -> [(&'static str, usize, usize); 2] {
+        [
+            ("rows", self.len(), MAX_ROWS),
+            ("bytes", self.bytes, MAX_BYTES),
+        ]
+    }
+
     /// What the changes remove or replace makes room for what they add.
     pub(crate) fn has_room_for(&self, changes: &[RowChange]) -> bool {
         let named = changes.iter().filter_map(|it| Some((it.key.as_ref()?, it)));
@@ -141,20 +151,6 @@ impl RowTable {
 
     pub(crate) fn traces(&self) -> impl Iterator<Item = Trace> {
         self.log.iter().map(|(changes, _)| changes.trace())
-    }
-
-    pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
-        // A visit gives or takes a form, and never alters one.
-        let forms = |it: &Said<_>| (it.clear.is_some(), it.twin.is_some(), it.from.is_void);
-        let mut has_changed = false;
-        for (changes, _) in &mut self.log {
-            let before = forms(changes);
-            visit(changes);
-            has_changed |= forms(changes) != before;
-        }
-        if has_changed {
-            *self = std::mem::take(self).log.into();
-        }
     }
 
     /// Gives twins to the changes that are on the chain without any. `None` if `blind` fails.
@@ -256,6 +252,33 @@ impl RowTable {
     fn logged(&self, RowId(sequence, _): RowId) -> Option<&Said<RowChanges>> {
         let place = (self.log).binary_search_by_key(&sequence, |(it, _)| it.from.sequence);
         self.log.get(place.ok()?).map(|(said, _)| said)
+    }
+}
+
+impl table::Row for RowTable {
+    /// How many hundredths of it are full.
+    fn marks(&self) -> Vec<Mark> {
+        let parts = self
+            .usage()
+            .map(|(_, used, max)| used as u64 * 100 / max as u64);
+        vec![Mark(
+            Tag::Count,
+            parts.into_iter().max().unwrap_or_default(),
+        )]
+    }
+
+    fn cells(&mut self, visit: VisitCell<'_>) {
+        // A visit gives or takes a form, and never alters one.
+        let forms = |it: &Said<_>| (it.clear.is_some(), it.twin.is_some(), it.from.is_void);
+        let mut has_changed = false;
+        for (changes, _) in &mut self.log {
+            let before = forms(changes);
+            visit(changes);
+            has_changed |= forms(changes) != before;
+        }
+        if has_changed {
+            *self = std::mem::take(self).log.into();
+        }
     }
 }
 

@@ -173,11 +173,7 @@ impl Model {
             since = event.at;
         }
         let stands = match stage {
-            Stage::Rejected => {
-                let is_rejection =
-                    |event: &&Event| matches!(event.what, What::Rejected(it) if it == id);
-                self.since_idle(&request.run).iter().any(is_rejection)
-            }
+            Stage::Rejected => true,
             _ => self.now() < since + request.lifetime(),
         };
         if stands { stage } else { Stage::Over }

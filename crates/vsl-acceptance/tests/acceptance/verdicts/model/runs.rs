@@ -85,17 +85,23 @@ impl Model {
         lives.next().unwrap().to_vec()
     }
 
-    /// The run's events since it was last forgotten for being idle.
-    pub(super) fn since_idle(&self, run: &str) -> Vec<&Event> {
-        let events = self
-            .history
-            .iter()
-            .rev()
-            .filter(|event| self.run_of(event) == Some(run));
-        let mut next = self.now();
-        let is_recent = |event: &&Event| std::mem::replace(&mut next, event.at) - event.at <= IDLE;
-        let mut events: Vec<_> = events.take_while(is_recent).collect();
-        events.reverse();
+    /// The run's events since it was last forgotten for being idle, which it is not while it has
+    /// a rejection.
+    fn since_idle(&self, run: &str) -> Vec<&Event> {
+        let (mut events, mut rejected) = (Vec::<&Event>::new(), BTreeSet::new());
+        let own = (self.history.iter()).filter(|event| self.run_of(event) == Some(run));
+        for next in own.map(Some).chain([None]) {
+            let now = next.map_or(self.now(), |it| it.at);
+            if rejected.is_empty() && events.last().is_some_and(|last| now - last.at > IDLE) {
+                events.clear();
+            }
+            match next.map(|it| &it.what) {
+                Some(What::Rejected(request)) => drop(rejected.insert(request)),
+                Some(What::Approved(request)) => drop(rejected.remove(request)),
+                _ => {}
+            }
+            events.extend(next);
+        }
         events
     }
 

@@ -39,9 +39,9 @@ pub(crate) struct System {
 }
 
 impl System {
-    pub(crate) fn new(terms: Terms, clock: Minute) -> Self {
+    pub(crate) fn new(terms: Terms, clock: Minute, has_pages: bool) -> Self {
         let mut system = Self {
-            store: TestStore::default(),
+            store: TestStore::new(has_pages),
             archive: TempDir::new().unwrap(),
             clock: Arc::new(AtomicI64::new(clock)),
             governors: Vec::new(),

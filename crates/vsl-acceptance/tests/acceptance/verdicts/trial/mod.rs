@@ -16,10 +16,10 @@ use super::system::System;
 /// How often each thing of interest happened.
 pub(crate) type Reached = BTreeMap<String, usize>;
 
-pub(crate) fn run(case: &Case, reached: &mut Reached) {
+pub(crate) fn run(case: &Case, has_pages: bool, reached: &mut Reached) {
     let mut trial = Trial {
         model: Model::new(case.terms, case.start),
-        system: System::new(case.terms, case.start),
+        system: System::new(case.terms, case.start, has_pages),
         which: 0,
         transcript: Vec::new(),
         gone: BTreeSet::new(),
@@ -245,6 +245,7 @@ impl Trial<'_> {
         });
         let how = if restored { "a snapshot" } else { "the start" };
         let event = match damaged {
+            _ if store.has_pages() => format!("restart with pages, damaged: {}", damaged.is_some()),
             Some(damage) => format!("restart from {how} after {}", variant(&damage)),
             None => format!("restart from {how}"),
         };

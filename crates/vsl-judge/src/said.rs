@@ -4,15 +4,12 @@
 //! with it. An erasure takes the first, and the twin then still answers whether a later value is the
 //! same. With neither, the value is a *hole*, and whatever needs it denies.
 
-mod index;
-
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
 use vsl_ledger::values::Parts;
 use vsl_ledger::{Digest, Entry};
 
-pub(crate) use self::index::Index;
 use crate::mask::Masker;
 pub(crate) use crate::mask::NOT_KEPT;
 use crate::model::{Key, is_default};
@@ -151,39 +148,20 @@ pub(crate) struct Trace {
 }
 
 /// A memory that must still recognise a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need<'a> {
-    Total(&'a str),
-    Circuit(&'a str),
-    Fact { rule: &'a str, run: &'a str },
-    Loop { rule: &'a str, run: &'a str },
-    Rejection { run: &'a str },
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Total(String),
+    Circuit(String),
+    Fact(String),
+    Loop(String),
+    Rejection,
     Outcome,
     IdempotencyKey,
     ActionId,
-    Extension(&'a str),
+    Extension(String),
 }
 
-impl<'a> Need<'a> {
-    pub(crate) fn run(self) -> Option<&'a str> {
-        let (Self::Fact { run, .. } | Self::Loop { run, .. } | Self::Rejection { run }) = self
-        else {
-            return None;
-        };
-        Some(run)
-    }
-
-    /// The same for every run.
-    pub(crate) fn in_any_run(mut self) -> Self {
-        if let Self::Fact { run, .. } | Self::Loop { run, .. } | Self::Rejection { run } = &mut self
-        {
-            *run = "";
-        }
-        self
-    }
-}
-
-impl std::fmt::Display for Need<'_> {
+impl std::fmt::Display for Need {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Total(rule) => write!(
@@ -194,17 +172,15 @@ impl std::fmt::Display for Need<'_> {
                 f,
                 "the breaker `{rule}` must know its key, until it closes or `vsl clear {rule}`"
             ),
-            Self::Fact { rule, .. } => write!(
+            Self::Fact(rule) => write!(
                 f,
-                "the fact `{rule}` must know its values, until the run goes idle or `vsl end-run`"
+                "the fact `{rule}` must know its values, until `vsl end-run`, or until the run is idle for a `run.idle` that the policy sets"
             ),
-            Self::Loop { rule, .. } => write!(
+            Self::Loop(rule) => write!(
                 f,
                 "the loop `{rule}` must know its latest rounds, until the run goes idle or `vsl clear {rule}`"
             ),
-            Self::Rejection { .. } => {
-                f.write_str("a rejection must know its action, until the run goes idle")
-            }
+            Self::Rejection => f.write_str("a rejection must know its action, until it is lifted"),
             Self::Outcome => f.write_str("the call may still report its outcome, for a day or two"),
             Self::IdempotencyKey => {
                 f.write_str("its idempotency key cannot be used again for ten minutes")
@@ -219,7 +195,7 @@ impl std::fmt::Display for Need<'_> {
 }
 
 /// Is given each value that is still needed.
-pub(crate) type VisitNeed<'a, 'v> = &'v mut dyn FnMut(Need<'a>, Trace);
+pub(crate) type VisitNeed<'v> = &'v mut dyn FnMut(&Need, Trace);
 
 /// Is given each value in the state, in an order that does not depend on the values.
 pub(crate) type VisitCell<'v> = &'v mut dyn FnMut(&mut dyn Cell);

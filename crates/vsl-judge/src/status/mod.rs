@@ -1,23 +1,31 @@
 //! How a ledger stands: what is halted, what waits, and what has been spent.
 
+mod capacity;
+
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
 use vsl_ledger::{Digest, Scope};
-use vsl_limits::Timestamp;
+use vsl_limits::{Amount, Timestamp};
 
+pub use self::capacity::NearCap;
 use crate::model::{Error, as_text};
 use crate::orders::poll;
-use crate::record::{LookBack, Motion, StoredDecision, locate_decision};
+use crate::record::{LookBack, Motion, StoredDecision};
 use crate::rules::approval::{OpenRequest, RequestState};
 use crate::rules::breaker::{Circuit, circuit_rows};
 use crate::rules::grant::{Grant, grant_rows};
 use crate::rules::limit::{Charge, Spending, total_rows};
+use crate::rules::{Page, Pager};
 use crate::said::GONE;
-use crate::state::State;
+use crate::state::{OpenHalt, State};
 
-/// How a ledger stands at one moment.
+/// A page of requests ends once their arguments take this much memory.
+const MAX_PAGE_BYTES: usize = 64 << 20;
+
+/// How a ledger stands at one moment, or one [page](Page) of that.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -49,6 +57,12 @@ pub struct Status {
     /// How its values stand.
     #[serde(default)]
     pub values: ValuesStatus,
+    /// The caps of which 80% or more is used.
+    #[serde(default)]
+    pub capacity: Vec<NearCap>,
+    /// If some list goes on, what to ask for the next page with.
+    #[serde(default)]
+    pub next: Option<String>,
 }
 
 /// How a ledger's values stand.
@@ -161,12 +175,11 @@ pub struct Unread<T>(T);
 
 impl Unread<Status> {
     /// How `state` stands.
-    pub fn status(state: &State, now: Timestamp) -> Self {
-        let escalations = |standing| {
-            let requests = state.approvals.live(now).chain(state.runs.rejections(now));
-            Escalation::all(requests.filter(|it| it.standing == standing), state, now)
-        };
-        Self(Status {
+    pub fn status(state: &State, now: Timestamp, page: &Page) -> Self {
+        let pager = &mut Pager::new(page);
+        let open = |standing| move |first| state.approvals.standing(standing, first);
+        let rejected = |first| state.runs.rejections_from(first, now).map(Arc::new);
+        let status = Status {
             time: now,
             policy: state.policy.as_ref().map(|policy| ActivePolicy {
                 name: policy.name.clone(),
@@ -178,13 +191,13 @@ impl Unread<Status> {
                 members: policy.authority.members.clone(),
                 limits: state.counters.limits.keys().cloned().collect(),
             }),
-            halts: halt_rows(state, now),
-            pending: escalations(RequestState::Pending),
-            approved: escalations(RequestState::Approved),
-            rejected: escalations(RequestState::Rejected),
-            totals: total_rows(&state.held(now)),
-            breakers: circuit_rows(&state.held(now)),
-            grants: grant_rows(&state.grants, now),
+            halts: halt_rows(state, now, pager),
+            pending: Escalation::page("pending", open(RequestState::Pending), state, now, pager),
+            approved: Escalation::page("approved", open(RequestState::Approved), state, now, pager),
+            rejected: Escalation::page("rejected", rejected, state, now, pager),
+            totals: total_rows(&state.held(now), pager),
+            breakers: circuit_rows(&state.held(now), pager),
+            grants: grant_rows(&state.grants, now, pager),
             exhausted_fallbacks: state.unanswered.len(),
             unauthorised: state.unauthorised,
             values: ValuesStatus {
@@ -195,41 +208,90 @@ impl Unread<Status> {
                 unfinished: state.retention.jobs.len(),
                 archived: state.retention.archived,
             },
+            capacity: capacity::near_caps(state, page.limit()),
+            next: None,
+        };
+        Self(Status {
+            next: pager.next(),
+            ..status
         })
     }
 
-    /// Completes it from the ledger.
-    pub fn read_back(self, ledger: &dyn LookBack) -> Result<Status, Error> {
+    /// Completes it from the ledger, but for what its requests would charge.
+    pub fn read_back(self, ledger: &dyn LookBack) -> Result<(Status, Charges), Error> {
         let Self(mut status) = self;
-        let totals = status.totals.iter();
-        let used: BTreeMap<_, _> = totals.map(|it| ((&*it.rule, &*it.key), it.used)).collect();
-        for request in status.pending.iter_mut().chain(&mut status.approved) {
-            for Charge {
-                amount,
-                key,
-                max,
-                rule,
-            } in request.restore(ledger)?
-            {
-                let used = used.get(&(&*rule, key.text())).copied().unwrap_or_default();
-                if used.saturating_add(amount) > max {
-                    request.obstacles.push(format!(
-                        "{amount} more would pass the limit {rule}, where {used} of {max} is used"
-                    ));
-                }
-            }
-        }
+        let requests = status.pending.iter_mut().chain(&mut status.approved);
+        let charges: Result<_, _> = requests.map(|it| it.restore(ledger)).collect();
         status.rejected = Unread(status.rejected).read_back(ledger)?;
-        Ok(status)
+        Ok((status, Charges(charges?)))
+    }
+}
+
+/// What each open request of a status would charge, once it is approved.
+#[derive(Debug)]
+pub struct Charges(Vec<Vec<Charge>>);
+
+impl Charges {
+    /// Whether no request would charge anything.
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Vec::is_empty)
+    }
+
+    /// For each request, the limits that it would pass.
+    pub fn obstacles(&self, state: &State, now: Timestamp) -> Vec<Vec<String>> {
+        let obstacle = |Charge {
+                            amount,
+                            key,
+                            max,
+                            rule,
+                        }: &Charge| {
+            let used = state.counters.limits.get(rule).and_then(|limit| {
+                let (_, spent) = limit.find(key.text(), None)?;
+                Some(spent.held.total.used(limit.config, now))
+            });
+            let used = used.unwrap_or(Amount::ZERO);
+            (used.saturating_add(*amount) > *max).then(|| {
+                format!("{amount} more would pass the limit {rule}, where {used} of {max} is used")
+            })
+        };
+        (self
+            .0
+            .iter()
+            .map(|it| it.iter().filter_map(obstacle).collect()))
+        .collect()
+    }
+}
+
+impl Status {
+    /// Adds what [`Charges::obstacles`] has found.
+    #[doc(hidden)]
+    pub fn add_obstacles(&mut self, obstacles: Vec<Vec<String>>) {
+        let requests = self.pending.iter_mut().chain(&mut self.approved);
+        requests
+            .zip(obstacles)
+            .for_each(|(it, more)| it.obstacles.extend(more));
+    }
+
+    /// Adds the lists of the page that comes `next`.
+    #[doc(hidden)]
+    pub fn extend(&mut self, next: Self) {
+        self.halts.extend(next.halts);
+        self.pending.extend(next.pending);
+        self.approved.extend(next.approved);
+        self.rejected.extend(next.rejected);
+        self.totals.extend(next.totals);
+        self.breakers.extend(next.breakers);
+        self.grants.extend(next.grants);
+        self.next = next.next;
     }
 }
 
 impl Unread<Vec<Escalation>> {
     /// The approved requests for `tool` that are not yet used, oldest first.
     pub fn approved(state: &State, tool: &str, now: Timestamp) -> Self {
-        let approved = (state.approvals.live(now))
-            .filter(|it| it.standing == RequestState::Approved && it.tool == tool);
-        Self(Escalation::all(approved, state, now))
+        let approved = (state.approvals.standing(RequestState::Approved, 0))
+            .filter(|it| it.tool == tool && now < it.expires());
+        Self(approved.map(|it| Escalation::of(&it, state, now)).collect())
     }
 
     /// Completes them from the ledger.
@@ -242,15 +304,24 @@ impl Unread<Vec<Escalation>> {
 }
 
 impl Escalation {
-    /// Oldest first, and without what only their records hold.
-    fn all<'a>(
-        requests: impl Iterator<Item = &'a OpenRequest>,
+    /// Oldest first, and without what only their records hold. `from` gives them from a sequence on.
+    fn page<I: Iterator<Item = Arc<OpenRequest>>>(
+        list: &str,
+        from: impl FnOnce(u64) -> I,
         state: &State,
         now: Timestamp,
+        pager: &mut Pager<'_>,
     ) -> Vec<Self> {
-        let mut all: Vec<Self> = requests.map(|it| Self::of(it, state, now)).collect();
-        all.sort_by_cached_key(|it| locate_decision(&it.approval_id).map(|(_, place)| place));
-        all
+        let stands = |it: &OpenRequest| it.standing == RequestState::Rejected || now < it.expires();
+        let rows = |(first, _)| {
+            from(first).map(|it| ((it.sequence(), String::new()), stands(&it).then_some(it)))
+        };
+        let mut bytes = 0;
+        let requests = pager.take_until(list, rows, |it| {
+            bytes += it.weight;
+            bytes >= MAX_PAGE_BYTES
+        });
+        requests.iter().map(|it| Self::of(it, state, now)).collect()
     }
 
     /// Fills in the action and the reason. Returns the charges that must still fit after an approval.
@@ -309,21 +380,26 @@ fn restrictions(request: &OpenRequest, state: &State, now: Timestamp) -> Vec<Str
     halt.into_iter().chain(prohibition).collect()
 }
 
-pub(crate) fn halt_rows(state: &State, now: Timestamp) -> Vec<Halt> {
-    let halts = state.halts.all().map(|open| {
-        let (scope, record) = (open.scope.clone(), open.record);
+/// The widest come on the first page.
+pub(crate) fn halt_rows(state: &State, now: Timestamp, pager: &mut Pager<'_>) -> Vec<Halt> {
+    let rows = |(_, first)| (state.halts.own_from(first)).map(|(key, it)| ((0, key), Some(it)));
+    let mut halts = pager.take("halts", rows);
+    halts.sort_by(|one, other| one.scope.cmp(&other.scope));
+    halts.extend(state.halts.foreign().filter(|_| pager.is_first()));
+    let row = |open: &OpenHalt| {
+        let (scope, record) = (open.scope.clone(), open.record());
         let terminals = state.halts.terminals(&scope);
         Halt {
-            scope: open.scope,
+            scope: scope.clone(),
             since: open.since,
             terminal_state: record.map(|halt| halt.terminal_state.clone()),
             rule: record.and_then(|halt| halt.rule.clone()),
             by: record.and_then(|halt| halt.by.clone()),
-            reason: record.map(|_| open.reason.to_owned()),
+            reason: record.map(|_| open.reason().to_owned()),
             votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
         }
-    });
-    halts.collect()
+    };
+    halts.iter().map(row).collect()
 }
 
 fn votes(state: &State, motion: &Motion, now: Timestamp) -> Vec<String> {

@@ -1,0 +1,159 @@
+//! The state at a known entry, as a store keeps it: whole in a snapshot, or in pages.
+//!
+//! A snapshot and the head of the pages are alike: a line with a checksum, then JSON that starts with
+//! the cursor. One that is damaged or of another version counts as none.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use vsl_judge::state::{Shelved, State};
+use vsl_judge::table::Shelf;
+use vsl_ledger::store::{HEAD_PAGE, Pages, Store, StoreError};
+use vsl_ledger::{Cursor, Digest};
+
+use super::tree::{Fault, Root, Tree};
+
+/// Change the number whenever the state, or the fold that makes it, changes.
+const HEADER: &str = "vsl-snapshot 4";
+
+/// What was saved besides the state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stamp {
+    pub(super) cursor: Cursor,
+    /// What the store said of the seal when that was last found whole.
+    pub(super) seal: Option<String>,
+}
+
+/// Where a fold is saved, and what lies there as far as this process knows.
+pub(super) enum Saved {
+    Snapshot,
+    Paged(Box<Paged>),
+}
+
+pub(super) struct Paged {
+    pages: Arc<dyn Pages>,
+    head: Option<Vec<u8>>,
+    /// What the fold is attached to. It is empty unless there is something `shelved`.
+    tree: Arc<Tree>,
+    shelved: Option<Shelved>,
+}
+
+/// Why a fold was not saved.
+pub(super) enum Unsaved {
+    /// Another process has saved its own, or a page is wrong.
+    Overtaken,
+    Failed(StoreError),
+}
+
+impl Saved {
+    /// What `store` has saved. It fails only if its pages cannot be read.
+    pub(super) fn load(store: &dyn Store) -> Result<(Self, Option<(Stamp, State)>), StoreError> {
+        let Some(pages) = store.pages() else {
+            return Ok((
+                Self::Snapshot,
+                store.load_snapshot().and_then(|it| decode(&it)),
+            ));
+        };
+        let mut paged = Paged::over(&pages, pages.get(HEAD_PAGE)?);
+        let head: Option<(Stamp, Root, Shelved)> = paged.head.as_deref().and_then(decode);
+        let found = head.and_then(|(stamp, root, shelved)| {
+            Some((stamp, paged.attach(Tree::new(pages, root), shelved)?))
+        });
+        Ok((Self::Paged(Box::new(paged)), found))
+    }
+
+    /// Gets ready for a fold that starts from nothing, and will replace all that is saved.
+    pub(super) fn detach(&mut self) {
+        if let Self::Paged(paged) = self {
+            **paged = Paged::over(&paged.pages, paged.head.take());
+        }
+    }
+
+    pub(super) fn tree(&self) -> Option<&Arc<Tree>> {
+        match self {
+            Self::Snapshot => None,
+            Self::Paged(paged) => Some(&paged.tree),
+        }
+    }
+
+    pub(super) fn fault(&self) -> Option<&Fault> {
+        self.tree()?.fault()
+    }
+
+    pub(super) fn head(&self) -> Option<&[u8]> {
+        match self {
+            Self::Snapshot => None,
+            Self::Paged(paged) => paged.head.as_deref(),
+        }
+    }
+
+    /// Saves `state`. If that goes to pages, it is attached to them, and holds no rows in memory.
+    pub(super) fn save(
+        &mut self,
+        store: &dyn Store,
+        stamp: &Stamp,
+        state: &mut State,
+    ) -> Result<(), Unsaved> {
+        let Self::Paged(paged) = self else {
+            return Ok(store.save_snapshot(&encode(&(stamp, state))?)?);
+        };
+        if paged.pages.get(HEAD_PAGE)? != paged.head {
+            return Err(Unsaved::Overtaken);
+        }
+        let (shelved, changes) = state.shelve(&*paged.tree, paged.shelved.as_ref())?;
+        let (tree, mut change) = paged.tree.updated(changes).ok_or(Unsaved::Overtaken)?;
+        let head = encode(&(stamp, tree.root(), &shelved))?;
+        change.written.push((HEAD_PAGE, head.clone()));
+        (change.expected, change.is_whole) = (paged.head.clone(), paged.shelved.is_none());
+        // Otherwise a power cut could leave it ahead of the ledger, which would then look cut.
+        store.flush()?;
+        if !paged.pages.change(&change)? {
+            return Err(Unsaved::Overtaken);
+        }
+        *state = paged.attach(tree, shelved).ok_or(Unsaved::Overtaken)?;
+        paged.head = Some(head);
+        Ok(())
+    }
+}
+
+impl Paged {
+    fn over(pages: &Arc<dyn Pages>, head: Option<Vec<u8>>) -> Self {
+        Self {
+            pages: Arc::clone(pages),
+            head,
+            tree: Arc::new(Tree::new(Arc::clone(pages), Root::default())),
+            shelved: None,
+        }
+    }
+
+    fn attach(&mut self, tree: Tree, shelved: Shelved) -> Option<State> {
+        let tree = Arc::new(tree);
+        let state = shelved.attach(&(Arc::clone(&tree) as Arc<dyn Shelf>))?;
+        (self.tree, self.shelved) = (tree, Some(shelved));
+        Some(state)
+    }
+}
+
+impl From<StoreError> for Unsaved {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<serde_json::Error> for Unsaved {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Failed(StoreError::new("cannot write the state down", error))
+    }
+}
+
+fn encode(body: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let body = serde_json::to_string(body)?;
+    Ok(format!("{HEADER} {}\n{body}", Digest::of(&body)).into_bytes())
+}
+
+fn decode<T: DeserializeOwned>(saved: &[u8]) -> Option<T> {
+    let (header, body) = str::from_utf8(saved).ok()?.split_once('\n')?;
+    (header == format!("{HEADER} {}", Digest::of(body))).then(|| serde_json::from_str(body).ok())?
+}

@@ -1,0 +1,62 @@
+//! The caps that are near.
+
+use serde::{Deserialize, Serialize};
+
+use crate::state::State;
+use crate::table::Tag;
+
+/// A cap shows once this many hundredths of it are used.
+const SHOWN_FROM: usize = 80;
+
+/// A cap of which 80% or more is used.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct NearCap {
+    /// Its key in the policy's `[capacity]`, or what an extension's table holds.
+    pub cap: String,
+    /// Whose it is; `None` for an extension's table.
+    pub agent: Option<String>,
+    /// How much is used.
+    pub used: usize,
+    /// At how much the agent is denied.
+    pub max: usize,
+}
+
+/// At most `limit` for each cap.
+pub(super) fn near_caps(state: &State, limit: usize) -> Vec<NearCap> {
+    let least = |max: usize| max.saturating_mul(SHOWN_FROM).div_ceil(100);
+    let capacity = state
+        .policy
+        .as_ref()
+        .map(|it| it.capacity)
+        .unwrap_or_default();
+    let mut rows = Vec::new();
+    let mut add = |cap: &str, max, agents: &mut dyn Iterator<Item = (String, usize)>| {
+        rows.extend(agents.take(limit).map(|(agent, used)| NearCap {
+            cap: cap.to_owned(),
+            agent: Some(agent),
+            used,
+            max,
+        }));
+    };
+    for (cap, max, mut agents) in state.approvals.shares.fullest(capacity, least) {
+        add(cap, max, &mut agents);
+    }
+    let max = capacity.prohibitions;
+    add("prohibitions", max, &mut state.runs.authors_of(least(max)));
+    for (name, table) in &state.tables {
+        if table.reaches(Tag::Count, SHOWN_FROM as u64) {
+            let near = table.get().usage().into_iter();
+            rows.extend(near.filter(|(_, used, max)| *used >= least(*max)).map(
+                |(what, used, max)| NearCap {
+                    cap: format!("{what} of the extension {name}"),
+                    agent: None,
+                    used,
+                    max,
+                },
+            ));
+        }
+    }
+    rows
+}
