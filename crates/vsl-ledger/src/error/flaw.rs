@@ -68,9 +68,9 @@ pub(crate) enum Flaw {
     WrongLink,
     #[error(
         "the ledger was cut or replaced: it no longer holds entry {} with hash {}. Restore it from \
-         a backup. To go on without the lost entries, and their halts and charges, delete FILE.tip \
-         and FILE.snapshot (in PostgreSQL, the rows `NAME tip` and `NAME` of vsl.snapshots) and \
-         restart",
+         a backup. To go on without the lost entries, and their halts and charges, delete FILE.tip, \
+         FILE.state and any FILE.snapshot (in PostgreSQL, the rows `NAME tip` and `NAME` of \
+         vsl.snapshots, and the ledger's rows of vsl.pages) and restart",
         .0.sequence(),
         .0.entry_hash()
     )]

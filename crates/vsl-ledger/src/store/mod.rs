@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub(crate) use jsonl::beside as files;
-pub use jsonl::{Durability, JsonlStore};
+pub use jsonl::{Durability, JsonlStore, StateFile};
 pub use memory::MemoryStore;
 pub use pages::{HEAD_PAGE, PageChange, Pages};
 
@@ -59,8 +59,8 @@ pub enum Sidecar {
     /// Keys the digests of users' data. It must be durable no later than the lines of its
     /// transaction, and only the ledger's writers should be able to read it.
     Key,
-    /// The first 512 bytes of the [snapshot](Store::save_snapshot), which name an entry too. It is
-    /// only ever loaded.
+    /// The first 512 bytes of the [head page](HEAD_PAGE), or else of the
+    /// [snapshot](Store::save_snapshot), which name an entry too. It is only ever loaded.
     Snapshot,
 }
 

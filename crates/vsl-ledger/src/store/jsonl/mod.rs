@@ -6,6 +6,7 @@ mod flusher;
 mod lines;
 mod lock;
 mod removal;
+mod state;
 mod values;
 
 use std::fs::{self, File, OpenOptions};
@@ -19,8 +20,9 @@ use self::appending::Appending;
 use self::beside::{Audience, flush_name};
 use self::flusher::Flusher;
 use self::lock::Locked;
+pub use self::state::StateFile;
 use self::values::ValuesFile;
-use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use super::{Beside, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use crate::Checkpoint;
 use crate::parts::{Doomed, Values};
 
@@ -47,7 +49,8 @@ pub enum Durability {
 
 /// A ledger in a file, shared safely between threads, processes and vsl-core's writers.
 ///
-/// Beside `FILE` it keeps `FILE.values`, `FILE.key`, `FILE.tip`, `FILE.snapshot`, two locks, a
+/// Beside `FILE` it keeps `FILE.values`, `FILE.key`, `FILE.tip`, `FILE.snapshot` or
+/// [`FILE.state`](Self::with_pages), two locks, a
 /// `FILE.seal-N` once entries are archived and, after a crash, `FILE.torn`. A new ledger is for
 /// its owner alone, and those files are shared as it is. Each transaction opens the file anew, so
 /// one that was moved or replaced is noticed.
@@ -60,6 +63,7 @@ pub struct JsonlStore {
     /// neither has changed, the file's end need not be read.
     values_end: Arc<[AtomicU64; 2]>,
     flusher: Arc<Flusher>,
+    pages: Option<Arc<dyn Pages>>,
 }
 
 impl JsonlStore {
@@ -74,6 +78,7 @@ impl JsonlStore {
             lock_timeout: DEFAULT_LOCK_TIMEOUT,
             values_end: Arc::default(),
             flusher: Arc::default(),
+            pages: None,
         }
     }
 
@@ -253,7 +258,7 @@ impl Source for JsonlStore {
         let loaded = match sidecar {
             Sidecar::Tip => self.read_tip(),
             Sidecar::Key => self.read_key(),
-            Sidecar::Snapshot => if_permitted(read_start(&self.beside("snapshot"))),
+            Sidecar::Snapshot => return self.start_of_state(),
         };
         loaded.map_err(self.failed("read"))
     }
@@ -302,9 +307,16 @@ impl Store for JsonlStore {
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         self.flush()?;
-        let path = self.beside("snapshot");
-        beside::replace(&path, snapshot, &self.path, Audience::Readers, |_| Ok(()))
+        self.replace_snapshot(snapshot)
             .map_err(self.failed("snapshot"))
+    }
+
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        self.pages.clone()
+    }
+
+    fn seal_stamp(&self, entries: u64) -> Option<String> {
+        self.stamp_of_seal(entries).ok()
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {

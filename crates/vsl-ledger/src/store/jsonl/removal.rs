@@ -49,7 +49,7 @@ impl JsonlStore {
             if is_seal && let Some(rest) = seal_lines::without(&fs::read(&path)?, doomed) {
                 beside::replace(&path, &rest, &self.path, Audience::Readers, File::sync_all)
                     .map_err(naming(&path))?;
-            } else if is_copy {
+            } else if is_copy || self.is_foreign_state(&extension) {
                 if_found(fs::remove_file(&path)).map_err(naming(&path))?;
             }
         }
@@ -126,7 +126,7 @@ impl JsonlStore {
     }
 
     /// Each file named `LEDGER.*`, beside the ledger's name or its real file, with that extension.
-    fn files_beside(&self) -> io::Result<Vec<(PathBuf, String)>> {
+    pub(super) fn files_beside(&self) -> io::Result<Vec<(PathBuf, String)>> {
         let (mut found, mut names) = (
             Vec::new(),
             vec![self.path.to_path_buf(), fs::canonicalize(&self.path)?],
