@@ -13,6 +13,7 @@ mod beside;
 mod fixtures;
 mod harness;
 mod keeping;
+mod pages;
 mod reading;
 mod sidecars;
 mod transactions;
@@ -27,7 +28,7 @@ use crate::{ConformanceError, Failure};
 
 type Check = fn(&mut Ledgers<'_>) -> Checked;
 
-const CHECKS: [(&str, Check); 19] = [
+const CHECKS: [(&str, Check); 23] = [
     ("ledgers_start_empty", keeping::ledgers_start_empty),
     ("order_is_kept", keeping::order_is_kept),
     ("bytes_are_exact", keeping::bytes_are_exact),
@@ -55,6 +56,10 @@ const CHECKS: [(&str, Check); 19] = [
     ("seals_are_kept", beside::seals_are_kept),
     ("erasing_is_exact", beside::erasing_is_exact),
     ("archiving_keeps_the_rest", beside::archiving_keeps_the_rest),
+    ("seal_stamps_follow", beside::seal_stamps_follow),
+    ("pages_are_the_latest", pages::are_the_latest),
+    ("pages_stand_apart", pages::stand_apart),
+    ("page_changes_take_turns", pages::changes_take_turns),
     ("ledger_fixtures", fixtures::give_their_results),
 ];
 

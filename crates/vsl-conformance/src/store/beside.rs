@@ -66,6 +66,22 @@ pub(super) fn seals_are_kept(ledgers: &mut Ledgers<'_>) -> Checked {
     )
 }
 
+pub(super) fn seal_stamps_follow(ledgers: &mut Ledgers<'_>) -> Checked {
+    let store = ledgers.create(&["0"])?;
+    let mut stamps = vec![store.seal_stamp(7)];
+    for seal in [SEAL.to_owned(), SEAL.replace("[6]", "[7]")] {
+        keep_seal(&*store, 7, seal.as_bytes())?;
+        let stamp = ledgers.reopen()?.seal_stamp(7);
+        require(
+            stamp.is_none() || !stamps.contains(&stamp),
+            "the stamp stayed when the seal changed",
+        )?;
+        equal("another handle's stamp", &store.seal_stamp(7), &stamp)?;
+        stamps.push(stamp);
+    }
+    Ok(())
+}
+
 pub(super) fn erasing_is_exact(ledgers: &mut Ledgers<'_>) -> Checked {
     let other = ledgers.create(&[])?;
     let store = ledgers.create(&[])?;

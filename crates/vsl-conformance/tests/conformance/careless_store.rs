@@ -1,9 +1,12 @@
-//! A store that keeps values and seals, with one flaw.
+//! A store that keeps values, seals and pages, with one flaw.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, MemoryStore, Pages, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::values::Doomed;
+
+use crate::careless_pages::CarelessPages;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lapse {
@@ -13,20 +16,20 @@ pub(crate) enum Lapse {
     ErasesBothParts,
     KeepsTheSnapshot,
     ArchivesNothing,
+    HasOneStamp,
+    KeepsOldPages,
+    HidesTheHead,
+    LosesWholeChanges,
 }
 
 pub(crate) fn opener(lapse: Lapse) -> impl FnMut(&str) -> Result<Careless, StoreError> {
-    let mut ledgers = HashMap::<String, MemoryStore>::new();
-    move |name| {
-        Ok(Careless(
-            ledgers.entry(name.to_owned()).or_default().clone(),
-            lapse,
-        ))
-    }
+    let mut ledgers = HashMap::new();
+    let new = move || Careless(MemoryStore::new(), lapse, CarelessPages::new(lapse));
+    move |name| Ok(ledgers.entry(name.to_owned()).or_insert_with(new).clone())
 }
 
-#[derive(Debug)]
-pub(crate) struct Careless(MemoryStore, Lapse);
+#[derive(Clone, Debug)]
+pub(crate) struct Careless(MemoryStore, Lapse, CarelessPages);
 
 impl Source for Careless {
     fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
@@ -44,6 +47,21 @@ impl Store for Careless {
 
     fn load_snapshot(&self) -> Option<Vec<u8>> {
         (self.1 == Lapse::KeepsTheSnapshot).then(|| b"a snapshot".to_vec())
+    }
+
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        let lapses = [
+            Lapse::KeepsOldPages,
+            Lapse::HidesTheHead,
+            Lapse::LosesWholeChanges,
+        ];
+        lapses
+            .contains(&self.1)
+            .then(|| Arc::new(self.2.clone()) as _)
+    }
+
+    fn seal_stamp(&self, _: u64) -> Option<String> {
+        (self.1 == Lapse::HasOneStamp).then(String::new)
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {

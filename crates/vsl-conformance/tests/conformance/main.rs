@@ -4,5 +4,6 @@
 mod adapter;
 mod broken_adapter;
 mod broken_store;
+mod careless_pages;
 mod careless_store;
 mod store;

@@ -46,6 +46,10 @@ const LAPSES: &[(Lapse, &str, &str)] = &[
     (Lapse::ErasesBothParts, "erasing_is_exact", "entry 3 has the wrong values"),
     (Lapse::KeepsTheSnapshot, "erasing_is_exact", "the snapshot outlasts"),
     (Lapse::ArchivesNothing, "archiving_keeps_the_rest", "took a line that is not there"),
+    (Lapse::HasOneStamp, "seal_stamps_follow", "the stamp stayed"),
+    (Lapse::KeepsOldPages, "pages_are_the_latest", "after a whole change: page 1"),
+    (Lapse::HidesTheHead, "pages_stand_apart", "first 512 bytes of the head"),
+    (Lapse::LosesWholeChanges, "page_changes_take_turns", "changes that lasted"),
 ];
 
 #[test]
