@@ -14,6 +14,8 @@ pub(crate) enum DbError {
     Timeout(Duration),
     #[error("another writer held the lock past the deadline of {0:?}")]
     Locked(Duration),
+    #[error("another process was saving the state past the deadline of {0:?}")]
+    Saving(Duration),
     #[error("the database has no such ledger")]
     Absent,
     #[error(
@@ -52,6 +54,12 @@ impl DbError {
     /// Whether the role lacks a right.
     pub(crate) fn is_denied(&self) -> bool {
         matches!(self, Self::Database(it) if it.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE))
+    }
+
+    /// Whether there are no tables yet, or only those of an earlier release.
+    pub(crate) fn lacks_table(&self) -> bool {
+        matches!(self, Self::Absent)
+            || matches!(self, Self::Database(it) if it.code() == Some(&SqlState::UNDEFINED_TABLE))
     }
 
     /// `instead`, if the role lacks a right.

@@ -89,7 +89,8 @@ impl Pool {
         }
     }
 
-    fn with_session<T>(
+    /// Does `work`, which must be safe to do twice, and gives the session that it was done on.
+    pub(crate) fn with_session<T>(
         &self,
         purpose: Purpose,
         work: impl Fn(&Session, Deadline) -> Result<T, DbError>,

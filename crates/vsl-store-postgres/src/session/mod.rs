@@ -3,6 +3,7 @@
 //! Statements that are joined are sent together and run in order, so they cost one round trip.
 
 mod removal;
+mod state;
 mod values;
 
 use std::time::SystemTime;
@@ -182,6 +183,11 @@ impl Session {
         sidecar: Sidecar,
         deadline: Deadline,
     ) -> Result<Option<Vec<u8>>, DbError> {
+        if sidecar == Sidecar::Snapshot
+            && let Some(start) = sidecars::if_permitted(self.start_of_head(deadline))?
+        {
+            return Ok(Some(start));
+        }
         self.driver.run(deadline, self.sidecar(sidecar))
     }
 

@@ -143,15 +143,20 @@ impl Session {
             .map(drop)
     }
 
-    /// These are too rare to be prepared on every connection.
-    fn run(&self, sql: &str, given: &Given<'_>, deadline: Deadline) -> Result<Vec<Row>, DbError> {
+    /// For statements that are not worth preparing on every connection.
+    pub(super) fn run(
+        &self,
+        sql: &str,
+        given: &Given<'_>,
+        deadline: Deadline,
+    ) -> Result<Vec<Row>, DbError> {
         (self.driver).run(deadline, async {
             Ok(self.client.query_typed(sql, given).await?)
         })
     }
 }
 
-type Given<'a> = [(&'a (dyn ToSql + Sync), Type)];
+pub(super) type Given<'a> = [(&'a (dyn ToSql + Sync), Type)];
 
 fn number_in(rows: &[Row]) -> Result<Option<u64>, DbError> {
     let number: Option<Option<i64>> = rows.first().map(|row| row.try_get(0)).transpose()?;

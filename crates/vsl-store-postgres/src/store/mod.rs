@@ -3,16 +3,18 @@
 mod beside;
 mod recent;
 mod removal;
+mod state;
 mod transaction;
 
 use std::fmt;
 use std::sync::Arc;
 
-use vsl_ledger::store::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::values::Doomed;
 
 use self::beside::{LastPage, Reading, visit_row};
 use self::recent::Recent;
+use self::state::PgPages;
 use self::transaction::PgTransaction;
 use crate::fault::DbError;
 use crate::pages::{self, Page};
@@ -131,6 +133,14 @@ impl Store for PostgresStore {
         self.pool
             .ask(|db, by| db.save_snapshot(snapshot, by))
             .map_err(self.failed("snapshot"))
+    }
+
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        Some(Arc::new(PgPages(self.clone())))
+    }
+
+    fn seal_stamp(&self, entries: u64) -> Option<String> {
+        self.pool.ask(|db, by| db.seal_stamp(entries, by)).ok()?
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {

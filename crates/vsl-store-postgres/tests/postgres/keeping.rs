@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::thread;
 
 use vsl_governor::{Action, Outcome};
-use vsl_ledger::store::{Source as _, Store as _};
+use vsl_ledger::store::{PageChange, Source as _, Store as _};
 use vsl_ledger::{audit, verify};
 use vsl_testkit::postgres_url;
 
-use crate::support::{assert_fails, commit, governor, lines, open};
+use crate::support::{assert_fails, commit, governor, lines, open, save_head};
 
 #[test]
 fn passes_the_store_suite() {
@@ -44,6 +44,27 @@ fn keeps_the_latest_snapshot() {
     store.save_snapshot(b"first").unwrap();
     store.save_snapshot(b"second").unwrap();
     assert_eq!(open(&url).load_snapshot().unwrap(), b"second");
+}
+
+#[test]
+fn a_change_of_many_batches_is_whole() {
+    let store = open(&postgres_url().unwrap());
+    commit(&store, &["one"]).unwrap();
+    let (pages, numbers) = (store.pages().unwrap(), 0..5000_u64);
+    let page = |number: u64| {
+        number
+            .to_le_bytes()
+            .repeat(usize::from(number % 3 == 0) * 400)
+    };
+    let change = PageChange {
+        written: numbers.clone().map(|it| (it, page(it))).collect(),
+        ..PageChange::default()
+    };
+    assert!(pages.change(&change).unwrap());
+    let sample = numbers.rev().step_by(97);
+    assert!((sample.clone()).all(|it| pages.get(it).unwrap() == Some(page(it))));
+    assert!(save_head(&store, "alone").unwrap());
+    assert_eq!(sample.filter_map(|it| pages.get(it).unwrap()).count(), 0);
 }
 
 #[test]

@@ -8,8 +8,8 @@ use vsl_ledger::verify;
 use vsl_testkit::Postgres;
 
 use crate::support::{
-    assert_fails, commit, commit_values, doomed, governor, lines, open, refusal, url_of,
-    with_values,
+    assert_fails, commit, commit_values, doomed, governor, head, lines, open, refusal, save_head,
+    url_of, with_values,
 };
 
 const MANUAL: &str = include_str!("../../../../docs/guides/postgres.md");
@@ -25,6 +25,7 @@ fn from_an_empty_database_on() {
     a_writer_cannot_change_entries(&server);
     a_writer_erases_and_cannot_archive(&server);
     an_auditor_only_reads(&server);
+    pages_are_shared_as_snapshots_are(&server);
     only_a_writer_reads_the_key(&server);
     a_roles_defaults_weaken_nothing(&server);
     a_newer_schema_is_refused(&server);
@@ -33,7 +34,8 @@ fn from_an_empty_database_on() {
 fn reading_creates_nothing(server: &Postgres) {
     let store = open(&server.url());
     assert!(!store.exists().unwrap());
-    assert_eq!(store.load_snapshot(), None);
+    assert_eq!((store.load_snapshot(), head(&store).unwrap()), (None, None));
+    store.pages().unwrap().clear().unwrap();
     assert_fails(verify(&store), "there is no ledger at");
     let schemas = "SELECT count(*) FROM pg_namespace WHERE nspname = 'vsl'";
     assert_eq!(server.sql(schemas).unwrap(), "0");
@@ -106,6 +108,23 @@ fn an_auditor_only_reads(server: &Postgres) {
     assert_fails(commit(&store, &["line"]), "permission denied");
     assert_fails(store.save_snapshot(b"third"), "permission denied");
     assert_eq!(verify(&store).unwrap(), before);
+}
+
+fn pages_are_shared_as_snapshots_are(server: &Postgres) {
+    let [writer, auditor] = ["vsl_writer", "vsl_auditor"]
+        .map(|role| open(&format!("{}?ledger=paged", url_of(role, server))));
+    writer.save_snapshot(b"snapshot").unwrap();
+    assert!(save_head(&writer, "first").unwrap() && save_head(&writer, "second").unwrap());
+    assert_fails(save_head(&auditor, "third"), "permission denied");
+    assert_fails(auditor.pages().unwrap().clear(), "permission denied");
+    assert_eq!(head(&auditor).unwrap().unwrap(), b"second");
+
+    (server.sql("REVOKE SELECT ON vsl.pages FROM vsl_auditor")).unwrap();
+    assert_fails(head(&auditor), "permission denied");
+    assert_eq!(
+        auditor.load(Sidecar::Snapshot).unwrap().unwrap(),
+        b"snapshot"
+    );
 }
 
 fn only_a_writer_reads_the_key(server: &Postgres) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use vsl_governor::policy::{Expression, Limit, Policy, Rule, Tools};
 use vsl_governor::{Action, Governor};
-use vsl_ledger::store::{Source, Store, StoreError};
+use vsl_ledger::store::{HEAD_PAGE, PageChange, Source, Store, StoreError};
 use vsl_ledger::values::{Doomed, Values};
 use vsl_store_postgres::PostgresStore;
 use vsl_testkit::Postgres;
@@ -68,6 +68,21 @@ pub(crate) fn with_values(source: &(impl Source + ?Sized)) -> Vec<u64> {
     });
     read.unwrap();
     found
+}
+
+/// Replaces every page with a head.
+pub(crate) fn save_head(store: &PostgresStore, head: &str) -> Result<bool, StoreError> {
+    let pages = store.pages().unwrap();
+    pages.change(&PageChange {
+        expected: pages.get(HEAD_PAGE)?,
+        is_whole: true,
+        removed: Vec::new(),
+        written: vec![(HEAD_PAGE, head.into())],
+    })
+}
+
+pub(crate) fn head(store: &PostgresStore) -> Result<Option<Vec<u8>>, StoreError> {
+    store.pages().unwrap().get(HEAD_PAGE)
 }
 
 pub(crate) fn doomed(sequences: Range<u64>) -> Doomed {

@@ -7,7 +7,7 @@ use vsl_ledger::store::Store as _;
 use vsl_testkit::Postgres;
 
 use crate::support::{
-    assert_fails, commit, commit_values, doomed, lines, open, url_of, with_values,
+    assert_fails, commit, commit_values, doomed, head, lines, open, save_head, url_of, with_values,
 };
 
 const RELEASED: &str = include_str!("../../../../conformance-fixtures/v1-unmasked/schema.sql");
@@ -44,6 +44,8 @@ fn upgrade_as(upgrader: &str, server: &Postgres) {
             (lines(reader), with_values(reader)),
             (vec!["0".into()], vec![])
         );
+        assert_eq!(head(reader).unwrap(), None);
+        save_head(reader, "head").unwrap_err();
     }
     assert_fails(
         commit(&writer, &["1"]),
@@ -65,8 +67,12 @@ fn upgrade_as(upgrader: &str, server: &Postgres) {
     writer.destroy(&doomed(2..3)).unwrap();
     // Its connection is from before the upgrade.
     assert_eq!(with_values(&auditor), [1, 3]);
+    assert!(save_head(&writer, "first").unwrap() && save_head(&keeper, "second").unwrap());
+    assert_eq!(head(&auditor).unwrap().unwrap(), b"second");
     for (role, forbidden) in [
         ("stranger", "TABLE vsl.values"),
+        ("stranger", "TABLE vsl.pages"),
+        ("auditor", "DELETE FROM vsl.pages"),
         ("auditor", "DELETE FROM vsl.values"),
         ("writer", "DELETE FROM vsl.entries"),
         ("writer", "UPDATE vsl.ledgers SET first_position = 1"),
