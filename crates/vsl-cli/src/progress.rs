@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use vsl_front::ledger::AnyStore;
 use vsl_ledger::Verification;
 use vsl_ledger::archive::Archived;
-use vsl_ledger::store::{Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::values::Doomed;
 
 /// A read that ends sooner shows no bar.
@@ -160,6 +160,15 @@ impl Store for ProgressStore {
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         self.store.save_snapshot(snapshot)
+    }
+
+    /// They hold positions in the live ledger, which are not those of its whole history.
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        self.store.pages().filter(|_| self.whole.is_none())
+    }
+
+    fn seal_stamp(&self, entries: u64) -> Option<String> {
+        self.store.seal_stamp(entries)
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {

@@ -1,6 +1,6 @@
 //! A new ledger in the place of one that is lost.
 //!
-//! The lost one's tip and snapshot keep an older copy from passing for it, and would have the new
+//! The lost one's tip, pages and snapshot keep an older copy from passing for it, and would have the new
 //! one taken for it, cut short. So they are hidden, and stay until the new one's first entry is durable.
 
 use std::ops::ControlFlow;
@@ -86,14 +86,15 @@ impl Transaction for FirstWrite {
             return Ok(());
         }
         self.transaction.commit()?;
-        // A store may let its tip lag, and then the snapshot is still the better evidence.
+        // A store may let its tip lag, and then the state is still the better evidence.
         if self.store.load(Sidecar::Tip)? == self.old_tip {
             return Err(StoreError::new(
                 CANNOT,
                 "the lost one's tip cannot be written",
             ));
         }
-        self.store.save_snapshot(&[])
+        self.store.save_snapshot(&[])?;
+        self.store.pages().map_or(Ok(()), |it| it.clear())
     }
 
     fn keep(&mut self, sidecar: Sidecar, bytes: &[u8]) -> bool {

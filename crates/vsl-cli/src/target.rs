@@ -145,6 +145,9 @@ impl Target {
                     "tip",
                     "key",
                     "snapshot",
+                    "state",
+                    "state-journal",
+                    "state-new",
                     "torn",
                     "values",
                     "values.lock",
@@ -353,7 +356,7 @@ impl Target {
         })
     }
 
-    /// Whether the ledger is gone, and has left its tip or its snapshot behind.
+    /// Whether the ledger is gone, and has left its tip or its state behind.
     fn is_lost(&self) -> Result<bool, StoreError> {
         Ok(self.ledger().is_vacant()? && Checkpoint::kept_by(self.ledger())?.is_some())
     }

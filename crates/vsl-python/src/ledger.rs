@@ -44,11 +44,7 @@ pub(crate) struct Draft(Option<vsl_ledger::Draft>);
 impl Store {
     #[staticmethod]
     fn file(path: PathBuf, flush: bool, lock_timeout: Option<f64>) -> Result<Self, Failure> {
-        tuned(
-            AnyStore::File(JsonlStore::new(&path), path),
-            flush,
-            lock_timeout,
-        )
+        tuned(AnyStore::in_file(path), flush, lock_timeout)
     }
 
     /// A store that holds `lines`, sound or not.

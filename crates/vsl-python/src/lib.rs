@@ -16,6 +16,7 @@ mod call;
 mod constructs;
 mod convert;
 mod failure;
+mod fork;
 mod governor;
 mod ledger;
 mod location;
@@ -39,6 +40,7 @@ mod native {
         call::{Call, Question},
         constructs::{Rule, cluster_key},
         convert::{Digits, Secret, Unfit},
+        fork::ForkPause,
         governor::Governor,
         ledger::{Draft, Store, draft},
         location::{Location, Search},

@@ -46,6 +46,7 @@ const MIDDLE: &[&str] = &[
     "vsl-report",
     "vsl-server",
     "vsl-store-postgres",
+    "vsl-store-sqlite",
 ];
 const TOP: &[&str] = &["vsl-cli", "vsl-python"];
 const UNPUBLISHED: &[&str] = &["vsl-acceptance", TESTKIT, "xtask"];

@@ -78,7 +78,7 @@ impl Bench {
     }
 
     pub(crate) fn remove(&self, ledger: &str) {
-        for ending in ["", ".state", ".tip", ".values"] {
+        for ending in ["", ".snapshot", ".state", ".tip", ".values"] {
             let _ = fs::remove_file(self.folder().join(format!("{ledger}{ending}")));
         }
     }

@@ -161,7 +161,7 @@ fn chain_to_file(
 ) -> Result<Verification, Failure> {
     require_free(path)?;
     // With any of these beside it, the copy would pass for a ledger that has lost its values.
-    for extension in ["values", "key", "tip", "snapshot"] {
+    for extension in ["values", "key", "tip", "snapshot", "state"] {
         require_free(&path.with_added_extension(extension))?;
     }
     let (mut file, mut seal) = (Staged::for_path(path)?, None);

@@ -2,11 +2,15 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use vsl_client::Client;
-use vsl_ledger::store::{JsonlStore, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{
+    JsonlStore, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
+};
 use vsl_ledger::values::Doomed;
 use vsl_store_postgres::PostgresStore;
+use vsl_store_sqlite::SqlitePages;
 
 use super::Error;
 use super::url::Address;
@@ -23,11 +27,16 @@ pub enum AnyStore {
 }
 
 impl AnyStore {
+    /// The ledger in the file at `path`, with its state beside it. Nothing is opened yet.
+    pub fn in_file(path: PathBuf) -> Self {
+        Self::File(JsonlStore::new(&path).with_pages(SqlitePages::new), path)
+    }
+
     /// Touches no file and no network.
     pub(super) fn at(ledger: PathBuf, token: Option<&str>) -> Result<Self, Error> {
         let unfit = |why: &dyn fmt::Display| Error::Url(why.to_string());
         Ok(match Address::of(&ledger)? {
-            Address::File => Self::File(JsonlStore::new(&ledger), ledger),
+            Address::File => Self::in_file(ledger),
             Address::Postgres(url) => {
                 Self::Postgres(PostgresStore::connect_lazy(&url).map_err(|why| unfit(&why))?)
             }
@@ -112,6 +121,14 @@ impl Store for AnyStore {
 
     fn save_snapshot(&self, snapshot: &[u8]) -> Result<(), StoreError> {
         self.store().save_snapshot(snapshot)
+    }
+
+    fn pages(&self) -> Option<Arc<dyn Pages>> {
+        self.store().pages()
+    }
+
+    fn seal_stamp(&self, entries: u64) -> Option<String> {
+        self.store().seal_stamp(entries)
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ._callbacks import Inquiry, Reply
-from ._native import Call, Question, WakeQueue
+from ._native import Call, ForkPause, Question, WakeQueue
 
 # How long a wait goes without a look at Ctrl-C.
 _WAIT_SECONDS = 0.05
@@ -93,5 +93,11 @@ def _start_afresh() -> None:
 
 
 _relay = _Relay()
+_pauses: list[ForkPause] = []
 if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _pauses.append(ForkPause()),
+        after_in_parent=_pauses.pop,
+        after_in_child=_pauses.clear,
+    )
     os.register_at_fork(after_in_child=_start_afresh)

@@ -133,6 +133,10 @@ def standing_run(agent: str) -> str: ...
 
 # Ledgers
 @final
+class ForkPause:
+    def __new__(cls) -> ForkPause: ...
+
+@final
 class Search:
     def __new__(
         cls,

@@ -190,8 +190,8 @@ impl Import {
     }
 
     /// The new entries say that these values are destroyed, so no writer would do it. It comes last,
-    /// so that nothing goes without its order on record. The snapshot goes too, which may hold that
-    /// restored values are missing.
+    /// so that nothing goes without its order on record. The saved state goes too, which may hold
+    /// them, or that restored values are missing.
     fn finish_erasures(&self) -> Result<(), Failure> {
         let Plan {
             doomed, restored, ..
@@ -200,7 +200,9 @@ impl Import {
         if self.target.tip.is_none() || !(has_erasures || *restored > 0) {
             return Ok(());
         }
-        self.target.ledger.store().destroy(doomed).map_err(|error| {
+        let store = self.target.ledger.store();
+        let clear = |()| store.pages().map_or(Ok(()), |it| it.clear());
+        store.destroy(doomed).and_then(clear).map_err(|error| {
             Failure::new(error).help("the entries are imported, but values that they erase are still there: run this again")
         })
     }

@@ -131,6 +131,8 @@ fn the_policy_and_the_ledger_are_out_of_reach() {
         "record.jsonl",
         "record.jsonl.lock",
         "record.jsonl.snapshot",
+        "record.jsonl.state",
+        "record.jsonl.state-journal",
         "record.jsonl.secret",
     ];
     for tool in ["Read", "Write"] {
@@ -146,6 +148,7 @@ fn the_policy_and_the_ledger_are_out_of_reach() {
         sed -i s/a/b/ link/rules.toml
         cd .. && cd state && rm -r gate
         rm "$STATE/vsl-ledger.jsonl.snapshot"
+        rm "$STATE/vsl-ledger.jsonl.state"
         vsl approve 1 --by dana
         vsl --ledger status activate --by dana
         sudo -u dana /usr/bin/vsl re-enable coder
