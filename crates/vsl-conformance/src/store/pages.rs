@@ -20,7 +20,8 @@ pub(super) fn are_the_latest(ledgers: &mut Ledgers<'_>) -> Checked {
     let [Some(pages), Some(other)] = stores.map(|it| it.pages()) else {
         return Err(Problem("only some ledgers have pages".to_owned()));
     };
-    let (every_byte, long) = (Vec::from_iter(0..=u8::MAX), vec![b'x'; 5 << 20]);
+    let every_byte: Vec<u8> = (0..=u8::MAX).collect();
+    let long = vec![b'x'; 5 << 20];
     let first: [(_, &[u8]); 6] = [
         (u64::MAX, b"last"),
         (HEAD_PAGE, b"a"),

@@ -68,7 +68,7 @@ impl Session {
     }
 
     pub(crate) fn remove_pages(&self, numbers: &[u64], by: Deadline) -> Result<(), DbError> {
-        let numbers = Vec::from_iter(numbers.iter().map(|it| it.cast_signed()));
+        let numbers: Vec<_> = numbers.iter().map(|it| it.cast_signed()).collect();
         let given: &Given<'_> = &[(&self.ledger, Type::TEXT), (&numbers, Type::INT8_ARRAY)];
         self.run(REMOVE, given, by).map(drop)
     }

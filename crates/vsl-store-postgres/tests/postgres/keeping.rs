@@ -54,7 +54,7 @@ fn a_change_of_many_batches_is_whole() {
     let page = |number: u64| {
         number
             .to_le_bytes()
-            .repeat(usize::from(number % 3 == 0) * 400)
+            .repeat(usize::from(number.is_multiple_of(3)) * 400)
     };
     let change = PageChange {
         written: numbers.clone().map(|it| (it, page(it))).collect(),

@@ -60,7 +60,7 @@ fn deleted_or_cut() {
         });
     }
     survives("extended", |path| {
-        edit(path, |it| it.extend(page("secret")))
+        edit(path, |it| it.extend(page("secret")));
     });
 }
 

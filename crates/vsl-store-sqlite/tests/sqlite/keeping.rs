@@ -34,7 +34,7 @@ fn replaced_and_removed_bytes_are_in_no_file() {
     let pages = site.pages();
     for round in 0..100 {
         let mut change = change((round > 0).then_some("head"), "head", 0);
-        let numbers = BTreeSet::from_iter((0..100).map(|_| 1 + dice.below(400) as u64));
+        let numbers: BTreeSet<_> = (0..100).map(|_| 1 + dice.below(400) as u64).collect();
         for number in numbers {
             let mark = format!("{round:03}{number:03}");
             if dice.below(10) < 3 {
@@ -52,8 +52,8 @@ fn replaced_and_removed_bytes_are_in_no_file() {
         let marks = text
             .split('<')
             .filter_map(|it| it.get(..7)?.strip_suffix('>'));
-        let found = BTreeSet::from_iter(marks.filter(|it| it.parse::<u32>().is_ok()));
-        let live = BTreeSet::from_iter(live.values().map(String::as_str));
+        let found: BTreeSet<_> = marks.filter(|it| it.parse::<u32>().is_ok()).collect();
+        let live: BTreeSet<_> = live.values().map(String::as_str).collect();
         assert!(found.len() > live.len() / 2);
         assert_eq!(found.difference(&live).next(), None, "round {round}");
     }

@@ -46,7 +46,7 @@ impl Site {
     /// The contents of all its files.
     pub(crate) fn text(&self) -> String {
         let read = |name: &String| fs::read(self.path(name)).unwrap();
-        let bytes = Vec::from_iter(self.names().iter().map(read)).concat();
+        let bytes = self.names().iter().map(read).collect::<Vec<_>>().concat();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }
