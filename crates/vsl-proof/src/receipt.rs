@@ -90,7 +90,7 @@ impl Receipt {
             match part {
                 Part::Subtree { height, root } => tree.push_subtree(Hash::of(*root), *height),
                 Part::Entry(it) if is_part_of(decision_id, it) && found.keep(it) => {
-                    tree.push_watched(leaf(it))
+                    tree.push_watched(leaf(it));
                 }
                 Part::Entry(it) => tree.push(leaf(it)),
             }

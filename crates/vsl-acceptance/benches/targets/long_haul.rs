@@ -57,7 +57,8 @@ pub(crate) fn all(bench: &Bench) {
         empty.push(decide("bare-ledger", 1).time);
     }
     // The mean, since now and then a process saves the state.
-    let [long, empty] = [long, empty].map(|it| it.iter().sum::<Duration>() / it.len().try_into().unwrap());
+    let [long, empty] =
+        [long, empty].map(|it| it.iter().sum::<Duration>() / it.len().try_into().unwrap());
     show("a process that decides once, among them", long);
     show("the same on an empty ledger", empty);
     at_most("their ratio", ratio(long, empty), 2.0);
@@ -69,7 +70,9 @@ pub(crate) fn all(bench: &Bench) {
 /// The ledger `bare-ledger` holds only the action with the number `last`.
 fn finding(bench: &Bench, last: usize) {
     let key = bench.folder().join("receipt-key");
-    run(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key));
+    run(Command::new("ssh-keygen")
+        .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+        .arg(&key));
     let commands = |ledger: &str, number: usize| {
         let run = action(number)["run"].as_str().unwrap().to_owned();
         let with = |command: &str, words: &[&str]| {
@@ -77,19 +80,29 @@ fn finding(bench: &Bench, last: usize) {
             command.args(words);
             command
         };
-        let found = with("log", &["--json", "-n", "1", "--run", &run]).output().unwrap();
+        let found = with("log", &["--json", "-n", "1", "--run", &run])
+            .output()
+            .unwrap();
         let found: Value = serde_json::from_slice(&found.stdout).unwrap();
         let id = found["decision_id"].as_str().unwrap();
         [
             ("log -n 5", with("log", &["-n", "5"])),
             ("log --run", with("log", &["--run", &run])),
             ("status", with("status", &[])),
-            ("receipt", with("receipt", &[id, "--key", key.to_str().unwrap()])),
+            (
+                "receipt",
+                with("receipt", &[id, "--key", key.to_str().unwrap()]),
+            ),
         ]
     };
-    let both = commands("crowded", MILLION / 3).into_iter().zip(commands("bare-ledger", last));
+    let both = commands("crowded", MILLION / 3)
+        .into_iter()
+        .zip(commands("bare-ledger", last));
     for ((what, mut long), (_, mut empty)) in both {
-        let [long, empty] = medians(ROUNDS, [&mut || run(&mut long).time, &mut || run(&mut empty).time]);
+        let [long, empty] = medians(
+            ROUNDS,
+            [&mut || run(&mut long).time, &mut || run(&mut empty).time],
+        );
         show(&format!("`{what}` on a million entries"), long);
         show("the same on a ledger of one decision", empty);
         at_most("their ratio", ratio(long, empty), 3.0);
@@ -98,7 +111,10 @@ fn finding(bench: &Bench, last: usize) {
 
 /// Its names are in no order, as real ones are.
 fn action(number: usize) -> Value {
-    let name = format!("{:016x}", (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let name = format!(
+        "{:016x}",
+        (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    );
     json!({
         "agent": "support",
         "run": format!("run-{name}"),

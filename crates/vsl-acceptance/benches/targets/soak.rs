@@ -42,7 +42,8 @@ pub(crate) fn year(bench: &Bench) {
     let decisions = std::env::var("VSL_SOAK").map_or(DECISIONS, |it| it.parse().unwrap());
     let example = include_str!("../../../../docs/examples/support.toml");
     let rules = example.split("[[test]]").next().unwrap();
-    let text = rules.replacen("[specification]", "[specification]\nkeep = \"14d\"", 1) + PER_CUSTOMER;
+    let text =
+        rules.replacen("[specification]", "[specification]\nkeep = \"14d\"", 1) + PER_CUSTOMER;
     let (folder, clock) = (bench.folder(), Arc::new(AtomicU64::new(START)));
     fs::write(folder.join("soak.toml"), text).unwrap();
     let governor = open(&folder.join("soak"), &clock);
@@ -58,23 +59,39 @@ pub(crate) fn year(bench: &Bench) {
             // Twice in each tenth, by a process of its own, as an operator's would be.
             if today % 18 == 17 {
                 let mut command = Command::new(std::env::current_exe().unwrap());
-                command.arg(ARCHIVE).arg(folder.join("soak")).arg((START + elapsed).to_string());
+                command
+                    .arg(ARCHIVE)
+                    .arg(folder.join("soak"))
+                    .arg((START + elapsed).to_string());
                 let archived = run(&mut command);
-                println!("  day {today}: archiving took {:.1?} and {:.0} MiB", archived.time, archived.peak_mib);
+                println!(
+                    "  day {today}: archiving took {:.1?} and {:.0} MiB",
+                    archived.time, archived.peak_mib
+                );
                 began += archived.time;
             }
         }
         if (round + 1) % (rounds / 10) == 0 {
             let rate = (decisions / 10) as f64 / began.elapsed().as_secs_f64();
             let memory = resident_mib();
-            println!("  day {today}: {rate:.0} decisions and their outcomes a second, in {memory:.0} MiB");
+            println!(
+                "  day {today}: {rate:.0} decisions and their outcomes a second, in {memory:.0} MiB"
+            );
             tenths.push((rate, memory));
             began = Instant::now();
         }
     }
     let (first, last) = (tenths[0], tenths[9]);
-    at_least("the last tenth's rate, to the first's", last.0 / first.0, 1.0);
-    at_most("the memory at the end, to that after the first tenth", last.1 / first.1, 1.0);
+    at_least(
+        "the last tenth's rate, to the first's",
+        last.0 / first.0,
+        1.0,
+    );
+    at_most(
+        "the memory at the end, to that after the first tenth",
+        last.1 / first.1,
+        1.0,
+    );
     at_most("actions that were stopped", stopped as f64, 0.0);
 }
 
@@ -83,15 +100,26 @@ pub(crate) fn archive(words: &[String]) {
     let (ledger, now) = (std::path::Path::new(&words[1]), words[2].parse().unwrap());
     let (before, folder) = (at(now - 15 * DAY).into(), ledger.with_extension("archive"));
     let governor = open(ledger, &Arc::new(AtomicU64::new(now)));
-    governor.carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into()).unwrap();
+    governor
+        .carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into())
+        .unwrap();
     fs::remove_dir_all(folder).unwrap();
 }
 
 fn open(ledger: &std::path::Path, clock: &Arc<AtomicU64>) -> Governor {
-    let policy: Policy = PolicyFile::load(ledger.with_extension("toml")).unwrap().policy().clone();
-    let (store, clock) = (JsonlStore::new(ledger).with_pages(SqlitePages::new), Arc::clone(clock));
+    let policy: Policy = PolicyFile::load(ledger.with_extension("toml"))
+        .unwrap()
+        .policy()
+        .clone();
+    let (store, clock) = (
+        JsonlStore::new(ledger).with_pages(SqlitePages::new),
+        Arc::clone(clock),
+    );
     let builder = Governor::builder(store).policy(policy).create();
-    builder.clock(move || at(clock.load(Ordering::SeqCst))).open().unwrap()
+    builder
+        .clock(move || at(clock.load(Ordering::SeqCst)))
+        .open()
+        .unwrap()
 }
 
 fn at(seconds: u64) -> SystemTime {
@@ -105,20 +133,32 @@ fn converse(governor: &Governor, round: u64) -> usize {
         let name = format!("{:016x}", number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let action = |tool, args| Action::new("support", tool).in_run(&name).with_args(args);
         match step {
-            3 => action("send_email", json!({ "to": format!("{name}@example.com") })).with_idempotency_key(&name),
-            4 if number.is_multiple_of(10) => action("fetch_page", json!({ "url": "https://example.com" })),
+            3 => action("send_email", json!({ "to": format!("{name}@example.com") }))
+                .with_idempotency_key(&name),
+            4 if number.is_multiple_of(10) => {
+                action("fetch_page", json!({ "url": "https://example.com" }))
+            }
             _ => action("lookup_order", json!({ "order": format!("{name}-{step}") })),
         }
     };
     let mut stopped = 0;
     for step in 0..CALLS {
         let actions = (0..AT_ONCE).map(|it| call(step, round * AT_ONCE + it).into());
-        let outcomes = governor.submit_blocking(actions.collect()).into_iter().filter_map(|answer| match answer {
-            Response::Decided(it) if it.is_allowed() => Some(Request::outcome(it.id()?, Outcome::success())),
-            _ => None,
-        });
+        let outcomes = governor
+            .submit_blocking(actions.collect())
+            .into_iter()
+            .filter_map(|answer| match answer {
+                Response::Decided(it) if it.is_allowed() => {
+                    Some(Request::outcome(it.id()?, Outcome::success()))
+                }
+                _ => None,
+            });
         let recorded = governor.submit_blocking(outcomes.collect());
-        stopped += usize::try_from(AT_ONCE).unwrap() - recorded.iter().filter(|it| matches!(it, Response::Recorded(_))).count();
+        stopped += usize::try_from(AT_ONCE).unwrap()
+            - recorded
+                .iter()
+                .filter(|it| matches!(it, Response::Recorded(_)))
+                .count();
     }
     stopped
 }
@@ -126,5 +166,10 @@ fn converse(governor: &Governor, round: u64) -> usize {
 fn resident_mib() -> f64 {
     let status = fs::read_to_string("/proc/self/status").unwrap();
     let line = status.lines().find(|it| it.starts_with("VmRSS:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
 }

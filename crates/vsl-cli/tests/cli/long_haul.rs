@@ -37,7 +37,11 @@ fn act(run: &str, tool: &str, args: impl Into<Value>) -> Value {
 
 fn pay(number: usize) -> Value {
     let customer = format!("customer-{number}@example.com");
-    act(&format!("r{number}"), "pay", json!({ "customer": customer }))
+    act(
+        &format!("r{number}"),
+        "pay",
+        json!({ "customer": customer }),
+    )
 }
 
 fn ask(number: usize) -> Value {
@@ -55,7 +59,8 @@ fn crowded(customers: usize) -> Site {
 }
 
 fn contains(site: &Site, text: &str) -> bool {
-    let has = |name: &String| String::from_utf8_lossy(&fs::read(site.path(name)).unwrap()).contains(text);
+    let has =
+        |name: &String| String::from_utf8_lossy(&fs::read(site.path(name)).unwrap()).contains(text);
     site.files().iter().any(has)
 }
 
@@ -69,7 +74,10 @@ fn no_damage_to_the_state_changes_a_verdict() {
     due.push("escalate mail");
     // Another customer's name, in a row that is otherwise whole.
     let mut renamed = sound.clone();
-    let at = renamed.windows(12).position(|it| it == b"customer-20@").unwrap();
+    let at = renamed
+        .windows(12)
+        .position(|it| it == b"customer-20@")
+        .unwrap();
     renamed[at + 9] = b'3';
     let zeroed = |part: usize| {
         let (mut bytes, at) = (sound.clone(), sound.len() * part / 5);
@@ -77,10 +85,18 @@ fn no_damage_to_the_state_changes_a_verdict() {
         bytes
     };
     let cut = sound[..sound.len() / 2].to_vec();
-    let damaged = [Vec::new(), b"noise".repeat(4000), cut, renamed].into_iter().chain((0..5).map(zeroed));
+    let damaged = [Vec::new(), b"noise".repeat(4000), cut, renamed]
+        .into_iter()
+        .chain((0..5).map(zeroed));
     for (index, bytes) in damaged.enumerate() {
         site.write(STATE, bytes);
-        assert_eq!(site.sh("vsl status --all --json").json()["totals"].as_array().unwrap().len(), 300);
+        assert_eq!(
+            site.sh("vsl status --all --json").json()["totals"]
+                .as_array()
+                .unwrap()
+                .len(),
+            300
+        );
         assert_eq!(site.decide_all(&probes).rulings(), due, "{index}");
     }
     fs::remove_file(site.path(STATE)).unwrap();
@@ -93,11 +109,15 @@ fn a_running_process_outlives_damage_and_the_saves_of_others() {
     let site = crowded(300);
     let mut running = site.start("vsl decide");
     assert_eq!(ruling(&running.ask(&pay(0))), "deny once");
-    site.decide_all(&(300..600).map(pay).collect::<Vec<_>>()).exits(0);
+    site.decide_all(&(300..600).map(pay).collect::<Vec<_>>())
+        .exits(0);
     for number in [77, 450, 299] {
         assert_eq!(ruling(&running.ask(&pay(number))), "deny once");
     }
-    let state = fs::File::options().write(true).open(site.path(STATE)).unwrap();
+    let state = fs::File::options()
+        .write(true)
+        .open(site.path(STATE))
+        .unwrap();
     let length = usize::try_from(state.metadata().unwrap().len()).unwrap();
     state.write_all_at(&vec![7; length - 8192], 8192).unwrap();
     for number in (0..600).step_by(25) {
@@ -115,7 +135,10 @@ fn a_state_that_is_ahead_of_the_ledger_is_refused_and_kept() {
     fs::remove_file(site.path("vsl-ledger.jsonl.tip")).unwrap();
     for _ in 0..2 {
         let ran = site.decide_all(&[pay(99)]);
-        assert!(ran.code != Some(0) && !ran.stdout.contains("\"allow\""), "{ran:?}");
+        assert!(
+            ran.code != Some(0) && !ran.stdout.contains("\"allow\""),
+            "{ran:?}"
+        );
     }
     site.sh("vsl status").exits(2);
     site.sh("vsl verify").exits(1);
@@ -127,7 +150,8 @@ fn a_state_that_is_ahead_of_the_ledger_is_refused_and_kept() {
 fn an_erasure_reaches_the_state_and_loosens_nothing() {
     let site = crowded(200);
     assert!(String::from_utf8_lossy(&fs::read(site.path(STATE)).unwrap()).contains("customer-17@"));
-    site.sh("vsl erase --containing customer-17@example.com --reason asked --by dana").exits(0);
+    site.sh("vsl erase --containing customer-17@example.com --reason asked --by dana")
+        .exits(0);
     assert!(!contains(&site, "customer-17@"));
     assert!(String::from_utf8_lossy(&fs::read(site.path(STATE)).unwrap()).contains("customer-18@"));
     assert_eq!(site.ask(&pay(17)), "deny once");
@@ -148,14 +172,25 @@ fn a_state_that_cannot_be_saved_is_said_once_and_changes_no_verdict() {
 fn the_index_gives_what_reading_the_ledger_does() {
     let site = Site::with_rules(RULES);
     site.sh("ssh-keygen -q -t ed25519 -N '' -f key").exits(0);
-    let early = site.decide(&with(act("long", "look", json!({})), "idempotency_key", "k"));
+    let early = site.decide(&with(
+        act("long", "look", json!({})),
+        "idempotency_key",
+        "k",
+    ));
     let held = site.decide(&act("long", "ask", json!({})));
     let id = held["approval_id"].as_str().unwrap();
     site.sh(&format!("vsl approve {id} --by dana")).exits(0);
-    site.decide_all(&(0..2100).map(pay).collect::<Vec<_>>()).exits(0);
+    site.decide_all(&(0..2100).map(pay).collect::<Vec<_>>())
+        .exits(0);
     let retry = with(act("long", "look", json!({})), "idempotency_key", "k");
-    site.decide_all(&[retry, outcome(&early, true, 1), act("long", "ask", json!({})), pay(5)]);
-    site.sh("vsl halt --run long --by dana --reason enough").exits(0);
+    site.decide_all(&[
+        retry,
+        outcome(&early, true, 1),
+        act("long", "ask", json!({})),
+        pay(5),
+    ]);
+    site.sh("vsl halt --run long --by dana --reason enough")
+        .exits(0);
 
     let early = early["decision_id"].as_str().unwrap();
     let commands = [
@@ -171,15 +206,26 @@ fn the_index_gives_what_reading_the_ledger_does() {
         format!("receipt {early} --key key"),
         format!("receipt {id} --key key"),
     ];
-    let answers = || commands.each_ref().map(|it| site.sh(&format!("vsl {it}")).exits(0).stdout);
+    let answers = || {
+        commands
+            .each_ref()
+            .map(|it| site.sh(&format!("vsl {it}")).exits(0).stdout)
+    };
     let indexed = answers();
-    assert!(indexed[1].contains(r#""approved_by":["dana"]"#), "{}", indexed[1]);
+    assert!(
+        indexed[1].contains(r#""approved_by":["dana"]"#),
+        "{}",
+        indexed[1]
+    );
 
     // It reads no other entry, so it does not meet one that is broken. `verify` does.
     let ledger = site.read(LEDGER);
     site.edit(LEDGER, r#""r1000""#, r#""r1OOO""#);
     for at in [0, 5, 9] {
-        assert_eq!(site.sh(&format!("vsl {}", commands[at])).exits(0).stdout, indexed[at]);
+        assert_eq!(
+            site.sh(&format!("vsl {}", commands[at])).exits(0).stdout,
+            indexed[at]
+        );
     }
     site.sh("vsl verify").exits(1);
 
@@ -187,7 +233,8 @@ fn the_index_gives_what_reading_the_ledger_does() {
     fs::remove_file(site.path(STATE)).unwrap();
     assert_eq!(indexed, answers());
     site.write("receipt.json", &indexed[9]);
-    site.sh("vsl verify --receipt receipt.json --key key.pub").exits(0);
+    site.sh("vsl verify --receipt receipt.json --key key.pub")
+        .exits(0);
 }
 
 #[test]
@@ -196,23 +243,35 @@ fn a_status_comes_in_pages_that_miss_nothing() {
     site.decide_all(&(0..105).map(ask).collect::<Vec<_>>());
     let first = site.sh("vsl status --json").exits(0).json();
     let length = |status: &Value, list: &str| status[list].as_array().unwrap().len();
-    assert_eq!([length(&first, "pending"), length(&first, "totals")], [100, 100]);
+    assert_eq!(
+        [length(&first, "pending"), length(&first, "totals")],
+        [100, 100]
+    );
     let next = site.sh("vsl status").offered("vsl status --after");
     site.sh(&next).exits(0).prints(r#"{"number":104}"#);
 
     let (mut pending, mut totals, mut after) = (Vec::new(), Vec::new(), String::new());
     loop {
-        let page = site.sh(&format!("vsl status --json --limit 40 {after}")).exits(0).json();
+        let page = site
+            .sh(&format!("vsl status --json --limit 40 {after}"))
+            .exits(0)
+            .json();
         pending.extend(page["pending"].as_array().unwrap().clone());
         totals.extend(page["totals"].as_array().unwrap().clone());
-        let Some(next) = page["next"].as_str() else { break };
+        let Some(next) = page["next"].as_str() else {
+            break;
+        };
         after = format!("--after {next}");
     }
     totals.sort_by_key(|it| it["key"].as_str().unwrap().to_owned());
     let whole = site.sh("vsl status --json --all").json();
     assert_eq!((pending.len(), totals.len()), (105, 130));
-    assert_eq!([&whole["pending"], &whole["totals"]], [&json!(pending), &json!(totals)]);
-    site.sh("vsl status --after 7b").refuses("not the `next` of a status");
+    assert_eq!(
+        [&whole["pending"], &whole["totals"]],
+        [&json!(pending), &json!(totals)]
+    );
+    site.sh("vsl status --after 7b")
+        .refuses("not the `next` of a status");
 }
 
 #[test]
@@ -222,26 +281,43 @@ fn an_agent_at_its_cap_stops_no_other_and_status_warns_first() {
     site.feed("vsl decide", lines(&(0..3).map(ask).collect::<Vec<_>>()));
     assert_eq!(near(), json!([]));
     assert_eq!(site.ask(&ask(3)), "escalate asks");
-    assert_eq!(near(), json!([{ "cap": "requests", "agent": "support", "used": 4, "max": 5 }]));
-    site.sh("vsl status").prints("agent support, capacity.requests: 4 of 5");
+    assert_eq!(
+        near(),
+        json!([{ "cap": "requests", "agent": "support", "used": 4, "max": 5 }])
+    );
+    site.sh("vsl status")
+        .prints("agent support, capacity.requests: 4 of 5");
     assert_eq!(site.ask(&ask(4)), "escalate asks");
     let denial = site.decide(&ask(5));
     assert_eq!(ruling(&denial), "deny vsl:capacity");
-    assert!(denial["reason"].as_str().unwrap().contains("capacity.requests"));
+    assert!(
+        denial["reason"]
+            .as_str()
+            .unwrap()
+            .contains("capacity.requests")
+    );
     assert_eq!(site.ask(&with(ask(5), "agent", "other")), "escalate asks");
     assert_eq!(site.ask(&pay(1)), "allow");
 
     site.edit("vsl.toml", "requests = 5", "requests = 50");
-    site.sh("vsl activate --by dana").exits(0).prints("requests 50");
+    site.sh("vsl activate --by dana")
+        .exits(0)
+        .prints("requests 50");
     site.sh("vsl replay").exits(0);
 }
 
 #[test]
 fn what_restricts_a_run_outlasts_idleness_unless_the_policy_asks() {
     let step = |run: &str, tool: &str, expect: &str| {
-        format!("{{ action = {{ agent = 'a', run = '{run}', tool = '{tool}' }}, expect = '{expect}' }}")
+        format!(
+            "{{ action = {{ agent = 'a', run = '{run}', tool = '{tool}' }}, expect = '{expect}' }}"
+        )
     };
-    for (setting, tainted) in [("", "escalate"), ("idle = '30d'", "allow"), ("idle = '2d'", "allow")] {
+    for (setting, tainted) in [
+        ("", "escalate"),
+        ("idle = '30d'", "allow"),
+        ("idle = '2d'", "allow"),
+    ] {
         let steps = [
             step("tainted", "fetch", "allow"),
             step("rejected", "fetch", "allow"),
@@ -252,6 +328,8 @@ fn what_restricts_a_run_outlasts_idleness_unless_the_policy_asks() {
             step("tainted", "mail", tainted),
         ];
         let test = format!("[[test]]\nname = 'idle'\nsteps = [{}]", steps.join(", "));
-        Site::with_rules(&format!("[run]\n{setting}\n{RULES}\n{test}")).sh("vsl check").exits(0);
+        Site::with_rules(&format!("[run]\n{setting}\n{RULES}\n{test}"))
+            .sh("vsl check")
+            .exits(0);
     }
 }

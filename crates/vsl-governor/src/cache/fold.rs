@@ -44,7 +44,7 @@ pub(super) struct LastSave {
     pub(super) stamp: Stamp,
     /// What [`State::values_changed`] was; `None` if nothing is saved.
     pub(super) values_changed: Option<u64>,
-    time: Instant,
+    pub(super) time: Instant,
     /// How much has been read since.
     bytes: u64,
     /// After a failure, the next try waits until the ledger has this many entries.
@@ -123,6 +123,12 @@ impl Fold {
     /// Whether the state has read less from its pages than they should hold.
     pub(super) fn has_misread(&self) -> bool {
         self.saved.as_ref().and_then(Saved::fault).is_some()
+    }
+
+    /// Whether neither the pages nor the ledger have been read. If the store was down, both may be
+    /// there next time.
+    pub(super) fn is_unloaded(&self) -> bool {
+        self.saved.is_none() && !self.begun
     }
 
     pub(super) fn has_pages(&self) -> bool {

@@ -29,6 +29,10 @@ const MAX_CATCH_UPS: usize = 4;
 
 /// How often the same pages may fail to be read before they count as damaged.
 const MAX_FAILED_READS: u32 = 3;
+/// How often in a row they may be found damaged before the state stays in memory.
+const MAX_REBUILDS: u32 = 2;
+/// A state that is in memory since its pages could not be read looks for them this often.
+const PAGES_RETRY: Duration = Duration::from_mins(1);
 /// How often a save is tried while other processes overtake it, if it must be made.
 const MAX_SAVES: usize = 8;
 
@@ -49,6 +53,8 @@ pub(crate) struct StateCache {
     suspect: Option<(Vec<u8>, u32)>,
     /// How often the pages were found damaged since the last transaction that read them well.
     rebuilds: u32,
+    /// Why the pages could not be read. It is told only if the ledger can.
+    unread: Option<StoreError>,
     /// How many entries were archived when the fold last started again for its seal's sake.
     resealed: u64,
     /// Whether it may save anything.
@@ -70,6 +76,7 @@ impl StateCache {
             looked: Instant::now(),
             suspect: None,
             rebuilds: 0,
+            unread: None,
             resealed: 0,
             writes: false,
             creates: false,
@@ -129,6 +136,7 @@ impl StateCache {
                     return worked;
                 }
                 (Ok(_), fault) => fault,
+                (Err(error), _) if fold.is_unloaded() => return Err(error.into()),
                 (Err(error), _) => Some(error.into()),
             };
             self.keep(fold);
@@ -158,6 +166,22 @@ impl StateCache {
 
     /// Saves the state if that is worth it. A failure costs only time.
     pub(crate) fn save_if_due(&mut self, at_work: bool) {
+        if let Some(error) = self.unread.take_if(|_| self.committed) {
+            self.warn_of(&error);
+        }
+        // Pages that could not be read may have come back.
+        let is_waiting =
+            |it: &&mut Fold| it.saved.is_none() && it.last_save.time.elapsed() > PAGES_RETRY;
+        if let Some(fold) = self
+            .fold
+            .as_mut()
+            .filter(is_waiting)
+            .filter(|_| self.rebuilds < MAX_REBUILDS)
+        {
+            fold.last_save = LastSave::none();
+            let pages = self.store.pages().filter(|it| it.get(HEAD_PAGE).is_ok());
+            self.fold.take_if(|_| pages.is_some());
+        }
         let is_due = |this: &Self| {
             let entries = this.ledger.cursor().entries();
             this.committed
@@ -211,6 +235,7 @@ impl StateCache {
             let read = self.ledger.catch_up_by(MAX_PAGES_LAG, take_in);
             fold.is_confirmed |= matches!(read, Ok(true));
             let failure = match read {
+                Err(error) if fold.is_unloaded() => return Err(error.into()),
                 Err(error) => Some(error.into()),
                 Ok(_) if fold.has_misread() => None,
                 Ok(true) if must_restart(&fold.state, self.resealed) => {
@@ -296,14 +321,15 @@ impl StateCache {
 
     fn load(&mut self) -> Fold {
         self.resealed = 0;
-        let loaded = Saved::load(&*self.store).inspect_err(|error| self.warn_of(error));
+        let loaded = Saved::load(&*self.store);
+        self.unread = loaded.as_ref().err().cloned();
         let (saved, found) = loaded.map_or((None, None), |(saved, found)| (Some(saved), found));
         let is_damaged = self.suspect.as_ref().is_some_and(|(head, count)| {
             saved.as_ref().and_then(Saved::head) == Some(head) && *count >= MAX_FAILED_READS
         });
         self.rebuilds += u32::from(is_damaged);
         // Pages that go wrong as soon as they are made are of no use.
-        let mut fold = Fold::new(saved.filter(|_| self.rebuilds < 2));
+        let mut fold = Fold::new(saved.filter(|_| self.rebuilds < MAX_REBUILDS));
         let Some((stamp, state)) = found else {
             self.ledger.seek(Cursor::default());
             return fold;

@@ -3,6 +3,7 @@
 //! A snapshot and the head of the pages are alike: a line with a checksum, then JSON that starts with
 //! the cursor. One that is damaged or of another version counts as none.
 
+use std::io;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -16,6 +17,8 @@ use super::tree::{Fault, Root, Tree};
 
 /// Change the number whenever the state, or the fold that makes it, changes.
 const HEADER: &str = "vsl-snapshot 4";
+
+const MAX_WAITS: u32 = 4;
 
 /// What was saved besides the state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -50,16 +53,16 @@ pub(super) enum Unsaved {
 impl Saved {
     /// What `store` has saved. It fails only if its pages cannot be read.
     pub(super) fn load(store: &dyn Store) -> Result<(Self, Option<(Stamp, State)>), StoreError> {
-        let Some(pages) = store.pages() else {
+        let Some(kept) = store.pages() else {
             return Ok((
                 Self::Snapshot,
                 store.load_snapshot().and_then(|it| decode(&it)),
             ));
         };
-        let mut paged = Paged::over(&pages, pages.get(HEAD_PAGE)?);
+        let mut paged = Paged::over(&kept, read_head(&*kept)?);
         let head: Option<(Stamp, Root, Shelved)> = paged.head.as_deref().and_then(decode);
         let found = head.and_then(|(stamp, root, shelved)| {
-            Some((stamp, paged.attach(Tree::new(pages, root), shelved)?))
+            Some((stamp, paged.attach(Tree::new(kept, root), shelved)?))
         });
         Ok((Self::Paged(Box::new(paged)), found))
     }
@@ -146,6 +149,17 @@ impl From<serde_json::Error> for Unsaved {
     fn from(error: serde_json::Error) -> Self {
         Self::Failed(StoreError::new("cannot write the state down", error))
     }
+}
+
+/// Another process's long save is worth waiting for, since to do without is to fold the whole ledger.
+fn read_head(pages: &dyn Pages) -> Result<Option<Vec<u8>>, StoreError> {
+    let is_busy = |error: &StoreError| {
+        let cause = error.cause().downcast_ref::<io::Error>();
+        cause.is_some_and(|it| it.kind() == io::ErrorKind::TimedOut)
+    };
+    let mut tries = (0..MAX_WAITS).map(|_| pages.get(HEAD_PAGE));
+    let answer = tries.find(|it| !it.as_ref().is_err_and(is_busy));
+    answer.unwrap_or_else(|| pages.get(HEAD_PAGE))
 }
 
 fn encode(body: &impl Serialize) -> serde_json::Result<Vec<u8>> {

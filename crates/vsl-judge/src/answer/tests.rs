@@ -91,7 +91,10 @@ impl Driver {
             },
             fresh_id: Uuid::nil,
         };
-        decide(Attempted::Action(action), &input).unwrap().record.rule
+        decide(Attempted::Action(action), &input)
+            .unwrap()
+            .record
+            .rule
     }
 
     fn answer(&mut self, request: Request) -> Response {
@@ -193,7 +196,10 @@ fn agent() -> Expression {
 
 #[track_caller]
 fn only_version_1_is_full(driver: &mut Driver, action: Action) {
-    assert_eq!(driver.stopped_in_version_1(&action).as_deref(), Some(built_in::CAPACITY));
+    assert_eq!(
+        driver.stopped_in_version_1(&action).as_deref(),
+        Some(built_in::CAPACITY)
+    );
     assert!(driver.decide(action).is_allowed());
 }
 
@@ -226,7 +232,10 @@ fn calls_keys_tokens_and_runs() {
 #[test]
 fn totals_and_facts() {
     let limit = Limit::new(Expression::constant(9));
-    for rule in [Rule::limit("r", limit), Rule::fact("r", Fact::on_allow(agent()))] {
+    for rule in [
+        Rule::limit("r", limit),
+        Rule::fact("r", Fact::on_allow(agent())),
+    ] {
         only_version_1_denies_the_third(Driver::new(Some(rule)), plain);
     }
 }
@@ -250,7 +259,10 @@ fn halts() {
         Rule::require("r", never).tools(Tools::named(["wipe"])),
     ));
     for name in ["a", "b", "c"] {
-        assert_eq!(driver.decide(Action::new(name, "wipe")).verdict(), Verdict::Halt);
+        assert_eq!(
+            driver.decide(Action::new(name, "wipe")).verdict(),
+            Verdict::Halt
+        );
     }
     only_version_1_is_full(&mut driver, plain("d"));
 }
@@ -269,7 +281,9 @@ fn exhausted_fallbacks_stop_no_intervention() {
 
 #[test]
 fn an_extensions_table_that_is_full_stops_only_what_would_add_to_it() {
-    let (mut driver, write) = (Driver::new(None), |name| Action::new(name, "vsl:rows.write"));
+    let (mut driver, write) = (Driver::new(None), |name| {
+        Action::new(name, "vsl:rows.write")
+    });
     for name in ["a", "b"] {
         assert!(driver.decide(write(name)).is_allowed());
     }

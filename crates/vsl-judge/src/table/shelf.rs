@@ -276,7 +276,10 @@ impl<K: RowKey, V: Row> AnyTable for Table<K, V> {
         *self = Self {
             len: *len,
             counts: counts.clone(),
-            place: Some(Place { shelf: Arc::clone(on), table: *table }),
+            place: Some(Place {
+                shelf: Arc::clone(on),
+                table: *table,
+            }),
             ..Self::default()
         };
     }

@@ -29,7 +29,7 @@ use crate::lints::{false_line_break, stray};
 
 pub(crate) const LANGUAGE: &str = "vsl-policy/1";
 
-const OTHER_TABLES: [&str; 8] = [
+const OTHER_TABLES: [&str; 9] = [
     "specification",
     "authority",
     "run",

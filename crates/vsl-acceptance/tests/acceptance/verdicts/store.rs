@@ -46,7 +46,9 @@ impl Damage {
                 page[middle] ^= 1;
             }
             // As a copy that was made during a save has them.
-            Self::RollBack => held.extend(pages.before.lock().unwrap().clone().into_iter().step_by(2)),
+            Self::RollBack => {
+                held.extend(pages.before.lock().unwrap().clone().into_iter().step_by(2))
+            }
         }
         true
     }
@@ -142,7 +144,11 @@ impl TestStore {
     pub(crate) fn pad(&self) {
         let mut ledger = Ledger::new(Arc::new(self.lines.clone()));
         let mut writer = ledger.begin(|_| {}).unwrap();
-        for _ in 0..if self.has_pages() { PAGES_LAG } else { SNAPSHOT_LAG } {
+        for _ in 0..if self.has_pages() {
+            PAGES_LAG
+        } else {
+            SNAPSHOT_LAG
+        } {
             let draft = Draft::monitor("other", false);
             writer.push(draft, 0.0).unwrap();
         }

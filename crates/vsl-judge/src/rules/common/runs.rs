@@ -235,8 +235,8 @@ impl Runs {
             self.runs.change(&name, |run| {
                 run.take_if(|it| !idleness.spares(it, now));
                 if let Some(run) = run {
- run.loops.retain(|_, rounds| rounds.is_stuck);
- }
+                    run.loops.retain(|_, rounds| rounds.is_stuck);
+                }
             });
         }
     }
