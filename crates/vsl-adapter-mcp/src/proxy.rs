@@ -40,7 +40,7 @@ impl Proxy {
         }
     }
 
-    /// Names the run, which other proxies and hooks may share.
+    /// Names the run, which other proxies and hooks may share. Only a named run has a deadline.
     pub fn in_run(self, run: impl Into<String>) -> Self {
         Self {
             run: Some(run.into()),
@@ -89,7 +89,7 @@ impl Proxy {
             .with_context(self.context.clone());
         match &self.run {
             Some(run) => action.in_run(run),
-            None => action,
+            None => action.untimed(),
         }
     }
 }

@@ -29,9 +29,13 @@ pub(crate) fn action(
         .into_iter()
         .fold(principal.clone(), Principal::acting_as);
     let whole = run.into_iter().fold(whole, Principal::in_run);
-    whole
+    let action = whole
         .action(TOOL)
-        .ok_or_else(|| refuse(format!("name the agent in the header `{AGENT}`")))
+        .ok_or_else(|| refuse(format!("name the agent in the header `{AGENT}`")))?;
+    Ok(match action.run() {
+        Some(_) => action,
+        None => action.untimed(),
+    })
 }
 
 fn name<'a>(headers: &'a HeaderMap, header: &str) -> Result<Option<&'a str>, String> {

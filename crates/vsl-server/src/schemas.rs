@@ -26,6 +26,9 @@ pub(crate) struct Action {
     context: Value,
     /// The decision that spawned this one. For executors.
     parent: Option<String>,
+    /// It is part of no task, so `run.deadline` does not apply. Not with a `run` or a `parent`.
+    /// It is ignored from an agent, and if the token fixes a run.
+    untimed: Option<bool>,
     /// The SHA-256 of the tool's definition. For executors.
     definition: Option<String>,
     /// A name under which the outcome can be reported. For executors.

@@ -166,8 +166,8 @@ fn store(action: &Action, input: &JudgeInput<'_>, record: &mut DecisionRecord) {
     record.action = Some(stored_under(policy, masked, record, masking.digest_key()));
 }
 
-/// Gives a redemption its token's run, parent and context, where it has none of its own. Returns
-/// whether that changed it.
+/// Gives a redemption its token's run, parent and context, where it has none of its own, and its
+/// token's deadline. Returns whether that changed it.
 fn complete(
     situation: &Situation<'_>,
     action: &mut Action,
@@ -194,6 +194,7 @@ fn complete(
         action.run = Some(run).filter(|run| !run.starts_with(&standing_run("")));
         action.parent = issued.parent;
     }
+    action.is_untimed = issued.is_untimed && action.run.is_none() && action.parent.is_none();
     let is_whole = stored.omitted.iter().all(|field| field.root() != "context")
         && !holds_mask(&issued.context);
     if is_whole && action.context == Value::Object(Map::new()) {

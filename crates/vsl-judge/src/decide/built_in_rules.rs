@@ -40,7 +40,8 @@ impl Judging<'_> {
     }
 
     pub(crate) fn past_deadline<'p>(&self, proposed: &mut ProposedEffects) -> Option<Stop<'p>> {
-        let deadline = self.policy.parts().run_deadline?;
+        let is_timed = !self.bindings.action.is_untimed;
+        let deadline = self.policy.parts().run_deadline.filter(|_| is_timed)?;
         proposed.effects.timed = true;
         let age = (self.bindings.now).saturating_since(self.bindings.memory?.started?);
         let reason = || format!("the run is past its deadline of {deadline:?}");

@@ -29,6 +29,7 @@ pub struct Action {
     pub(crate) run: Option<String>,
     pub(crate) server: String,
     pub(crate) parent: Option<String>,
+    pub(crate) is_untimed: bool,
     pub(crate) call_id: Option<String>,
     pub(crate) idempotency_key: Option<String>,
     pub(crate) token: Option<Box<TokenTerms>>,
@@ -51,6 +52,7 @@ impl Action {
             run: None,
             server: String::new(),
             parent: None,
+            is_untimed: false,
             call_id: None,
             idempotency_key: None,
             token: None,
@@ -67,6 +69,15 @@ impl Action {
     pub fn in_run(self, run: impl Into<String>) -> Self {
         Self {
             run: Some(run.into()),
+            ..self
+        }
+    }
+
+    /// Says that this is part of no task, as a proxy's calls are not, so `run.deadline` neither
+    /// starts nor applies. With a run or a parent it is denied as malformed.
+    pub fn untimed(self) -> Self {
+        Self {
+            is_untimed: true,
             ..self
         }
     }
@@ -239,6 +250,7 @@ impl Action {
             run: _,
             server: _,
             parent: _,
+            is_untimed: _,
             call_id: _,
             idempotency_key: _,
             token: _,
@@ -273,6 +285,9 @@ impl Action {
         ] {
             name.as_ref()
                 .map_or(Ok(()), |name| check_name(field, name))?;
+        }
+        if self.is_untimed && (self.run.is_some() || self.parent.is_some()) {
+            return Err("it is `untimed`, and so can have no `run` or `parent`".to_owned());
         }
         match (&self.token, &self.redeems) {
             (Some(_), Some(_)) => return Err("it both asks for a token and redeems one".to_owned()),

@@ -29,6 +29,7 @@ const ACTION: Shape = Object(&[
         Object(&[("action_id", TEXT), ("audience", TEXT), ("ttl_ms", Chain)]),
     ),
     ("tool", Chain),
+    ("untimed", Chain),
 ]);
 
 const FACTS: Shape = Each(&Object(&[

@@ -61,6 +61,10 @@ pub(super) fn check(entry: &Entry, recorded: &DecisionRecord, state: &State) -> 
     }
     let (agent, standing) = (entry.identity_key(), standing_run(""));
     check_own_name("agent", &agent)?;
+    require(
+        !stored.untimed || (recorded.run == standing_run(&agent) && stored.parent.is_none()),
+        "it is untimed, though it has a run or a parent",
+    )?;
     match recorded.run.strip_prefix(&standing) {
         Some(owner) => require(
             owner == agent || stored.parent.is_some(),

@@ -12,7 +12,7 @@ use super::principal::Principal;
 use super::{Asked, Call, Delegation, MAX_REQUEST_BYTES, Reference};
 use crate::model::{Action, Outcome, Redemption, RemotePaths, Token};
 
-const ACTION_KEYS: [&str; 14] = [
+const ACTION_KEYS: [&str; 15] = [
     "agent",
     "tool",
     "args",
@@ -27,6 +27,7 @@ const ACTION_KEYS: [&str; 14] = [
     "redeem",
     "paths",
     "secrets",
+    "untimed",
 ];
 
 pub(crate) const OUTCOME_KEYS: [&str; 6] =
@@ -145,6 +146,7 @@ fn members(action: &Action) -> [Option<Value>; ACTION_KEYS.len()] {
         redeem.as_ref().map(plain),
         action.paths.as_ref().map(|paths| plain(&paths.known)),
         (!action.secrets.is_empty()).then(|| plain(&action.secrets)),
+        action.is_untimed.then(|| true.into()),
     ]
 }
 
@@ -279,6 +281,9 @@ impl Fields {
             action.secrets = serde_json::from_str(&fields.to_string()).or(Err(
                 r#"`secrets` must be a list of fields, such as [["args", "pin"]]"#,
             ))?;
+        }
+        if let Some(flag) = self.0.get("untimed").filter(|it| **it != Value::Null) {
+            action.is_untimed = flag.as_bool().ok_or("`untimed` must be true or false")?;
         }
         action.args = self.0.remove("args").unwrap_or(action.args);
         action.context = self.0.remove("context").unwrap_or(action.context);

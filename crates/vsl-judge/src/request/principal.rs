@@ -130,6 +130,8 @@ impl Principal {
     fn bind_action(&self, action: &mut Action) -> Result<(), String> {
         self.check_agent(&action.agent)?;
         self.bind_run(&mut action.run)?;
+        // An agent cannot shed its deadline, and a run that is fixed keeps its own.
+        action.is_untimed &= self.is_executor && self.run.is_none();
         // The sender may be on another host, whose links this one cannot see.
         let paths = action.paths.get_or_insert_default();
         paths.can_ask &= self.is_executor;

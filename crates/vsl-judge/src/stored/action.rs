@@ -7,7 +7,7 @@ use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
 use super::shorten::{is_note, shorten};
-use crate::model::{Action, Field, Key, Redemption, TokenTerms, any_part, exact_text};
+use crate::model::{Action, Field, Key, Redemption, TokenTerms, any_part, exact_text, is_default};
 
 const PRIVATE: &str = "[private]";
 
@@ -40,6 +40,8 @@ pub(crate) struct StoredAction {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) token: Option<Box<TokenTerms>>,
     pub(crate) tool: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) untimed: bool,
 }
 
 /// Which long values are stored whole.
@@ -93,6 +95,7 @@ impl StoredAction {
             server: action.server.clone(),
             token: action.token.clone(),
             tool: action.tool.clone(),
+            untimed: action.is_untimed,
         }
     }
 
@@ -131,6 +134,7 @@ impl StoredAction {
             run: Some(run.to_owned()),
             server: self.server.clone(),
             parent: self.parent.clone(),
+            is_untimed: self.untimed,
             call_id: self.call_id.clone(),
             idempotency_key: self.idempotency_key.clone(),
             token: self.token.clone(),
