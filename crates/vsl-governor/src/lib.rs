@@ -77,7 +77,7 @@ pub mod history {
 /// Most users load one from a file with `vsl-policy`. This module builds one in code, and holds the
 /// traits that a policy language implements.
 pub mod policy {
-    pub use vsl_judge::expression::{Environment, Evaluate, Expression};
+    pub use vsl_judge::expression::{Environment, Evaluate, Expression, Rest, StoredFact};
     pub use vsl_judge::mask::{Masked, Masks};
     pub use vsl_judge::model::{Field, Pattern, PolicyError, Tools};
     pub use vsl_judge::policy::{Compiler, Coverage, Policy, PolicyBuilder, Source};

@@ -25,13 +25,16 @@ pub trait Environment {
     /// The ledger's time.
     fn now(&self) -> Timestamp;
 
-    /// What the run has remembered under `name`, or why that cannot be known. A credential in it
-    /// is masked, unless the action has the same value.
+    /// What the run has remembered under `name`, or why that cannot be known, as when a full fact
+    /// holds only part of it. A credential in it is masked, unless the action has the same value.
     fn fact(&self, name: &str) -> Result<&[Value], String>;
 
-    /// The fact as it is stored, for a language that can read its masks, if it has any.
-    fn stored_fact(&self, name: &str) -> Result<(&[Value], Option<Masks<'_>>), String> {
-        Ok((self.fact(name)?, None))
+    /// The fact as it is stored, for a language that can read masks, and part of a list.
+    fn stored_fact(&self, name: &str) -> Result<StoredFact<'_>, String> {
+        Ok(StoredFact {
+            values: self.fact(name)?,
+            ..StoredFact::default()
+        })
     }
 
     /// Reads the masks of an action that was read back from the record, if it has any.
@@ -44,6 +47,34 @@ pub trait Environment {
 
     /// Where a path from [`Evaluate::paths`] really leads, or why that is not known.
     fn resolved(&self, path: &str) -> Result<&str, String>;
+}
+
+/// What a run holds of a fact.
+#[derive(Clone, Copy, Default)]
+pub struct StoredFact<'a> {
+    /// The whole list, or with a `rest`, some of its items.
+    pub values: &'a [Value],
+    /// Reads their masks, if they have any.
+    pub masks: Option<Masks<'a>>,
+    /// The items that a full fact has not kept, which may stand anywhere in the list.
+    pub rest: Option<Rest>,
+}
+
+/// What is known of the items that are missing from a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rest {
+    /// There are at least so many.
+    pub least: u64,
+    /// There are no more than that.
+    pub is_exact: bool,
+    /// Each is equal to one that is there.
+    pub are_repeats: bool,
+}
+
+impl Rest {
+    /// The error for an answer that depends on them.
+    pub const UNKNOWN: &'static str = "a fact has outgrown its limit of 10000 values or 1 MiB, and \
+        the answer depends on what it did not keep; a person can empty it with `vsl end-run`";
 }
 
 /// An expression in some rule language.

@@ -115,3 +115,14 @@ async fn no_other_path_and_no_provider_that_is_off_is_served() {
             .contains("`--openai`")
     );
 }
+
+#[tokio::test]
+async fn only_a_call_that_names_no_run_is_untimed() {
+    let mut world = World::new(BUDGET).await;
+    let agent = Principal::agent("bo");
+    for (principal, is_untimed) in [(agent.clone().in_run("r1"), false), (agent, true)] {
+        world.serve_as(principal).await;
+        assert_eq!(call(&world, &[]).send().await.unwrap().status(), 200);
+        assert_eq!(world.ledger().contains("\"untimed\""), is_untimed);
+    }
+}

@@ -167,19 +167,20 @@ fn a_fact_keeps_every_digit_through_a_restart() {
 }
 
 #[test]
-fn a_fact_that_errs_or_overflows_is_unknown_until_the_run_ends() {
+fn the_list_of_a_fact_that_errs_or_is_full_is_unknown_until_the_run_ends() {
     let too_many = json!({ "n": vec![1; 10_001] });
-    for args in [json!({}), too_many, json!({ "n": "x".repeat(2 << 20) })] {
+    let unknown = "unknown for the rest of this run";
+    for (args, why) in [
+        (json!({}), unknown),
+        (too_many, "what it did not keep"),
+        (json!({ "n": "x".repeat(2 << 20) }), unknown),
+    ] {
         let governor = World::default()
             .open(&policy(remembers(Fact::on_allow(field("args.n")), |_| {
                 true
             })));
         governor.passes(Action::new("support", "read").with_args(args));
-        assert!(
-            governor
-                .denies(pay(1), "check")
-                .contains("unknown for the rest of this run")
-        );
+        assert!(governor.denies(pay(1), "check").contains(why));
         governor.passes(pay(1).in_run("another"));
         assert!(
             governor

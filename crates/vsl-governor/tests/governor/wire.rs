@@ -31,6 +31,7 @@ fn every_request_reads_back_as_itself() {
         .with_context(json!({ "cwd": "/" }));
     let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
     for request in [
+        pay(1).untimed().into(),
         full.clone().with_token(TokenTerms::new("a", "b")).into(),
         full.clone().redeeming(&"a".repeat(64), "a", "b").into(),
         pay(1).with_args(json!([])).into(),
@@ -142,6 +143,25 @@ fn a_bound_executor_reports_only_on_its_own_decisions() {
     }
     let own = Principal::executor().acting_as("support").in_run("r1");
     assert!(matches!(report(own), Response::Recorded(_)));
+}
+
+#[test]
+fn only_an_executor_with_no_fixed_run_sheds_the_deadline() {
+    let world = World::default();
+    let hour = std::time::Duration::from_hours(1);
+    let governor = world.open(&draft([]).run_deadline(hour).build().unwrap());
+    governor.passes(pay(1));
+    governor.passes(pay(1).in_run("r1"));
+    world.wait(HOUR);
+    let line = br#"{"agent":"support","tool":"pay","untimed":true}"#;
+    for (principal, rule) in [
+        (Principal::agent("support"), Some(rules::DEADLINE)),
+        (Principal::executor().in_run("r1"), Some(rules::DEADLINE)),
+        (Principal::executor(), None),
+    ] {
+        let answer = submit(&governor, Request::parse_as(line, &principal));
+        assert_eq!(decided(answer).rule(), rule);
+    }
 }
 
 /// Holds unless `args.path` leads into `/prod`.

@@ -12,7 +12,7 @@ impl Judging<'_> {
             return None;
         }
         let memory = self.bindings.memory;
-        let others = memory.and_then(|run| run.without(allow.permit));
+        let others = memory.and_then(|run| run.without(allow));
         let input = self.rule_input(others.as_ref());
         // An action that is stored whole is judged by every rule that reads facts. Any other is
         // judged only by those whose facts have changed.

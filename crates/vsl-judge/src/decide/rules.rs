@@ -154,7 +154,7 @@ impl Judging<'_> {
         stops.add(self.past_deadline(proposed), all_observed);
         stops.add(self.too_deep(record.depth), all_observed);
 
-        let others = earlier.and_then(|allow| self.bindings.memory?.without(allow.permit));
+        let others = earlier.and_then(|allow| self.bindings.memory?.without(allow));
         let input = self.rule_input(others.as_ref().filter(|_| !self.input.lacks.some_rules));
         let rules = (self.plan.rules_for(self.bindings.cluster))
             .filter(|rule| earlier.is_none_or(|allow| !self.was_skipped(rule, allow)));

@@ -200,6 +200,9 @@ impl DecisionRecord {
             permit,
             tool: self.tool().to_owned(),
             policy: self.policy,
+            spare: (facts.clone())
+                .filter_map(|it| Some((it.rule.clone(), it.counted()?)))
+                .collect(),
             facts: facts
                 .map(|it| (it.rule.clone(), length(&it.rule)))
                 .collect(),

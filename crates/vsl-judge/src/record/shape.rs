@@ -35,9 +35,11 @@ const ACTION: Shape = Object(&[
 const FACTS: Shape = Each(&Object(&[
     ("distinct", Chain),
     ("error", Chain),
+    ("fills", Chain),
     IS_GONE,
-    ("is_known", Chain),
+    ("is_spare", Chain),
     ("overflows", Chain),
+    ("repeats", Chain),
     RULE,
     ("twin", Keyed),
 ]));

@@ -18,7 +18,7 @@ use crate::process::Plugins;
 use crate::record::{
     DecisionRecord, EntryRecord, Lack, LookBack, OrderRecord, Record, StoredDecision,
 };
-use crate::rules::{OutcomeRecord, Rule};
+use crate::rules::{OutcomeRecord, Rule, Run};
 use crate::settle::{Ending, SettleInput, settle};
 use crate::state::{PERMIT_LIFETIME, State};
 use crate::stored::StoredAction;
@@ -82,7 +82,7 @@ impl Trial {
             self.state.apply(entry, None);
             return Ok(());
         };
-        let instead = match record {
+        let mut instead = match record {
             Record::Decision(recorded) if lack == Lack::Said => {
                 self.counts
                     .decision(entry, Some(&recorded), Conclusion::Gone);
@@ -106,6 +106,13 @@ impl Trial {
             | Record::Follower(_)
             | Record::Destroyed(_) => None,
         };
+        // Facts fill up by what this state holds, and not by what the real one did.
+        let run = |name: &str| self.state.runs.get(name, self.state.time.of(entry));
+        if let Some(Record::Decision(it)) = &mut instead {
+            Run::foresee(run(&it.run), &mut it.effects.facts);
+        } else if let Some(Record::Outcome(it)) = &mut instead {
+            Run::foresee(run(&it.run), &mut it.facts);
+        }
         if let Some(Record::Repair(repair)) = &instead {
             self.state.retention.erased.add(&repair.without_values);
         } else if instead.is_some() {

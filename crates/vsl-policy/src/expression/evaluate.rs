@@ -35,6 +35,14 @@ pub(super) struct Binding<'s, 'a> {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn evaluate(&self, node: &'a Node, scope: Scope<'_, 'a>) -> Evaluated<'a> {
+        if node.reads_facts {
+            return self.part(node, scope)?.whole(node);
+        }
+        self.compute(node, scope)
+    }
+
+    /// Applies the node's operation to whole values.
+    pub(super) fn compute(&self, node: &'a Node, scope: Scope<'_, 'a>) -> Evaluated<'a> {
         let meter = &self.meter;
         meter.charge(1).map_err(|cause| cause.at(node))?;
         let value = |operand| self.evaluate(operand, scope);
@@ -42,7 +50,6 @@ impl<'a> Evaluator<'a> {
             (Op::Scalar(scalar), _) => Ok(*scalar),
             (Op::Json(json), _) => Val::read(json, meter),
             (Op::Variable(variable), _) => self.variable(*variable),
-            (Op::Fact(name), _) => self.fact(name),
             (Op::Local { up, .. }, _) => {
                 let binding = std::iter::successors(scope, |binding| binding.outer).nth(*up);
                 binding.map(|binding| binding.value).ok_or(ILL_FORMED)
@@ -69,13 +76,13 @@ impl<'a> Evaluator<'a> {
             (Op::Arithmetic(operator), [left, right]) => {
                 operator.apply(value(left)?, value(right)?, meter)
             }
-            (Op::Call(function), arguments) => self.call(function, arguments, scope)?,
+            (Op::Call(function), arguments) => self.call(function, arguments, value)?,
             (Op::Matches(pattern), [text]) => pattern.is_in(self.text(text, scope)?, meter),
             (Op::FindAll(pattern), [text]) => pattern.find_all(self.text(text, scope)?, meter),
             (Op::Within, [path, folder]) => return self.within(path, folder, scope),
             (Op::Resolve, [path, home @ ..]) => return self.resolve(path, home.first(), scope),
             (Op::Each(comprehension), [range, body]) => {
-                return self.each(*comprehension, range, body, scope);
+                return self.each(*comprehension, (range, value(range)?), body, scope);
             }
             _ => Err(ILL_FORMED),
         };
@@ -89,14 +96,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// A list's items or an object's keys.
+    /// The items of a node's list, or the keys of its object.
     pub(super) fn range(
         &self,
-        node: &'a Node,
-        scope: Scope<'_, 'a>,
+        (node, value): (&'a Node, Val<'a>),
         shows_order: bool,
     ) -> Evaluated<'a, impl Iterator<Item = Evaluated<'a>> + use<'a, '_>> {
-        let (list, object) = match self.evaluate(node, scope)? {
+        let (list, object) = match value {
             Val::List(list) => (list, Object::Built(&[])),
             Val::Object(object) => (List::Built(&[]), object),
             other => return Err(other.is_not(Kinds::COLLECTION).at(node)),
@@ -127,7 +133,7 @@ impl<'a> Evaluator<'a> {
             .map_or_else(|spent| spent, |reason| Cause::Invalid(reason))
     }
 
-    fn truth(&self, node: &'a Node, scope: Scope<'_, 'a>) -> Evaluated<'a, bool> {
+    pub(super) fn truth(&self, node: &'a Node, scope: Scope<'_, 'a>) -> Evaluated<'a, bool> {
         match self.evaluate(node, scope)? {
             Val::Bool(truth) => Ok(truth),
             other => Err(other.is_not(Kinds::BOOL).at(node)),
@@ -163,16 +169,6 @@ impl<'a> Evaluator<'a> {
                 .map(Val::Timestamp)
                 .or(Err(Cause::Invalid("the time is out of range"))),
         }
-    }
-
-    fn fact(&self, name: &str) -> Result<Val<'a>, Cause<'a>> {
-        let (values, masks) = self
-            .environment()?
-            .stored_fact(name)
-            .map_err(|reason| self.relay(&reason))?;
-        Ok(Val::List(masks.map_or(List::Json(values), |masks| {
-            List::Stored(values, masks)
-        })))
     }
 
     // In the next three functions, the outer error comes from an operand and the inner one from the
@@ -218,16 +214,16 @@ impl<'a> Evaluator<'a> {
         )
     }
 
-    fn call(
+    pub(super) fn call(
         &self,
         function: &Function,
         arguments: &'a [Node],
-        scope: Scope<'_, 'a>,
+        evaluate: impl Fn(&'a Node) -> Evaluated<'a>,
     ) -> Evaluated<'a, Computed<'a>> {
         let mut values = [Val::Null; MAX_ARGUMENTS];
         for ((value, argument), wanted) in values.iter_mut().zip(arguments).zip(function.parameters)
         {
-            *value = self.evaluate(argument, scope)?;
+            *value = evaluate(argument)?;
             if !wanted.meets(value.kind().only()) {
                 return Err(value.is_not(*wanted).at(argument));
             }
@@ -239,15 +235,15 @@ impl<'a> Evaluator<'a> {
         Ok((function.run)(values, &self.meter))
     }
 
-    fn each(
+    pub(super) fn each(
         &self,
         comprehension: Comprehension,
-        range: &'a Node,
+        range: (&'a Node, Val<'a>),
         body: &'a Node,
         outer: Scope<'_, 'a>,
     ) -> Evaluated<'a> {
         let shows_order = matches!(comprehension, Comprehension::Filter | Comprehension::Map);
-        let items = self.range(range, outer, shows_order)?;
+        let items = self.range(range, shows_order)?;
         let bind = |value| Binding { value, outer };
         let test = |item: Evaluated<'a>| self.truth(body, Some(&bind(item?)));
         match comprehension {

@@ -15,6 +15,7 @@ mod lower;
 mod masked;
 mod meter;
 mod number;
+mod partial;
 mod pattern;
 mod reads;
 mod shortcut;

@@ -18,6 +18,8 @@ pub(super) struct Node {
     pub(super) from_action: bool,
     /// This is a `within` or a `resolve`, or holds one.
     pub(super) resolves_paths: bool,
+    /// This is a fact, or holds one.
+    pub(super) reads_facts: bool,
 }
 
 pub(super) enum Op {

@@ -25,12 +25,14 @@ pub(super) fn node(op: Op, operands: Vec<Node>) -> Result<Node, String> {
     };
     let resolves_paths = matches!(op, Op::Within | Op::Resolve)
         || operands.iter().any(|operand| operand.resolves_paths);
+    let reads_facts = matches!(op, Op::Fact(_)) || operands.iter().any(|it| it.reads_facts);
     let node = Node {
         op,
         operands,
         kinds,
         from_action,
         resolves_paths,
+        reads_facts,
     };
     match fold(&node)? {
         Some(constant) => self::node(constant, Vec::new()),

@@ -72,10 +72,9 @@ impl<'a> Evaluator<'a> {
                 paths.extend(path.filter(|path| !stands_for_itself(path)));
             }
             (Op::Each(_), [range, body]) if range.from_action => {
-                for item in unless_failed(self.range(range, outer, false))?
-                    .into_iter()
-                    .flatten()
-                {
+                let items =
+                    (self.evaluate(range, outer)).and_then(|it| self.range((range, it), false));
+                for item in unless_failed(items)?.into_iter().flatten() {
                     if let Some(value) = unless_failed(item)? {
                         self.gather(body, Some(&Binding { value, outer }), paths)?;
                     }

@@ -1,5 +1,7 @@
 //! `vsl mcp` and `vsl check`, before a small server.
 
+mod lasting;
+
 use serde_json::{Value, json};
 
 use crate::support::{LEDGER, Running, Site, ruling};

@@ -9,7 +9,7 @@ use vsl_ledger::json::Value;
 use vsl_limits::{Amount, Timestamp};
 
 use super::runs::Run;
-use crate::expression::{Environment, Expression};
+use crate::expression::{Environment, Expression, StoredFact};
 use crate::mask::{Masked, Masking, Masks, NOT_KEPT, Origins, holds_mask, is_unknown};
 use crate::model::{Action, Field, Resolution};
 
@@ -128,7 +128,10 @@ impl Environment for Bindings<'_> {
     }
 
     fn fact(&self, name: &str) -> Result<&[Value], String> {
-        let (stored, masks) = self.stored_fact(name)?;
+        let stored = self
+            .memory
+            .map_or(Ok([].as_slice()), |run| run.fact(name))?;
+        let masks = self.stored_fact(name)?.masks;
         let (Some(_), Some(run), Some(masker), Some(revealed)) =
             (masks, self.memory, self.masking.masker(), self.revealed)
         else {
@@ -146,15 +149,17 @@ impl Environment for Bindings<'_> {
         Ok(revealed.get(name).map_or(stored, Vec::as_slice))
     }
 
-    fn stored_fact(&self, name: &str) -> Result<(&[Value], Option<Masks<'_>>), String> {
+    fn stored_fact(&self, name: &str) -> Result<StoredFact<'_>, String> {
         let Some(run) = self.memory else {
-            return Ok((&[], None));
+            return Ok(StoredFact::default());
         };
         let has_masks = run.masked_facts().any(|(fact, _)| fact == name);
-        Ok((
-            run.fact(name)?,
-            has_masks.then_some(Masks(self.masking.key)),
-        ))
+        let (values, rest) = run.kept(name)?;
+        Ok(StoredFact {
+            values,
+            masks: has_masks.then_some(Masks(self.masking.key)),
+            rest,
+        })
     }
 
     fn masks(&self) -> Option<Masks<'_>> {

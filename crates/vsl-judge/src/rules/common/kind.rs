@@ -1,5 +1,7 @@
 //! What a kind of rule must say and do.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_limits::Amount;
@@ -179,6 +181,9 @@ pub(crate) struct Allowed {
     pub(crate) policy: Digest,
     /// The facts that it added to, and how long that left each.
     pub(crate) facts: Vec<(String, Option<usize>)>,
+    /// By fact, how many of its values are only counted once that is full.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) spare: BTreeMap<String, u64>,
     /// The rules that take something from its outcome.
     pub(crate) awaited_by: Vec<String>,
     /// The rules for which people approved it.

@@ -149,7 +149,7 @@ impl<'a> Bindings<'a> {
         };
         let fact = |name: &str| {
             self.memory
-                .and_then(|run| run.fact(name).ok())
+                .and_then(|run| Some(run.kept(name).ok()?.0))
                 .unwrap_or_default()
         };
         Origins::of(

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::json::Value;
+use vsl_ledger::values::Ranges;
 
 use super::{Fact, Remembered, is_fact};
 use crate::expression::Expression;
@@ -37,15 +38,21 @@ pub(crate) struct FactChange {
     /// `add` as JSON text too, if a number in it has more digits than a ledger keeps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) exact: Option<String>,
+    /// It takes the fact past its limit, so that repeats are only counted from now on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) fills: bool,
     /// Its values are gone.
     #[serde(default, skip_serializing)]
     pub(crate) is_gone: bool,
-    /// The run had them all, so it changes nothing.
+    /// Each of its values is among the `repeats` or the `overflows`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) is_known: bool,
-    /// It takes the fact past its limit.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) overflows: bool,
+    pub(crate) is_spare: bool,
+    /// The places in `add` of the new values for which the fact has no room.
+    #[serde(default, skip_serializing_if = "Ranges::is_empty")]
+    pub(crate) overflows: Ranges,
+    /// The places of those that it need not keep to know that it has them.
+    #[serde(default, skip_serializing_if = "Ranges::is_empty")]
+    pub(crate) repeats: Ranges,
     pub(crate) rule: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) twin: Option<Vec<Value>>,
@@ -60,6 +67,18 @@ impl FactChange {
             (None, Some(Ok(Value::Array(values)))) => Ok(Some(values)),
             (None, Some(_)) => Err("its record cannot be read".to_owned()),
         }
+    }
+
+    /// The places of the values that a full fact does not keep.
+    pub(super) fn spare(&self) -> Ranges {
+        let mut spare = self.repeats.clone();
+        spare.add(&self.overflows);
+        spare
+    }
+
+    /// How many values a full fact only counts for it, if any.
+    pub(crate) fn counted(&self) -> Option<u64> {
+        Some(self.spare().count()).filter(|count| *count > 0 && !self.distinct)
     }
 
     pub(crate) fn unknown(rule: &str, why: &str) -> Self {
@@ -153,12 +172,10 @@ impl RuleMemory for Facts {
             Written::Allow { run, effects } => (*run, &mut effects.facts),
             Written::Outcome(outcome) => (&*outcome.run, &mut outcome.facts),
         };
-        for change in changes {
+        for change in changes.iter_mut() {
             change.twin = change.values().ok().flatten().and_then(|it| it.blind(key));
-            let run = held.runs.get(run, held.now);
-            let fact = (run.as_ref()).and_then(|it| it.facts.get(&change.rule)?.as_ref().ok());
-            fact.unwrap_or(&Remembered::default()).foresee(change);
         }
+        Run::foresee(held.runs.get(run, held.now).as_deref(), changes);
     }
 
     fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {

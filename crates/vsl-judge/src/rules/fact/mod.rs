@@ -1,6 +1,7 @@
 //! `[[fact]]`: remembers values for the rest of a run, for other rules to read.
 
 mod memory;
+mod run;
 mod values;
 
 use vsl_ledger::json::Value;

@@ -1,45 +1,79 @@
-//! The values that a run holds for each fact.
+//! The values that a run holds for one fact, and what it only counts once it is full.
+//!
+//! The writer says on the chain which values are repeats and which find no room. So the fold keeps
+//! and counts the same, whatever has been erased.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize, Serializer};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
+use vsl_ledger::values::Ranges;
 
 use super::memory::FactChange;
+use crate::expression::Rest;
 use crate::mask::holds_mask;
 use crate::model::{is_default, size};
-use crate::rules::Run;
 use crate::said::{NOT_KEPT, Origin, Said, Trace, VisitCell};
 use crate::stored::fingerprint;
 
-/// What one fact may hold in one run. Past either, reading it is an error for that run.
+/// A fact is full at either limit. Its different values then have both to themselves.
 const MAX_FACT_VALUES: usize = 10_000;
 
-pub(crate) const MAX_FACT_BYTES: usize = 1 << 20;
+pub(super) const MAX_FACT_BYTES: usize = 1 << 20;
 
-/// All but `additions` follows from those, and is made again when one is erased.
+/// All but `stored` follows from that, and is made again when a value is erased.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Vec<Addition>")]
+#[serde(from = "Stored")]
 pub(crate) struct Remembered {
-    additions: Vec<Addition>,
-    values: Vec<Value>,
-    bytes: usize,
-    has_masks: bool,
+    stored: Stored,
+    pub(super) values: Vec<Value>,
+    all: Room,
+    different: Room,
+    pub(super) has_masks: bool,
     /// A record of version 1 added text that only looks like a mask.
     has_lookalikes: bool,
+    pub(super) has_erased: bool,
     /// By the fingerprint of either form, the places of the values that were added as distinct.
     seen: BTreeMap<Digest, usize>,
+    /// By the same, every value, with the allow that added all its copies, if one did.
+    holders: BTreeMap<Digest, Option<u64>>,
     /// By a value's place, the allow that alone added it, which may be judged again.
     owners: BTreeMap<usize, u64>,
     /// Why it cannot be known.
-    fault: Option<String>,
+    pub(super) fault: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    additions: Vec<Addition>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    full: Option<Unkept>,
+}
+
+/// What a full fact has been given, and does not hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Unkept {
+    /// How many values, of those that were not added as distinct.
+    count: u64,
+    /// A new value has found no room. No new one is kept after it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    has_others: bool,
+    /// Some were added as distinct, so they cannot be counted: they may repeat each other.
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_inexact: bool,
+    /// The first entry with one of those, which makes the list longer by one at least.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    uncounted: Option<u64>,
 }
 
 /// What one entry added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Addition {
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
+struct Addition {
     values: Said<Vec<Value>>,
     #[serde(default, skip_serializing_if = "is_default")]
     distinct: bool,
@@ -49,149 +83,198 @@ pub(super) struct Addition {
     /// Its record is of version 1, which had no masks.
     #[serde(default, skip_serializing_if = "is_default")]
     is_unmasked: bool,
+    /// The places of the values that go when the fact is full.
+    #[serde(default, skip_serializing_if = "Ranges::is_empty")]
+    spare: Ranges,
+    /// Those are all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_spare: bool,
 }
 
-impl Run {
-    pub(crate) fn fact(&self, name: &str) -> Result<&[Value], String> {
-        match self.facts.get(name) {
-            None => Ok(&[]),
-            Some(
-                Err(why)
-                | Ok(Remembered {
-                    fault: Some(why), ..
-                }),
-            ) => Err(format!(
-                "the fact `{name}` is unknown for the rest of this run: {why}"
-            )),
-            Some(Ok(remembered)) => Ok(&remembered.values),
-        }
-    }
-
-    /// The facts that have a mask among their values.
-    pub(crate) fn masked_facts(&self) -> impl Iterator<Item = (&str, &[Value])> {
-        self.facts.iter().filter_map(|(name, fact)| {
-            let fact =
-                (fact.as_ref().ok()).filter(|fact| fact.has_masks && fact.fault.is_none())?;
-            Some((name.as_str(), fact.values.as_slice()))
-        })
-    }
-
-    /// Whether some fact has lost a value in clear.
-    pub(crate) fn has_erased_facts(&self) -> bool {
-        let mut additions = self.facts.values().flatten().flat_map(|it| &it.additions);
-        additions.any(|it| it.values.clear.is_none())
-    }
-
-    /// The facts that an entry after `sequence` has changed.
-    pub(crate) fn changed_since(&self, sequence: u64) -> impl Iterator<Item = &String> {
-        self.facts_changed
-            .iter()
-            .filter(move |(_, at)| **at > sequence)
-            .map(|(fact, _)| fact)
-    }
-
-    /// How many values a fact has; `None` if it cannot be known.
-    pub(crate) fn length_of(&self, fact: &str) -> Option<usize> {
-        self.fact(fact).ok().map(<[Value]>::len)
-    }
-
-    /// The run as rules would read it without the values that only the allow at `sequence` added, so
-    /// that a retry is not stopped by its own first attempt. `None` if that allow added none.
-    pub(crate) fn without(&self, sequence: u64) -> Option<Self> {
-        let mut known = self.facts.values().flatten();
-        if !known.any(|fact| fact.owners.values().any(|owner| *owner == sequence)) {
-            return None;
-        }
-        let less = |fact: &Remembered| Remembered {
-            values: (fact.values.iter().enumerate())
-                .filter(|(place, _)| fact.owners.get(place) != Some(&sequence))
-                .map(|(_, value)| value.clone())
-                .collect(),
-            has_masks: fact.has_masks,
-            fault: fact.fault.clone(),
-            ..Remembered::default()
-        };
-        let facts = (self.facts.iter())
-            .map(|(name, fact)| (name.clone(), fact.as_ref().map(less).map_err(String::clone)));
-        let mut run = Self::default();
-        (run.facts, run.loops) = (facts.collect(), self.loops.clone());
-        Some(run)
-    }
-
-    /// `is_allow` says whether the entry `from` is the allow itself, and not its outcome.
-    pub(super) fn remember(
-        &mut self,
-        change: &FactChange,
-        from: Origin,
-        is_allow: bool,
-        version: u32,
-    ) {
-        self.facts_changed
-            .insert(change.rule.clone(), from.sequence);
-        let fact =
-            (self.facts.entry(change.rule.clone())).or_insert_with(|| Ok(Remembered::default()));
-        let Ok(remembered @ Remembered { fault: None, .. }) = fact else {
-            return;
-        };
-        match change.values() {
-            Ok(_) if change.overflows => *fact = Err(overflow()),
-            // Its twin may be gone too, since no memory needed that.
-            Ok(None) if change.is_known => {}
-            Ok(clear) => {
-                let addition = Addition {
-                    values: from.said(clear, change.twin.clone()),
-                    distinct: change.distinct,
-                    is_allow,
-                    is_unmasked: version == 1,
-                };
-                let has_changed = remembered.add(&addition);
-                if has_changed || !(change.is_known || from.is_on_chain) {
-                    remembered.additions.push(addition);
-                }
-            }
-            Err(why) => *fact = Err(why),
-        }
-    }
+/// What some values take up.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Room {
+    values: usize,
+    bytes: usize,
 }
 
 impl Remembered {
-    /// Says on the chain what only the values could tell: whether `change` adds nothing, or too much.
+    /// What it does not hold; `None` if `values` is the whole list.
+    pub(super) fn rest(&self) -> Option<Rest> {
+        let unkept = self.stored.full?;
+        let least = (unkept.count).saturating_add(unkept.uncounted.is_some().into());
+        let are_repeats = !unkept.has_others;
+        (least > 0 || !are_repeats).then_some(Rest {
+            least,
+            is_exact: !unkept.is_inexact,
+            are_repeats,
+        })
+    }
+
+    /// What rules may read of it, less the values that only the allow at `sequence` added, of which
+    /// `spare` were not needed.
+    pub(super) fn without(&self, sequence: u64, spare: u64) -> Self {
+        // An allow from before the run was ended is in no count.
+        let first = self.stored.additions.first();
+        let is_counted = first.is_some_and(|it| it.values.from.sequence <= sequence);
+        let full = self.stored.full.map(|unkept| Unkept {
+            count: (unkept.count).saturating_sub(if is_counted { spare } else { 0 }),
+            // What it left out may be all that was.
+            uncounted: unkept.uncounted.filter(|it| *it != sequence),
+            ..unkept
+        });
+        Self {
+            values: (self.values.iter().enumerate())
+                .filter(|(place, _)| self.owners.get(place) != Some(&sequence))
+                .map(|(_, value)| value.clone())
+                .collect(),
+            has_masks: self.has_masks,
+            fault: self.fault.clone(),
+            stored: Stored {
+                additions: Vec::new(),
+                full,
+            },
+            ..Self::default()
+        }
+    }
+
+    /// Says on the chain what only the values could tell.
     pub(super) fn foresee(&self, change: &mut FactChange) {
-        let (Ok(Some(values)), Some(twins)) = (change.values(), &change.twin) else {
+        let Ok(Some(values)) = change.values() else {
             return;
         };
-        let (mut new, mut is_known) = (BTreeMap::new(), true);
-        for (index, (value, twin)) in values.iter().zip(twins).enumerate() {
-            let prints = change
-                .distinct
-                .then(|| [value, twin].map(fingerprint::of_value));
-            match prints.iter().flatten().find_map(|it| self.seen.get(it)) {
-                Some(place) => is_known &= !self.owners.contains_key(place),
-                None => drop(new.insert(prints.ok_or(index), size(value))),
+        let (mut all, mut different) = (self.all, self.different);
+        let mut has_room = self.stored.full.is_none_or(|it| !it.has_others);
+        let (mut repeats, mut overflows) = (Ranges::default(), Ranges::default());
+        let likenesses = self.likenesses(&values, change);
+        for ((place, value), likeness) in (0..).zip(&values).zip(likenesses) {
+            if !change.distinct || likeness == Likeness::New {
+                all.take(value);
+            }
+            match likeness {
+                Likeness::Repeat => repeats.insert(place),
+                Likeness::Second => {}
+                Likeness::New => {
+                    different.take(value);
+                    has_room &= !different.is_too_much();
+                    if !has_room {
+                        overflows.insert(place);
+                    }
+                }
             }
         }
-        change.is_known = is_known && new.is_empty();
-        change.overflows = is_too_much(
-            self.values.len() + new.len(),
-            self.bytes + new.values().sum::<usize>(),
-        );
+        change.fills = self.stored.full.is_none() && all.is_too_much();
+        change.is_spare = repeats.count() + overflows.count() == values.len() as u64;
+        (change.repeats, change.overflows) = (repeats, overflows);
+    }
+
+    /// Takes the `clear` values of `change`, if they are still there.
+    pub(super) fn take(
+        &mut self,
+        change: &FactChange,
+        clear: Option<Vec<Value>>,
+        (from, is_allow): (Origin, bool),
+        version: u32,
+    ) {
+        // Any other fault may be a hole that goes when the fact is full.
+        if version == 1 && self.fault.is_some() {
+            return;
+        }
+        let is_believed = version > 1 && clear.as_ref().is_none_or(|it| self.bears_out(change, it));
+        let mut addition = Addition {
+            values: from.said(clear, change.twin.clone()),
+            distinct: change.distinct,
+            is_allow,
+            is_unmasked: version == 1,
+            spare: Ranges::default(),
+            is_spare: is_believed && change.is_spare,
+        };
+        if is_believed {
+            addition.spare = change.spare();
+            if change.fills || !change.overflows.is_empty() {
+                self.fill();
+            }
+        }
+        if let Some(unkept) = &mut self.stored.full {
+            unkept.count = unkept.count.saturating_add(addition.count());
+            if is_believed && !change.overflows.is_empty() {
+                unkept.has_others = true;
+                unkept.is_inexact |= change.distinct;
+                let first = change.distinct.then_some(from.sequence);
+                unkept.uncounted = unkept.uncounted.or(first);
+            }
+        }
+        let needs_all = self.stored.full.is_none() && !change.distinct;
+        let is_kept = (needs_all && !(addition.is_spare && addition.spare.is_empty()))
+            || addition.drop_spare();
+        if is_kept && (self.add(&addition) || !from.is_on_chain) {
+            self.has_erased |= addition.values.clear.is_none();
+            self.stored.additions.push(addition);
+        }
     }
 
     pub(super) fn traces(&self) -> impl Iterator<Item = Trace> {
-        self.additions.iter().map(|it| it.values.trace())
+        self.stored.additions.iter().map(|it| it.values.trace())
     }
 
     pub(crate) fn cells(&mut self, visit: VisitCell<'_>) {
         let forms = |it: &Addition| (it.values.clear.is_some(), it.values.twin.is_some());
         let mut has_changed = false;
-        for addition in &mut self.additions {
+        for addition in &mut self.stored.additions {
             let before = forms(addition);
             visit(&mut addition.values);
             has_changed |= before != forms(addition);
         }
         if has_changed {
-            *self = std::mem::take(&mut self.additions).into();
+            *self = std::mem::take(&mut self.stored).into();
         }
+    }
+
+    /// Gives up its repeats for a count of them.
+    fn fill(&mut self) {
+        if self.stored.full.is_some() {
+            return;
+        }
+        let mut stored = std::mem::take(&mut self.stored);
+        let counts = stored.additions.iter().map(Addition::count);
+        stored.full = Some(Unkept {
+            count: counts.fold(0, u64::saturating_add),
+            ..Unkept::default()
+        });
+        stored.additions.retain_mut(Addition::drop_spare);
+        *self = stored.into();
+    }
+
+    fn likenesses(&self, values: &[Value], change: &FactChange) -> Vec<Likeness> {
+        let mut met = BTreeSet::new();
+        let likeness = |(index, value)| {
+            let prints = prints(value, change.twin.as_ref(), index);
+            let is_owned = prints.iter().find_map(|it| {
+                if change.distinct {
+                    Some(self.owners.contains_key(self.seen.get(it)?))
+                } else {
+                    self.holders.get(it).map(Option::is_some)
+                }
+            });
+            match (met.insert(prints), is_owned) {
+                (false, _) | (_, Some(false)) => Likeness::Repeat,
+                (true, Some(true)) => Likeness::Second,
+                (true, None) => Likeness::New,
+            }
+        };
+        values.iter().enumerate().map(likeness).collect()
+    }
+
+    /// Whether `change` is right to call these of its `values` spare, so that it can hide none.
+    fn bears_out(&self, change: &FactChange, values: &[Value]) -> bool {
+        let (spare, length) = (change.spare(), values.len() as u64);
+        let are_repeats = || {
+            let mut likenesses = (0..).zip(self.likenesses(values, change));
+            likenesses.all(|(place, it)| it == Likeness::Repeat || !change.repeats.contains(place))
+        };
+        spare.end() <= length
+            && (!change.is_spare || spare.count() == length)
+            && (change.repeats.is_empty() || self.fault.is_some() || are_repeats())
     }
 
     /// Returns whether anything changed.
@@ -203,47 +286,92 @@ impl Remembered {
         };
         let (owner, mut has_changed) = (addition.is_allow.then_some(from.sequence), false);
         for (index, value) in values.iter().enumerate() {
-            let next = self.values.len();
+            let (next, prints) = (self.values.len(), prints(value, twin.as_ref(), index));
             if addition.distinct {
-                let forms = [value]
-                    .into_iter()
-                    .chain(twin.as_ref().and_then(|it| it.get(index)));
-                let prints: Vec<_> = forms.map(fingerprint::of_value).collect();
                 if let Some(place) = prints.iter().find_map(|it| self.seen.get(it)) {
                     if self.owners.get(place) != owner.as_ref() {
                         has_changed |= self.owners.remove(place).is_some();
                     }
                     continue;
                 }
-                self.seen.extend(prints.into_iter().map(|it| (it, next)));
+                self.seen.extend(prints.iter().map(|it| (*it, next)));
+            }
+            let is_masked = holds_mask(value);
+            let is_lookalike = is_masked && addition.is_unmasked && clear.is_some();
+            self.has_masks |= is_masked && !is_lookalike;
+            self.has_lookalikes |= is_lookalike;
+            let holder = prints.iter().find_map(|it| self.holders.get(it)).copied();
+            if holder.is_none() {
+                self.different.take(value);
+            }
+            // A true mask is no repeat of text that looks like it.
+            if !is_lookalike {
+                let holder = owner.filter(|_| holder.is_none_or(|it| it == owner));
+                (self.holders).extend(prints.into_iter().map(|it| (it, holder)));
             }
             self.owners.extend(owner.map(|owner| (next, owner)));
-            self.bytes += size(value);
-            if holds_mask(value) {
-                let is_lookalike = addition.is_unmasked && clear.is_some();
-                self.has_masks |= !is_lookalike;
-                self.has_lookalikes |= is_lookalike;
-            }
+            self.all.take(value);
             self.values.push(value.clone());
             has_changed = true;
         }
         if self.has_masks && self.has_lookalikes {
             self.fault = Some("it holds both masks and older text that looks like one".to_owned());
-        } else if is_too_much(self.values.len(), self.bytes) {
-            self.fault = Some(overflow());
+        } else if addition.is_unmasked && self.all.is_too_much() {
+            self.fault = Some(format!(
+                "it outgrew the limit of {MAX_FACT_VALUES} values or {MAX_FACT_BYTES} bytes"
+            ));
         }
         has_changed
     }
 }
 
-impl From<Vec<Addition>> for Remembered {
-    fn from(additions: Vec<Addition>) -> Self {
+/// How a value stands to those that a fact holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Likeness {
+    New,
+    /// One allow alone has added it. That allow's retry reads the fact without its own copy, so
+    /// this one must be kept too.
+    Second,
+    Repeat,
+}
+
+impl Addition {
+    /// How many of its values are only counted in a full fact.
+    fn count(&self) -> u64 {
+        if self.distinct { 0 } else { self.spare.count() }
+    }
+
+    /// Returns whether any value is left.
+    fn drop_spare(&mut self) -> bool {
+        let (spare, Said { clear, twin, .. }) = (std::mem::take(&mut self.spare), &mut self.values);
+        for values in [clear, twin].into_iter().flatten() {
+            let all = (0..).zip(std::mem::take(values));
+            values.extend(all.filter_map(|(place, it)| (!spare.contains(place)).then_some(it)));
+        }
+        !self.is_spare
+    }
+}
+
+impl Room {
+    fn take(&mut self, value: &Value) {
+        self.values += 1;
+        self.bytes += size(value);
+    }
+
+    fn is_too_much(self) -> bool {
+        self.values > MAX_FACT_VALUES || self.bytes > MAX_FACT_BYTES
+    }
+}
+
+impl From<Stored> for Remembered {
+    fn from(stored: Stored) -> Self {
         let mut remembered = Self::default();
-        for addition in &additions {
+        for addition in &stored.additions {
             remembered.add(addition);
         }
         Self {
-            additions,
+            has_erased: (stored.additions.iter()).any(|it| it.values.clear.is_none()),
+            stored,
             ..remembered
         }
     }
@@ -251,14 +379,14 @@ impl From<Vec<Addition>> for Remembered {
 
 impl Serialize for Remembered {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.additions.serialize(serializer)
+        self.stored.serialize(serializer)
     }
 }
 
-fn is_too_much(values: usize, bytes: usize) -> bool {
-    values > MAX_FACT_VALUES || bytes > MAX_FACT_BYTES
-}
-
-fn overflow() -> String {
-    format!("it outgrew the limit of {MAX_FACT_VALUES} values or {MAX_FACT_BYTES} bytes")
+/// The fingerprints of `value`, and of the one at `index` among its `twins`.
+fn prints(value: &Value, twins: Option<&Vec<Value>>, index: usize) -> Vec<Digest> {
+    let forms = [value]
+        .into_iter()
+        .chain(twins.and_then(|it| it.get(index)));
+    forms.map(fingerprint::of_value).collect()
 }

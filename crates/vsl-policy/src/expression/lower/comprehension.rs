@@ -60,6 +60,7 @@ impl<'a> Lowering<'a> {
             kinds: Kinds::ANY,
             from_action: local.from_action,
             resolves_paths: false,
+            reads_facts: false,
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod budget;
+mod full_facts;
 mod language;
 mod library;
 mod numbers;
@@ -9,7 +10,7 @@ mod numbers;
 use std::collections::BTreeSet;
 
 use vsl_governor::Action;
-use vsl_governor::policy::{Environment, Evaluate as _};
+use vsl_governor::policy::{Environment, Evaluate as _, Rest, StoredFact};
 use vsl_ledger::json::Value;
 use vsl_limits::Timestamp;
 
@@ -18,6 +19,7 @@ use super::{Definitions, Folder, Kinds, Program, Setting};
 struct World {
     action: Action,
     seen: Vec<Value>,
+    rest: Option<Rest>,
     resolved: Vec<(String, String)>,
 }
 
@@ -34,6 +36,7 @@ impl World {
         Self {
             action,
             seen: vec!["a".into(), "b".into()],
+            rest: None,
             resolved: Vec::new(),
         }
     }
@@ -89,6 +92,14 @@ impl Environment for World {
         } else {
             Err("it could not be computed".to_owned())
         }
+    }
+
+    fn stored_fact(&self, name: &str) -> Result<StoredFact<'_>, String> {
+        Ok(StoredFact {
+            values: self.fact(name)?,
+            masks: None,
+            rest: self.rest,
+        })
     }
 
     fn result(&self) -> Option<&Value> {
