@@ -50,7 +50,7 @@ pub trait Environment {
 }
 
 /// What a run holds of a fact.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct StoredFact<'a> {
     /// The whole list, or with a `rest`, some of its items.
     pub values: &'a [Value],

@@ -32,7 +32,7 @@ fn fetch(proxy: &mut Running, urls: &[impl AsRef<str>]) {
     assert_eq!(proxy.call_tool("fetch", json!({ "urls": urls })), "done");
 }
 
-/// A hundred of them fit in a fact, and five more do not.
+/// 104 of them fit in a fact.
 fn long(n: usize) -> String {
     format!("page {n} {}", "- ".repeat(5_000))
 }
@@ -72,13 +72,15 @@ fn past_the_limit_of_different_values_only_what_is_certain_is_answered() {
     for distinct in [false, true] {
         let site = site(distinct, "");
         let mut proxy = proxy(&site, "");
-        fetch(&mut proxy, &Vec::from_iter((0..106).map(long)));
+        for pages in [0..100, 100..106] {
+            fetch(&mut proxy, &pages.map(long).collect::<Vec<_>>());
+        }
         fetch(&mut proxy, &["late"]);
         assert_eq!(proxy.call_tool("mail", json!({})), "escalate tainted");
-        for page in [&long(0), &long(105), "late", "never"] {
+        for page in [long(0).as_str(), &long(105), "late", "never"] {
             assert_eq!(proxy.call_tool("put", url(page)), "deny unseen");
         }
-        assert_eq!(site.tools_run(), ["fetch"; 2]);
+        assert_eq!(site.tools_run(), ["fetch"; 3]);
         assert_eq!(proxy.call_tool("cite", url(&long(100))), "done");
         let counted = proxy.call_tool("count", json!({ "n": 107 }));
         assert_eq!(counted, if distinct { "deny size" } else { "done" });
@@ -112,7 +114,7 @@ fn a_full_fact_is_the_same_to_a_fold_over_erased_records() {
     };
     check(&mut lived);
     assert_eq!(lived.finish(), Some(0));
-    site.sh("rm -rf vsl-ledger.jsonl.s*").exits(0);
+    site.sh("rm -rf vsl-ledger.jsonl.s[nt]*").exits(0);
     check(&mut proxy(&site, ""));
     assert!(!site.tools_run().contains(&json!("mail")));
     site.sh("vsl audit").exits(0);
