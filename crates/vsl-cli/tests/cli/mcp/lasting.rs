@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use vsl_governor::{Action, TokenTerms};
 
 use super::SERVER;
-use crate::support::{Running, Site, call, with};
+use crate::support::{Running, Site, with};
 
 /// Each fetch adds a list, so that a few calls fill the fact.
 fn site(distinct: bool, more: &str) -> Site {
@@ -32,9 +32,14 @@ fn fetch(proxy: &mut Running, urls: &[impl AsRef<str>]) {
     assert_eq!(proxy.call_tool("fetch", json!({ "urls": urls })), "done");
 }
 
-/// 104 of them fit in a fact.
-fn long(n: usize) -> String {
-    format!("page {n} {}", "- ".repeat(5_000))
+/// 104 copies of it fit in a fact.
+fn long() -> String {
+    format!("page {}", "- ".repeat(5_000))
+}
+
+/// In the standing run.
+fn call(tool: &str, args: impl Into<Value>) -> Value {
+    json!({ "agent": "support", "tool": tool, "args": args.into() })
 }
 
 fn url(url: &str) -> Value {
@@ -72,17 +77,18 @@ fn past_the_limit_of_different_values_only_what_is_certain_is_answered() {
     for distinct in [false, true] {
         let site = site(distinct, "");
         let mut proxy = proxy(&site, "");
-        for pages in [0..100, 100..106] {
-            fetch(&mut proxy, &pages.map(long).collect::<Vec<_>>());
+        let pages: Vec<_> = (0..10_005).map(|it| it.to_string()).collect();
+        for some in pages.chunks(2_001) {
+            fetch(&mut proxy, some);
         }
         fetch(&mut proxy, &["late"]);
         assert_eq!(proxy.call_tool("mail", json!({})), "escalate tainted");
-        for page in [long(0).as_str(), &long(105), "late", "never"] {
+        for page in ["0", "10000", "late", "never"] {
             assert_eq!(proxy.call_tool("put", url(page)), "deny unseen");
         }
-        assert_eq!(site.tools_run(), ["fetch"; 3]);
-        assert_eq!(proxy.call_tool("cite", url(&long(100))), "done");
-        let counted = proxy.call_tool("count", json!({ "n": 107 }));
+        assert_eq!(site.tools_run(), ["fetch"; 6]);
+        assert_eq!(proxy.call_tool("cite", url("9999")), "done");
+        let counted = proxy.call_tool("count", json!({ "n": 10_006 }));
         assert_eq!(counted, if distinct { "deny size" } else { "done" });
         let denial = site.decide(&call("put", url("never")));
         assert!(denial.to_string().contains("`vsl end-run`"), "{denial}");
@@ -99,15 +105,15 @@ fn a_full_fact_is_the_same_to_a_fold_over_erased_records() {
     let site = site(false, "");
     let mut lived = proxy(&site, "");
     for _ in 0..108 {
-        fetch(&mut lived, &[long(0)]);
+        fetch(&mut lived, &[long()]);
     }
-    fetch(&mut lived, &["page new", &long(0)]);
+    fetch(&mut lived, &["page new", &long()]);
     site.sh("vsl erase --containing page --reason asked --by dana")
         .exits(0);
     assert!(!site.stored().contains("page "));
     let check = |proxy: &mut Running| {
         assert_eq!(proxy.call_tool("mail", json!({})), "escalate tainted");
-        assert_eq!(proxy.call_tool("put", url(&long(0))), "deny unseen");
+        assert_eq!(proxy.call_tool("put", url(&long())), "deny unseen");
         assert_eq!(proxy.call_tool("cite", url("page new")), "done");
         assert_eq!(proxy.call_tool("put", url("other")), "done");
         assert_eq!(proxy.call_tool("count", json!({ "n": 110 })), "done");
@@ -127,11 +133,16 @@ fn a_retry_reads_a_full_fact_without_its_own_values_alone() {
     let site = site(false, rule);
     let fetch = |args: Value| call("fetch", args);
     let keyed = |key, args| with(fetch(args), "idempotency_key", key);
-    let counted = keyed("1", json!({ "urls": [long(0)], "sizes": [110] }));
-    let kept = keyed("2", json!({ "urls": ["b", "b"], "sizes": [111, 112] }));
+    let counted = keyed("1", json!({ "urls": ["a"], "sizes": [12_000] }));
+    let kept = keyed(
+        "2",
+        json!({ "urls": ["b", "b"], "sizes": [12_001, 12_002] }),
+    );
+    let many = fetch(json!({ "urls": vec!["a"; 4_000] }));
     let ran = site.decide_all(&[
-        fetch(json!({ "urls": vec![long(0); 100] })),
-        fetch(json!({ "urls": vec![long(0); 10] })),
+        many.clone(),
+        many.clone(),
+        many,
         counted.clone(),
         counted,
         kept.clone(),
@@ -140,8 +151,8 @@ fn a_retry_reads_a_full_fact_without_its_own_values_alone() {
         kept,
     ]);
     let rulings = ran.rulings();
-    assert_eq!(rulings[..7], ["allow"; 7]);
-    assert_eq!(rulings[7], "deny state");
+    assert_eq!(rulings[..8], ["allow"; 8]);
+    assert_eq!(rulings[8], "deny state");
     site.sh("vsl replay").exits(0);
 }
 
