@@ -1,6 +1,6 @@
 //! People's acts, and how the ledger stands.
 
-use vsl_governor::status::Page;
+use vsl_governor::status::{Opened, Page};
 use vsl_governor::{Done, Error, Operator, Order, Person, SignedOrder, Status};
 
 use crate::Client;
@@ -40,5 +40,14 @@ impl Operator for Client {
             status.extend(fetch(Page::WHOLE.after(next)?.cursor())?);
         }
         Ok(status)
+    }
+
+    fn opened(&self, decision_id: &str) -> Result<Opened, Error> {
+        // Anything else in it could name another route.
+        if !(decision_id.bytes()).all(|it| it.is_ascii_hexdigit() || it == b'-') {
+            return Err(Error::Refused("that is no decision's id".to_owned()));
+        }
+        let route = format!("decisions/{decision_id}/opened");
+        self.decode(&self.exchange_blocking(Call::get(route))?)
     }
 }

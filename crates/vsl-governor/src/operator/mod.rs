@@ -12,7 +12,7 @@ use vsl_judge::orders::terms::{
 use vsl_judge::orders::{Done, Executed, Order, Person, Tally, check_order};
 use vsl_judge::policy::Policy;
 use vsl_judge::rules::Page;
-use vsl_judge::status::Status;
+use vsl_judge::status::{Opened, Status, Unread};
 use vsl_ledger::{Ledger, Scope};
 
 pub use self::signed::SignedOrder;
@@ -27,10 +27,11 @@ pub trait Operator: Send + Sync + fmt::Debug {
     /// Halts, waiting requests and totals, as they stand.
     fn status(&self) -> Result<Status, Error>;
 
-    /// One page of that. An operator that has no pages gives all at once.
-    fn status_page(&self, _page: &Page) -> Result<Status, Error> {
-        self.status()
-    }
+    /// One page of that.
+    fn status_page(&self, page: &Page) -> Result<Status, Error>;
+
+    /// The request or the halt that the decision with this id opened. It reads no other.
+    fn opened(&self, decision_id: &str) -> Result<Opened, Error>;
 }
 
 impl Operator for Governor {
@@ -52,6 +53,14 @@ impl Operator for Governor {
 
     fn status_page(&self, page: &Page) -> Result<Status, Error> {
         Self::status_page(self, page)
+    }
+
+    fn opened(&self, decision_id: &str) -> Result<Opened, Error> {
+        let (id, ledger) = (decision_id.to_owned(), self.transact(|it| Ok(it.view()))?);
+        let halted = Opened::halted_by(&Entries(&ledger), &id)?;
+        let opened =
+            self.transact(move |it| Ok(Unread::opened(it.state(), &id, &halted, it.now())))?;
+        opened.read_back(&Entries(&ledger))
     }
 }
 

@@ -303,6 +303,49 @@ impl Unread<Vec<Escalation>> {
     }
 }
 
+/// What one decision opened, as far as that is still open.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Opened {
+    /// Its request, while that waits. Its `obstacles` name no limit.
+    pub request: Option<Escalation>,
+    /// Its halt.
+    pub halt: Option<Halt>,
+    /// Whether the authority has members, who must sign an answer.
+    pub has_members: bool,
+}
+
+impl Opened {
+    /// What the decision with this id halted.
+    pub fn halted_by(ledger: &dyn LookBack, id: &str) -> Result<Vec<Scope>, Error> {
+        let halts = StoredDecision::find(ledger, id)?.map(|it| it.record.halts);
+        Ok(halts.into_iter().flatten().map(|it| it.scope).collect())
+    }
+}
+
+impl Unread<Opened> {
+    /// What is open of the decision with this id, which [halted](Opened::halted_by) these scopes.
+    pub fn opened(state: &State, id: &str, halted: &[Scope], now: Timestamp) -> Self {
+        let request =
+            (state.approvals.get(id, now)).filter(|it| it.standing == RequestState::Pending);
+        let halt = halted.iter().find_map(|scope| state.halts.get(scope));
+        Self(Opened {
+            request: request.map(|it| Escalation::of(&it, state, now)),
+            halt: halt.map(|it| halt_row(&it, state, now)),
+            has_members: state.members().is_some_and(|it| !it.is_empty()),
+        })
+    }
+
+    /// Completes it from the ledger.
+    pub fn read_back(mut self, ledger: &dyn LookBack) -> Result<Opened, Error> {
+        if let Some(request) = &mut self.0.request {
+            request.restore(ledger)?;
+        }
+        Ok(self.0)
+    }
+}
+
 impl Escalation {
     /// Oldest first, and without what only their records hold. `from` gives them from a sequence on.
     fn page<I: Iterator<Item = Arc<OpenRequest>>>(
@@ -386,7 +429,10 @@ pub(crate) fn halt_rows(state: &State, now: Timestamp, pager: &mut Pager<'_>) ->
     let mut halts = pager.take("halts", rows);
     halts.sort_by(|one, other| one.scope.cmp(&other.scope));
     halts.extend(state.halts.foreign().filter(|_| pager.is_first()));
-    let row = |open: &OpenHalt| {
+    halts.iter().map(|it| halt_row(it, state, now)).collect()
+}
+
+fn halt_row(open: &OpenHalt, state: &State, now: Timestamp) -> Halt {
         let (scope, record) = (open.scope.clone(), open.record());
         let terminals = state.halts.terminals(&scope);
         Halt {
@@ -398,8 +444,6 @@ pub(crate) fn halt_rows(state: &State, now: Timestamp, pager: &mut Pager<'_>) ->
             reason: record.map(|_| open.reason().to_owned()),
             votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
         }
-    };
-    halts.iter().map(row).collect()
 }
 
 fn votes(state: &State, motion: &Motion, now: Timestamp) -> Vec<String> {

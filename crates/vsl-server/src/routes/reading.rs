@@ -10,9 +10,9 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use vsl_governor::Status;
 use vsl_governor::history::Event;
-use vsl_governor::status::Page;
+use vsl_governor::status::{Opened, Page};
+use vsl_governor::{Operator as _, Status};
 
 use super::{Routes, Shared};
 use crate::Role;
@@ -29,6 +29,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(status))
         .routes(routes!(events))
         .routes(routes!(decision))
+        .routes(routes!(opened))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -120,6 +121,26 @@ async fn decision(
     id: Result<Path<String>, PathRejection>,
 ) -> Result<Response, HttpError> {
     Ok(reply(StatusCode::OK, &find(&app, &caller, id?.0).await?))
+}
+
+/// Show the request or the halt that one decision opened
+///
+/// For an auditor or an operator.
+#[utoipa::path(
+    get, path = "/v1/decisions/{id}/opened", tag = "reading",
+    params(("id" = String, Path, description = "Its `decision_id`")),
+    responses((status = 200, description = "What is still open of it", body = Opened))
+)]
+async fn opened(
+    State(app): Shared,
+    caller: Caller,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<Response, HttpError> {
+    caller.require(Role::READERS)?;
+    let Path(id) = id?;
+    let (ticket, governor) = (app.bulkheads.lookups.enter(&caller)?, app.governor.clone());
+    let read = move || Ok(reply(StatusCode::OK, &governor.opened(&id)?));
+    ticket.block(read).await
 }
 
 /// Another's decision is refused as an absent one is, so that a caller cannot learn which exist.
