@@ -99,3 +99,25 @@ fn the_command_inherits_no_credential() {
     let heard = site.read("heard");
     assert!(heard.contains("WEBHOOK=theirs") && !heard.contains("ours-"));
 }
+
+#[test]
+fn an_event_is_read_without_the_status_of_all_the_others() {
+    let site = Site::with_rules(RULES);
+    let server = site.serve("");
+    let mut requests: Vec<_> = (0..40).map(|n| call("pay", json!({ "n": n }))).collect();
+    requests.push(call("erase", json!({})));
+    let decide = format!("vsl decide --ledger {} {KEEP}", server.url);
+    let decisions = site.feed(&decide, lines(&requests)).json_lines();
+    let metrics = server.curl("/metrics", "").stdout;
+    assert!(metrics.contains("/opened") && !metrics.contains("/v1/status"));
+
+    let events = site.sh("cat heard.*").json_lines();
+    let status = site.vsl("status --json").json();
+    assert_eq!(events.len(), requests.len());
+    for (n, decision) in decisions.iter().enumerate() {
+        let is_own = |it: &&serde_json::Value| it["decision_id"] == decision["decision_id"];
+        let event = events.iter().find(is_own).unwrap();
+        assert_eq!(event["request"], status["pending"][n]);
+        assert_eq!(event["halt"] == status["halts"][0], n == 40);
+    }
+}

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use vsl_governor::policy::Coverage;
 use vsl_governor::{Decider, Error, Request, Response, Scope};
 
-use self::notice::{Asker, Notice};
+use self::notice::Notice;
 use crate::Service;
 
 /// How many commands are started together.
@@ -70,9 +70,9 @@ struct Notifying {
 }
 
 impl Notifying {
-    fn pass_on(&self, askers: Vec<Asker>, responses: Vec<Response>) -> Vec<Response> {
+    fn pass_on(&self, agents: Vec<Option<String>>, responses: Vec<Response>) -> Vec<Response> {
         if let Some((queue, _)) = &self.worker {
-            for notice in iter::zip(askers, &responses).filter_map(Notice::of) {
+            for notice in iter::zip(agents, &responses).filter_map(Notice::of) {
                 if queue.send(notice).is_err() {
                     self.host
                         .error("--notify has stopped working, which is a bug");
@@ -85,13 +85,13 @@ impl Notifying {
 
 impl Decider for Notifying {
     fn submit(&self, requests: Vec<Request>) -> BoxFuture<'_, Vec<Response>> {
-        let askers = requests.iter().map(Asker::of).collect();
-        Box::pin(async { self.pass_on(askers, self.governor.submit(requests).await) })
+        let agents = agents_of(&requests);
+        Box::pin(async { self.pass_on(agents, self.governor.submit(requests).await) })
     }
 
     fn submit_blocking(&self, requests: Vec<Request>) -> Vec<Response> {
-        let askers = requests.iter().map(Asker::of).collect();
-        self.pass_on(askers, self.governor.submit_blocking(requests))
+        let agents = agents_of(&requests);
+        self.pass_on(agents, self.governor.submit_blocking(requests))
     }
 
     fn coverage(&self, tools: Vec<String>) -> BoxFuture<'_, Result<Vec<Coverage>, Error>> {
@@ -114,6 +114,11 @@ impl fmt::Debug for Notifying {
     }
 }
 
+fn agents_of(requests: &[Request]) -> Vec<Option<String>> {
+    let agent = |request: &Request| Some(request.action()?.agent().to_owned());
+    requests.iter().map(agent).collect()
+}
+
 /// Events are read back from the ledger, so that they hold nothing that it does not.
 fn announce(
     notices: &mpsc::Receiver<Notice>,
@@ -124,14 +129,19 @@ fn announce(
     while let Ok(first) = notices.recv() {
         let waiting = iter::once(first).chain(notices.try_iter());
         let batch: Vec<_> = waiting.take(MAX_AT_ONCE).collect();
-        let status = governor.status().inspect_err(|error| {
-            host.error(&format!(
-                "--notify cannot read the details: {}",
-                error.for_agent()
-            ));
+        // After one failure the rest of the batch is not tried, since each try may take long.
+        let mut has_failed = false;
+        let events = batch.iter().map(|notice| {
+            let id = notice.decision.id().filter(|_| !has_failed);
+            let opened = id.map(|id| governor.opened(id)).transpose();
+            let opened = opened.unwrap_or_else(|error| {
+                let why = error.for_agent();
+                host.error(&format!("--notify cannot read the details: {why}"));
+                has_failed = true;
+                None
+            });
+            notice.event(opened.unwrap_or_default(), &**host)
         });
-        let status = status.ok();
-        let events = batch.iter().map(|it| it.event(status.as_ref(), &**host));
         command::run_for_each(script, host, events);
     }
 }
