@@ -91,6 +91,12 @@ pub trait Evaluate: Send + Sync {
     /// Every field that the value may depend on. Privacy relies on this being complete.
     fn reads(&self) -> &[Field];
 
+    /// The part of [`reads`](Self::reads) without which it cannot be evaluated again. Records depend
+    /// on `reads`, which therefore cannot become sharper in a release; this can.
+    fn needs(&self) -> &[Field] {
+        self.reads()
+    }
+
     /// The value. This runs while the ledger is locked, so it must be pure and quick. An error is
     /// recorded and shown to the agent: it names fields and types, and never quotes a value.
     fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String>;
@@ -171,6 +177,15 @@ impl Expression {
         fields
             .iter()
             .find(|field| self.reads().iter().any(|read| read.overlaps(field)))
+    }
+
+    /// The first of `fields` without which it cannot be evaluated again.
+    pub(crate) fn needs_any<'a>(&self, fields: &'a [Field]) -> Option<&'a Field> {
+        let needs = match &*self.0 {
+            Form::Constant { .. } | Form::Field { .. } => self.reads(),
+            Form::Program(program) => program.needs(),
+        };
+        (fields.iter()).find(|field| needs.iter().any(|need| need.overlaps(field)))
     }
 
     pub(crate) fn reads_variable(&self, name: &str) -> bool {

@@ -163,7 +163,13 @@ fn store(action: &Action, input: &JudgeInput<'_>, record: &mut DecisionRecord) {
     let refused = masking.masker().filter(|_| record.verdict >= Verdict::Deny);
     let refused = refused.and_then(|masker| masker.refused_write(action));
     let masked = refused.as_ref().or(masking.masked).unwrap_or(action);
-    record.action = Some(stored_under(policy, masked, record, masking.digest_key()));
+    record.action = Some(stored_under(
+        policy,
+        masked,
+        record,
+        masking.digest_key(),
+        true,
+    ));
 }
 
 /// Gives a redemption its token's run, parent and context, where it has none of its own, and its

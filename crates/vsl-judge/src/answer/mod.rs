@@ -200,17 +200,21 @@ fn allowed(situation: &Situation<'_>, decision: &Reference) -> Result<StoredDeci
     }))
 }
 
-/// The `masked` action of `record`, as `policy` has it stored.
+/// The `masked` action of `record`, as `policy` has it stored. If it `was_judged`, that includes
+/// what a replay needs.
 fn stored_under(
     policy: &Policy,
     masked: &Action,
     record: &DecisionRecord,
     key: Option<Key>,
+    was_judged: bool,
 ) -> StoredAction {
     let plan = policy.plan(&masked.tool);
     let is_read = record.request.is_some() || record.extension.is_some();
     let keep = if is_read {
         Keep::All
+    } else if was_judged {
+        Keep::Needed(&plan.kept, &plan.expressions)
     } else {
         Keep::Only(&plan.kept)
     };

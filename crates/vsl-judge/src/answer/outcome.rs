@@ -141,6 +141,7 @@ fn call_that_ran(
         shown.as_ref().unwrap_or(&call),
         record,
         Some(*store_key),
+        false,
     );
     let (call, key) = if is_keyed {
         (call, Some(*store_key))
@@ -159,9 +160,13 @@ fn call_that_ran(
         // Another policy may keep other fields off the record.
         let either = omitted.clone().cloned().chain(kept.omitted.clone());
         ignored.extend(either.filter(|_| !is_same_policy));
-        let digest = |call| fingerprint::of_action(call, &record.run, &ignored);
-        digest(judged)
-            == digest(&stored_under(policy, &call, record, key).restore(&judged.agent, &record.run))
+        // Both are shortened alike, whichever long values the decision stored for a replay.
+        let digest = |call| {
+            let short = stored_under(policy, call, record, key, false);
+            let short = short.restore(&judged.agent, &record.run);
+            fingerprint::of_action(&short, &record.run, &ignored)
+        };
+        digest(judged) == digest(&call)
     };
     // The context was stored before, and still lacks what it lacked then.
     for field in omitted.filter(|field| field.root() == "context") {

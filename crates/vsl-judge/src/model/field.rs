@@ -49,6 +49,16 @@ impl Field {
             .try_fold(root, |value, key| value.get(key))
     }
 
+    /// [`find`](Self::find), to change the value.
+    pub(crate) fn find_mut<'v>(&self, root: &'v mut Value) -> Option<&'v mut Value> {
+        self.keys().iter().try_fold(root, |value, key| {
+            let Value::Object(members) = value else {
+                return None;
+            };
+            members.get_mut(key)
+        })
+    }
+
     /// Whether one of the two is, or lies inside, the other.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let is_text = |field: &Self| {

@@ -107,7 +107,7 @@ impl Shortfall<'_> {
 
     fn of_expression(&self, expression: &Expression) -> Option<String> {
         let bindings = &self.judging.bindings;
-        if let Some(field) = expression.reads_any(bindings.omitted) {
+        if let Some(field) = expression.needs_any(bindings.omitted) {
             return Some(not_stored(field));
         }
         let facts = (self.uninformed?.iter()).map(|rule| Field::variable("facts").join(rule));

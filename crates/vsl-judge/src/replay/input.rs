@@ -2,7 +2,6 @@
 
 use uuid::Uuid;
 use vsl_ledger::Entry;
-use vsl_ledger::json::Value;
 use vsl_limits::Timestamp;
 
 use crate::decide::{Attempted, JudgeInput, Judgement, Lacks, Observations, decide};
@@ -91,13 +90,16 @@ impl<'a> RecordedInput<'a> {
             return Ok(());
         };
         let (whole, plan) = (asked.restore("", ""), policy.plan(&asked.tool));
-        let shortened = StoredAction::of(&whole, &[], Keep::Only(&plan.kept), key).restore("", "");
-        if asked.omitted.is_empty() && shortened.context == action.context {
+        let shorten = |it| StoredAction::of(it, &[], Keep::Only(&plan.kept), key).restore("", "");
+        let shortened = shorten(&whole);
+        if asked.omitted.is_empty() && shortened.context == shorten(action).context {
             let mut args = action.args.clone();
             let mut omitted = self.omitted.iter().filter(|field| field.root() == "args");
             let is_whole = omitted.all(|field| {
                 let (short, long) = (field.find(&shortened.args), field.find(&whole.args));
-                let target = at_mut(&mut args, field).filter(|held| Some(&**held) == short);
+                let target = field
+                    .find_mut(&mut args)
+                    .filter(|held| Some(&**held) == short);
                 (target.zip(long).map(|(held, long)| held.clone_from(long))).is_some()
             });
             if is_whole {
@@ -161,13 +163,4 @@ impl<'a> RecordedInput<'a> {
         }
         Ok(judgement)
     }
-}
-
-fn at_mut<'v>(root: &'v mut Value, field: &Field) -> Option<&'v mut Value> {
-    field.keys().iter().try_fold(root, |value, key| {
-        let Value::Object(members) = value else {
-            return None;
-        };
-        members.get_mut(key)
-    })
 }

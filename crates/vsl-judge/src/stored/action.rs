@@ -1,12 +1,14 @@
 //! An action as it is stored, and as it is read back.
 
+use std::borrow::Cow;
 use std::iter;
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 use vsl_ledger::json::Value;
 
-use super::shorten::{is_note, shorten};
+use super::shorten::{is_note, put_back, shortened};
+use crate::expression::Expression;
 use crate::model::{Action, Field, Key, Redemption, TokenTerms, any_part, exact_text, is_default};
 
 const PRIVATE: &str = "[private]";
@@ -16,7 +18,7 @@ const PRIVATE: &str = "[private]";
 #[serde(deny_unknown_fields)]
 pub(crate) struct StoredAction {
     pub(crate) args: Value,
-    /// The JSON text too, if a number in it has more digits than a ledger keeps.
+    /// The JSON text too, if a ledger would not keep a number in it as it must be.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) args_exact: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,6 +53,8 @@ pub(crate) enum Keep<'a> {
     All,
     /// Those that overlap these fields, which are read again with the outcome.
     Only(&'a [Field]),
+    /// Those, and the ones that a replay of these expressions needs.
+    Needed(&'a [Field], &'a [Expression]),
 }
 
 impl StoredAction {
@@ -68,16 +72,30 @@ impl StoredAction {
     pub(crate) fn of(action: &Action, private: &[Field], keep: Keep<'_>, key: Option<Key>) -> Self {
         let mut omitted = Vec::new();
         let mut store = |root: &str, value: &Value| {
-            let mut value = value.clone();
+            let mut value = Cow::Borrowed(value);
             let hidden = private
                 .iter()
-                .filter(|field| field.root() == root && hide(&mut value, field.keys()));
+                .filter(|field| field.root() == root && hide(value.to_mut(), field.keys()));
             omitted.extend(hidden.cloned());
-            if let Keep::Only(kept) = keep {
-                shorten(root, &mut value, kept, key, &mut omitted);
-            }
-            let exact = exact_text(&value);
-            (value, exact)
+            let (kept, expressions) = match keep {
+                Keep::All => {
+                    let exact = exact_text(&value);
+                    return (value.into_owned(), exact);
+                }
+                Keep::Only(kept) => (kept, [].as_slice()),
+                Keep::Needed(kept, expressions) => (kept, expressions),
+            };
+            let (short, mut noted) = shortened(root, &value, kept, key);
+            let mut short = short.into_owned();
+            let has_long = put_back(&mut short, &mut noted, &value, expressions);
+            omitted.append(&mut noted);
+            // Whoever shortens it again must digest the same text, and a ledger respells fractions.
+            let exact = if has_long && any_part(&short, &is_fraction) {
+                Some(short.to_string())
+            } else {
+                exact_text(&short)
+            };
+            (short, exact)
         };
         let (args, args_exact) = store("args", &action.args);
         let (context, context_exact) = store("context", &action.context);
@@ -146,6 +164,10 @@ impl StoredAction {
             secrets: Vec::new(),
         }
     }
+}
+
+fn is_fraction(value: &Value) -> bool {
+    matches!(value, Value::Number(number) if number.to_string().contains(['.', 'e', 'E']))
 }
 
 /// Returns whether anything was hidden.

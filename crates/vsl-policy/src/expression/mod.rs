@@ -74,6 +74,7 @@ pub(crate) struct Program {
     text: String,
     label: String,
     usage: Arc<Usage>,
+    needs: Vec<Field>,
     folder: Option<Folder>,
 }
 
@@ -121,6 +122,10 @@ impl Evaluate for Program {
 
     fn reads(&self) -> &[Field] {
         &self.usage.reads
+    }
+
+    fn needs(&self) -> &[Field] {
+        &self.needs
     }
 
     fn evaluate(&self, environment: &dyn Environment) -> Result<Value, String> {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use vsl_governor::policy::Field;
+use vsl_ledger::json::Value;
 
+use super::arithmetic::Operator;
 use super::compare::Relation;
 use super::kind::Kinds;
 use super::tree::{Comprehension, Node, Op};
@@ -30,7 +32,20 @@ impl Usage {
 }
 
 pub(super) fn of(root: &Node) -> Usage {
-    let mut reader = Reader::default();
+    usage(Reader::default(), root)
+}
+
+/// The fields that the value depends on, where `k in args` asks only for a key, and `args[k]` reads
+/// only the members that a constant list names.
+pub(super) fn needed_by(root: &Node) -> Vec<Field> {
+    let reader = Reader {
+        follows_keys: true,
+        ..Reader::default()
+    };
+    usage(reader, root).reads
+}
+
+fn usage(mut reader: Reader, root: &Node) -> Usage {
     reader.read(root);
     let shapes: Vec<Field> = reader.shapes.iter().rev().cloned().collect();
     let mut fields = reader.whole;
@@ -59,8 +74,16 @@ struct Reader {
     shapes: BTreeSet<Field>,
     tested: BTreeSet<Field>,
     selected: BTreeSet<Field>,
-    /// The field that each comprehension's variable stands for, the nearest last.
-    locals: Vec<Option<Field>>,
+    follows_keys: bool,
+    /// Each comprehension's variable, the nearest last.
+    locals: Vec<Local>,
+}
+
+struct Local {
+    /// The field that it stands for.
+    field: Option<Field>,
+    /// The texts that it may be, if it can be nothing else.
+    texts: Option<Vec<String>>,
 }
 
 impl Reader {
@@ -75,13 +98,21 @@ impl Reader {
         field
     }
 
+    /// The keys that `node` may be, if it is a variable that can be nothing else.
+    fn keys_in(&self, node: &Node) -> Option<Vec<String>> {
+        let Op::Local { up, .. } = &node.op else {
+            return None;
+        };
+        self.locals.iter().rev().nth(*up)?.texts.clone()
+    }
+
     /// The field whose value `node` yields unchanged, if any. Any other that it uses is noted as
     /// read.
     fn follow(&mut self, node: &Node) -> Option<Field> {
         match (&node.op, node.operands.as_slice()) {
             (Op::Variable(variable), _) => Some(Field::variable(variable.name())),
             (Op::Fact(name), _) => Some(Field::variable("facts").join(name)),
-            (Op::Local { up, .. }, _) => self.locals.iter().rev().nth(*up)?.clone(),
+            (Op::Local { up, .. }, _) => self.locals.iter().rev().nth(*up)?.field.clone(),
             (Op::Select(key), [parent]) => {
                 let field = self.follow(parent)?.join(key);
                 self.selected.insert(field.clone());
@@ -90,6 +121,17 @@ impl Reader {
             (Op::Index, [list, index]) if index.kinds == Kinds::NUMBER => {
                 self.read(index);
                 self.follow(list)
+            }
+            (Op::Index, [object, key]) if let Some(keys) = self.keys_in(key) => {
+                let object = self.read_shape(object)?;
+                (self.whole).extend(keys.into_iter().map(|key| object.clone().join(key)));
+                None
+            }
+            (Op::Compare(Relation::In), [key, object])
+                if self.follows_keys && object.kinds == Kinds::OBJECT =>
+            {
+                self.read(key);
+                self.read_shape(object).and(None)
             }
             (Op::Has(key), [parent]) => {
                 let field = self.read_shape(parent)?.join(key);
@@ -113,7 +155,10 @@ impl Reader {
             }
             (Op::Each(comprehension), [range, body]) => {
                 let items = self.read_shape(range);
-                self.locals.push(items.clone());
+                self.locals.push(Local {
+                    field: items.clone(),
+                    texts: self.follows_keys.then(|| texts_in(range)).flatten(),
+                });
                 let yielded = self.follow(body);
                 self.locals.pop();
                 if *comprehension == Comprehension::Map {
@@ -132,6 +177,20 @@ impl Reader {
                 None
             }
         }
+    }
+}
+
+/// Every item that `list` may have, if all are constant texts.
+fn texts_in(list: &Node) -> Option<Vec<String>> {
+    let own = |text: Option<&str>| text.map(str::to_owned);
+    match (&list.op, list.operands.as_slice()) {
+        (Op::Json(Value::Array(items)), _) => items.iter().map(|it| own(it.as_str())).collect(),
+        (Op::List, items) => items.iter().map(|it| own(it.constant_text())).collect(),
+        (Op::Each(Comprehension::Filter), [range, _]) => texts_in(range),
+        (Op::Arithmetic(Operator::Add), [one, other]) | (Op::Conditional, [_, one, other]) => {
+            Some([texts_in(one)?, texts_in(other)?].concat())
+        }
+        _ => None,
     }
 }
 

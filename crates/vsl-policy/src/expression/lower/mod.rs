@@ -50,8 +50,16 @@ pub(super) fn lower(syntax: &Syntax<'_>, setting: Setting<'_>) -> Lowered<Progra
         .iter()
         .map(|(name, text)| format!("{name}={text}"));
     let texts: Vec<String> = [syntax.text()].into_iter().chain(used).collect();
+    let usage = Arc::new(reads::of(&root));
+    // All that an outcome reads is stored, and one on record that lacked any of it has erred.
+    let needs = if setting.with_outcome {
+        usage.reads.clone()
+    } else {
+        reads::needed_by(&root)
+    };
     Ok(Program {
-        usage: Arc::new(reads::of(&root)),
+        usage,
+        needs,
         root,
         text: texts.join("; "),
         label: syntax.text(),

@@ -51,6 +51,30 @@ fn reads_are_complete_and_narrow() {
 }
 
 #[test]
+fn needs_follow_keys_only_where_all_are_known() {
+    for (source, expected) in [
+        ("['a', 'b'].exists(k, k in args)", "args."),
+        ("['a', 'b'].map(k, k in args, args[k])", "args.a args.b"),
+        (
+            "(['a'] + (tool == 't' ? ['b'] : [])).map(k, args[k])",
+            "args.a args.b tool",
+        ),
+        ("['a'].map(k, ['b'].map(j, args.x[k]))", "args.x.a"),
+        ("['a'].map(k, args.keys.map(k, args[k]))", "args"),
+        ("['a', tool].map(k, args[k])", "args tool"),
+        ("(['a'] + args.keys).map(k, args[k])", "args"),
+        ("['a'].map(k, k + 'b').map(k, args[k])", "args"),
+        ("['a'].map(k, args[k + 'b'])", "args"),
+        ("args.name in context", "args.name context."),
+        ("'a' in args.list", "args.list"),
+    ] {
+        let program = compile(source).unwrap();
+        let needs: Vec<String> = program.needs().iter().map(ToString::to_string).collect();
+        assert_eq!(needs.join(" "), expected, "{source}");
+    }
+}
+
+#[test]
 fn text_drops_only_comments_and_spacing() {
     for (source, text) in [
         (" agent ", "agent"),
