@@ -51,7 +51,7 @@ impl<'a> Bindings<'a> {
     }
 
     pub(crate) fn value(&self, expression: &Expression) -> Result<Value, String> {
-        if let Some(field) = expression.reads_any(self.omitted) {
+        if let Some(field) = expression.needs_any(self.omitted) {
             return Err(if self.is_gone {
                 format!("`{field}`: {NOT_KEPT}")
             } else {

@@ -17,7 +17,7 @@ use crate::rules::{
     RuleResult, Run, Settling, Succession, Written, not_stored,
 };
 use crate::said::{Blind as _, Need, VisitNeed};
-use crate::stored::{StoredAction, fingerprint};
+use crate::stored::{StoredAction, fingerprint, is_long};
 use crate::table::Among;
 
 /// On record with an outcome. With neither form, the round cannot be known.
@@ -75,7 +75,9 @@ impl RuleMemory for Histories {
                 action,
                 effects,
             } => {
-                let is_keyed = |it: &StoredAction| !it.omitted.is_empty() || holds_mask(&it.args);
+                let is_keyed = |it: &StoredAction| {
+                    !it.omitted.is_empty() || holds_mask(&it.args) || is_long(&it.args)
+                };
                 if effects.need_run() && effects.call.is_some() && action.is_some_and(is_keyed) {
                     (held.runs).enter(run, held.now, |it| it.has_keyed_calls = true);
                 }
