@@ -6,7 +6,7 @@
 
 use std::io::Read;
 
-use vsl_governor::{MAX_REQUEST_BYTES, Map, Outcome, Principal, Request, Value, parse_lenient};
+use vsl_governor::{MAX_REQUEST_BYTES, Map, Outcome, Value, parse_lenient};
 
 /// The outcome of a call that succeeded or not, where `result` is `None` if it cannot be read.
 pub fn ended(ok: bool, result: Option<Value>) -> Outcome {
@@ -19,12 +19,6 @@ pub fn ended(ok: bool, result: Option<Value>) -> Outcome {
         Some(result) => outcome.with_result(result),
         None => outcome.with_unreadable_result(),
     }
-}
-
-/// A request's `line` with its result marked unreadable, for one that is too costly to parse.
-/// `None` if it is no outcome.
-pub fn without_result(line: &[u8]) -> Option<String> {
-    Request::salvage(line, &Principal::executor()).map(|outcome| outcome.to_json())
 }
 
 /// A JSON object in another program's format, which may hold a tool's result.
@@ -72,7 +66,7 @@ fn parse(input: &[u8]) -> Result<Map, String> {
         return Err(format!("it is longer than the limit of {limit} MiB"));
     }
     let text = str::from_utf8(input).map_err(|error| format!("it is not UTF-8: {error}"))?;
-    match text.trim_start_matches('\u{feff}').parse() {
+    match Value::from_input(text.trim_start_matches('\u{feff}')) {
         Ok(Value::Object(members)) => Ok(members),
         Ok(other) => Err(format!(
             "it is {}, and must be an object",

@@ -77,6 +77,7 @@ pub(crate) struct Converter<'py> {
     stand_ins: Option<Bound<'py, PyDict>>,
     foreign: Vec<Object<'py>>,
     bytes_left: usize,
+    values_left: usize,
     /// The addresses of the containers that are being read.
     open: Vec<usize>,
     /// The outermost key above the latest fault.
@@ -90,6 +91,7 @@ enum NoJson {
     Cycle,
     TooDeep,
     TooLarge,
+    TooMany,
     TooManySecrets,
 }
 
@@ -103,6 +105,7 @@ impl<'py> Converter<'py> {
             stand_ins,
             foreign: Vec::new(),
             bytes_left: MAX_REQUEST_BYTES,
+            values_left: Value::MAX_VALUES,
             open: Vec::new(),
             member: None,
             secrets: None,
@@ -158,6 +161,7 @@ impl<'py> Converter<'py> {
 
     fn value(&mut self, object: &Object<'py>) -> Result<Value, NoJson> {
         self.spend(BYTES_PER_VALUE)?;
+        self.values_left = self.values_left.checked_sub(1).ok_or(NoJson::TooMany)?;
         self.built_in(object)
             .unwrap_or_else(|| self.foreign_object(object))
     }
@@ -236,7 +240,7 @@ impl<'py> Converter<'py> {
     }
 
     fn members(&mut self, members: &Bound<'py, PyDict>) -> Result<Value, NoJson> {
-        let mut map = Map::new();
+        let mut read = Vec::new();
         for (key, member) in members {
             let Some(key) = self.key(&key)? else { continue };
             let known = self.secret_count();
@@ -250,11 +254,10 @@ impl<'py> Converter<'py> {
             for keys in self.secrets.iter_mut().flatten().skip(known) {
                 keys.push(key.clone());
             }
-            if map.insert(key, member).is_some() {
-                return Err(NoJson::unfit("two keys with the same text"));
-            }
+            read.push((key, member));
         }
-        Ok(Value::Object(map))
+        let map = Map::of_distinct(read).map(Value::Object);
+        map.ok_or_else(|| NoJson::unfit("two keys with the same text"))
     }
 
     /// `None` while the key is a foreign object with no stand-in.
@@ -288,7 +291,9 @@ impl<'py> Converter<'py> {
             }
             item
         });
-        items.collect::<Result<_, _>>().map(Value::Array)
+        let mut items = items.collect::<Result<Vec<_>, _>>()?;
+        items.shrink_to_fit();
+        Ok(Value::Array(items))
     }
 
     fn secret_count(&self) -> usize {
@@ -349,6 +354,7 @@ impl fmt::Display for NoJson {
             Self::Cycle => f.write_str("cannot be put into JSON: it holds a cycle"),
             Self::TooDeep => write!(f, "is nested deeper than the limit of {MAX_DEPTH} levels"),
             Self::TooLarge => write!(f, "goes past the limit of {} MiB", MAX_REQUEST_BYTES >> 20),
+            Self::TooMany => write!(f, "goes past the limit of {} values", Value::MAX_VALUES),
             Self::TooManySecrets => {
                 write!(f, "has more than the limit of {MAX_SECRETS} secret fields")
             }

@@ -1,42 +1,49 @@
 //! What JSON will take in memory as a tree, which can be a hundred times its length.
 
-use axum::body::Bytes;
 use axum::http::StatusCode;
-use vsl_front::outcome;
+use vsl_governor::Value;
 
 use crate::http_error::HttpError;
 
 /// The most that one body may weigh.
 pub(crate) const MAX_WEIGHT: u64 = 64 << 20;
 
-/// A map's first node has room for eleven members.
+const VALUE: u64 = 128;
+/// A body that is no request is read into maps whose first node has room for eleven members.
 const OBJECT: u64 = 700;
-const ITEM: u64 = 64;
 
-/// Counts punctuation, and does not parse: a parser would stop counting at depths and numbers
-/// that the governor's goes on past.
 pub(crate) fn of(text: &[u8]) -> u64 {
-    let (mut weight, mut is_quoted, mut bytes) = (0, false, text.iter());
-    while let Some(byte) = bytes.next() {
-        match (byte, is_quoted) {
-            (b'"', _) => is_quoted = !is_quoted,
-            (b'\\', true) => _ = bytes.next(),
-            (b'{', false) => weight += OBJECT,
-            (b'[' | b',' | b':', false) => weight += ITEM,
-            _ => {}
-        }
-    }
-    weight
+    let (values, objects) = count(text);
+    values * VALUE + objects * OBJECT
 }
 
-/// The line and its weight. An outcome that is too heavy loses its result, so that it still counts.
-pub(crate) fn within_limit(line: Bytes) -> (Bytes, u64) {
-    let weight = of(&line);
-    let lighter = (weight > MAX_WEIGHT).then(|| outcome::without_result(&line));
-    match lighter.flatten().map(Bytes::from) {
-        Some(line) => (line.clone(), of(&line)),
-        None => (line, weight),
+/// Nothing stays of a line that has too many values: it is denied, or is an outcome without its result.
+pub(crate) fn of_request(line: &[u8]) -> u64 {
+    match count(line) {
+        (values, _) if values > Value::MAX_VALUES as u64 => 0,
+        (values, _) => values * VALUE,
     }
+}
+
+/// The values in `text`, and the objects among them. It counts punctuation, and does not parse: a
+/// parser would stop counting at depths and numbers that the governor's goes on past.
+fn count(text: &[u8]) -> (u64, u64) {
+    let (mut values, mut objects, mut is_quoted, mut last) = (0, 0, false, b',');
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' if is_quoted => _ = bytes.next(),
+            _ if is_quoted => is_quoted = byte != b'"',
+            _ if byte.is_ascii_whitespace() => {}
+            _ => {
+                let begins = matches!(last, b'[' | b'{' | b',') && !matches!(byte, b']' | b'}');
+                values += u64::from(begins);
+                objects += u64::from(byte == b'{');
+                (is_quoted, last) = (byte == b'"', byte);
+            }
+        }
+    }
+    (values, objects)
 }
 
 pub(crate) fn require_within_limit(weight: u64) -> Result<(), HttpError> {

@@ -73,7 +73,8 @@ fn combine<'a>(mut text: Text<'a>, structured: Option<&'a Value>) -> Value {
         return Value::Object(members);
     }
     let repeats_it = |line: &Cow<'_, str>| {
-        structured.as_str() == Some(line) || line.parse().is_ok_and(|it: Value| it == *structured)
+        structured.as_str() == Some(line)
+            || Value::from_input(line).is_ok_and(|it| it == *structured)
     };
     if text.lines.iter().all(repeats_it) {
         return structured.clone();

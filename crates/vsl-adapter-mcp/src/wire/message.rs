@@ -43,7 +43,7 @@ impl Message {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        let body = match text.parse::<Value>() {
+        let body = match Value::from_input(&text) {
             Ok(body) => body,
             Err(error) => return Err(broken(text.into_bytes(), error.to_string())),
         };

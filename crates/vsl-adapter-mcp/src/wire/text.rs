@@ -1,9 +1,12 @@
 //! Reads and changes JSON as text, so that the rest keeps its order and its spelling.
+//!
+//! No more members or items are given than a message that can be read may have.
 
 use std::fmt;
 
-use serde::de::{Deserializer as _, MapAccess, Visitor};
+use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+use vsl_governor::Value;
 
 /// An object's keys and the text of their values, as far as it can be read. The value at which
 /// reading stopped is empty.
@@ -15,8 +18,9 @@ pub(crate) fn members(object: &str) -> Vec<(String, &str)> {
 
 /// The text of a list's items; nothing for any other value.
 pub(crate) fn items(list: &str) -> Vec<&str> {
-    let items: Vec<&RawValue> = serde_json::from_str(list).unwrap_or_default();
-    items.into_iter().map(RawValue::get).collect()
+    let mut reader = serde_json::Deserializer::from_str(list);
+    let items = reader.deserialize_seq(Items).ok();
+    items.filter(|_| reader.end().is_ok()).unwrap_or_default()
 }
 
 pub(crate) fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
@@ -70,6 +74,26 @@ pub(crate) fn on_one_line(json: String) -> String {
     })
 }
 
+struct Items;
+
+impl<'text> Visitor<'text> for Items {
+    type Value = Vec<&'text str>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'text>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element::<&RawValue>()? {
+            if items.len() < Value::MAX_VALUES {
+                items.push(item.get());
+            }
+        }
+        Ok(items)
+    }
+}
+
 struct Members<'a, 'text>(&'a mut Vec<(String, &'text str)>);
 
 impl<'text> Visitor<'text> for Members<'_, 'text> {
@@ -80,7 +104,9 @@ impl<'text> Visitor<'text> for Members<'_, 'text> {
     }
 
     fn visit_map<A: MapAccess<'text>>(self, mut object: A) -> Result<(), A::Error> {
-        while let Some(key) = object.next_key()? {
+        while self.0.len() < Value::MAX_VALUES
+            && let Some(key) = object.next_key()?
+        {
             let value = object.next_value::<&RawValue>();
             self.0
                 .push((key, value.as_ref().map_or("", |value| value.get())));

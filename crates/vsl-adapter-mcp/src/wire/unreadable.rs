@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use vsl_governor::Value;
+
 use super::{Id, lookalike, text};
 
 /// How many members of a batch get an answer of their own.
@@ -74,7 +76,7 @@ impl Trace {
         };
         let is_whole = serde_json::from_str::<serde::de::IgnoredAny>(message).is_ok();
         Self {
-            id: id.and_then(|id| Id::meant(&id.parse().ok()?)),
+            id: id.and_then(|id| Id::meant(&Value::from_input(&id).ok()?)),
             has_method: has("method"),
             ending: ending(&members),
             is_notification: is_whole && has("method") && !has("id"),
@@ -108,6 +110,6 @@ fn named<'t>(members: &[(String, &'t str)], name: &str) -> Vec<&'t str> {
 fn closing_id(message: &str) -> Option<String> {
     let closing = format!("{{{}", message.get(message.rfind("\"id\"")?..)?);
     // A nested `id` would leave a brace over.
-    let closing: vsl_governor::Value = closing.parse().ok()?;
+    let closing = Value::from_input(&closing).ok()?;
     Some(closing.get("id")?.to_string())
 }

@@ -28,9 +28,12 @@ mod init;
 #[cfg(target_os = "linux")]
 mod interruptions;
 mod keys;
+#[cfg(target_os = "linux")]
+mod large;
 mod limits;
 mod log;
 mod long_haul;
+mod long_values;
 mod losses;
 mod manual;
 mod mcp;

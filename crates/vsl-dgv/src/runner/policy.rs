@@ -77,12 +77,16 @@ fn refuse_file_access(text: &str) -> Result<(), Error> {
 
 /// Adds what a case may leave out: the name, the allowed tools and the members' keys.
 fn completed(mut tables: Map) -> Result<Map, Error> {
-    let specification = tables.entry("specification".into());
-    if let Value::Object(keys) = specification.or_insert(Value::Object(Map::new())) {
-        keys.entry("name".into()).or_insert("card".into());
-        keys.entry("allow".into())
-            .or_insert(Value::Array(vec!["*".into()]));
+    let specification = tables.remove("specification");
+    let mut specification = specification.unwrap_or(Value::Object(Map::new()));
+    if let Value::Object(keys) = &mut specification {
+        let defaults = [
+            ("name".to_owned(), "card".into()),
+            ("allow".to_owned(), Value::Array(vec!["*".into()])),
+        ];
+        *keys = defaults.into_iter().chain(std::mem::take(keys)).collect();
     }
+    tables.insert("specification".to_owned(), specification);
     if let Some(Value::Object(authority)) = tables.get_mut("authority")
         && let Some(members) = authority.get_mut("members")
     {

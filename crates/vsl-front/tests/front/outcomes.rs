@@ -1,6 +1,6 @@
 //! A result that cannot be read does not take its outcome with it.
 
-use vsl_front::outcome::{Envelope, without_result};
+use vsl_front::outcome::Envelope;
 use vsl_governor::Request;
 
 #[test]
@@ -20,14 +20,4 @@ fn only_a_result_that_was_read_whole_reaches_the_rules() {
         assert_eq!(!line.contains("unreadable"), is_readable, "{text}");
     }
     assert!(Envelope::read(&br#"{"told":"#[..]).is_err());
-}
-
-#[test]
-fn only_an_outcome_can_do_without_its_result() {
-    let line = without_result(br#"{"outcome":"d","ok":true,"result":[1]}"#).unwrap();
-    assert!(
-        line.contains("unreadable") && !line.contains("result"),
-        "{line}"
-    );
-    assert_eq!(without_result(br#"{"agent":"a","tool":"t"}"#), None);
 }

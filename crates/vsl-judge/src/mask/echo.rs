@@ -59,10 +59,13 @@ impl<'a> Echoes<'a> {
             }
             Value::Array(items) => items.iter_mut().for_each(|it| self.mask(it)),
             Value::Object(members) => {
-                for (key, mut member) in std::mem::take(members) {
-                    self.mask(&mut member);
-                    members.insert(self.text(key), member);
-                }
+                let masked = std::mem::take(members)
+                    .into_iter()
+                    .map(|(key, mut member)| {
+                        self.mask(&mut member);
+                        (self.text(key), member)
+                    });
+                *members = masked.collect();
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }

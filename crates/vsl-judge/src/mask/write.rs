@@ -186,8 +186,8 @@ impl Masker<'_> {
                 .chain(under(LOCATORS).flat_map(|it| it.split(is_gap)))
                 .find(|name| secret_name(name).is_some())
         };
-        let (mut changed, stated_name): (Option<Map>, _) = (None, LazyCell::new(stated_name));
-        for (key, member) in members {
+        let (mut changed, stated_name) = (Vec::new(), LazyCell::new(stated_name));
+        for (index, (key, member)) in members.iter().enumerate() {
             let own = secret_name(key).map(|_| key.as_str());
             let stated = || is_one_of(key, &VALUES).then(|| *stated_name).flatten();
             let inherited = place.name.filter(|name| is_covered(name, key, member));
@@ -206,17 +206,18 @@ impl Masker<'_> {
                     },
                 ),
             );
-            if new_key.is_some() || masked.is_some() {
-                let changed = changed.get_or_insert_with(|| members.clone());
-                let old = changed.remove(key);
-                changed.extend(
-                    masked
-                        .or(old)
-                        .map(|value| (new_key.unwrap_or_else(|| key.clone()), value)),
-                );
+            if new_key.is_some() || masked.is_some() || !changed.is_empty() {
+                let copy = |(key, member): (&String, &Value)| (key.clone(), member.clone());
+                if changed.is_empty() {
+                    changed.extend(members.iter().take(index).map(copy));
+                }
+                changed.push((
+                    new_key.unwrap_or_else(|| key.clone()),
+                    masked.unwrap_or_else(|| member.clone()),
+                ));
             }
         }
-        changed.map(Value::Object)
+        (!changed.is_empty()).then(|| Value::Object(changed.into_iter().collect()))
     }
 }
 

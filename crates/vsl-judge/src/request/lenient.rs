@@ -20,7 +20,8 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 ///
 /// A member is null if it is given twice, is no [`Value`] (it holds `NaN`, half a surrogate pair, a
 /// stray byte or a doubled key, or is nested too deep), or does not fit: about
-/// [`MAX_REQUEST_BYTES`] are kept of an input of any length, and at most 256 members.
+/// [`MAX_REQUEST_BYTES`] and [`Value::MAX_VALUES`] are kept of an input of any length, and at most
+/// 256 members.
 ///
 /// ```
 /// let members = vsl_judge::request::parse_lenient(&br#"{"result": [NaN], "ok": true}"#[..]).unwrap();
@@ -44,6 +45,7 @@ pub(crate) struct LenientParser {
     /// The key whose value is being read, unless it is doubled.
     key: Option<String>,
     kept: usize,
+    kept_values: usize,
     depth: usize,
     is_quoted: bool,
     is_escaped: bool,
@@ -166,7 +168,10 @@ impl LenientParser {
 
     fn parsed(&mut self) -> Option<Value> {
         let text = self.text.replace(Vec::new())?;
-        let value = str::from_utf8(&text).ok()?.parse().ok()?;
+        let room = Value::MAX_VALUES.saturating_sub(self.kept_values);
+        let value =
+            Value::parse_at_most(str::from_utf8(&text).ok()?, room.max(SMALL_BYTES)).ok()?;
+        self.kept_values += value.count();
         self.kept = self.kept.saturating_add(text.len());
         Some(value)
     }

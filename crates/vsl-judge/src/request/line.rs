@@ -61,13 +61,16 @@ pub(crate) fn read(line: &[u8], principal: &Principal) -> Asked {
     } else if is("delegate") {
         fields.delegation(principal)
     } else {
-        if let Some(agent) = principal.fixed_agent() {
-            let named = fields.0.entry("agent".to_owned());
-            named.or_insert_with(|| agent.into());
-        }
+        name_agent(&mut fields.0, principal);
         return fields.action_or_malformed(line);
     };
     other.unwrap_or_else(Asked::Invalid)
+}
+
+fn name_agent(members: &mut Map, principal: &Principal) {
+    if let (Some(agent), false) = (principal.fixed_agent(), members.contains_key("agent")) {
+        members.insert("agent".to_owned(), agent.into());
+    }
 }
 
 pub(crate) fn write(asked: &Asked) -> String {
@@ -115,7 +118,8 @@ pub(crate) fn write(asked: &Asked) -> String {
     let mut line = Value::Object(present.collect());
     let text = line.to_string();
     // A server would refuse the whole, and the outcome would not count.
-    if let (true, Value::Object(members)) = (text.len() > MAX_REQUEST_BYTES, &mut line)
+    let is_refused = text.len() > MAX_REQUEST_BYTES || line.count() > Value::MAX_VALUES;
+    if let (true, Value::Object(members)) = (is_refused, &mut line)
         && members.remove("result").is_some()
     {
         members.insert("unreadable".to_owned(), true.into());
@@ -215,7 +219,7 @@ fn object(line: &[u8]) -> Result<Fields, String> {
         return Err(too_long());
     }
     let text = str::from_utf8(line).map_err(|error| format!("the line is not UTF-8: {error}"))?;
-    match vsl_ledger::without_bom(text).parse() {
+    match Value::from_input(vsl_ledger::without_bom(text)) {
         Ok(Value::Object(members)) => Ok(Fields(members)),
         Ok(other) => Err(format!(
             "the line is {}, and must be an object",
@@ -337,11 +341,8 @@ impl Fields {
     fn delegation(mut self, principal: &Principal) -> Result<Asked, String> {
         const SHAPE: &str = "`agent`, `to`, `tools` and `seconds`";
         self.only(&["delegate"])?;
-        if let (Some(Value::Object(terms)), Some(agent)) =
-            (self.0.get_mut("delegate"), principal.fixed_agent())
-        {
-            let named = terms.entry("agent".to_owned());
-            named.or_insert_with(|| agent.into());
+        if let Some(Value::Object(terms)) = self.0.get_mut("delegate") {
+            name_agent(terms, principal);
         }
         let delegation = self.nested::<Delegation>("delegate", SHAPE)?;
         delegation

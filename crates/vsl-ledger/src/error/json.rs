@@ -32,6 +32,10 @@ impl JsonError {
     pub fn is_truncation(&self) -> bool {
         self.0.fault == Fault::End
     }
+
+    pub(crate) fn is_too_long(&self) -> bool {
+        self.0.fault == Fault::TooLong
+    }
 }
 
 impl fmt::Display for JsonError {
@@ -64,6 +68,10 @@ pub(crate) enum Fault {
     DoubledKey(String),
     #[error("nesting is deeper than the limit of {0} levels")]
     TooDeep(usize),
+    #[error("there are more values than the limit of {0}")]
+    TooMany(usize),
+    #[error("the JSON is too long")]
+    TooLong,
     #[error("half of a surrogate pair")]
     LoneSurrogate,
     #[error("a number is too large, too small or too long")]

@@ -21,10 +21,19 @@ pub use crate::error::JsonError;
 
 /// `value` as it reads back from an entry: compact and ASCII, with sorted keys.
 pub fn spelling(value: &impl serde::Serialize) -> Result<String, Error> {
+    spelling_within(value, None)
+}
+
+/// [`spelling`], which fails early if escapes make it longer than `max_bytes`.
+pub(crate) fn spelling_within(
+    value: &impl serde::Serialize,
+    max_bytes: Option<usize>,
+) -> Result<String, Error> {
     let json =
         serde_json::to_string(value).map_err(|error| Error::InvalidEntry(error.to_string()))?;
-    match spell::Speller::default().spell_new(&json) {
+    match spell::Speller::with_max_bytes(max_bytes).spell_new(&json) {
         Ok(spelt) => Ok(spelt.to_owned()),
+        Err(error) if error.is_too_long() => Err(Error::TooLong),
         Err(error) => Err(Error::InvalidEntry(error.to_string())),
     }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Speller {
     members: Vec<Member>,
     dialect: Dialect,
     is_new: bool,
+    /// It gives up once escapes, which take up to six times the room, have made the text this long.
+    max_bytes: Option<usize>,
 }
 
 /// Where `"key":value` lies in the spelt text.
@@ -58,6 +60,13 @@ impl Member {
 
 #[expect(clippy::inline_always, reason = "those steps run for every token")]
 impl Speller {
+    pub(crate) fn with_max_bytes(max_bytes: Option<usize>) -> Self {
+        Self {
+            max_bytes,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn spell(&mut self, json: &str, dialect: Dialect) -> Result<&str, JsonError> {
         (self.dialect, self.is_new) = (dialect, false);
         self.document(json)
@@ -175,6 +184,9 @@ impl Speller {
             let Some(point) = lexer.code_point()? else {
                 break;
             };
+            if self.max_bytes.is_some_and(|max| self.out.len() > max) {
+                return Err(lexer.error(Fault::TooLong));
+            }
             write_code_point(&mut self.out, point, self.dialect);
         }
         self.out.push(b'"');

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::json::{Raw, spelling};
+use crate::json::{Raw, spelling_within};
 use crate::parts::{COMMITMENTS_KEY, Opened, Parts, Values};
 use crate::{Digest, Error};
 
@@ -39,7 +39,8 @@ type Texts = [String; 3];
 impl Shape {
     /// Parts `record`, under a `salt` that nobody can guess.
     pub fn split(self, record: &impl Serialize, salt: Digest) -> Result<Split, Error> {
-        let (whole, mut texts) = (spelling(record)?, Texts::default());
+        let whole = spelling_within(record, Some(crate::MAX_LINE_BYTES))?;
+        let mut texts = Texts::default();
         texts[0].reserve(whole.len() + 200);
         let [_, has_said, has_keyed] = self.part(Raw::new(&whole), &mut texts);
         let [mut body, said, keyed] = texts;

@@ -177,10 +177,13 @@ async fn receive<'a>(
         }
         Read::TooLarge(_) => return Err(ticket.too_large()),
     };
-    let weigh = move || Ok(split(body)?.into_iter().map(weight::within_limit).collect());
-    let lines: Vec<(Bytes, u64)> = ticket.compute(weigh).await?;
-    ticket.reserve(lines.iter().map(|(_, weight)| weight).sum())?;
-    let parse = move |(line, _): (Bytes, _)| Request::parse_as(&line, &principal);
+    let weigh = move || {
+        let lines = split(body)?;
+        Ok((lines.iter().map(|it| weight::of_request(it)).sum(), lines))
+    };
+    let (weight, lines) = ticket.compute(weigh).await?;
+    ticket.reserve(weight)?;
+    let parse = move |line: Bytes| Request::parse_as(&line, &principal);
     let requests = ticket.compute(move || Ok(lines.into_iter().map(parse).collect()));
     let requests = requests.await?;
     Ok((ticket, requests))

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{Rig, head, limits, pay, rest, text};
 
-/// About 81,000 of these reach the limit.
+/// About 250,000 of these reach the limit of a request, and 70,000 that of another body.
 fn objects(count: usize) -> String {
     format!("[{}0]", r#"{"":0},"#.repeat(count))
 }
@@ -18,27 +18,22 @@ fn look(args: &str) -> String {
 #[tokio::test]
 async fn a_heavy_body_gets_413_and_text_weighs_nothing() {
     let rig = Rig::start().await;
-    let heavy = objects(90_000);
+    let heavy = objects(140_000);
     // The governor reads both of these, and serde_json neither.
     let deep = format!("{}{heavy}{}", "[".repeat(125), "]".repeat(125));
     let after_a_number = format!("[1{},{heavy}]", "0".repeat(400));
+    let twice = |args: &str| format!("{}\n", look(args)).repeat(2);
     for (who, path, body) in [
-        ("ann", "/v1/decide", look(&heavy)),
-        ("ann", "/v1/decide", look(&deep)),
-        ("ann", "/v1/decide", look(&after_a_number)),
-        (
-            "ann",
-            "/v1/decide",
-            look(&format!(r#"["\\","\"",{heavy}]"#)),
-        ),
+        ("ann", "/v1/batch", twice(&deep)),
+        ("ann", "/v1/batch", twice(&after_a_number)),
         (
             "ann",
             "/v1/batch",
-            format!("{}\n", look(&objects(100))).repeat(900),
+            twice(&format!(r#"["\\","\"",{heavy}]"#)),
         ),
-        ("ann", "/v1/batch", format!("\"\n{}", look(&heavy))),
+        ("ann", "/v1/batch", twice(&objects(300)).repeat(450)),
+        ("ann", "/v1/batch", format!("\"\n{}", twice(&heavy))),
         ("ann", "/v1/coverage", heavy.clone()),
-        ("runner", "/v1/outcomes", heavy.clone()),
         ("dana", "/v1/halt", look(&heavy)),
     ] {
         rig.post(who, path, &body).await.refuses(413, "64 MiB");
@@ -51,9 +46,18 @@ async fn a_heavy_body_gets_413_and_text_weighs_nothing() {
 }
 
 #[tokio::test]
+async fn one_request_is_held_to_the_limit_of_values_alone() {
+    let rig = Rig::start().await;
+    for (count, verdict) in [(249_990, "allow"), (250_000, "deny"), (1_000_000, "deny")] {
+        let reply = rig.post("ann", "/v1/decide", &look(&objects(count))).await;
+        assert_eq!(reply.is(200).json()["verdict"], verdict);
+    }
+}
+
+#[tokio::test]
 async fn an_outcome_with_a_heavy_result_goes_on_record_without_it() {
     let rig = Rig::start().await;
-    let heavy = objects(90_000);
+    let heavy = objects(250_000);
     for (round, (path, odd)) in [
         ("/v1/outcomes", "NaN"),
         ("/v1/batch", "0"),
@@ -120,7 +124,7 @@ async fn weights_together_have_a_limit() {
     let rig = Rig::start().await;
     rig.faults.writing.shut(true);
     // Weighed as nearly the most that a body may be, and then found malformed at once.
-    let body = format!("?{}", objects(70_000));
+    let body = format!("?{}", objects(230_000));
     let mut replies: FuturesUnordered<_> = (0..3)
         .map(|_| rig.post("ann", "/v1/decide", &body))
         .collect();

@@ -1,6 +1,7 @@
 //! A JSON value that holds its input exactly.
 
-use std::collections::BTreeMap;
+mod map;
+
 use std::fmt;
 
 use rust_decimal::Decimal;
@@ -8,10 +9,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+pub use self::map::Map;
 use super::Number;
-
-/// The members of a JSON object, in the order of their keys.
-pub type Map = BTreeMap<String, Value>;
 
 /// A JSON value whose numbers keep every digit.
 ///
@@ -38,6 +37,19 @@ pub enum Value {
 impl Value {
     /// How many lists and objects may lie inside one another.
     pub const MAX_DEPTH: usize = 128;
+
+    /// How many values one [input](Self::from_input) may hold, lists and objects included. Each
+    /// takes up to about 128 bytes beside its text.
+    pub const MAX_VALUES: usize = 500_000;
+
+    /// How many values this is, with all that are inside it.
+    pub fn count(&self) -> usize {
+        1 + match self {
+            Self::Array(items) => items.iter().map(Self::count).sum(),
+            Self::Object(members) => members.values().map(Self::count).sum(),
+            _ => 0,
+        }
+    }
 
     /// The member named `key`, if this is an object that has one.
     pub fn get(&self, key: &str) -> Option<&Self> {
