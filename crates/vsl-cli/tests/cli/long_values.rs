@@ -43,7 +43,7 @@ fn the_starter_policy_is_confirmed_without_what_was_written() {
         .blocks("Rule: secrets");
 
     site.sh("vsl replay").exits(0).prints("0 unverifiable");
-    site.sh("vsl report > report.html").exits(0);
+    site.sh("vsl report --out report.html").exits(0);
     assert!(site.stored().contains(&long("judged")) && !site.stored().contains("unread "));
 }
 
