@@ -106,11 +106,12 @@ macro_rules! from_message {
 
 from_message!(
     vsl_adapter_mcp::Error,
-    vsl_dgv::Error,
     vsl_governor::Error,
     vsl_handover::Error,
     vsl_ledger::store::StoreError
 );
+#[cfg(feature = "dgv")]
+from_message!(vsl_dgv::Error);
 
 /// A message may quote a ledger's URL, with its password, if that was given as another argument.
 fn without_passwords(message: &str) -> String {

@@ -25,8 +25,8 @@ mod target;
 use std::ffi::{OsStr, OsString};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use clap::Parser;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Parser, Subcommand as _};
 
 use crate::commands::Command;
 use crate::context::Context;
@@ -82,7 +82,15 @@ fn explain_usage(error: &clap::Error, args: &[OsString]) -> Exit {
         let _ = error.print();
         return if is_bare { Exit::Unable } else { Exit::Yes };
     }
-    refuse(Failure::rendered(error), args)
+    let failure = left_out(error).unwrap_or_else(|| Failure::rendered(error));
+    refuse(failure, args)
+}
+
+fn left_out(error: &clap::Error) -> Option<Failure> {
+    let name = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let feature = commands::feature_of(&name).filter(|_| !Command::has_subcommand(&name))?;
+    let why = format!("`vsl {name}` needs the feature `{feature}`, which this build leaves out");
+    Some(Failure::new(why).help(format_args!("install it again with --features {feature}")))
 }
 
 /// Fails before the arguments are understood.

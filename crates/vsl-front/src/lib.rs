@@ -2,7 +2,7 @@
 //! the server and the tower layers behave alike. It judges nothing, and promises no stable API.
 //!
 //! The modules `http`, `ledger`, `notify` and `print` are each behind the feature of their name.
-//! Without those, it depends only on the governor.
+//! Without those, it depends only on the governor. A ledger at a URL needs `postgres` or `http`.
 
 pub mod denial;
 mod fault;

@@ -1,9 +1,17 @@
 //! The server behind the proxy.
 
+#[cfg(feature = "http")]
+mod address;
+#[cfg(feature = "http")]
 mod client;
+#[cfg(feature = "http")]
 mod exchange;
+#[cfg(feature = "http")]
 mod headers;
+#[cfg(feature = "http")]
 mod http;
+#[cfg(not(feature = "http"))]
+mod left_out;
 mod process;
 
 use std::ffi::OsStr;
@@ -11,11 +19,11 @@ use std::fmt;
 use std::process::Command;
 use std::time::Duration;
 
-use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-
-use self::http::Remote;
+#[cfg(not(feature = "http"))]
+use self::left_out::{Address, Remote};
 use self::process::Process;
+#[cfg(feature = "http")]
+use self::{address::Address, http::Remote};
 use crate::Error;
 use crate::wire::{Id, Message, Unreadable};
 
@@ -45,7 +53,7 @@ pub struct Server(Transport);
 
 enum Transport {
     Command(Command),
-    Http { url: Url, headers: HeaderMap },
+    Http(Address),
 }
 
 impl Server {
@@ -68,39 +76,20 @@ impl Server {
     /// A streamable HTTP server. `headers`, such as `Authorization`, go with every request, never
     /// to another origin, and into no message or record.
     ///
-    /// It counts as dead once it cannot be connected to, or has forgotten the session.
+    /// It counts as dead once it cannot be connected to, or has forgotten the session. Without the
+    /// feature `http`, which is a default, this fails.
     pub fn http(
         url: &str,
         headers: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self, Error> {
-        let bad_url = |why: &dyn fmt::Display| Error::Setting(format!("the server's URL: {why}"));
-        let url = Url::parse(url.trim()).map_err(|error| bad_url(&error))?;
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(bad_url(&"it must start with http:// or https://"));
-        }
-        let mut checked = HeaderMap::new();
-        for (number, (name, value)) in (1..).zip(headers) {
-            // A name that is not one may be a secret in the wrong place, so it is not quoted.
-            let bad = |part| Error::Setting(format!("header {number} has an invalid {part}"));
-            let name = HeaderName::try_from(name.as_ref().trim()).map_err(|_| bad("name"))?;
-            let mut value =
-                HeaderValue::try_from(value.as_ref().trim()).map_err(|_| bad("value"))?;
-            value.set_sensitive(true);
-            checked.try_append(name, value).map_err(|_| bad("place"))?;
-        }
-        Ok(Self(Transport::Http {
-            url,
-            headers: checked,
-        }))
+        Ok(Self(Transport::Http(Address::new(url, headers)?)))
     }
 
     /// Needs a runtime.
     pub(crate) fn connect(self) -> Result<Connection, Error> {
         Ok(match self.0 {
             Transport::Command(command) => Connection::Process(Box::new(Process::start(command)?)),
-            Transport::Http { url, headers } => {
-                Connection::Http(Box::new(Remote::new(url, headers)?))
-            }
+            Transport::Http(address) => Connection::Http(Box::new(address.connect()?)),
         })
     }
 }
@@ -111,7 +100,7 @@ impl fmt::Debug for Server {
         let mut server = f.debug_tuple("Server");
         match &self.0 {
             Transport::Command(command) => server.field(&command.get_program()),
-            Transport::Http { url, .. } => server.field(&url.origin().ascii_serialization()),
+            Transport::Http(address) => server.field(&address.origin()),
         };
         server.finish_non_exhaustive()
     }

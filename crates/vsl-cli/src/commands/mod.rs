@@ -10,6 +10,7 @@ mod copy;
 mod cstl;
 mod decide;
 mod demo;
+#[cfg(feature = "dgv")]
 mod dgv;
 mod export;
 mod grant;
@@ -21,9 +22,11 @@ mod mcp;
 mod orders;
 mod proofs;
 mod replay;
+#[cfg(feature = "report")]
 mod report;
 mod retention;
 mod schema;
+#[cfg(feature = "server")]
 mod serve;
 mod signatures;
 mod status;
@@ -55,9 +58,11 @@ pub(crate) enum Command {
     Decide(decide::Args),
     /// Decide over HTTP, with a live page for operators
     #[command(after_help = examples(&["vsl serve --listen 127.0.0.1:8700 --tokens tokens.toml"]))]
+    #[cfg(feature = "server")]
     Serve(serve::Args),
     /// Make a token for `vsl serve`
     #[command(after_help = examples(&["vsl token support --role agent --tokens tokens.toml"]))]
+    #[cfg(feature = "server")]
     Token(serve::token::Args),
     /// Check the policy file, run its tests, and compare it with an MCP server's tools
     #[command(after_help = examples(&["vsl check", "vsl check -- npx -y @modelcontextprotocol/server-filesystem ~/project"]))]
@@ -127,6 +132,7 @@ pub(crate) enum Command {
     Replay(replay::Args),
     /// Write one HTML page about the ledger, for an auditor
     #[command(after_help = examples(&["vsl report --out report.html"]))]
+    #[cfg(feature = "report")]
     Report(report::Args),
     /// Write out members' signatures, for ssh-keygen to check
     #[command(after_help = examples(&["vsl signatures --out acts > check.sh"]))]
@@ -155,6 +161,7 @@ pub(crate) enum Command {
     /// Run DGV test cards, check their evidence, or judge an objective contract
     #[command(after_help = examples(&["vsl dgv run --out evidence --key signer"]))]
     #[command(subcommand)]
+    #[cfg(feature = "dgv")]
     Dgv(dgv::Command),
     /// Check, sign and hand over the CSTL messages that agents send each other
     #[command(subcommand)]
@@ -176,7 +183,9 @@ impl Command {
             Self::Mcp(args) => mcp::run(&args, cx),
             Self::Hook(args) => hook::run(&args, cx),
             Self::Decide(args) => decide::run(&args, cx),
+            #[cfg(feature = "server")]
             Self::Serve(args) => serve::run(&args, cx),
+            #[cfg(feature = "server")]
             Self::Token(args) => serve::token::run(&args, cx),
             Self::Check(args) => check::run(&args, cx),
             Self::Activate(args) => activate::run(&args, cx),
@@ -200,6 +209,7 @@ impl Command {
             Self::Verify(args) => verify::run(&args, cx),
             Self::Audit(args) => audit::run(&args, cx),
             Self::Replay(args) => replay::run(&args, cx),
+            #[cfg(feature = "report")]
             Self::Report(args) => report::run(&args, cx),
             Self::Signatures(args) => signatures::run(&args, cx),
             Self::Checkpoint(args) => proofs::checkpoint(&args, cx),
@@ -209,11 +219,21 @@ impl Command {
             Self::Export(args) => export::run(&args, cx),
             Self::Import(args) => import::run(&args, cx),
             Self::Catalog(args) => catalog::run(&args, cx),
+            #[cfg(feature = "dgv")]
             Self::Dgv(command) => dgv::run(&command, cx),
             Self::Cstl(command) => cstl::run(&command, cx),
             Self::Schema => Ok(schema::run(cx)),
             Self::Completions(args) => Ok(completions::run(&args, cx)),
         }
+    }
+}
+
+/// The feature without which a build has no such command.
+pub(crate) fn feature_of(command: &str) -> Option<&str> {
+    match command {
+        "serve" | "token" => Some("server"),
+        "dgv" | "report" => Some(command),
+        _ => None,
     }
 }
 

@@ -1,5 +1,7 @@
 //! How a policy and a ledger are found and opened.
 
+#[cfg(not(all(feature = "http", feature = "postgres")))]
+mod left_out;
 mod open;
 mod store;
 mod url;

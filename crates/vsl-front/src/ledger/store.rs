@@ -4,15 +4,21 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(feature = "http")]
 use vsl_client::Client;
 use vsl_ledger::store::{
     JsonlStore, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
 use vsl_ledger::values::Doomed;
+#[cfg(feature = "postgres")]
 use vsl_store_postgres::PostgresStore;
 use vsl_store_sqlite::SqlitePages;
 
 use super::Error;
+#[cfg(not(feature = "http"))]
+use super::left_out::LeftOut as Client;
+#[cfg(not(feature = "postgres"))]
+use super::left_out::LeftOut as PostgresStore;
 use super::url::Address;
 
 /// Any ledger, as a store. A server's can only be read. It displays without any password.
