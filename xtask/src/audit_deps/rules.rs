@@ -41,6 +41,7 @@ const MIDDLE: &[&str] = &[
     "vsl-front",
     "vsl-gateway",
     "vsl-handover",
+    "vsl-json-schema",
     "vsl-policy",
     "vsl-proof",
     "vsl-report",

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use jsonschema::Validator;
 use vsl_governor::{Map, Value};
+use vsl_json_schema::Validator;
 
 use super::shape::{Shape, members};
 use super::{Tool, mismatch};
@@ -54,13 +54,7 @@ fn compile(schema: &Value) -> Result<Validator, String> {
         Value::Null => true.into(),
         _ => serde_json::to_value(schema).map_err(|error| unusable(&error))?,
     };
-    jsonschema::options()
-        // Another crate in the same program may turn on the features that fetch references.
-        .offline()
-        // Servers differ on what a format allows, and the standard makes it a mere note.
-        .should_validate_formats(false)
-        .build(&schema)
-        .map_err(|error| unusable(&error))
+    vsl_json_schema::compile(&schema).map_err(|error| unusable(&error))
 }
 
 /// Refuses two arguments that a server could take for one, where the schema names neither. Deeper

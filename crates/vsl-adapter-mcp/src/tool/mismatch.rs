@@ -4,9 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use jsonschema::ValidationError;
-use jsonschema::error::{TypeKind, ValidationErrorKind as Fault};
 use vsl_governor::Value;
+use vsl_json_schema::ValidationError;
+use vsl_json_schema::error::{TypeKind, ValidationErrorKind as Fault};
 
 use super::shape::Shape;
 

@@ -9,9 +9,9 @@ mod shape;
 
 use std::sync::OnceLock;
 
-use jsonschema::Validator;
 use vsl_governor::policy::Field;
 use vsl_governor::{Digest, Value};
+use vsl_json_schema::Validator;
 
 pub(crate) use self::digest::digest_of;
 pub(crate) use self::listing::{Listing, MAX_LISTING_BYTES, Page};

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use jsonschema::Validator;
 use serde_json::json;
 use vsl_governor::Value;
 use vsl_governor::policy::Field;
+use vsl_json_schema::Validator;
 
 use super::Tool;
 use super::shape::Shape;
@@ -76,7 +76,7 @@ impl<'a> Search<'a> {
 
     /// As the check of the arguments reads `pattern`.
     fn matches(&mut self, pattern: &'a str, key: &str) -> bool {
-        let compile = || jsonschema::validator_for(&json!({ "pattern": pattern })).ok();
+        let compile = || vsl_json_schema::compile(&json!({ "pattern": pattern })).ok();
         let compiled = self.patterns.entry(pattern).or_insert_with(compile);
         compiled.as_ref().is_none_or(|it| it.is_valid(&key.into()))
     }
