@@ -93,5 +93,7 @@ pub mod replay {
 /// How a ledger stands: what is halted, what waits, and what has been spent.
 pub mod status {
     pub use vsl_judge::rules::{Circuit, Grant, Page, Spending};
-    pub use vsl_judge::status::{ActivePolicy, Escalation, Halt, NearCap, Opened, Status, ValuesStatus};
+    pub use vsl_judge::status::{
+        ActivePolicy, Escalation, Halt, NearCap, Opened, Status, ValuesStatus,
+    };
 }

@@ -12,13 +12,9 @@ use xshell::{Shell, cmd};
 
 use crate::{audit_deps, bench, cycles, install, stress};
 
+const CLIPPY: &str = "build.rustc-workspace-wrapper='xtask/clippy-rustc'";
 /// Every cargo command gets these, so that they share one build, which clippy has passed.
-const WORKSPACE: [&str; 4] = [
-    "--workspace",
-    "--locked",
-    "--config",
-    "build.rustc-workspace-wrapper='xtask/clippy-rustc'",
-];
+const WORKSPACE: [&str; 4] = ["--workspace", "--locked", "--config", CLIPPY];
 
 pub(crate) fn run(sh: &Shell, workspace: &Metadata) -> Result<()> {
     let target = workspace.target_directory.as_std_path();
@@ -45,8 +41,12 @@ pub(crate) fn run(sh: &Shell, workspace: &Metadata) -> Result<()> {
     side_by_side(sh, tests, the_rest).map(drop)
 }
 
-/// Builds and lints every target, and returns cargo's messages.
+/// Lints the command without its features, builds and lints every target, and returns cargo's
+/// messages about those.
 fn build(sh: &Shell) -> Result<String> {
+    let lean = ["--package=vsl-cli", "--no-default-features"];
+    cmd!(sh, "cargo check --locked --config {CLIPPY} {lean...}").run()?;
+
     let targets = ["--lib", "--bins", "--tests", "--examples", "--bench=*"];
     let format = "--message-format=json-render-diagnostics";
     Ok(cmd!(sh, "cargo build {WORKSPACE...} {targets...} {format}").read()?)

@@ -433,17 +433,17 @@ pub(crate) fn halt_rows(state: &State, now: Timestamp, pager: &mut Pager<'_>) ->
 }
 
 fn halt_row(open: &OpenHalt, state: &State, now: Timestamp) -> Halt {
-        let (scope, record) = (open.scope.clone(), open.record());
-        let terminals = state.halts.terminals(&scope);
-        Halt {
-            scope: scope.clone(),
-            since: open.since,
-            terminal_state: record.map(|halt| halt.terminal_state.clone()),
-            rule: record.and_then(|halt| halt.rule.clone()),
-            by: record.and_then(|halt| halt.by.clone()),
-            reason: record.map(|_| open.reason().to_owned()),
-            votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
-        }
+    let (scope, record) = (open.scope.clone(), open.record());
+    let terminals = state.halts.terminals(&scope);
+    Halt {
+        scope: scope.clone(),
+        since: open.since,
+        terminal_state: record.map(|halt| halt.terminal_state.clone()),
+        rule: record.and_then(|halt| halt.rule.clone()),
+        by: record.and_then(|halt| halt.by.clone()),
+        reason: record.map(|_| open.reason().to_owned()),
+        votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
+    }
 }
 
 fn votes(state: &State, motion: &Motion, now: Timestamp) -> Vec<String> {
