@@ -134,6 +134,7 @@ impl Target {
     }
 
     /// The ledger and the files that go with it. Only its seals are sure to exist.
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let mut files = vec![self.given.policy_path().to_owned()];
         files.extend(self.location.secret.clone());

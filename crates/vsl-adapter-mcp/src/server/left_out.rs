@@ -1,5 +1,7 @@
 //! Stands in for HTTP when its feature is off. The types have no values, so only `new` can run.
 
+#![allow(clippy::unused_async, reason = "the real methods wait")]
+
 use super::{Event, Mirrored};
 use crate::Error;
 use crate::wire::Message;

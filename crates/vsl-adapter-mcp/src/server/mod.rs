@@ -114,6 +114,7 @@ pub(crate) enum Connection {
 
 /// What happens at a server's end.
 #[derive(Debug)]
+#[cfg_attr(not(feature = "http"), allow(dead_code))]
 pub(crate) enum Event {
     Said(Result<Message, Unreadable>),
     /// The request with this id will get no answer, for this reason. It may have run.

@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "each method stands for the real one")]
 
+use std::convert::Infallible;
 use std::fmt;
 use std::pin::Pin;
 
@@ -13,7 +14,7 @@ type Later<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// It has no values, so only its constructors can run, and they refuse.
 #[derive(Clone, Debug)]
-pub enum LeftOut {}
+pub struct LeftOut(Infallible);
 
 impl LeftOut {
     pub fn connect_lazy(_: &str) -> Result<Self, &'static str> {
@@ -25,52 +26,52 @@ impl LeftOut {
     }
 
     pub fn exists(&self) -> Result<bool, StoreError> {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn ready(&self, _: Option<&Policy>) -> Result<(), Error> {
-        match *self {}
+        match self.0 {}
     }
 }
 
 impl fmt::Display for LeftOut {
     fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
+        match self.0 {}
     }
 }
 
 impl Source for LeftOut {
     fn read(&self, _: u64, _: &mut Visit<'_>) -> Result<(), StoreError> {
-        match *self {}
+        match self.0 {}
     }
 }
 
 impl Store for LeftOut {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
-        match *self {}
+        match self.0 {}
     }
 }
 
 impl Decider for LeftOut {
     fn submit(&self, _: Vec<Request>) -> Later<'_, Vec<Response>> {
-        match *self {}
+        match self.0 {}
     }
 
     fn submit_blocking(&self, _: Vec<Request>) -> Vec<Response> {
-        match *self {}
+        match self.0 {}
     }
 
     fn coverage(&self, _: Vec<String>) -> Later<'_, Result<Vec<Coverage>, Error>> {
-        match *self {}
+        match self.0 {}
     }
 }
 
 impl Operator for LeftOut {
     fn carry_out(&self, _: Order, _: Person) -> Result<Done, Error> {
-        match *self {}
+        match self.0 {}
     }
 
     fn status(&self) -> Result<Status, Error> {
-        match *self {}
+        match self.0 {}
     }
 }
