@@ -100,9 +100,8 @@ pub(crate) fn archive(words: &[String]) {
     let (ledger, now) = (std::path::Path::new(&words[1]), words[2].parse().unwrap());
     let (before, folder) = (at(now - 15 * DAY).into(), ledger.with_extension("archive"));
     let governor = open(ledger, &Arc::new(AtomicU64::new(now)));
-    governor
-        .carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into())
-        .unwrap();
+    let done = governor.carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into());
+    assert!(done.unwrap().tally().is_done());
     fs::remove_dir_all(folder).unwrap();
 }
 

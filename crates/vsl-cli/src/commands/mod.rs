@@ -34,7 +34,7 @@ mod verify;
 
 use clap::builder::{StyledStr, Styles};
 
-use crate::args::{AuditArgs, LedgerArg, Person};
+use crate::args::{AuditArgs, Person};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::failure::Failure;

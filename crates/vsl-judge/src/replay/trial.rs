@@ -109,9 +109,9 @@ impl Trial {
         // Facts fill up by what this state holds, and not by what the real one did.
         let run = |name: &str| self.state.runs.get(name, self.state.time.of(entry));
         if let Some(Record::Decision(it)) = &mut instead {
-            Run::foresee(run(&it.run), &mut it.effects.facts);
+            Run::foresee(run(&it.run).as_deref(), &mut it.effects.facts);
         } else if let Some(Record::Outcome(it)) = &mut instead {
-            Run::foresee(run(&it.run), &mut it.facts);
+            Run::foresee(run(&it.run).as_deref(), &mut it.facts);
         }
         if let Some(Record::Repair(repair)) = &instead {
             self.state.retention.erased.add(&repair.without_values);

@@ -3,26 +3,61 @@
 use std::fs::{File, TryLockError};
 use std::io;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// How long a store waits for its locks.
+///
+/// One call takes several in turn, and callers queue behind each other. So once a wait has failed, the
+/// next ones are short for a while, and nobody waits out the same holder twice.
+#[derive(Debug)]
+pub(super) struct Patience {
+    timeout: Duration,
+    start: Instant,
+    /// Until this many milliseconds after `start`, waits are short.
+    short_until: AtomicU64,
+}
+
+impl Patience {
+    pub(super) fn new(timeout: Duration) -> Self {
+        Self {
+            timeout,
+            start: Instant::now(),
+            short_until: AtomicU64::new(0),
+        }
+    }
+
+    fn receive<T>(&self, receiver: &mpsc::Receiver<T>) -> Option<T> {
+        let millis = |time: Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
+        if millis(self.start.elapsed()) < self.short_until.load(Ordering::Relaxed) {
+            return receiver.recv_timeout(self.timeout / 1000).ok();
+        }
+        let until = || millis(self.start.elapsed().saturating_add(self.timeout / 5));
+        let received = receiver.recv_timeout(self.timeout);
+        received
+            .map_err(|_| self.short_until.store(until(), Ordering::Relaxed))
+            .ok()
+    }
+}
 
 /// A file that is locked, as `flock` does it, until this is dropped.
 pub(super) struct Locked(File);
 
 impl Locked {
-    pub(super) fn exclusive(file: File, timeout: Duration) -> io::Result<Self> {
-        Self::acquire(file, File::try_lock, File::lock, timeout)
+    pub(super) fn exclusive(file: File, patience: &Patience) -> io::Result<Self> {
+        Self::acquire(file, File::try_lock, File::lock, patience)
     }
 
-    pub(super) fn shared(file: File, timeout: Duration) -> io::Result<Self> {
-        Self::acquire(file, File::try_lock_shared, File::lock_shared, timeout)
+    pub(super) fn shared(file: File, patience: &Patience) -> io::Result<Self> {
+        Self::acquire(file, File::try_lock_shared, File::lock_shared, patience)
     }
 
     fn acquire(
         file: File,
         attempt: fn(&File) -> Result<(), TryLockError>,
         wait: fn(&File) -> io::Result<()>,
-        timeout: Duration,
+        patience: &Patience,
     ) -> io::Result<Self> {
         match attempt(&file) {
             Ok(()) => return Ok(Self(file)),
@@ -34,7 +69,8 @@ impl Locked {
         let (sender, receiver) = mpsc::sync_channel(0);
         let waiter = std::thread::Builder::new().name("vsl-lock".into());
         waiter.spawn(move || sender.send(wait(&file).map(|()| Self(file))).is_ok())?;
-        receiver.recv_timeout(timeout).unwrap_or_else(|_| {
+        patience.receive(&receiver).unwrap_or_else(|| {
+            let timeout = patience.timeout;
             let message = format!("another process has held the lock for {timeout:?}");
             Err(io::Error::new(io::ErrorKind::TimedOut, message))
         })

@@ -19,7 +19,7 @@ use std::time::Duration;
 use self::appending::Appending;
 use self::beside::{Audience, flush_name};
 use self::flusher::Flusher;
-use self::lock::Locked;
+use self::lock::{Locked, Patience};
 pub use self::state::StateFile;
 use self::values::ValuesFile;
 use super::{Beside, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
@@ -58,7 +58,7 @@ pub enum Durability {
 pub struct JsonlStore {
     path: Arc<Path>,
     durability: Durability,
-    lock_timeout: Duration,
+    patience: Arc<Patience>,
     /// The length of the values file after this store's last commit, and the entries by then. If
     /// neither has changed, the file's end need not be read.
     values_end: Arc<[AtomicU64; 2]>,
@@ -75,7 +75,7 @@ impl JsonlStore {
         Self {
             path: path.into(),
             durability: Durability::default(),
-            lock_timeout: DEFAULT_LOCK_TIMEOUT,
+            patience: Arc::new(Patience::new(DEFAULT_LOCK_TIMEOUT)),
             values_end: Arc::default(),
             flusher: Arc::default(),
             pages: None,
@@ -88,11 +88,12 @@ impl JsonlStore {
         Self { durability, ..self }
     }
 
-    /// Sets how long to wait for another writer before failing; 30 seconds unless set.
+    /// Sets how long to wait for another writer before failing; 30 seconds unless set. After such a
+    /// failure, calls that find the lock held fail at once, for a fifth of that time.
     #[must_use]
     pub fn lock_timeout(self, lock_timeout: Duration) -> Self {
         Self {
-            lock_timeout,
+            patience: Arc::new(Patience::new(lock_timeout)),
             ..self
         }
     }
@@ -143,7 +144,7 @@ impl JsonlStore {
     /// The ledger's `file`, the length of its whole lines, and what follows them.
     fn open_committed(&self, file: File) -> io::Result<(File, u64, Vec<u8>)> {
         // Writers hold this lock while they write, so the length falls between two transactions.
-        let _lock = Locked::shared(file.try_clone()?, self.lock_timeout)?;
+        let _lock = Locked::shared(file.try_clone()?, &self.patience)?;
         let length = file.metadata()?.len();
         // Whole lines never change, but a repair may overwrite a torn one before it is reached.
         let tail = lines::unterminated_tail(&file, length)?;
@@ -192,13 +193,13 @@ impl JsonlStore {
             Err(_) if !creates && !self.path.try_exists()? => return Ok(None),
             opened => opened.or_else(|_| self.open_beside(&lock, &options))?,
         };
-        let lock = Locked::exclusive(lock, self.lock_timeout)?;
+        let lock = Locked::exclusive(lock, &self.patience)?;
         let Some(file) = if_found(options.create(creates).open(&self.path))? else {
             return Ok(None);
         };
         // `FILE.lock` is vsl-core's protocol. Locking the file too shuts out a writer that
         // reaches it by another name.
-        let file = Locked::exclusive(file, self.lock_timeout)?;
+        let file = Locked::exclusive(file, &self.patience)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
@@ -234,7 +235,7 @@ impl JsonlStore {
             return Ok(None);
         };
         // Writers hold this lock while they overwrite the tip.
-        let lock = |_| Locked::shared(File::open(&self.path)?, self.lock_timeout);
+        let lock = |_| Locked::shared(File::open(&self.path)?, &self.patience);
         let _lock = ledger.map(lock).transpose()?;
         tip_in(&tip).map(Some)
     }

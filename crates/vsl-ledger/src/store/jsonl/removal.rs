@@ -111,7 +111,7 @@ impl JsonlStore {
             io::copy(&mut from(settled.end), &mut new)?;
             new.sync_all()?;
             // A writer by another name must not reach the new file before its name is durable.
-            let _new = Locked::exclusive(new, self.lock_timeout)?;
+            let _new = Locked::exclusive(new, &self.patience)?;
             fs::rename(&partial, path)?;
             flush_name(path)
         };
@@ -122,7 +122,7 @@ impl JsonlStore {
     fn lock_removal(&self) -> io::Result<Locked> {
         let path = self.beside_target("values.lock")?;
         let file = self.open_beside(&path, beside::private().read(true).append(true))?;
-        Locked::exclusive(file, self.lock_timeout)
+        Locked::exclusive(file, &self.patience)
     }
 
     /// Each file named `LEDGER.*`, beside the ledger's name or its real file, with that extension.

@@ -1,7 +1,7 @@
 //! Requests, and the answers to them.
 
 use super::people::is_same_person;
-use super::{Allowed, Event, Model, Motion, What};
+use super::{Allowed, Model, Motion, What};
 use crate::verdicts::command::{Answer, Call, HOUR, Id, Minute, Name, Standing};
 
 pub(super) struct Request {
