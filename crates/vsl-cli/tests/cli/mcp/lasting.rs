@@ -94,8 +94,7 @@ fn past_the_limit_of_different_values_only_what_is_certain_is_answered() {
         assert!(denial.to_string().contains("`vsl end-run`"), "{denial}");
         is_confirmed(&site);
 
-        site.sh("vsl end-run vsl:standing:support --by dana")
-            .exits(0);
+        site.sh("vsl end-run support --by dana").exits(0);
         assert_eq!(proxy.call_tool("put", url("never")), "done");
     }
 }
