@@ -162,7 +162,7 @@ fn observe(runner: &Runner, input: &Map, is_repeated: bool, start: Instant) -> R
         let mut are_identical = true;
         for _ in 1..REPEATED_RUNS {
             let next = runner.play(&scenario, start)?;
-            are_identical &= OBSERVED.iter().all(|key| next.get(*key) == first.get(*key));
+            are_identical &= OBSERVED.iter().all(|key| next.get(key) == first.get(key));
         }
         first.insert("runs_identical".to_owned(), are_identical.into());
     }
