@@ -135,7 +135,8 @@ fn a_text_is_found_in_the_users_data_and_not_in_the_records_own_words() {
 #[test]
 fn the_digest_of_a_long_value_or_key_is_not_searched() {
     let site = Site::with_rules("[[limit]]\nname = 'cap'\nmax = 9\nby = ['args.a', 'tool']");
-    site.decide(&call("pay", json!({ "a": "z".repeat(3000), "b": "Ann" })));
+    let long = "z".repeat(3000);
+    site.decide(&call("pay", json!({ "a": long, "b": "Ann", "c": long })));
     let (store, mut last) = (JsonlStore::new(site.path(LEDGER)), None);
     let chain = vsl_ledger::read(&store, |entry| last = Some(entry.clone()));
     assert!(chain.unwrap().is_intact());

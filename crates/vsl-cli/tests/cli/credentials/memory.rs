@@ -113,13 +113,14 @@ fn no_digest_is_the_same_on_two_ledgers() {
         let rules = "[[loop]]\nname = 'calls'\n[[loop]]\nname = 'words'\ntext = 'string(result)'\n\
                      [[limit]]\nname = 'each'\nmax = 9\nby = ['args.text']";
         let site = Site::with_rules(rules);
-        let allow = site.decide(&call("t", json!({ "text": "long ".repeat(500) })));
+        let long = "long ".repeat(500);
+        let allow = site.decide(&call("t", json!({ "text": long, "unread": long })));
         site.decide(&outcome(&allow, true, 73_194));
         let entries = site.entries();
         let decision = &entries[1]["payload"]["vsl"]["decision"];
         let loops = &entries.last().unwrap()["payload"]["vsl"]["outcome"]["loops"];
         [
-            &decision["action"]["args"]["text"],
+            &decision["action"]["args"]["unread"],
             &decision["effects"]["call"],
             &decision["effects"]["charges"][0]["key"],
             &loops[0]["step"]["call"]["result"],
