@@ -30,14 +30,9 @@ impl Operator for Client {
 
     /// The server's pages may be shorter than was asked for.
     fn status_page(&self, page: &Page) -> Result<Status, Error> {
-        let fetch = |after: Option<String>| -> Result<Status, Error> {
-            let after = after.map(|it| format!("&after={it}")).unwrap_or_default();
-            let route = format!("status?limit={}{after}", page.limit().max(1));
-            self.decode(&self.exchange_blocking(Call::get(route))?)
-        };
-        let mut status = fetch(page.cursor())?;
+        let mut status = self.fetch_status(page)?;
         while let Some(next) = status.next.as_deref().filter(|_| *page == Page::WHOLE) {
-            status.extend(fetch(Page::WHOLE.after(next)?.cursor())?);
+            status.extend(self.fetch_status(&Page::WHOLE.after(next)?)?);
         }
         Ok(status)
     }
@@ -48,6 +43,21 @@ impl Operator for Client {
             return Err(Error::Refused("that is no decision's id".to_owned()));
         }
         let route = format!("decisions/{decision_id}/opened");
+        self.decode(&self.exchange_blocking(Call::get(route))?)
+    }
+}
+
+impl Client {
+    fn fetch_status(&self, page: &Page) -> Result<Status, Error> {
+        let mut route = "status".to_owned();
+        if *page != Page::WHOLE {
+            let after = page.cursor().map(|it| format!("&after={it}"));
+            route = format!(
+                "{route}?limit={}{}",
+                page.limit().max(1),
+                after.unwrap_or_default()
+            );
+        }
         self.decode(&self.exchange_blocking(Call::get(route))?)
     }
 }

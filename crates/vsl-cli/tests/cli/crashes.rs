@@ -106,17 +106,27 @@ fn in_a_repair() {
 }
 
 #[test]
-fn in_a_snapshot() {
+fn in_the_first_save_of_the_state() {
+    let calls = break_a_save(0);
+    assert!(calls.keys().any(|it| it.starts_with("rename")), "{calls:?}");
+}
+
+#[test]
+fn in_a_later_save_of_the_state() {
+    let calls = break_a_save(100);
+    assert!(calls.keys().any(|it| it.starts_with("unlink")), "{calls:?}");
+}
+
+/// On a ledger whose state was last saved after so many decisions.
+fn break_a_save(saved: usize) -> BTreeMap<String, usize> {
     let site = Site::with_rules(RULES);
-    // Just short of the length at which one is saved.
-    site.decide_all(&vec![buy(); 250]).exits(0);
-    let calls = break_each_call(&site, DECIDE, |line| {
-        line.contains("snapshot") || line.contains("sync(")
-    });
-    assert!(
-        calls.keys().any(|name| name.starts_with("rename")),
-        "{calls:?}"
-    );
+    site.decide_all(&vec![buy(); saved]).exits(0);
+    // Just short of the length at which it is saved again.
+    site.decide_all(&vec![buy(); 60]).exits(0);
+    break_each_call(&site, DECIDE, |line| {
+        (line.contains(".state") && !line.contains("stat(") && !line.contains("statx("))
+            || line.contains("sync(")
+    })
 }
 
 /// Runs `command` under each fault, on a fresh copy of `original`.

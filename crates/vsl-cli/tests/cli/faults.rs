@@ -1,4 +1,4 @@
-//! A store that fails, and a snapshot that cannot be trusted.
+//! A store that fails, and a saved state that cannot be trusted.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::limits::{capped, spend};
 use crate::support::{LEDGER, Site, lines, lookup, outcome, refund, ruling, text};
 
-const SNAPSHOT: &str = "vsl-ledger.jsonl.snapshot";
+const STATE: &str = "vsl-ledger.jsonl.state";
 
 #[test]
 fn with_the_store_down_each_line_is_denied() {
@@ -60,27 +60,27 @@ fn a_write_that_fails_gives_no_allow_and_is_repaired() {
     site.sh("vsl audit").exits(0);
 }
 
-/// A ledger with 0.6 of 1 spent, which is long enough to have a snapshot.
-fn snapshotted() -> Site {
+/// A ledger with 0.6 of 1 spent, which is long enough for its state to be saved.
+fn saved() -> Site {
     let site = capped("max = 1");
     site.decide_all(&vec![spend(0.002); 300]).exits(0);
-    assert!(site.path(SNAPSHOT).exists());
+    assert!(site.path(STATE).exists());
     site
 }
 
 #[test]
-fn a_snapshot_that_is_corrupt_behind_or_deleted_changes_no_verdict() {
-    let site = snapshotted();
-    let behind = site.read(SNAPSHOT);
+fn a_saved_state_that_is_corrupt_behind_or_deleted_changes_no_verdict() {
+    let site = saved();
+    let behind = fs::read(site.path(STATE)).unwrap();
     site.decide_all(&vec![spend(0.001); 300]).exits(0);
-    let current = site.read(SNAPSHOT);
-    assert_ne!(current, behind);
-    let edited = current.replace("0.9", "0.1");
-    assert_ne!(current, edited);
-    for snapshot in [Some(behind), Some(edited), Some("\0\0".to_owned()), None] {
-        match snapshot {
-            Some(snapshot) => site.write(SNAPSHOT, snapshot),
-            None => fs::remove_file(site.path(SNAPSHOT)).unwrap(),
+    let mut edited = fs::read(site.path(STATE)).unwrap();
+    assert_ne!(edited, behind);
+    let total = edited.windows(4).position(|it| it == b"\"0.9").unwrap();
+    edited[total + 3] = b'1';
+    for state in [Some(edited), Some(behind), Some(vec![0, 0]), None] {
+        match state {
+            Some(state) => site.write(STATE, state),
+            None => fs::remove_file(site.path(STATE)).unwrap(),
         }
         assert_eq!(site.used(), "0.9");
         assert_eq!(site.ask(&spend(0.11)), "deny cap");
@@ -89,18 +89,18 @@ fn a_snapshot_that_is_corrupt_behind_or_deleted_changes_no_verdict() {
 }
 
 #[test]
-fn a_snapshot_that_is_ahead_means_a_cut_ledger() {
-    let site = snapshotted();
+fn a_saved_state_that_is_ahead_means_a_cut_ledger() {
+    let site = saved();
     let cut: String = site.read(LEDGER).split_inclusive('\n').take(101).collect();
     site.write(LEDGER, &cut);
     fs::remove_file(site.path("vsl-ledger.jsonl.tip")).unwrap();
     let ran = site.decide_all(&[spend(0.5)]).exits(2);
     assert_eq!(ran.rulings(), ["deny vsl:store"]);
-    assert!(ran.stderr.contains("cut") && ran.stderr.contains("FILE.snapshot"));
+    assert!(ran.stderr.contains("cut") && ran.stderr.contains("FILE.state"));
     site.sh("vsl status").refuses("cut");
     assert_eq!(site.read(LEDGER), cut);
     site.sh("vsl verify").exits(1).prints("was cut");
 
-    fs::remove_file(site.path(SNAPSHOT)).unwrap();
+    fs::remove_file(site.path(STATE)).unwrap();
     assert_eq!(site.ask(&spend(0.5)), "allow");
 }

@@ -160,7 +160,7 @@ fn a_paused_call_meets_a_limit_that_a_fact_brings_and_no_rule_before_that() {
     let call = crate::support::call;
     let paused = [
         call("send", serde_json::json!({})),
-        call("mail", serde_json::json!({ "body": "x".repeat(5000) })),
+        call("mail", serde_json::json!({ "body": "x".repeat(1_100_000) })),
     ]
     .map(|it| site.decide(&it));
     let goes_on = |allow: &serde_json::Value| {

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt as _;
 
 use crate::support::{LEDGER, Site, lines, lookup, repository};
 
-const BESIDE: [&str; 6] = ["key", "lock", "snapshot", "tip", "torn", "values"];
+const BESIDE: [&str; 6] = ["key", "lock", "state", "tip", "torn", "values"];
 
 impl Site {
     fn mode(&self, name: &str) -> String {

@@ -7,6 +7,7 @@ use std::fmt;
 use std::pin::Pin;
 
 use vsl_governor::policy::{Coverage, Policy};
+use vsl_governor::status::{Opened, Page};
 use vsl_governor::{Decider, Done, Error, Operator, Order, Person, Request, Response, Status};
 use vsl_ledger::store::{Source, Store, StoreError, Transaction, Visit};
 
@@ -72,6 +73,14 @@ impl Operator for LeftOut {
     }
 
     fn status(&self) -> Result<Status, Error> {
+        match self.0 {}
+    }
+
+    fn status_page(&self, _: &Page) -> Result<Status, Error> {
+        match self.0 {}
+    }
+
+    fn opened(&self, _: &str) -> Result<Opened, Error> {
         match self.0 {}
     }
 }

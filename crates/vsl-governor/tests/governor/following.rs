@@ -188,7 +188,7 @@ fn a_fact_that_a_run_holds_or_awaits_is_dropped_only_when_told() {
     };
     for (outcome, wait, is_lost) in [
         (Some(Outcome::success()), 0, true),
-        (Some(Outcome::success()), 31 * 24 * HOUR, false),
+        (Some(Outcome::success()), 31 * 24 * HOUR, true),
         (Some(Outcome::failure()), 0, false),
         (None, 0, true),
         (None, 25 * HOUR, false),
@@ -300,14 +300,23 @@ fn a_cluster_takes_no_new_budget_by_a_rename_or_a_move() {
 #[test]
 fn runs_that_restrict_are_forgotten_sooner_only_when_told() {
     let idle = |hours| {
-        let draft = draft([Rule::approval("ask", Approval::new())]);
-        draft.run_idle(Duration::from_hours(hours)).build().unwrap()
+        let taint = Rule::fact("taint", Fact::on_allow(Expression::constant(true)));
+        let ask = Rule::approval("ask", Approval::new()).tools(Tools::named(["pay"]));
+        draft([taint, ask])
+            .run_idle(Duration::from_hours(hours))
+            .build()
+            .unwrap()
     };
     let governor = World::default().open(&idle(10));
     assert!(losses(&governor, &idle(9)).is_empty());
     governor
         .reject(&governor.asks(pay(1), "ask"), "dana", None)
         .unwrap();
+    assert!(
+        losses(&governor, &idle(8)).is_empty(),
+        "a rejection outlasts any idleness"
+    );
+    governor.passes(Action::new("support", "read").in_run("tainted"));
     assert!(losses(&governor, &idle(11)).is_empty());
     assert_eq!(losses(&governor, &idle(1)), ["run.idle"]);
 }

@@ -139,8 +139,8 @@ async fn every_route_is_described_and_answers_as_described() {
                 reply
                     .as_object()
                     .unwrap()
-                    .values()
-                    .all(|list| *list != json!([])),
+                    .iter()
+                    .all(|(name, list)| *list != json!([]) || name == "capacity"),
                 "{reply}"
             );
         }

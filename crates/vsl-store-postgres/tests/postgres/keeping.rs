@@ -48,7 +48,8 @@ fn keeps_the_latest_snapshot() {
 
 #[test]
 fn a_change_of_many_batches_is_whole() {
-    let store = open(&postgres_url().unwrap());
+    let url = postgres_url().unwrap();
+    let store = open(&url);
     commit(&store, &["one"]).unwrap();
     let (pages, numbers) = (store.pages().unwrap(), 0..5000_u64);
     let page = |number: u64| {

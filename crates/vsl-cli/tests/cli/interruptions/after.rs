@@ -36,7 +36,7 @@ impl Scene {
     pub(super) fn check(&self, site: &Site, told: &Told) -> usize {
         assert_eq!(site.ask(&about("buy", "Di")), "allow");
         let entries = history(site);
-        let status = site.vsl("status --json").json();
+        let status = site.vsl("status --all --json").json();
         assert_eq!(status["values"]["unfinished"], 0);
         assert_eq!(status["values"]["missing"], 0);
         let repaired = self.check_nothing_lost(&entries, told);

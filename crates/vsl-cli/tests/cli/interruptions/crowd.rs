@@ -34,7 +34,7 @@ fn writers_lose_nothing_and_are_never_wrongly_denied() {
     for id in &bought {
         assert!(whole.contains(id.as_str()), "{id} is lost");
     }
-    let status = site.vsl("status --json").json();
+    let status = site.vsl("status --all --json").json();
     assert_eq!(status["values"]["missing"], 0);
     assert_ne!(status["values"]["archived"], 0);
     check_totals(&status, &entries);

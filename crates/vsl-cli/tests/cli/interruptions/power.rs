@@ -67,7 +67,10 @@ fn values_that_were_acknowledged_are_never_excused() {
     site.vsl("expire");
     let is_repair = |it: &vsl_ledger::Entry| it.json().contains("without_values");
     assert!(!history(&site).iter().any(is_repair));
-    assert_eq!(site.sh("vsl status --json").json()["values"]["missing"], 1);
+    assert_eq!(
+        site.sh("vsl status --all --json").json()["values"]["missing"],
+        1
+    );
     site.sh("vsl audit").exits(1);
     assert_eq!(site.sh("vsl replay --json").json()["erased"], 0);
 }

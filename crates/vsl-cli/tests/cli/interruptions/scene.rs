@@ -54,17 +54,18 @@ impl Scene {
         Self::of(&site, "decide in".to_owned())
     }
 
-    /// The marker is in a snapshot too.
+    /// The marker is in the saved state too.
     pub(super) fn erasure() -> Self {
         let site = begun();
         let mut ledger = Ledger::new(Arc::new(JsonlStore::new(site.path(LEDGER))));
         let mut writer = ledger.begin(|_| {}).unwrap();
-        for _ in 0..256 {
+        for _ in 0..64 {
             writer.push(Draft::monitor("other", false), 0.0).unwrap();
         }
         writer.commit().unwrap();
         go_on(&site, "Bo");
-        assert!(site.read(&format!("{LEDGER}.snapshot")).contains(MARKER));
+        let state = std::fs::read(site.path(&format!("{LEDGER}.state"))).unwrap();
+        assert!(String::from_utf8_lossy(&state).contains(MARKER));
         Self::of(&site, ERASE.to_owned())
     }
 
