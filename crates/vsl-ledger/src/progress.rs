@@ -19,8 +19,8 @@ pub(crate) struct Progress {
     cursor: Cursor,
     /// Entries that the ledger once held, and that have not been met since the cursor was moved.
     required: Vec<Checkpoint>,
-    /// The positions of the entries up to the cursor's tip.
-    recent: VecDeque<u64>,
+    /// The positions of the entries up to the cursor's tip. A fork shares them until either moves on.
+    recent: Arc<VecDeque<u64>>,
     reader: LineReader,
     /// The entry that this writer committed last, and its line.
     written: Option<(Checkpoint, Vec<u8>)>,
@@ -37,7 +37,7 @@ impl Progress {
         Self {
             cursor: Cursor::default(),
             required: Vec::new(),
-            recent: VecDeque::new(),
+            recent: Arc::default(),
             reader: LineReader::new(),
             written: None,
             seal: OnceLock::new(),
@@ -58,7 +58,7 @@ impl Progress {
     pub(crate) fn fork(&self) -> Self {
         Self {
             cursor: self.cursor,
-            recent: self.recent.clone(),
+            recent: Arc::clone(&self.recent),
             ..Self::new()
         }
     }
@@ -75,7 +75,7 @@ impl Progress {
         self.required.extend(cursor.tip);
         self.origin = self.origin.or(self.cursor.origin).or(cursor.origin);
         self.cursor = if restarts { Cursor::default() } else { cursor };
-        self.recent.clear();
+        self.recent = Arc::default();
     }
 
     /// As [`seek`](Self::seek), but an entry that it passes is looked up, and not read up to.
@@ -203,7 +203,7 @@ impl Progress {
         };
         (self.cursor.archived, self.cursor.position) = (first.sequence, position);
         self.cursor.lines_before = tip.sequence() - first.sequence;
-        self.recent.clear();
+        self.recent = Arc::default();
         Ok(true)
     }
 
@@ -370,7 +370,8 @@ fn visit_from<T>(
     Ok(found?)
 }
 
-fn remember(recent: &mut VecDeque<u64>, position: u64) {
+fn remember(recent: &mut Arc<VecDeque<u64>>, position: u64) {
+    let recent = Arc::make_mut(recent);
     if recent.len() == RECENT_ENTRIES {
         recent.pop_front();
     }
