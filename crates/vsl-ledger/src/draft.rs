@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde::ser::SerializeMap as _;
 use serde::{Deserialize, Serialize, Serializer};
@@ -38,10 +39,19 @@ pub struct Draft {
     instance: Option<String>,
     decision: Option<String>,
     cause: Option<String>,
-    /// Each value as JSON, or why it has none.
-    payload: BTreeMap<Cow<'static, str>, Result<String, String>>,
+    payload: BTreeMap<Cow<'static, str>, Member>,
     /// What lies beside the entry.
     pub(crate) values: Values,
+}
+
+/// One value of a payload.
+#[derive(Clone, Debug)]
+enum Member {
+    /// JSON that is in the ledger's spelling already.
+    Spelt(String),
+    Json(String),
+    /// Why it has no JSON.
+    Unfit(String),
 }
 
 impl Draft {
@@ -111,7 +121,10 @@ impl Draft {
         key: impl Into<Cow<'static, str>>,
         value: &(impl Serialize + ?Sized),
     ) -> Self {
-        let json = || serde_json::to_string(value).map_err(|error| error.to_string());
+        let json = || {
+            serde_json::to_string(value)
+                .map_or_else(|error| Member::Unfit(error.to_string()), Member::Json)
+        };
         self.payload.entry(key.into()).or_insert_with(json);
         self
     }
@@ -124,11 +137,15 @@ impl Draft {
 
     /// As [`with_record`](Self::with_record), for a record whose values lie beside the chain.
     pub fn with_split_record(mut self, kind: &'static str, Split { body, values }: Split) -> Self {
-        let envelope = format!(
-            "{{\"{kind}\":{body},\"v\":{}}}",
-            crate::entry::RECORD_VERSION
-        );
-        self.payload.insert(RECORD_KEY.into(), Ok(envelope));
+        let version = crate::entry::RECORD_VERSION.to_string();
+        let envelope = ["{\"", kind, "\":", &body, ",\"v\":", &version, "}"].concat();
+        let is_spelt = kind < "v" && kind.bytes().all(|it| it.is_ascii_lowercase());
+        let member = if is_spelt {
+            Member::Spelt
+        } else {
+            Member::Json
+        };
+        self.payload.insert(RECORD_KEY.into(), member(envelope));
         Self { values, ..self }
     }
 
@@ -191,14 +208,12 @@ impl Draft {
         into: &mut Entry,
     ) -> Result<(), Error> {
         require(timestamp.is_finite(), "its time is not a finite number")?;
-        let payload = speller.spell_new(&self.payload_json()?);
-        let payload = payload.map_err(|error| Error::InvalidEntry(error.to_string()))?;
         let mut out = std::mem::take(&mut into.fields.text).into_bytes();
         out.clear();
         for ((key, name), value) in KEYS.into_iter().zip(&mut into.fields.values) {
-            out.push(if out.is_empty() { b'{' } else { b',' });
-            write_string(&mut out, name);
-            out.push(b':');
+            out.extend_from_slice(if out.is_empty() { b"{\"" } else { b",\"" });
+            out.extend_from_slice(name.as_bytes());
+            out.extend_from_slice(b"\":");
             let start = out.len();
             match key {
                 EntryKey::CausedBy => write_optional(&mut out, self.cause.as_deref()),
@@ -213,7 +228,7 @@ impl Draft {
                 }
                 EntryKey::EntryType => write_string(&mut out, self.kind.as_str()),
                 EntryKey::IdentityKey => write_string(&mut out, &self.identity),
-                EntryKey::Payload => out.extend_from_slice(payload.as_bytes()),
+                EntryKey::Payload => self.write_payload(speller, &mut out)?,
                 EntryKey::SchemaVersion => write_string(&mut out, "1.0"),
                 EntryKey::Sequence => out.extend_from_slice(sequence.to_string().as_bytes()),
                 EntryKey::Timestamp => write_python_float(&mut out, timestamp),
@@ -221,32 +236,36 @@ impl Draft {
             *value = start..out.len();
         }
         out.push(b'}');
-        into.fields.text =
+        let fields = &mut into.fields;
+        let hash = fields.hash_of(&out);
+        let quoted = fields.range(EntryKey::EntryHash);
+        if let Some(hex) = out.get_mut(quoted.start + 1..quoted.end - 1) {
+            hex.copy_from_slice(&hash.hex());
+        }
+        fields.text =
             String::from_utf8(out).map_err(|error| Error::InvalidEntry(error.to_string()))?;
-        (into.kind, into.sequence, into.hash) = (self.kind, sequence, into.fields.hash());
-        let quoted = into.fields.range(EntryKey::EntryHash);
-        into.fields
-            .text
-            .replace_range(quoted.start + 1..quoted.end - 1, &into.hash.to_string());
+        (into.kind, into.sequence, into.hash) = (self.kind, sequence, hash);
         Ok(())
     }
 
-    fn payload_json(&self) -> Result<String, Error> {
-        let mut out = Vec::with_capacity(1000);
+    /// The order of UTF-8's bytes, which the keys are in, is that of the code points.
+    fn write_payload(&self, speller: &mut Speller, out: &mut Vec<u8>) -> Result<(), Error> {
         out.push(b'{');
-        for (key, value) in &self.payload {
-            let value = value
-                .as_ref()
-                .map_err(|why| Error::InvalidEntry(format!("`{key}`: {why}")))?;
-            if out.len() > 1 {
+        for (index, (key, member)) in self.payload.iter().enumerate() {
+            let invalid = |why: &dyn Display| Error::InvalidEntry(format!("`{key}`: {why}"));
+            if index > 0 {
                 out.push(b',');
             }
-            write_string(&mut out, key);
+            write_string(out, key);
             out.push(b':');
-            out.extend_from_slice(value.as_bytes());
+            out.extend_from_slice(match member {
+                Member::Spelt(json) => json.as_bytes(),
+                Member::Json(json) => speller.spell_new(json, 1).map_err(|it| invalid(&it))?,
+                Member::Unfit(why) => return Err(invalid(why)),
+            });
         }
         out.push(b'}');
-        String::from_utf8(out).map_err(|error| Error::InvalidEntry(error.to_string()))
+        Ok(())
     }
 }
 

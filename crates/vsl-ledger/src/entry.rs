@@ -130,11 +130,15 @@ impl Fields {
 
     /// The hash of a text that has all 13 keys: everything but its `entry_hash` member.
     pub(crate) fn hash(&self) -> Digest {
+        self.hash_of(self.text.as_bytes())
+    }
+
+    /// [`hash`](Self::hash), for the `text` that it is about to have.
+    pub(crate) fn hash_of(&self, text: &[u8]) -> Digest {
         let (before, after) = (
             self.range(EntryKey::DecisionId).end,
             self.range(EntryKey::EntryHash).end,
         );
-        let text = self.text.as_bytes();
         Digest::of_parts(
             [text.get(..before), text.get(after..)]
                 .into_iter()

@@ -14,8 +14,7 @@ mod voter;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
-use vsl_ledger::json::spelling;
-use vsl_ledger::values::{Opened, Ranges, Split};
+use vsl_ledger::values::{Opened, Ranges, Shape, Split};
 use vsl_ledger::{Digest, Draft, Entry, EntryType, GOVERNOR_IDENTITY};
 use vsl_limits::Timestamp;
 
@@ -59,13 +58,9 @@ impl Record {
 
     /// It as it goes on the chain under `salt`, with its values. Without a salt they stay in it.
     pub(crate) fn split(&self, salt: Option<Digest>) -> Result<Split, Error> {
-        Ok(match shape::of(self.kind()).zip(salt) {
-            Some((shape, salt)) => shape.split(self, salt)?,
-            None => Split {
-                body: spelling(self)?,
-                values: vsl_ledger::values::Values::default(),
-            },
-        })
+        let shaped = shape::of(self.kind()).zip(salt);
+        let (shape, salt) = shaped.unwrap_or((Shape::Chain, Digest::ZERO));
+        Ok(shape.split(self, salt)?)
     }
 
     /// The record of this `kind` that has `body` on the chain, and these `values`.

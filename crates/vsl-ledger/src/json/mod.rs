@@ -19,21 +19,23 @@ pub use value::{Map, Value};
 use crate::Error;
 pub use crate::error::JsonError;
 
+/// Most records fit, and the allocator is still quick at this size.
+pub(crate) const USUAL_BYTES: usize = 1000;
+
 /// `value` as it reads back from an entry: compact and ASCII, with sorted keys.
 pub fn spelling(value: &impl serde::Serialize) -> Result<String, Error> {
-    spelling_within(value, None)
+    spelling_at(0, value, None)
 }
 
-/// [`spelling`], which fails early if escapes make it longer than `max_bytes`.
-pub(crate) fn spelling_within(
-    value: &impl serde::Serialize,
-    max_bytes: Option<usize>,
-) -> Result<String, Error> {
-    let json =
-        serde_json::to_string(value).map_err(|error| Error::InvalidEntry(error.to_string()))?;
-    match spell::Speller::with_max_bytes(max_bytes).spell_new(&json) {
-        Ok(spelt) => Ok(spelt.to_owned()),
-        Err(error) if error.is_too_long() => Err(Error::TooLong),
-        Err(error) => Err(Error::InvalidEntry(error.to_string())),
-    }
+/// [`spelling`], for a value that will lie `depth` levels inside a payload. It fails early if escapes
+/// make it longer than `max_bytes`.
+pub(crate) fn spelling_at(depth: usize, value: &impl serde::Serialize, max_bytes: Option<usize>) -> Result<String, Error> {
+    let invalid = |error: &dyn std::error::Error| Error::InvalidEntry(error.to_string());
+    let mut json = Vec::with_capacity(USUAL_BYTES);
+    serde_json::to_writer(&mut json, value).map_err(|it| invalid(&it))?;
+    let json = str::from_utf8(&json).map_err(|it| invalid(&it))?;
+    let mut speller = spell::Speller::with_room(json.len(), max_bytes);
+    let spelt = speller.spell_new(json, depth);
+    spelt.map_err(|it| if it.is_too_long() { Error::TooLong } else { invalid(&it) })?;
+    String::from_utf8(speller.into_bytes()).map_err(|it| invalid(&it))
 }

@@ -137,10 +137,21 @@ fn value_length(spelt: &[u8]) -> usize {
 }
 
 /// The index of the quote that closes the string which opens at `start`.
+#[inline]
 pub(super) fn string_end(spelt: &[u8], start: usize) -> usize {
+    let each = |byte| u64::from_le_bytes([byte; 8]);
     let mut at = start + 1;
     loop {
-        at += plain_prefix(spelt.get(at..).unwrap_or_default());
+        let rest = spelt.get(at..).unwrap_or_default();
+        if let Some(word) = rest.first_chunk().copied().map(u64::from_le_bytes) {
+            // Sets the top bit of each such byte. It may also set it in others, which are passed below.
+            let is = |byte| (word ^ each(byte)).wrapping_sub(each(1));
+            let marks = (is(b'"') | is(b'\\')) & each(0x80);
+            at += marks.trailing_zeros() as usize / 8;
+            if marks == 0 {
+                continue;
+            }
+        }
         match spelt.get(at) {
             Some(b'"') | None => return at,
             Some(b'\\') => at += 2,

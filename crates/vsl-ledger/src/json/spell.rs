@@ -60,22 +60,32 @@ impl Member {
 
 #[expect(clippy::inline_always, reason = "those steps run for every token")]
 impl Speller {
-    pub(crate) fn with_max_bytes(max_bytes: Option<usize>) -> Self {
+    pub(crate) fn with_room(bytes: usize, max_bytes: Option<usize>) -> Self {
         Self {
             max_bytes,
+            out: Vec::with_capacity(bytes),
+            members: Vec::with_capacity(24),
             ..Self::default()
         }
     }
 
     pub(crate) fn spell(&mut self, json: &str, dialect: Dialect) -> Result<&str, JsonError> {
         (self.dialect, self.is_new) = (dialect, false);
-        self.document(json)
+        self.document(json, 0)?;
+        Ok(str::from_utf8(&self.out).unwrap_or_default())
     }
 
-    /// Spells a payload that is about to be written. Refuses one that some reader could not read.
-    pub(crate) fn spell_new(&mut self, json: &str) -> Result<&str, JsonError> {
+    /// Spells what is about to be written, `depth` levels inside a payload. Refuses what some reader
+    /// could not read.
+    pub(crate) fn spell_new(&mut self, json: &str, depth: usize) -> Result<&[u8], JsonError> {
         (self.dialect, self.is_new) = (Dialect::Python, true);
-        self.document(json)
+        self.document(json, depth)?;
+        Ok(&self.out)
+    }
+
+    /// The value last spelt.
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.out
     }
 
     /// The members of the value last spelt, if it is an object.
@@ -83,13 +93,12 @@ impl Speller {
         &self.members
     }
 
-    fn document(&mut self, json: &str) -> Result<&str, JsonError> {
+    fn document(&mut self, json: &str, depth: usize) -> Result<(), JsonError> {
         self.out.clear();
         self.members.clear();
         let mut lexer = Lexer::new(json);
-        self.value(&mut lexer, 0)?;
-        lexer.finish()?;
-        Ok(str::from_utf8(&self.out).unwrap_or_default())
+        self.value(&mut lexer, depth)?;
+        lexer.finish()
     }
 
     #[inline(always)]

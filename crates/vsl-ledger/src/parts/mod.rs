@@ -56,7 +56,9 @@ impl Values {
         // Each part has a salt of its own, so that the one that stays tells nothing of the other.
         let text = |name: &str, json: &str| {
             let salt = Digest::of_parts([salt.as_bytes().as_slice(), name.as_bytes()]);
-            format!("[\"{salt:.32}\",{json}]")
+            let hex = salt.hex();
+            let salt = str::from_utf8(hex.split_at(32).0).unwrap_or_default();
+            ["[\"", salt, "\",", json, "]"].concat()
         };
         Self {
             keyed: json.keyed.map(|it| text("keyed", it)),
@@ -178,6 +180,7 @@ impl<'a> ValueLine<'a> {
     }
 
     pub(crate) fn write(out: &mut Vec<u8>, sequence: u64, part: &str, text: &str) {
+        out.reserve(text.len() + 32);
         for piece in [&sequence.to_string(), " ", part, " ", text, "\n"] {
             out.extend_from_slice(piece.as_bytes());
         }

@@ -8,5 +8,5 @@ mod removal;
 mod split;
 
 pub use self::removal::Removal;
-pub use self::split::{Shape, Split};
+pub use self::split::{Shape, Spelt, Split};
 pub use crate::parts::{Commitments, Doomed, Opened, Parts, Ranges, Values, value_lines};

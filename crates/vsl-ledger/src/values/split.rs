@@ -1,8 +1,10 @@
 //! Takes a record's values out of its body, and puts them back.
 
+use std::ops::Deref;
+
 use serde::Serialize;
 
-use crate::json::{Raw, spelling_within};
+use crate::json::{Raw, spelling_at};
 use crate::parts::{COMMITMENTS_KEY, Opened, Parts, Values};
 use crate::{Digest, Error};
 
@@ -27,11 +29,26 @@ pub enum Shape {
 /// A record's body as it goes on the chain, and its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Split {
-    /// In the ledger's spelling, with the commitments.
-    pub body: String,
+    /// With the commitments.
+    pub body: Spelt,
     /// What they commit to.
     pub values: Values,
 }
+
+/// JSON in the ledger's spelling, which is written and hashed as it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spelt(String);
+
+impl Deref for Spelt {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A body lies in its envelope, which lies in the payload.
+const BODY_DEPTH: usize = 2;
 
 /// JSON under way for the chain, the values in clear and the keyed digests.
 type Texts = [String; 3];
@@ -39,9 +56,8 @@ type Texts = [String; 3];
 impl Shape {
     /// Parts `record`, under a `salt` that nobody can guess.
     pub fn split(self, record: &impl Serialize, salt: Digest) -> Result<Split, Error> {
-        let whole = spelling_within(record, Some(crate::MAX_LINE_BYTES))?;
-        let mut texts = Texts::default();
-        texts[0].reserve(whole.len() + 200);
+        let whole = spelling_at(BODY_DEPTH, record, Some(crate::MAX_LINE_BYTES))?;
+        let mut texts = [whole.len() + 200, whole.len(), 200].map(String::with_capacity);
         let [_, has_said, has_keyed] = self.part(Raw::new(&whole), &mut texts);
         let [mut body, said, keyed] = texts;
         let json = Parts {
@@ -50,19 +66,16 @@ impl Shape {
         };
         let values = Values::salted(json, salt);
         if !values.is_empty() {
+            let at = place_of_commitments(Raw::new(&body));
+            let no_place = || Error::InvalidEntry("it has no place for its commitments".to_owned());
+            let (at, mut member) = (at.ok_or_else(no_place)?, String::with_capacity(200));
             let commitments = serde_json::to_string(&values.commitments()).unwrap_or_default();
-            let members = Raw::new(&body).spelt_members();
-            let earlier = members.take_while(|(key, _)| *key < COMMITMENTS_KEY);
-            let at: usize = earlier
-                .map(|(key, it)| key.len() + it.json().len() + 4)
-                .sum();
-            let member = format!("\"{COMMITMENTS_KEY}\":{commitments}");
-            match (at, body.len()) {
-                (0, 2) => body.insert_str(1, &member),
-                (0, _) => body.insert_str(1, &(member + ",")),
-                _ => body.insert_str(at, &format!(",{member}")),
-            }
+            let before = if at > 1 { ",\"" } else { "\"" };
+            let after = if at == 1 && body.len() > 2 { "," } else { "" };
+            member.extend([before, COMMITMENTS_KEY, "\":", &commitments, after]);
+            body.insert_str(at, &member);
         }
+        let body = Spelt(body);
         Ok(Split { body, values })
     }
 
@@ -124,11 +137,23 @@ fn part_object(shapes: &[(&str, Shape)], object: Raw<'_>, texts: &mut Texts) -> 
     let mut has = [false; 3];
     push(texts, '{');
     for (key, member) in object.spelt_members() {
+        let shape = shape_of(shapes, key);
+        let only = match shape {
+            Shape::Chain => Some(0),
+            Shape::Said | Shape::SaidOr(_) => Some(1),
+            Shape::Keyed => Some(2),
+            Shape::Object(_) | Shape::Each(_) => None,
+        };
+        if let Some((text, has)) = only.and_then(|it| texts.get_mut(it).zip(has.get_mut(it))) {
+            push_key(text, key, std::mem::replace(has, true));
+            text.push_str(member.json());
+            continue;
+        }
         let starts = texts.each_ref().map(String::len);
         for (text, has) in texts.iter_mut().zip(has) {
-            text.extend([if has { ",\"" } else { "\"" }, key, "\":"]);
+            push_key(text, key, has);
         }
-        let got = shape_of(shapes, key).part(member, texts);
+        let got = shape.part(member, texts);
         for ((text, start), (has, got)) in texts.iter_mut().zip(starts).zip(has.iter_mut().zip(got))
         {
             *has |= got;
@@ -139,6 +164,32 @@ fn part_object(shapes: &[(&str, Shape)], object: Raw<'_>, texts: &mut Texts) -> 
     }
     push(texts, '}');
     [true, has[1], has[2]]
+}
+
+/// Where the member with the commitments sorts into `body`, unless that is no object or has one.
+fn place_of_commitments(body: Raw<'_>) -> Option<usize> {
+    let mut at = 0;
+    for (key, member) in body.spelt_members() {
+        // An escape does not sort as it is spelt.
+        if key == COMMITMENTS_KEY || key.as_bytes().contains(&b'\\') {
+            return None;
+        }
+        if key > COMMITMENTS_KEY {
+            break;
+        }
+        at += key.len() + member.json().len() + 4;
+    }
+    body.is_object().then_some(at.max(1))
+}
+
+#[inline]
+fn push_key(text: &mut String, key: &str, follows: bool) {
+    if follows {
+        text.push(',');
+    }
+    text.push('"');
+    text.push_str(key);
+    text.push_str("\":");
 }
 
 fn push(texts: &mut Texts, mark: char) {

@@ -86,6 +86,29 @@ fn only_what_is_listed_stays_on_the_chain() {
 }
 
 #[test]
+fn a_body_with_no_place_for_its_commitments_is_refused() {
+    let record = json!({ "values": 1, "é": 2, "why": "SAID" });
+    for shape in [
+        Object(&[("values", Chain)]),
+        Object(&[("\\u00e9", Chain)]),
+        Said,
+    ] {
+        assert!(shape.split(&record, Digest::ZERO).is_err(), "{shape:?}");
+    }
+    assert!(Each(&Said).split(&["SAID"], Digest::ZERO).is_err());
+}
+
+#[test]
+fn a_record_of_any_kind_is_written_in_the_ledgers_spelling() {
+    for kind in ["note", "two_words", "warning", "é"] {
+        let split = SHAPE.split(&json!({ "a": "é", "why": 1 }), Digest::ZERO);
+        let draft = Draft::monitor("support", false).with_split_record(kind, split.unwrap());
+        let entry = entries(&Bytes(written([draft]))).remove(0);
+        assert!(entry.record().unwrap().body_of(kind).is_some());
+    }
+}
+
+#[test]
 fn values_cannot_say_what_belongs_on_the_chain() {
     let split = Object(&[("a", Chain)])
         .split(
