@@ -183,6 +183,12 @@ impl Governor {
             .await
     }
 
+    /// The policy that was active at the last transaction, or else the governor's own. It touches no
+    /// store, so it may be out of date.
+    pub fn last_policy(&self) -> Option<Policy> {
+        self.0.upkeep.queue.latest_policy()
+    }
+
     fn as_decider(&self) -> Arc<dyn Decider> {
         Arc::new(self.clone())
     }
@@ -205,8 +211,9 @@ impl Governor {
         let expected: Vec<_> = requests.iter().map(Expected::of).collect();
         let mut batch = Batch::new(requests);
         while !batch.is_done() {
-            batch.prepare(host, queue.latest_policy()).await;
-            let Some((returned, committed)) = queue.run(batch, caller).await else {
+            batch.prepare(host, queue.latest_policy(), caller).await;
+            let is_observed = batch.is_observed();
+            let Some((returned, committed)) = queue.run(batch, is_observed, caller).await else {
                 return expected
                     .iter()
                     .map(|expected| expected.unanswered(lost()))

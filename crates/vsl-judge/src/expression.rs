@@ -106,6 +106,11 @@ pub trait Evaluate: Send + Sync {
     fn paths(&self, _environment: &dyn Environment) -> Vec<String> {
         Vec::new()
     }
+
+    /// False only if [`paths`](Self::paths) never gives any.
+    fn may_have_paths(&self) -> bool {
+        true
+    }
 }
 
 /// Something that a rule computes from an action.
@@ -207,6 +212,10 @@ impl Expression {
             Form::Constant { .. } | Form::Field { .. } => Vec::new(),
             Form::Program(program) => program.paths(environment),
         }
+    }
+
+    pub(crate) fn may_have_paths(&self) -> bool {
+        matches!(&*self.0, Form::Program(program) if program.may_have_paths())
     }
 }
 

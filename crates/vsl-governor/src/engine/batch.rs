@@ -1,6 +1,7 @@
 //! Requests that go through the ledger together, in order.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use vsl_judge::answer::{Attempt, Need, Next};
 use vsl_judge::model::Error;
@@ -8,6 +9,7 @@ use vsl_judge::policy::Policy;
 use vsl_judge::request::{Expected, Request, Response};
 
 use super::Work;
+use super::queue::Caller;
 use super::session::{Session, resolve_paths};
 use crate::observe::Host;
 
@@ -19,22 +21,28 @@ pub(crate) struct Batch {
     /// Answers that are not yet known to be on record.
     provisional: Vec<(Response, Expected)>,
     answers: Vec<Response>,
+    /// Kept for their caller to free, since everyone waits for the engine's thread.
+    answered: Vec<Attempt>,
     /// What the first waiting request needs.
     need: Option<Need>,
     observations: u32,
     /// The policy that the waiting actions were last observed for.
     policy: Option<Policy>,
+    /// Whether their paths are yet to be resolved.
+    lacks_paths: bool,
 }
 
 impl Batch {
     pub(crate) fn new(requests: Vec<Request>) -> Self {
         Self {
             answers: Vec::with_capacity(requests.len()),
+            answered: Vec::with_capacity(requests.len()),
             waiting: requests.into_iter().map(Attempt::new).collect(),
             provisional: Vec::new(),
             need: None,
             observations: 0,
             policy: None,
+            lacks_paths: false,
         }
     }
 
@@ -46,8 +54,14 @@ impl Batch {
         self.answers
     }
 
-    /// Does what must be done on the caller's executor: host rules and interventions.
-    pub(crate) async fn prepare(&mut self, host: &Host, latest: Option<Policy>) {
+    /// Whether [`prepare`](Self::prepare) has left nothing for the engine to observe.
+    pub(crate) fn is_observed(&self) -> bool {
+        !self.lacks_paths
+    }
+
+    /// Does what can be done on the caller's executor: host rules, interventions and, if it may
+    /// block, paths.
+    pub(crate) async fn prepare(&mut self, host: &Host, latest: Option<Policy>, caller: Caller) {
         self.policy = match self.need.take() {
             Some(Need::Intervention(policy, pre_node)) => {
                 if let Some((action, seen)) = self.waiting.front_mut().and_then(Attempt::to_observe)
@@ -68,6 +82,12 @@ impl Batch {
             if let Some((action, seen)) = attempt.to_observe() {
                 host.observe(policy, action, seen).await;
             }
+        }
+        let mut actions = self.waiting.iter().filter_map(|it| it.request().action());
+        self.lacks_paths = true;
+        if caller == Caller::Blocking || !actions.any(|it| policy.may_resolve_paths(it.tool())) {
+            // After a panic the engine tries again, and makes a denial of it.
+            let _ = catch_unwind(AssertUnwindSafe(|| self.observe()));
         }
     }
 
@@ -102,10 +122,12 @@ impl Batch {
 
 impl Work for Batch {
     fn observe(&mut self) {
-        let Some(policy) = &self.policy else { return };
-        for attempt in &mut self.waiting {
-            resolve_paths(attempt, policy);
+        if let Some(policy) = self.policy.as_ref().filter(|_| self.lacks_paths) {
+            for attempt in &mut self.waiting {
+                resolve_paths(attempt, policy);
+            }
         }
+        self.lacks_paths = false;
     }
 
     /// Stops at a request that needs something, so that later ones do not overtake it.
@@ -119,7 +141,7 @@ impl Work for Batch {
                 Err(error) => expected.unanswered(error),
             };
             self.provisional.push((answer, expected));
-            self.waiting.pop_front();
+            self.answered.extend(self.waiting.pop_front());
         }
     }
 }

@@ -2,12 +2,12 @@
 //!
 //! A blocking caller that finds the engine idle runs it on its own thread. Whatever arrives
 //! meanwhile, and whatever async callers send, goes to a worker thread that exists only while
-//! there is work for it.
+//! there is work for it. The worker lets latecomers join the transaction that it has open.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
 use vsl_judge::model::Error;
@@ -19,6 +19,10 @@ use crate::sync::{Unpoisoned as _, block_on};
 
 /// How long the worker waits for more before it ends.
 const WORKER_LINGER: Duration = Duration::from_secs(1);
+
+/// How long after its start a transaction takes in latecomers. It has one time for all its entries,
+/// which must not lie noticeably before any of them was asked for.
+const OPEN_TO_LATECOMERS: Duration = Duration::from_millis(1);
 
 /// Whether the caller's thread may block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,9 +48,15 @@ pub(crate) struct Latest {
 
 #[derive(Default)]
 struct Line {
-    jobs: VecDeque<Box<dyn Job>>,
+    jobs: VecDeque<Waiting>,
     driver: Driver,
     has_worker: bool,
+}
+
+struct Waiting {
+    job: Box<dyn Job>,
+    /// Whether it has nothing to [observe](Work::observe) before the lock is taken.
+    is_observed: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -135,7 +145,7 @@ impl Queue {
         let mut once = Once { work, result: None };
         loop {
             let committed;
-            (once, committed) = self.run(once, caller).await.ok_or_else(lost)?;
+            (once, committed) = self.run(once, true, caller).await.ok_or_else(lost)?;
             committed?;
             if let Some(result) = once.result {
                 return result;
@@ -148,10 +158,12 @@ impl Queue {
     pub(crate) async fn run<W: Work>(
         self: &Arc<Self>,
         work: W,
+        is_observed: bool,
         caller: Caller,
     ) -> Option<(W, Result<(), Error>)> {
         let (reply, replied) = oneshot::channel();
-        self.enqueue(Box::new(Submitted { work, reply }), caller);
+        let job = Box::new(Submitted { work, reply });
+        self.enqueue(Waiting { job, is_observed }, caller);
         replied.await.ok()
     }
 
@@ -160,7 +172,7 @@ impl Queue {
         self.engine.lock().unpoisoned().save(false);
     }
 
-    fn enqueue(self: &Arc<Self>, job: Box<dyn Job>, caller: Caller) {
+    fn enqueue(self: &Arc<Self>, job: Waiting, caller: Caller) {
         let mut line = self.line.lock().unpoisoned();
         line.jobs.push_back(job);
         if line.driver != Driver::Nobody {
@@ -177,8 +189,15 @@ impl Queue {
     }
 
     /// Runs the waiting jobs, letting others join the line meanwhile.
-    fn drive<'a>(&'a self, mut line: MutexGuard<'a, Line>) -> MutexGuard<'a, Line> {
-        let jobs = std::mem::take(&mut line.jobs);
+    fn drive<'a>(self: &'a Arc<Self>, mut line: MutexGuard<'a, Line>) -> MutexGuard<'a, Line> {
+        let mut jobs: VecDeque<_> = line.jobs.drain(..).map(|it| it.job).collect();
+        if line.driver == Driver::Worker {
+            jobs.push_back(Box::new(Latecomers {
+                queue: Arc::clone(self),
+                since: Instant::now(),
+                jobs: Vec::new(),
+            }));
+        }
         drop(line);
         self.engine.lock().unpoisoned().run(jobs, &self.latest);
         self.line.lock().unpoisoned()
@@ -195,14 +214,14 @@ impl Queue {
                 return line
                     .jobs
                     .drain(..)
-                    .for_each(|job| job.finish(Err(error.clone())));
+                    .for_each(|it| it.job.finish(Err(error.clone())));
             }
         }
         (line.driver, line.has_worker) = (Driver::Worker, true);
         self.handed_over.notify_one();
     }
 
-    fn work(&self) {
+    fn work(self: &Arc<Self>) {
         let mut line = self.line.lock().unpoisoned();
         while line.driver == Driver::Worker {
             while !line.jobs.is_empty() {
@@ -227,6 +246,41 @@ impl<W: Work> Job for Submitted<W> {
     fn finish(self: Box<Self>, committed: Result<(), Error>) {
         // If the caller has gone, the record stands and nobody gets a permit.
         let _ = self.reply.send((self.work, committed));
+    }
+}
+
+/// The last job of a transaction, which runs those that have arrived since it began. Otherwise
+/// callers who ask again at once would fall into two groups, and each would wait for the other's
+/// flush.
+struct Latecomers {
+    queue: Arc<Queue>,
+    since: Instant,
+    jobs: Vec<Box<dyn Job>>,
+}
+
+impl Work for Latecomers {
+    fn run(&mut self, session: &mut Session<'_>) {
+        while session.is_usable() {
+            let mut line = self.queue.line.lock().unpoisoned();
+            let is_open = self.since.elapsed() < OPEN_TO_LATECOMERS;
+            let Some(next) = line.jobs.pop_front_if(|it| is_open && it.is_observed) else {
+                return;
+            };
+            drop(line);
+            self.jobs.push_mut(next.job).work().run(session);
+        }
+    }
+}
+
+impl Job for Latecomers {
+    fn work(&mut self) -> &mut dyn Work {
+        self
+    }
+
+    fn finish(self: Box<Self>, committed: Result<(), Error>) {
+        for job in self.jobs {
+            job.finish(committed.clone());
+        }
     }
 }
 

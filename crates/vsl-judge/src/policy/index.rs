@@ -7,6 +7,7 @@ use vsl_constructs::ClusterKey;
 
 use super::Policy;
 use super::builder::PolicyBuilder;
+use crate::expression::Expression;
 use crate::model::RESERVED;
 use crate::rules::{Plan, Rule};
 
@@ -85,6 +86,12 @@ impl Policy {
         }
         plans.insert(tool.to_owned(), Arc::clone(&plan));
         plan
+    }
+
+    /// Whether judging a call of `tool` may need paths resolved, which blocks.
+    #[doc(hidden)]
+    pub fn may_resolve_paths(&self, tool: &str) -> bool {
+        (self.plan(tool).expressions.iter()).any(Expression::may_have_paths)
     }
 
     pub(crate) fn rules_by_name(&self) -> &BTreeMap<String, Arc<Rule>> {

@@ -157,6 +157,10 @@ impl Evaluate for Program {
         let arena = Arena::default();
         self.evaluator(environment, &arena).paths(&self.root)
     }
+
+    fn may_have_paths(&self) -> bool {
+        self.root.resolves_paths
+    }
 }
 
 impl CompileError {
