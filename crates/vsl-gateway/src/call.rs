@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tracing::Instrument as _;
-use vsl_governor::{Action, Permit, Principal};
+use vsl_governor::{Action, Error, Permit, Principal};
 
 use crate::api::Endpoint;
 use crate::caller;
@@ -21,6 +21,8 @@ use crate::unbounded::Unbounded;
 use crate::upstream::Upstream;
 
 const MAX_REQUEST_BYTES: usize = 32 << 20;
+/// How often a call is priced while the policy changes under it.
+const MAX_PRICINGS: usize = 4;
 
 /// Runs the call in a task of its own, so that a caller who leaves cannot keep its outcome off the
 /// record.
@@ -68,32 +70,45 @@ async fn admit(
         Ok(action) => action,
         Err((action, why)) => return Err(deny(gateway, &action, Unbounded::new(why)).await),
     };
-    let prices = gateway.prices.of(&gateway.governor).await;
-    let prices = prices.map_err(|error| {
-        match vsl_governor::Request::from(action.clone()).unanswered(error) {
-            vsl_governor::Response::Decided(denial) => ErrorReply::of(denial),
-            _ => broken(),
-        }
-    })?;
-
-    let (shared, headers) = (Arc::clone(gateway), headers.clone());
-    let bound = move || Bounded::new(endpoint, &headers, body, &prices, &shared);
-    let turn = gateway.parses.acquire().await;
-    let bounded = tokio::task::spawn_blocking(bound).await;
-    drop(turn);
-    match bounded {
-        Ok(Ok(call)) => {
-            let action = action.with_args(call.quote.args());
-            let permit = gateway
-                .decider
-                .decide(action)
-                .await
-                .map_err(ErrorReply::of)?;
-            Ok((permit, call))
-        }
-        Ok(Err(unbounded)) => Err(deny(gateway, &action, unbounded).await),
-        Err(_) => Err(broken()),
+    let unanswered = |error| match vsl_governor::Request::from(action.clone()).unanswered(error) {
+        vsl_governor::Response::Decided(denial) => ErrorReply::of(denial),
+        _ => broken(),
+    };
+    // Asking the ledger for its policy would take a transaction. So the call is priced by the last
+    // one seen, and again if the decision finds another.
+    let governor = &gateway.governor;
+    let mut policy = match governor.last_policy() {
+        Some(policy) => policy,
+        None => governor.policy().await.map_err(unanswered)?,
+    };
+    for _ in 0..MAX_PRICINGS {
+        let priced_by = policy.hash();
+        let prices = gateway.prices.of(policy).await.map_err(unanswered)?;
+        let (shared, headers, body) = (Arc::clone(gateway), headers.clone(), body.clone());
+        let bound = move || Bounded::new(endpoint, &headers, body, &prices, &shared);
+        let turn = gateway.parses.acquire().await;
+        let bounded = tokio::task::spawn_blocking(bound).await;
+        drop(turn);
+        policy = match bounded.map_err(|_| broken())? {
+            Ok(call) => {
+                let action = action.clone().with_args(call.quote.args());
+                let denial = match gateway.decider.decide(action.only_under(priced_by)).await {
+                    Ok(permit) => return Ok((permit, call)),
+                    Err(denial) => denial,
+                };
+                match governor.last_policy() {
+                    Some(active) if active.hash() != priced_by && denial.id().is_none() => active,
+                    _ => return Err(ErrorReply::of(denial)),
+                }
+            }
+            Err(unbounded) => match governor.policy().await.map_err(unanswered)? {
+                active if active.hash() != priced_by => active,
+                _ => return Err(deny(gateway, &action, unbounded).await),
+            },
+        };
     }
+    let why = "the policy kept changing while the call was priced";
+    Err(unanswered(Error::Unavailable(why.to_owned())))
 }
 
 async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, ErrorReply> {

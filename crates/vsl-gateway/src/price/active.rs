@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use vsl_governor::{Digest, Error, Governor};
+use vsl_governor::policy::Policy;
+use vsl_governor::{Digest, Error};
 use vsl_policy::Prices;
 
 /// Reads each policy's entries once.
@@ -11,8 +12,7 @@ use vsl_policy::Prices;
 pub(crate) struct ActivePrices(Mutex<Option<(Digest, Arc<Prices>)>>);
 
 impl ActivePrices {
-    pub(crate) async fn of(&self, governor: &Governor) -> Result<Arc<Prices>, Error> {
-        let policy = governor.policy().await?;
+    pub(crate) async fn of(&self, policy: Policy) -> Result<Arc<Prices>, Error> {
         let hash = policy.hash();
         let mut latest = self.0.lock().await;
         if let Some((_, prices)) = latest.as_ref().filter(|(known, _)| *known == hash) {

@@ -1,7 +1,10 @@
 //! What a call that succeeds is charged.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use serde_json::{Value, json};
+use vsl_governor::Governor;
 
 use crate::world::{BUDGET, CHAT, MESSAGES, RESPONSES, World, body, policy};
 
@@ -95,6 +98,32 @@ async fn the_active_policy_overrides_the_table() {
         .unwrap();
     world.call(CHAT, json!({ "model": "GPT-4o" })).await;
     assert_eq!(world.spent(), "12.5");
+}
+
+#[tokio::test]
+async fn a_call_takes_one_transaction_for_its_decision_and_one_for_its_outcome() {
+    let world = World::new(BUDGET).await;
+    let usage = json!({ "prompt_tokens": 1, "completion_tokens": 1 });
+    world.provider.answers(200, json!({ "usage": usage }));
+    let before = world.store.transactions.load(SeqCst);
+    body(world.call(CHAT, json!({ "model": "flat" })).await).await;
+    assert_eq!(world.store.transactions.load(SeqCst) - before, 2);
+}
+
+#[tokio::test]
+async fn the_first_call_after_another_writer_changes_the_prices_is_priced_by_the_new_ones() {
+    let world = World::new(BUDGET).await;
+    let usage = json!({ "prompt_tokens": 0, "completion_tokens": 1000 });
+    world.provider.answers(200, json!({ "usage": usage }));
+    let operator = Governor::builder(world.store.clone()).build();
+    let dearer = BUDGET.replace("output = 400", "output = 1000");
+    let wider = format!("{dearer}[[price]]\nmodel = 'new'\ninput = 0\noutput = 2000");
+    for (rules, model, spent) in [(dearer, "flat", "1"), (wider, "new", "3")] {
+        let _ = operator.activate(&policy(&rules), "dana", &[]).unwrap();
+        body(world.call(CHAT, json!({ "model": model })).await).await;
+        assert_eq!(world.spent(), spent);
+    }
+    assert_eq!(world.ledger().matches("\"verdict\"").count(), 2);
 }
 
 /// The largest call that a bound admits, with all its input written to the cache.

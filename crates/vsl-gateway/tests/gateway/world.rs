@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::Extension;
@@ -52,6 +52,7 @@ pub(crate) struct World {
 pub(crate) struct Switched {
     lines: MemoryStore,
     is_down: Arc<AtomicBool>,
+    pub(crate) transactions: Arc<AtomicUsize>,
 }
 
 impl World {
@@ -171,6 +172,7 @@ impl Source for Switched {
 
 impl Store for Switched {
     fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        self.transactions.fetch_add(1, Ordering::SeqCst);
         self.reach()?.begin()
     }
 

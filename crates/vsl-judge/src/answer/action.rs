@@ -30,6 +30,13 @@ pub(super) fn action(
         })
     };
     let policy = in_force.ok().map(|it| &it.policy);
+    if policy
+        .zip(action.only_under.as_deref())
+        .is_some_and(|(it, hash)| it.hash() != *hash)
+    {
+        let why = "the policy changed while the action was being made; try again";
+        return Err(Error::Unavailable(why.to_owned()));
+    }
     if let Some(policy) = policy.filter(|it| observations.policy != Some(it.hash())) {
         return need(Need::Observation(policy.clone()));
     }

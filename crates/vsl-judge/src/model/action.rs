@@ -41,6 +41,8 @@ pub struct Action {
     pub(crate) context: Value,
     /// The fields that the executor knows to hold credentials.
     pub(crate) secrets: Vec<Field>,
+    /// The hash of the one policy that it may be judged by.
+    pub(crate) only_under: Option<Box<Digest>>,
 }
 
 impl Action {
@@ -62,6 +64,7 @@ impl Action {
             args: Value::Object(Map::new()),
             context: Value::Object(Map::new()),
             secrets: Vec::new(),
+            only_under: None,
         }
     }
 
@@ -78,6 +81,16 @@ impl Action {
     pub fn untimed(self) -> Self {
         Self {
             is_untimed: true,
+            ..self
+        }
+    }
+
+    /// For an action that was made from the policy with this hash. If another is active, it is denied,
+    /// and nothing is recorded. Only a governor in this process heeds it: it is not sent to a server.
+    #[doc(hidden)]
+    pub fn only_under(self, policy: Digest) -> Self {
+        Self {
+            only_under: Some(Box::new(policy)),
             ..self
         }
     }
@@ -260,6 +273,7 @@ impl Action {
             args,
             context,
             secrets,
+            only_under: _,
         } = self;
         let paths = paths.iter().flat_map(|it| &it.known).flat_map(
             |(path, Resolution::LeadsTo(to) | Resolution::Failed(to))| [path.clone(), to.clone()],

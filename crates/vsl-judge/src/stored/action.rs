@@ -162,6 +162,7 @@ impl StoredAction {
             args: exactly(&self.args, &self.args_exact),
             context: exactly(&self.context, &self.context_exact),
             secrets: Vec::new(),
+            only_under: None,
         }
     }
 }
