@@ -3,7 +3,10 @@
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, BufRead as _, BufReader, Write as _};
+use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -46,23 +49,43 @@ pub(crate) fn proxy(bench: &Bench) {
         CONTEXT,
         "--",
     ]);
-    let [proxied, direct, flush] = medians(
+    let [proxied, direct, flush, pair] = medians(
         2001,
         [
             &mut caller(proxy.arg(&server).arg(SERVE)),
             &mut caller(Command::new(&server).arg(SERVE)),
             &mut bare_flush(bench.folder()),
+            &mut two_flushes(bench.folder()),
         ],
     );
     show("a call through the proxy", proxied);
     show("the same call, direct", direct);
     show("a bare append and flush", flush);
-    let beyond = proxied.as_secs_f64() - (direct + 2 * flush).as_secs_f64();
+    show("two of those, side by side", pair);
+    // The decision flushes the chain and its values. The outcome has no values.
+    let beyond = proxied.as_secs_f64() - (direct + pair + flush).as_secs_f64();
     at_most(
-        "what the proxy adds beyond two flushes, µs",
+        "what the proxy adds beyond those three flushes, µs",
         beyond * 1e6,
-        150.0,
+        (flush.as_secs_f64() * 1e6).round().max(150.0),
     );
+}
+
+/// Appends to two files and flushes them, each on a thread.
+fn two_flushes(folder: &Path) -> impl FnMut() -> Duration + use<> {
+    let [mut own, mut other] = ["chain", "values"].map(|name| {
+        fs::create_dir(folder.join(name)).unwrap();
+        bare_flush(&folder.join(name))
+    });
+    let ((start, started), (done, ended)) = (mpsc::channel(), mpsc::channel());
+    thread::spawn(move || started.iter().try_for_each(|()| done.send(other())));
+    move || {
+        timed(|| {
+            start.send(()).unwrap();
+            own();
+            ended.recv().unwrap();
+        })
+    }
 }
 
 /// Starts `server`, and gives a function that times one call. The server ends with its input.

@@ -1,5 +1,6 @@
 //! Each engine, from a line of JSON to its verdict.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -11,7 +12,8 @@ use dogwood_language::{Event, Value};
 use dogwood_local_engine::{DurableTemporalEngine, Outcome};
 use serde_json::{Map, Value as Json};
 use vsl_governor::{Decider as _, Governor, Request, Response};
-use vsl_ledger::store::{Durability, JsonlStore};
+use vsl_ledger::store::{Durability, JsonlStore, Sidecar, Store as _};
+use vsl_ledger::values::Values;
 use vsl_policy::PolicyFile;
 
 use crate::rules::{self, Call};
@@ -36,6 +38,22 @@ pub(crate) fn vsl(ledger: &Path, durability: Durability, more_rules: &str) -> En
     checked(move |line| {
         let answers = governor.submit_blocking(vec![Request::parse(line.as_bytes())]);
         matches!(answers.as_slice(), [Response::Decided(it)] if it.is_allowed())
+    })
+}
+
+/// The store's share of a decision that is not flushed: the same calls, with bytes of the same length.
+pub(crate) fn store_alone(ledger: &Path) -> Engine {
+    let store = JsonlStore::new(ledger).durability(Durability::Unflushed);
+    let said = Some(format!("[{}]", "0".repeat(220)));
+    let (values, last) = (Values { said, keyed: None }, Mutex::new((0, 0)));
+    Box::new(move |_| {
+        let (sequence, position) = &mut *last.lock().unwrap();
+        let mut it = store.begin().unwrap();
+        it.load(Sidecar::Tip).unwrap();
+        (it.read(*position, &mut |_| ControlFlow::Continue(()))).unwrap();
+        it.keep_values(*sequence, &values).unwrap();
+        (*sequence, *position) = (*sequence + 1, it.append(&[b'0'; 1000]).unwrap());
+        it.keep(Sidecar::Tip, b"{}") && it.commit().is_ok()
     })
 }
 

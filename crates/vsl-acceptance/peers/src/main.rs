@@ -13,7 +13,7 @@ use std::{env, thread};
 use tempfile::TempDir;
 use vsl_ledger::store::Durability::{Flushed, Unflushed};
 
-use crate::engines::{Cedar, Engine, as_json, as_typed, dogwood, vsl};
+use crate::engines::{Cedar, Engine, as_json, as_typed, dogwood, store_alone, vsl};
 use crate::measure::{at_least, at_most, bare_flush, medians, ratio, show, timed};
 
 const THREADS: u32 = 16;
@@ -39,10 +39,11 @@ fn unflushed(folder: &Path) {
     let ours = vsl(&folder.join("few"), Unflushed, "");
     let crowded = vsl(&folder.join("many"), Unflushed, &others.collect::<String>());
     let [theirs, typed] = [as_json, as_typed].map(|reading| Cedar::new().engine(reading));
+    let files = store_alone(&folder.join("files"));
     let cedar = Cedar::new();
     let request = cedar.read(&rules::allowed(), as_json);
     let evaluation: Engine = Box::new(move |_| cedar.allows(&request));
-    let [ours, crowded, theirs, typed, evaluation] = medians(
+    let [ours, crowded, theirs, typed, evaluation, files] = medians(
         41,
         [
             &mut || each(&ours, CALLS),
@@ -50,13 +51,15 @@ fn unflushed(folder: &Path) {
             &mut || each(&theirs, CALLS),
             &mut || each(&typed, CALLS),
             &mut || each(&evaluation, CALLS),
+            &mut || each(&files, CALLS),
         ],
     );
     show("VSL, recorded and not flushed", ours);
+    show("its file store alone, with nothing judged or hashed", files);
     show("Cedar, unrecorded", theirs);
     show("the same, if the caller gives it typed values", typed);
     show("its evaluation alone", evaluation);
-    at_most("VSL / Cedar", ratio(ours, theirs), 1.0);
+    at_most("VSL / Cedar", ratio(ours, theirs), 0.6);
     show("VSL with 1,000 more rules, for other tools", crowded);
     at_most("with them / without", ratio(crowded, ours), 1.1);
 }
@@ -103,7 +106,7 @@ fn together(folder: &Path) {
     );
     show("VSL, a durable decision of those of 16 threads", ours);
     show("Dogwood, the same", theirs);
-    at_least("VSL's rate / Dogwood's", ratio(theirs, ours), 10.0);
+    at_least("VSL's rate / Dogwood's", ratio(theirs, ours), 12.0);
     show("VSL with a limit, from an empty window", fresh);
     show("the same with 50,000 charges or more in it", charged);
     at_most("with them / without", ratio(charged, fresh), 1.1);
