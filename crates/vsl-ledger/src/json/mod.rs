@@ -29,13 +29,23 @@ pub fn spelling(value: &impl serde::Serialize) -> Result<String, Error> {
 
 /// [`spelling`], for a value that will lie `depth` levels inside a payload. It fails early if escapes
 /// make it longer than `max_bytes`.
-pub(crate) fn spelling_at(depth: usize, value: &impl serde::Serialize, max_bytes: Option<usize>) -> Result<String, Error> {
+pub(crate) fn spelling_at(
+    depth: usize,
+    value: &impl serde::Serialize,
+    max_bytes: Option<usize>,
+) -> Result<String, Error> {
     let invalid = |error: &dyn std::error::Error| Error::InvalidEntry(error.to_string());
     let mut json = Vec::with_capacity(USUAL_BYTES);
     serde_json::to_writer(&mut json, value).map_err(|it| invalid(&it))?;
     let json = str::from_utf8(&json).map_err(|it| invalid(&it))?;
     let mut speller = spell::Speller::with_room(json.len(), max_bytes);
     let spelt = speller.spell_new(json, depth);
-    spelt.map_err(|it| if it.is_too_long() { Error::TooLong } else { invalid(&it) })?;
+    spelt.map_err(|it| {
+        if it.is_too_long() {
+            Error::TooLong
+        } else {
+            invalid(&it)
+        }
+    })?;
     String::from_utf8(speller.into_bytes()).map_err(|it| invalid(&it))
 }

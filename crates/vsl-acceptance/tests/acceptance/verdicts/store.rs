@@ -47,7 +47,7 @@ impl Damage {
             }
             // As a copy that was made during a save has them.
             Self::RollBack => {
-                held.extend(pages.before.lock().unwrap().clone().into_iter().step_by(2))
+                held.extend(pages.before.lock().unwrap().clone().into_iter().step_by(2));
             }
         }
         true

@@ -67,7 +67,9 @@ impl<'a> Indexed<'a> {
         if !unread.is_empty() {
             self.learn_earlier(last.iter().flat_map(rests_on).collect(), &mut sequels)?;
         }
-        last.iter().for_each(|it| printer.print(it, &sequels));
+        for line in &last {
+            printer.print(line, &sequels);
+        }
         Ok(())
     }
 

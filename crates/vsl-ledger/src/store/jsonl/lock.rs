@@ -29,15 +29,23 @@ impl Patience {
     }
 
     fn receive<T>(&self, receiver: &mpsc::Receiver<T>) -> Option<T> {
-        let millis = |time: Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
-        if millis(self.start.elapsed()) < self.short_until.load(Ordering::Relaxed) {
-            return receiver.recv_timeout(self.timeout / 1000).ok();
+        let wait = self.wait_at(self.start.elapsed());
+        let answer = receiver.recv_timeout(wait).ok();
+        if answer.is_none() && wait == self.timeout {
+            self.run_out_at(self.start.elapsed());
         }
-        let until = || millis(self.start.elapsed().saturating_add(self.timeout / 5));
-        let received = receiver.recv_timeout(self.timeout);
-        received
-            .map_err(|_| self.short_until.store(until(), Ordering::Relaxed))
-            .ok()
+        answer
+    }
+
+    fn wait_at(&self, now: Duration) -> Duration {
+        let is_short = now < Duration::from_millis(self.short_until.load(Ordering::Relaxed));
+        self.timeout / if is_short { 1000 } else { 1 }
+    }
+
+    fn run_out_at(&self, now: Duration) {
+        let until = now.saturating_add(self.timeout / 5).as_millis();
+        let until = u64::try_from(until).unwrap_or(u64::MAX);
+        self.short_until.store(until, Ordering::Relaxed);
     }
 }
 
@@ -89,5 +97,20 @@ impl Drop for Locked {
     fn drop(&mut self) {
         // Closing is not enough: a child forked meanwhile shares the descriptor.
         let _ = self.0.unlock();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_waits_after_one_that_ran_out_are_short_for_a_while() {
+        let seconds = Duration::from_secs;
+        let patience = Patience::new(seconds(30));
+        assert_eq!(patience.wait_at(seconds(0)), seconds(30));
+        patience.run_out_at(seconds(30));
+        assert_eq!(patience.wait_at(seconds(31)), Duration::from_millis(30));
+        assert_eq!(patience.wait_at(seconds(36)), seconds(30));
     }
 }

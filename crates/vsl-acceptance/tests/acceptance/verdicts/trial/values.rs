@@ -110,7 +110,8 @@ impl Trial<'_> {
         }
     }
 
-    /// Erases every customer and lets every memory lapse. No twin of an erased record may be left.
+    /// Erases every customer and lets every memory lapse. Of an erased record, only a twin that a
+    /// rejection needs may be left.
     pub(super) fn forget_all(&mut self) {
         let upkeep = |it| Command::Upkeep(it);
         self.both(&upkeep(Upkeep::LiftHold));
@@ -129,9 +130,13 @@ impl Trial<'_> {
             return;
         }
         let history = self.system.history();
-        assert_eq!(twins_of(&history, true), [].into(), "{}", self.story());
+        let standing = self.model.standing().rejected;
+        let decisions = self.system.decision_entries().into_iter();
+        let rejected = decisions.filter_map(|(id, it)| standing.contains(&id).then_some(it));
+        let needed = twins_of(&rejected.collect::<Vec<_>>(), true);
+        assert_eq!(twins_of(&history, true), needed, "{}", self.story());
         let text = self.system.store.contents(history.len() as u64) + &self.system.archived_text();
-        for twin in twins.difference(&twins_of(&history, false)) {
+        for twin in twins.difference(&(&twins_of(&history, false) | &needed)) {
             let line = text.lines().find(|line| line.contains(twin));
             assert_eq!(line, None, "the twin {twin} is left{}", self.story());
             self.reach("searched for a twin that has lapsed".into());
