@@ -83,7 +83,16 @@ async fn admit(
     };
     for _ in 0..MAX_PRICINGS {
         let priced_by = policy.hash();
-        let prices = gateway.prices.of(policy).await.map_err(unanswered)?;
+        let prices = match gateway.prices.of(policy).await {
+            Ok(prices) => prices,
+            Err(error) => match governor.policy().await.map_err(unanswered)? {
+                active if active.hash() == priced_by => return Err(unanswered(error)),
+                active => {
+                    policy = active;
+                    continue;
+                }
+            },
+        };
         let (shared, headers, body) = (Arc::clone(gateway), headers.clone(), body.clone());
         let bound = move || Bounded::new(endpoint, &headers, body, &prices, &shared);
         let turn = gateway.parses.acquire().await;

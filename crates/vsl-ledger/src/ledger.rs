@@ -115,6 +115,14 @@ impl Ledger {
         self.progress.leap(&*self.store, cursor);
     }
 
+    /// Has reading from the start fail unless it meets the entry that the store's snapshot names.
+    /// Otherwise only the tip counts, where there is one.
+    pub fn heed_snapshot(&mut self) -> Result<(), Error> {
+        let furthest = crate::Checkpoint::furthest_kept_by(&*self.store)?;
+        self.progress.require(furthest);
+        Ok(())
+    }
+
     /// Whether the store has the entry that this view's cursor is at.
     pub fn holds_tip(&self) -> bool {
         (self.cursor().tip).is_some_and(|tip| self.progress.holds(&*self.store, tip))

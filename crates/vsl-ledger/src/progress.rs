@@ -63,6 +63,10 @@ impl Progress {
         }
     }
 
+    pub(crate) fn require(&mut self, entry: Option<Checkpoint>) {
+        self.required.extend(entry);
+    }
+
     pub(crate) fn seek(&mut self, cursor: Cursor) {
         // Require the old tip, unless an entry is already required: then the tip either comes
         // before that entry or is on another chain.

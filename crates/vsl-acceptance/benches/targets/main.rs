@@ -47,8 +47,8 @@ fn main() {
     if words.iter().any(|word| word == front_ends::SERVE) {
         return front_ends::serve();
     }
-    if words.first().is_some_and(|word| word == soak::ARCHIVE) {
-        return soak::archive(&words);
+    if words.first().is_some_and(|word| word == soak::CHORE) {
+        return soak::chore(&words);
     }
     let Some(binary) = env::var_os("VSL_BIN") else {
         return println!("run the benchmarks with `cargo xtask bench`");

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 use vsl_governor::orders::ArchiveOrder;
@@ -17,8 +17,10 @@ use vsl_store_sqlite::SqlitePages;
 use crate::measure::{at_least, at_most, run};
 use crate::workload::Bench;
 
-/// Makes this program the one that archives.
-pub(crate) const ARCHIVE: &str = "--archive-the-soak";
+/// Makes this program do one chore, in a process of its own, as an operator's would be.
+pub(crate) const CHORE: &str = "--chore-of-the-soak";
+/// Each is done once in so many days.
+const CHORES: [(&str, u64); 2] = [("expire", 12), ("archive", 36)];
 
 const DAY: u64 = 86_400;
 const DAYS: u64 = 360;
@@ -49,36 +51,32 @@ pub(crate) fn year(bench: &Bench) {
     let governor = open(&folder.join("soak"), &clock);
 
     let rounds = decisions / (AT_ONCE * CALLS);
-    let (mut tenths, mut began, mut today, mut stopped) = (Vec::new(), Instant::now(), 0, 0);
+    let (mut tenths, mut began, mut today, mut stopped) = (Vec::new(), cpu_time(), 0, 0);
     for round in 0..rounds {
         let elapsed = round * DAYS * DAY / rounds;
         clock.store(START + elapsed, Ordering::SeqCst);
         stopped += converse(&governor, round);
-        if std::mem::replace(&mut today, elapsed / DAY) < today {
-            assert!(governor.expire(&[]).unwrap().suspended.is_none());
-            // Twice in each tenth, by a process of its own, as an operator's would be.
-            if today % 18 == 17 {
+        let is_new_day = std::mem::replace(&mut today, elapsed / DAY) < today;
+        for (chore, period) in CHORES {
+            if is_new_day && today % period == period - 1 {
                 let mut command = Command::new(std::env::current_exe().unwrap());
-                command
-                    .arg(ARCHIVE)
-                    .arg(folder.join("soak"))
-                    .arg((START + elapsed).to_string());
-                let archived = run(&mut command);
-                println!(
-                    "  day {today}: archiving took {:.1?} and {:.0} MiB",
-                    archived.time, archived.peak_mib
-                );
-                began += archived.time;
+                command.arg(CHORE).arg(chore).arg(folder.join("soak"));
+                let done = run(command.arg((START + elapsed).to_string()));
+                let (time, memory) = (done.time, done.peak_mib);
+                println!("  day {today}: to {chore} took {time:.1?} and {memory:.0} MiB");
             }
         }
         if (round + 1) % (rounds / 10) == 0 {
-            let rate = (decisions / 10) as f64 / began.elapsed().as_secs_f64();
-            let memory = resident_mib();
+            let spent = cpu_time().saturating_sub(began);
+            let (rate, memory) = (
+                (decisions / 10) as f64 / spent.as_secs_f64(),
+                resident_mib(),
+            );
             println!(
-                "  day {today}: {rate:.0} decisions and their outcomes a second, in {memory:.0} MiB"
+                "  day {today}: {rate:.0} decisions and their outcomes a CPU second, in {memory:.0} MiB"
             );
             tenths.push((rate, memory));
-            began = Instant::now();
+            began = cpu_time();
         }
     }
     let (first, last) = (tenths[0], tenths[9]);
@@ -95,11 +93,14 @@ pub(crate) fn year(bench: &Bench) {
     at_most("actions that were stopped", stopped as f64, 0.0);
 }
 
-/// Given a ledger and the time, archives what is past `keep`, and throws the archive away.
-pub(crate) fn archive(words: &[String]) {
-    let (ledger, now) = (std::path::Path::new(&words[1]), words[2].parse().unwrap());
-    let (before, folder) = (at(now - 15 * DAY).into(), ledger.with_extension("archive"));
+/// Given a chore, a ledger and the time, expires or archives what is past `keep`. It throws an archive away.
+pub(crate) fn chore(words: &[String]) {
+    let (ledger, now) = (std::path::Path::new(&words[2]), words[3].parse().unwrap());
     let governor = open(ledger, &Arc::new(AtomicU64::new(now)));
+    if words[1] == "expire" {
+        return assert!(governor.expire(&[]).unwrap().suspended.is_none());
+    }
+    let (before, folder) = (at(now - 15 * DAY).into(), ledger.with_extension("archive"));
     let done = governor.carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into());
     assert!(done.unwrap().tally().is_done());
     fs::remove_dir_all(folder).unwrap();
@@ -171,4 +172,17 @@ fn resident_mib() -> f64 {
         .parse::<f64>()
         .unwrap()
         / 1024.0
+}
+
+/// What this process has spent, without its children. Linux counts it in hundredths of a second.
+fn cpu_time() -> Duration {
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    let times = stat
+        .rsplit(") ")
+        .next()
+        .unwrap()
+        .split(' ')
+        .skip(11)
+        .take(2);
+    Duration::from_millis(10 * times.map(|it| it.parse::<u64>().unwrap()).sum::<u64>())
 }

@@ -2,10 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::FileExt as _;
+use std::thread;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
+use vsl_governor::Action;
 
-use crate::support::{LEDGER, Site, lines, outcome, ruling, with};
+use crate::support::{LEDGER, Site, lines, outcome, ruling, text, with};
 
 const STATE: &str = "vsl-ledger.jsonl.state";
 
@@ -29,6 +32,13 @@ when = "size(facts.untrusted) > 0"
 [[approval]]
 name = "asks"
 tools = ["ask"]
+"#;
+
+const LOOP: &str = r#"
+[[loop]]
+name = "stuck"
+tools = ["look"]
+repeats = 3
 "#;
 
 fn act(run: &str, tool: &str, args: impl Into<Value>) -> Value {
@@ -144,6 +154,157 @@ fn a_state_that_is_ahead_of_the_ledger_is_refused_and_kept() {
     site.sh("vsl verify").exits(1);
     assert_eq!(site.read(LEDGER), first);
     assert_eq!(fs::read(site.path(STATE)).unwrap(), state);
+}
+
+#[test]
+fn a_restore_that_left_the_state_is_refused_even_while_that_is_busy() {
+    let site = crowded(100);
+    site.sh("mkdir old; cp vsl-ledger.jsonl *.tip *.values old");
+    site.decide_all(&(100..200).map(pay).collect::<Vec<_>>());
+    site.sh("cp old/* .").exits(0);
+    site.sh("vsl log -n 1").exits(2);
+    site.write(
+        "hold.py",
+        "import sqlite3, sys\n\
+         state = sqlite3.connect(sys.argv[1])\n\
+         state.execute('BEGIN EXCLUSIVE')\n\
+         print('{}', flush=True)\n\
+         sys.stdin.read()",
+    );
+    let holder = site.start(&format!("python3 hold.py {STATE}"));
+    holder.next();
+    assert!(site.ask(&pay(150)).starts_with("deny vsl:"));
+    assert_eq!(site.read(LEDGER), site.read("old/vsl-ledger.jsonl"));
+}
+
+#[test]
+fn damage_to_the_entry_that_the_state_names_is_no_cut() {
+    let site = crowded(100);
+    let sound = fs::read(site.path(STATE)).unwrap();
+    let named = br#"{"sequence":101,"#;
+    let places = (0..sound.len()).filter(|at| sound[*at..].starts_with(named));
+    assert_eq!(places.clone().count(), 2);
+    for at in places {
+        let mut bytes = sound.clone();
+        bytes[at + 12] = b'5';
+        site.write(STATE, bytes);
+        site.sh("vsl verify").exits(0);
+        site.sh("rm vsl-ledger.jsonl.tip").exits(0);
+        assert_eq!(site.ask(&pay(1)), "deny once");
+    }
+}
+
+#[test]
+fn the_state_and_a_seal_are_shared_no_wider_than_the_values() {
+    let site = crowded(100);
+    site.sh("chmod 640 vsl-ledger.jsonl; rm *.state").exits(0);
+    site.sh("vsl archive --before 0s --to archive --by dana")
+        .exits(0);
+    site.decide_all(&(100..200).map(pay).collect::<Vec<_>>());
+    let modes = site.sh("stat -c %a *.state *.seal-* *.values").exits(0);
+    assert_eq!(modes.stdout, "600\n600\n600\n");
+}
+
+#[test]
+fn values_that_are_restored_reach_the_state() {
+    let site = crowded(100);
+    site.sh("mv vsl-ledger.jsonl.values away; rm *.state")
+        .exits(0);
+    assert!(site.ask(&pay(100)).starts_with("deny"));
+    assert!(site.path(STATE).exists());
+    site.sh("tail -n +2 vsl-ledger.jsonl.values >> away; mv away vsl-ledger.jsonl.values");
+    site.sh("vsl expire").exits(0);
+    assert_eq!(
+        site.decide_all(&[pay(1), pay(101)]).rulings(),
+        ["deny once", "allow"]
+    );
+}
+
+#[test]
+fn an_erasure_reaches_a_stale_block_of_the_state() {
+    let site = crowded(200);
+    let (old, name) = (fs::read(site.path(STATE)).unwrap(), b"customer-17@");
+    site.decide_all(&(200..900).map(pay).collect::<Vec<_>>());
+    let at = old.windows(name.len()).position(|it| it == name).unwrap() / 4096 * 4096;
+    let state = fs::File::options().write(true).open(site.path(STATE));
+    (state.unwrap().write_all_at(&old[at..at + 4096], at as u64)).unwrap();
+    site.sh("vsl erase --containing customer-17@example.com --reason asked --by dana")
+        .exits(0);
+    assert!(!contains(&site, "customer-17@"));
+}
+
+#[test]
+fn a_seal_holds_what_has_lapsed_and_is_not_yet_swept() {
+    let site = Site::with_rules(&format!("[run]\nidle = '1s'\n{RULES}{LOOP}"));
+    let mut running = site.start("vsl decide");
+    let request = running.ask(&ask(0));
+    let id = text(&request, "decision_id");
+    site.sh(&format!("vsl reject {id} --by dana --reason no"))
+        .exits(0);
+    let mut rounds = || {
+        for _ in 0..2 {
+            let answer = running.ask(&act("asking", "look", json!({})));
+            running.ask(&outcome(&answer, true, "same"));
+        }
+    };
+    rounds();
+    thread::sleep(Duration::from_millis(1100));
+    site.ask(&pay(0));
+    site.sh("vsl archive --before 0s --to archive --by dana")
+        .exits(0);
+    rounds();
+    site.sh("vsl replay && vsl replay --archive archive")
+        .exits(0);
+}
+
+#[test]
+fn a_loop_that_an_activation_trips_outlasts_idleness() {
+    let site = Site::with_rules(&LOOP.replace("repeats = 3", "repeats = 5"));
+    let (mut running, look) = (site.start("vsl decide"), act("r", "look", json!({})));
+    for _ in 0..3 {
+        let answer = running.ask(&look);
+        running.ask(&outcome(&answer, true, "same"));
+    }
+    site.edit("vsl.toml", "repeats = 5", "repeats = 3");
+    site.sh("vsl activate --by dana").exits(0);
+    let later = site.writer_at(SystemTime::now() + Duration::from_hours(24 * 40));
+    let denial = later.decide_blocking(Action::new("support", "look").in_run("r"));
+    assert_eq!(denial.unwrap_err().rule(), Some("stuck"));
+}
+
+#[test]
+fn requests_that_have_expired_leave_room_at_once() {
+    let site = Site::with_rules(&format!("[capacity]\nrequests = 2\n{RULES}"));
+    let earlier = site.writer_at(SystemTime::now());
+    site.decide_all(&[ask(0), ask(1)]);
+    assert_eq!(earlier.status().unwrap().capacity.len(), 1);
+    let later = site.writer_at(SystemTime::now() + Duration::from_hours(24 * 20));
+    assert_eq!(later.status().unwrap().capacity, []);
+    let answer = later.decide_blocking(Action::new("support", "ask"));
+    assert_eq!(answer.unwrap_err().rule(), Some("asks"));
+}
+
+#[test]
+fn the_agents_near_a_cap_come_in_pages_and_the_fullest_first() {
+    let site = Site::with_rules(&format!("[capacity]\nrequests = 5\n{RULES}"));
+    for (agent, count) in [("a", 4), ("b", 5), ("c", 4)] {
+        let asks = (0..count).map(|it| with(ask(it), "agent", agent));
+        site.decide_all(&asks.collect::<Vec<_>>());
+    }
+    let first = site.sh("vsl status --json --limit 2").json();
+    let after = text(&first, "next");
+    let second = site.sh(&format!("vsl status --json --limit 2 --after {after}"));
+    let rows = [&first, &second.json()].map(|it| it["capacity"].as_array().unwrap().clone());
+    let agents: Vec<_> = rows.iter().flatten().map(|it| text(it, "agent")).collect();
+    assert_eq!(agents, ["b", "a", "c"]);
+}
+
+#[test]
+fn an_activation_says_that_restrictions_will_lapse() {
+    let site = Site::with_rules(&format!("[run]\n{RULES}"));
+    site.edit("vsl.toml", "[run]", "[run]\nidle = '30d'");
+    site.sh("vsl activate --by dana")
+        .prints("what restricts an idle run");
 }
 
 #[test]

@@ -215,7 +215,7 @@ fn a_decision_carries_its_outcome_and_who_answered() {
     let piped = rows(&site, "cat vsl-ledger.jsonl | vsl log --csv /dev/stdin");
     assert_eq!(columns(&piped, &names), expected);
     let left_out = site.sh("vsl log --csv").stderr;
-    assert!(left_out.contains("6 other events"), "{left_out}");
+    assert!(left_out.contains("other events too"), "{left_out}");
 
     let allows = site.sh("vsl log --json --verdict allow").json_lines();
     assert_eq!(allows[0]["outcome"], "succeeded");

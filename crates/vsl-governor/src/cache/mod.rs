@@ -18,7 +18,7 @@ use vsl_ledger::store::{HEAD_PAGE, Store, StoreError};
 use vsl_ledger::{Cursor, Entry, Ledger, Verifier, Writer};
 
 use self::fold::{Fold, LastSave, MAX_PAGES_LAG};
-use self::saved::{Saved, Stamp, Unsaved};
+use self::saved::{Saved, Stamp, Unsaved, is_busy};
 use self::tree::Fault;
 pub(crate) use self::tree::Tree;
 
@@ -114,7 +114,7 @@ impl StateCache {
                 }
             }
             self.looked = Instant::now();
-            let mut fold = self.fold.take().unwrap_or_else(|| self.load());
+            let mut fold = self.take_fold()?;
             let resealed = self.resealed;
             let take_in = |entry: &Entry| fold.take_in(entry, self.verifier.as_deref());
             let writer = if self.creates {
@@ -154,7 +154,7 @@ impl StateCache {
         if self.store.pages().is_none() {
             return 0;
         }
-        let fold = self.fold.take().unwrap_or_else(|| self.load());
+        let Ok(fold) = self.take_fold() else { return 0 };
         let cursor = self.fold.insert(fold).last_save.stamp.cursor;
         cursor.entries().saturating_sub(cursor.archived())
     }
@@ -219,6 +219,29 @@ impl StateCache {
         Ok(pages.clear().map_err(vsl_ledger::Error::from)?)
     }
 
+    /// What the state is read from, if that is the store's pages.
+    pub(crate) fn tree(&self) -> Option<Arc<Tree>> {
+        self.fold.as_ref()?.saved.as_ref()?.tree().cloned()
+    }
+
+    /// Folds the ledger again if values were missing from it, since they may be back.
+    pub(crate) fn look_for_missing_values(&mut self) -> Result<(), Error> {
+        if !self.read(|state, _| state.misses_values())? {
+            return Ok(());
+        }
+        // Otherwise another process's saves could overtake this fold for ever.
+        if let Some(pages) = self.store.pages() {
+            pages.clear().map_err(vsl_ledger::Error::from)?;
+        }
+        let mut fold = self.load()?;
+        fold.restart(State::default());
+        self.ledger.seek(Cursor::default());
+        self.fold = Some(fold);
+        let fold = self.catch_up()?;
+        drop(self.save(fold));
+        Ok(())
+    }
+
     /// Notes that the store has no snapshot any more.
     pub(crate) fn forget_snapshot(&mut self) {
         if let Some(fold) = self.fold.as_mut().filter(|it| !it.has_pages()) {
@@ -230,7 +253,7 @@ impl StateCache {
     fn catch_up(&mut self) -> Result<Fold, Error> {
         self.looked = Instant::now();
         loop {
-            let mut fold = self.fold.take().unwrap_or_else(|| self.load());
+            let mut fold = self.take_fold()?;
             let take_in = |entry: &Entry| fold.take_in(entry, self.verifier.as_deref());
             let read = self.ledger.catch_up_by(MAX_PAGES_LAG, take_in);
             fold.is_confirmed |= matches!(read, Ok(true));
@@ -319,9 +342,17 @@ impl StateCache {
         saved
     }
 
-    fn load(&mut self) -> Fold {
+    fn take_fold(&mut self) -> Result<Fold, Error> {
+        self.fold.take().map_or_else(|| self.load(), Ok)
+    }
+
+    fn load(&mut self) -> Result<Fold, Error> {
         self.resealed = 0;
-        let loaded = Saved::load(&*self.store);
+        let loaded = match Saved::load(&*self.store) {
+            // They may be sound, and the only evidence of a cut.
+            Err(error) if is_busy(&error) => return Err(vsl_ledger::Error::from(error).into()),
+            loaded => loaded,
+        };
         self.unread = loaded.as_ref().err().cloned();
         let (saved, found) = loaded.map_or((None, None), |(saved, found)| (Some(saved), found));
         let is_damaged = self.suspect.as_ref().is_some_and(|(head, count)| {
@@ -332,7 +363,7 @@ impl StateCache {
         let mut fold = Fold::new(saved.filter(|_| self.rebuilds < MAX_REBUILDS));
         let Some((stamp, state)) = found else {
             self.ledger.seek(Cursor::default());
-            return fold;
+            return Ok(fold);
         };
         self.ledger.leap(stamp.cursor);
         let seal = self.check_seal(&state, stamp.seal.as_deref());
@@ -347,7 +378,7 @@ impl StateCache {
                 self.ledger.seek(Cursor::default());
             }
         }
-        fold
+        Ok(fold)
     }
 
     /// A seal is no cache: a ledger that has lost it must be refused, whatever was saved. Gives the

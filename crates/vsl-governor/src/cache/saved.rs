@@ -1,7 +1,7 @@
 //! The state at a known entry, as a store keeps it: whole in a snapshot, or in pages.
 //!
-//! A snapshot and the head of the pages are alike: a line with a checksum, then JSON that starts with
-//! the cursor. One that is damaged or of another version counts as none.
+//! A snapshot and the head of the pages are alike: a line with a checksum, a line with the last entry,
+//! then JSON that starts with the cursor. One that is damaged or of another version counts as none.
 
 use std::io;
 use std::sync::Arc;
@@ -100,14 +100,14 @@ impl Saved {
         state: &mut State,
     ) -> Result<(), Unsaved> {
         let Self::Paged(paged) = self else {
-            return Ok(store.save_snapshot(&encode(&(stamp, state))?)?);
+            return Ok(store.save_snapshot(&encode(stamp, &(stamp, state))?)?);
         };
         if paged.pages.get(HEAD_PAGE)? != paged.head {
             return Err(Unsaved::Overtaken);
         }
         let (shelved, changes) = state.shelve(&*paged.tree, paged.shelved.as_ref())?;
         let (tree, mut change) = paged.tree.updated(changes).ok_or(Unsaved::Overtaken)?;
-        let head = encode(&(stamp, tree.root(), &shelved))?;
+        let head = encode(stamp, &(stamp, tree.root(), &shelved))?;
         change.written.push((HEAD_PAGE, head.clone()));
         (change.expected, change.is_whole) = (paged.head.clone(), paged.shelved.is_none());
         // Otherwise a power cut could leave it ahead of the ledger, which would then look cut.
@@ -153,21 +153,24 @@ impl From<serde_json::Error> for Unsaved {
 
 /// Another process's long save is worth waiting for, since to do without is to fold the whole ledger.
 fn read_head(pages: &dyn Pages) -> Result<Option<Vec<u8>>, StoreError> {
-    let is_busy = |error: &StoreError| {
-        let cause = error.cause().downcast_ref::<io::Error>();
-        cause.is_some_and(|it| it.kind() == io::ErrorKind::TimedOut)
-    };
     let mut tries = (0..MAX_WAITS).map(|_| pages.get(HEAD_PAGE));
     let answer = tries.find(|it| !it.as_ref().is_err_and(is_busy));
     answer.unwrap_or_else(|| pages.get(HEAD_PAGE))
 }
 
-fn encode(body: &impl Serialize) -> serde_json::Result<Vec<u8>> {
-    let body = serde_json::to_string(body)?;
+pub(super) fn is_busy(error: &StoreError) -> bool {
+    let cause = error.cause().downcast_ref::<io::Error>();
+    cause.is_some_and(|it| it.kind() == io::ErrorKind::TimedOut)
+}
+
+fn encode(stamp: &Stamp, all: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let tip = serde_json::to_string(&stamp.cursor.tip())?;
+    let body = format!("{tip}\n{}", serde_json::to_string(all)?);
     Ok(format!("{HEADER} {}\n{body}", Digest::of(&body)).into_bytes())
 }
 
 fn decode<T: DeserializeOwned>(saved: &[u8]) -> Option<T> {
     let (header, body) = str::from_utf8(saved).ok()?.split_once('\n')?;
-    (header == format!("{HEADER} {}", Digest::of(body))).then(|| serde_json::from_str(body).ok())?
+    let (_, all) = body.split_once('\n')?;
+    (header == format!("{HEADER} {}", Digest::of(body))).then(|| serde_json::from_str(all).ok())?
 }

@@ -114,6 +114,18 @@ impl Queue {
         }
     }
 
+    /// Has the store's pages made anew if any is wrong. A stale one may hold any value.
+    pub(crate) fn check_pages(&self) {
+        let tree = self.engine.lock().unpoisoned().cache.tree();
+        tree.inspect(|it| it.check());
+    }
+
+    /// Folds the ledger again if values were missing from it.
+    pub(crate) fn look_for_missing_values(&self) -> Result<(), Error> {
+        let mut engine = self.engine.lock().unpoisoned();
+        engine.cache.look_for_missing_values()
+    }
+
     /// Leaves in the store's pages nothing that the ledger has erased.
     pub(crate) fn scrub_pages(&self) -> Result<(), Error> {
         self.engine.lock().unpoisoned().cache.scrub_pages()

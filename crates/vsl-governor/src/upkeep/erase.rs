@@ -24,6 +24,7 @@ impl Upkeep {
         let folders = lock_all(&archives)?;
         // An archiving that is half done has entries in two places.
         self.finish()?;
+        self.queue.check_pages();
         let order = check_order(self.select(order)?.into(), &self.plugins)?;
         let (executed, ledger) = self
             .queue

@@ -69,6 +69,7 @@ impl Upkeep {
     /// A [round](Self::round) that looks at every twin that was kept, and also destroys what a
     /// restored backup has brought back.
     pub(crate) fn full_round(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
+        self.queue.look_for_missing_values()?;
         let mut part = self
             .queue
             .transact(|it| Ok(it.judge(|it| Chores::of(it, 0).1)))?;

@@ -185,7 +185,13 @@ impl Judging<'_> {
         {
             return Some(Stop::full("open requests"));
         }
-        (approvals.shares).lack_of_room(agent, tool, self.policy.parts().capacity)
+        let capacity = self.policy.parts().capacity;
+        let full = approvals.shares.lack_of_room(agent, tool, capacity)?;
+        // Version 1 counted what had expired, until that was swept.
+        if self.input.lacks.room {
+            return Some(full);
+        }
+        (approvals.live_shares(self.input.now)).lack_of_room(agent, tool, capacity)
     }
 
     /// The request about `matter`, unless a new one must replace it. A respelling of the same question

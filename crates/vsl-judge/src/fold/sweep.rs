@@ -1,4 +1,5 @@
-//! Removes what has lapsed, at points that the ledger alone decides. No query sees it meanwhile.
+//! Removes what has lapsed, at points that the ledger alone decides. The few queries that see
+//! it meanwhile are only the stricter for that.
 
 use std::time::Duration;
 

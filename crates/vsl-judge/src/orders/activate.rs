@@ -97,7 +97,9 @@ impl OrderKind for ActivateOrder {
         let resets = check_reset(situation, &policy, secret, &reset)?;
         let is_active = active.is_some_and(|it| it.hash == policy.hash()) && state.secret == secret;
         let is_as_idle = active.is_some_and(|it| it.idleness() == policy.outline().idleness());
-        if is_active && is_as_idle && reset.is_empty() && state.unanswered.is_empty() {
+        // Its followers come from these, so any misreading must show before it is written.
+        let unanswered = state.unanswered.all().count();
+        if is_active && is_as_idle && reset.is_empty() && unanswered == 0 {
             let mut prepared = Prepared::needless();
             prepared.activates = Some(policy);
             return Ok(prepared);
@@ -328,7 +330,12 @@ fn described(policy: Option<&Outline>, secret: Option<Digest>) -> BTreeMap<Strin
             format!("check value {check_value:.12}"),
         )
     });
-    settings.chain(rules).chain(folder).chain(secret).collect()
+    let idle = policy.filter(|it| it.idleness().1).map(|_| {
+        let what = "what restricts an idle run".to_owned();
+        (what, "is forgotten".to_owned())
+    });
+    let others = folder.into_iter().chain(secret).chain(idle);
+    settings.chain(rules).chain(others).collect()
 }
 
 fn changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<Change> {

@@ -49,6 +49,11 @@ impl State {
         }
     }
 
+    /// Whether some entry lacked its values when it was folded, with no order on record.
+    pub fn misses_values(&self) -> bool {
+        !self.retention.lost.is_empty()
+    }
+
     /// The sequence of the latest record that erased or archived anything.
     pub fn values_changed(&self) -> u64 {
         self.retention.changed

@@ -1,8 +1,8 @@
 //! Everything that the judge knows: a fold over the ledger, and nothing else.
 //!
 //! Only the [fold](crate::fold) changes it, whether the entry was just written or read back years
-//! later. Expired things are invisible to queries and are swept at points that the ledger alone
-//! decides, so a fold from a snapshot equals a fold from the start.
+//! later. Expired things are swept at points that the ledger alone decides, so a fold from a save or
+//! a seal equals a fold from the start.
 
 mod awaited;
 mod ballots;

@@ -11,7 +11,7 @@ use vsl_ledger::values::{Parts, Values};
 use super::{Index, State};
 use crate::model::{Error, Key};
 use crate::record::{ActivationRecord, fresh_salt};
-use crate::table::{Among, Sweep};
+use crate::table::Among;
 
 impl State {
     /// Gets ready to judge or fold `entry`. It starts from the seal, if that is the first after one.
@@ -35,14 +35,13 @@ impl State {
 
     /// Its JSON, and its values by the entry that they came from: each part is a list, in the order
     /// in which they are visited. Values that were on the chain get their twins here.
+    ///
+    /// It sweeps nothing, since a fold that passes this entry does not.
     pub fn seal(
         mut self,
         key: &Key,
         fresh_id: fn() -> Uuid,
     ) -> Result<(String, BTreeMap<u64, Values>), Error> {
-        if self.is_past_version_1 {
-            self.sweep(&mut Sweep::of_all(), self.now());
-        }
         self.unordered_seal = None;
         let is_own_key = self.key.is_none_or(|it| it == key.check_value());
         let mut taken: BTreeMap<u64, Vec<Parts<String>>> = BTreeMap::new();

@@ -50,6 +50,7 @@ impl State {
         let held = self.held(now);
         memories().for_each(|memory| memory.needs(&held, among, visit));
         for (_, run) in self.runs.live_among(among, now) {
+            memories().for_each(|memory| memory.needs_in(&run, visit));
             (run.rejected.iter()).for_each(|it| visit(&Need::Rejection, it.question.trace()));
         }
         let stopped = self

@@ -1,7 +1,11 @@
 //! The caps that are near.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+use vsl_limits::Timestamp;
+
+use crate::rules::Pager;
 use crate::state::State;
 use crate::table::Tag;
 
@@ -23,8 +27,8 @@ pub struct NearCap {
     pub max: usize,
 }
 
-/// At most `limit` for each cap.
-pub(super) fn near_caps(state: &State, limit: usize) -> Vec<NearCap> {
+/// For each cap, the fullest agents come first.
+pub(super) fn near_caps(state: &State, now: Timestamp, pager: &mut Pager<'_>) -> Vec<NearCap> {
     let least = |max: usize| max.saturating_mul(SHOWN_FROM).div_ceil(100);
     let capacity = state
         .policy
@@ -32,20 +36,32 @@ pub(super) fn near_caps(state: &State, limit: usize) -> Vec<NearCap> {
         .map(|it| it.capacity)
         .unwrap_or_default();
     let mut rows = Vec::new();
-    let mut add = |cap: &str, max, agents: &mut dyn Iterator<Item = (String, usize)>| {
-        rows.extend(agents.take(limit).map(|(agent, used)| NearCap {
-            cap: cap.to_owned(),
-            agent: Some(agent),
-            used,
-            max,
+    let mut add = |cap: &str, max: usize, agents: &mut dyn Iterator<Item = (String, usize)>| {
+        let places = agents.map(|(agent, used)| (!(used as u64), agent, used));
+        let places: BTreeSet<_> = places.collect();
+        rows.extend(pager.take(&format!("capacity {cap}"), |(first, agent)| {
+            places
+                .range((first, agent, 0)..)
+                .map(|(place, agent, used)| {
+                    let row = NearCap {
+                        cap: cap.to_owned(),
+                        agent: Some(agent.clone()),
+                        used: *used,
+                        max,
+                    };
+                    ((*place, agent.clone()), Some(row))
+                })
         }));
     };
-    for (cap, max, mut agents) in state.approvals.shares.fullest(capacity, least) {
-        add(cap, max, &mut agents);
+    let approvals = &state.approvals;
+    if (approvals.shares.fullest(capacity, least)).any(|(.., mut it)| it.next().is_some()) {
+        for (cap, max, mut agents) in approvals.live_shares(now).fullest(capacity, least) {
+            add(cap, max, &mut agents);
+        }
     }
     let max = capacity.prohibitions;
     add("prohibitions", max, &mut state.runs.authors_of(least(max)));
-    for (name, table) in &state.tables {
+    for (name, table) in state.tables.iter().filter(|_| pager.is_first()) {
         if table.reaches(Tag::Count, SHOWN_FROM as u64) {
             let near = table.get().usage().into_iter();
             rows.extend(near.filter(|(_, used, max)| *used >= least(*max)).map(

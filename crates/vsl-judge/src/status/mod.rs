@@ -3,6 +3,7 @@
 mod capacity;
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -208,7 +209,7 @@ impl Unread<Status> {
                 unfinished: state.retention.jobs.len(),
                 archived: state.retention.archived,
             },
-            capacity: capacity::near_caps(state, page.limit()),
+            capacity: capacity::near_caps(state, now, pager),
             next: None,
         };
         Self(Status {
@@ -279,9 +280,14 @@ impl Status {
         self.pending.extend(next.pending);
         self.approved.extend(next.approved);
         self.rejected.extend(next.rejected);
+        // A total that was charged between two pages is on both.
+        let again: BTreeSet<_> = next.totals.iter().map(|it| (&it.rule, &it.key)).collect();
+        self.totals
+            .retain(|it| !again.contains(&(&it.rule, &it.key)));
         self.totals.extend(next.totals);
         self.breakers.extend(next.breakers);
         self.grants.extend(next.grants);
+        self.capacity.extend(next.capacity);
         self.next = next.next;
     }
 }

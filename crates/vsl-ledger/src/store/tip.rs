@@ -3,7 +3,8 @@
 use super::{Sidecar, Source, StoreError, Transaction};
 use crate::Checkpoint;
 
-/// How a checkpoint's JSON starts, in a tip and near the start of a snapshot.
+/// How a checkpoint's JSON starts, in a tip and near the start of a snapshot. That has two copies, so
+/// that damage to one is not taken for a cut.
 const START: &str = r#"{"sequence":"#;
 
 impl Checkpoint {
@@ -33,9 +34,12 @@ impl Checkpoint {
     ) -> Result<Option<Self>, StoreError> {
         Ok(source.load(sidecar)?.and_then(|bytes| {
             let text = String::from_utf8_lossy(&bytes);
-            let mut values =
-                serde_json::Deserializer::from_str(text.get(text.find(START)?..)?).into_iter();
-            values.next()?.ok()
+            let mut copies = text.match_indices(START).take(2).filter_map(|(at, _)| {
+                let mut values = serde_json::Deserializer::from_str(text.get(at..)?).into_iter();
+                values.next()?.ok()
+            });
+            let first: Self = copies.next()?;
+            copies.all(|it| it == first).then_some(first)
         }))
     }
 

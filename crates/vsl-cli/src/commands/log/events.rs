@@ -27,20 +27,26 @@ pub(super) struct Events<'a> {
 
 impl<'a> Events<'a> {
     /// A progress bar would break into what is printed meanwhile.
-    pub(super) fn new(target: &Target, matcher: &'a Matcher<'a>, shows_bar: bool) -> Self {
+    pub(super) fn new(
+        target: &Target,
+        matcher: &'a Matcher<'a>,
+        shows_bar: bool,
+    ) -> Result<Self, Failure> {
         let store = target.store();
         let store = Arc::new(if shows_bar {
             store
         } else {
             store.without_bar()
         });
-        Self {
-            ledger: Ledger::new(store.clone()),
+        let mut ledger = Ledger::new(store.clone());
+        ledger.heed_snapshot().map_err(Failure::new)?;
+        Ok(Self {
+            ledger,
             store,
             history: target.reader().history(),
             matcher,
             sequels: Sequels::default(),
-        }
+        })
     }
 
     pub(super) fn for_each(&mut self, mut visit: impl FnMut(Event)) -> Result<(), Failure> {
@@ -103,7 +109,7 @@ impl<'a> Events<'a> {
             return read;
         }
         drop(held);
-        let mut again = Self::new(target, matcher, false);
+        let mut again = Self::new(target, matcher, false)?;
         again.sequels = std::mem::take(&mut self.sequels);
         // What was written in between would lack its outcome.
         again.print_before(end, printer).and(read)

@@ -62,7 +62,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         let mut run = RunTree::new(name);
         match indexed {
             Some(mut indexed) => indexed.for_each(|event| run.add(event))?,
-            None => Events::new(&target, &matcher, true).for_each(|event| run.add(event))?,
+            None => Events::new(&target, &matcher, true)?.for_each(|event| run.add(event))?,
         }
         out.either(&with_ok(true, &run), |out| tree::draw(&run, out));
         return Ok(Exit::Yes);
@@ -82,7 +82,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     // The whole log has a line for each outcome, so a person need not wait for the end of it.
     let is_whole_text = args.filter == Filter::default() && !args.csv && !out.is_json();
     let streams = last.is_none() && (args.follow || is_pipe || is_whole_text);
-    let mut events = Events::new(&target, &matcher, !streams);
+    let mut events = Events::new(&target, &matcher, !streams)?;
     let mut printer = Printer::new(out, args.csv);
     match last {
         Some(count) => events.print_last(count, &mut printer)?,

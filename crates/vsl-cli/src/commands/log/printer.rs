@@ -5,14 +5,14 @@ use vsl_governor::history::{Event, Happening};
 
 use super::sequel::{Sequel, Sequels};
 use super::sheet;
-use crate::output::{self, Line, Output, counted, style};
+use crate::output::{self, Line, Output, style};
 
 pub(super) struct Printer<'a> {
     out: &'a mut Output,
     is_csv: bool,
     has_header: bool,
-    /// The matches that are no decisions, which a spreadsheet leaves out.
-    without_row: u64,
+    /// Whether some match was no decision, which a spreadsheet leaves out.
+    has_others: bool,
 }
 
 #[derive(Serialize)]
@@ -29,14 +29,14 @@ impl<'a> Printer<'a> {
             out,
             is_csv,
             has_header: false,
-            without_row: 0,
+            has_others: false,
         }
     }
 
-    /// Whether this form has a place for `event`. Ask once for each match.
+    /// Whether this form has a place for `event`.
     pub(super) fn takes(&mut self, event: &Event) -> bool {
         let has_place = !self.is_csv || matches!(event.what, Happening::Decision(_));
-        self.without_row += u64::from(!has_place);
+        self.has_others |= !has_place;
         has_place
     }
 
@@ -70,11 +70,8 @@ impl<'a> Printer<'a> {
             self.start_sheet();
         }
         self.flush();
-        if self.without_row > 0 && self.is_open() {
-            output::note(format_args!(
-                "only decisions have rows; without --csv, the log also shows {}",
-                counted(self.without_row, "other event", "other events")
-            ));
+        if self.has_others && self.is_open() {
+            output::note("only decisions have rows; without --csv, the log shows other events too");
         }
     }
 

@@ -11,7 +11,7 @@ use super::question::{Cover, Question};
 use super::shares::Shares;
 use crate::model::Subject;
 use crate::said::{Said, VisitCell};
-use crate::table::{Among, Mark, Row, Sweep, Table, Tag, VisitTable};
+use crate::table::{Among, Mark, Row, Sweep, Table, Tag, VisitTable, minute};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -158,6 +158,17 @@ impl Approvals {
         now: Timestamp,
     ) -> impl Iterator<Item = Arc<OpenRequest>> {
         (self.asking(digest, now)).filter(|request| request.standing == RequestState::Approved)
+    }
+
+    /// The shares without the requests that have expired and wait to be swept, which takes a look at
+    /// each of those.
+    pub(crate) fn live_shares(&self, now: Timestamp) -> Shares {
+        let mut shares = self.shares.clone();
+        let due = self.open.within(Tag::Time, 0..=minute(now), String::new());
+        for (.., request) in due.filter(|(.., it)| now >= it.expires()) {
+            shares.remove(&request);
+        }
+        shares
     }
 
     pub(crate) fn len(&self) -> usize {

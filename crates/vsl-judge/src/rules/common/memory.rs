@@ -41,7 +41,10 @@ pub(crate) trait RuleMemory {
     fn blind(&self, written: &mut Written<'_>, blinding: &Blinding<'_>);
 
     /// Visits the values in the memory that still restrict: those `among` these, and perhaps others.
-    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>);
+    fn needs(&self, _: &Held<'_>, _: Among<'_>, _: VisitNeed<'_>) {}
+
+    /// The same for what it holds in one run.
+    fn needs_in(&self, _: &Run, _: VisitNeed<'_>) {}
 
     /// Whether a replay lacks a value that the rule `name` had for `run`.
     fn has_erased(

@@ -17,7 +17,6 @@ use crate::rules::{
     flag,
 };
 use crate::said::{Blind as _, Need, VisitNeed};
-use crate::table::Among;
 
 const NOT_AS_ALLOWED: &str = "another call ran in place of one that would have added to it";
 
@@ -178,12 +177,10 @@ impl RuleMemory for Facts {
         Run::foresee(held.runs.get(run, held.now).as_deref(), changes);
     }
 
-    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {
-        for (_, run) in held.runs.live_among(among, held.now) {
-            for (rule, fact) in &run.facts {
-                let need = Need::Fact(rule.clone());
-                (fact.iter().flat_map(Remembered::traces)).for_each(|it| visit(&need, it));
-            }
+    fn needs_in(&self, run: &Run, visit: VisitNeed<'_>) {
+        for (rule, fact) in &run.facts {
+            let need = Need::Fact(rule.clone());
+            (fact.iter().flat_map(Remembered::traces)).for_each(|it| visit(&need, it));
         }
     }
 

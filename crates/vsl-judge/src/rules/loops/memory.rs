@@ -18,7 +18,6 @@ use crate::rules::{
 };
 use crate::said::{Blind as _, Need, VisitNeed};
 use crate::stored::{StoredAction, fingerprint, is_long};
-use crate::table::Among;
 
 /// On record with an outcome. With neither form, the round cannot be known.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,10 +103,12 @@ impl RuleMemory for Histories {
                     });
                 }
             }
-            FoldEvent::Activation { carried, .. } => {
-                for (rule, outline) in held.rules {
-                    if config_of(outline).is_some() && !carried(rule) {
-                        forget(rule, None, held);
+            FoldEvent::Activation { next, carried, .. } => {
+                for (rule, old) in held.rules.iter().filter(|it| config_of(it.1).is_some()) {
+                    match next.get(rule).filter(|_| carried(rule)) {
+                        None => forget(rule, None, held),
+                        Some(new) if new.definition != old.definition => recount(rule, new, held),
+                        Some(_) => {}
                     }
                 }
             }
@@ -128,12 +129,10 @@ impl RuleMemory for Histories {
         }
     }
 
-    fn needs(&self, held: &Held<'_>, among: Among<'_>, visit: VisitNeed<'_>) {
-        for (_, run) in held.runs.live_among(among, held.now) {
-            for (rule, rounds) in &run.loops {
-                let need = Need::Loop(rule.clone());
-                rounds.traces().for_each(|it| visit(&need, it));
-            }
+    fn needs_in(&self, run: &Run, visit: VisitNeed<'_>) {
+        for (rule, rounds) in &run.loops {
+            let need = Need::Loop(rule.clone());
+            rounds.traces().for_each(|it| visit(&need, it));
         }
     }
 
@@ -243,6 +242,18 @@ impl RuleMemory for Histories {
 fn forget(rule: &str, only: Option<&str>, held: &mut HeldMut<'_>) {
     let has_it = |run: &Run| run.loops.contains_key(rule);
     (held.runs).alter(only, has_it, |run| drop(run.loops.remove(rule)));
+}
+
+/// Finds out again which runs are stuck, now that a rule has `new` terms.
+fn recount(rule: &str, new: &RuleOutline, held: &mut HeldMut<'_>) {
+    let Some(config) = config_of(new) else { return };
+    let similarity = similarity_of(new);
+    let is_stale = |it: &Rounds| it.is_stuck != it.repeat(config, similarity);
+    held.runs.alter(
+        None,
+        |run| run.loops.get(rule).is_some_and(is_stale),
+        |run| (run.loops.get_mut(rule).into_iter()).for_each(|it| it.is_stuck ^= true),
+    );
 }
 
 fn config_of(rule: &RuleOutline) -> Option<LoopConfig> {

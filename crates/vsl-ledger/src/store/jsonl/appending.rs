@@ -178,7 +178,7 @@ impl Appending {
                 &path,
                 seal,
                 &self.store.path,
-                Audience::Readers,
+                Audience::ReadersOfValues,
                 File::sync_all,
             )
             .map_err(naming(&path))?;

@@ -11,6 +11,8 @@ use uuid::Uuid;
 pub(super) enum Audience {
     /// Those who may write the ledger, and a group that may read it.
     Readers,
+    /// The same, of the ledger's values. An auditor may have been given the chain alone.
+    ReadersOfValues,
     Writers,
 }
 
@@ -110,14 +112,16 @@ pub(super) fn give_access_of(old: &File, new: &File) -> io::Result<()> {
 #[cfg(unix)]
 fn share(file: &File, ledger: &Path, audience: Audience) {
     use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _, fchown};
-    let Ok(ledger) = fs::metadata(ledger) else {
+    let values = || fs::metadata(fs::canonicalize(ledger)?.with_added_extension("values"));
+    let values = matches!(audience, Audience::ReadersOfValues).then(values);
+    let Ok(ledger) = (values.filter(Result::is_ok)).unwrap_or_else(|| fs::metadata(ledger)) else {
         return;
     };
     // Only root can change the owner. Without this, one `sudo vsl` would lock the service out.
     let _ = fchown(file, Some(ledger.uid()), None);
     let writers = ledger.mode() & 0o022;
     let readers = match audience {
-        Audience::Readers => ledger.mode() & 0o040,
+        Audience::Readers | Audience::ReadersOfValues => ledger.mode() & 0o040,
         Audience::Writers => 0,
     };
     let mut mode = 0o600 | writers | writers << 1 | readers;

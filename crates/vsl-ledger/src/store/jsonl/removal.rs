@@ -47,8 +47,14 @@ impl JsonlStore {
                         .is_some_and(|(_, it)| uuid::Uuid::try_parse(it).is_ok())
             });
             if is_seal && let Some(rest) = seal_lines::without(&fs::read(&path)?, doomed) {
-                beside::replace(&path, &rest, &self.path, Audience::Readers, File::sync_all)
-                    .map_err(naming(&path))?;
+                beside::replace(
+                    &path,
+                    &rest,
+                    &self.path,
+                    Audience::ReadersOfValues,
+                    File::sync_all,
+                )
+                .map_err(naming(&path))?;
             } else if is_copy || self.is_foreign_state(&extension) {
                 if_found(fs::remove_file(&path)).map_err(naming(&path))?;
             }

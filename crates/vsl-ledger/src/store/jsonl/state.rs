@@ -27,7 +27,12 @@ impl StateFile {
     /// Opens `path` for writing. If that creates it, it is shared as the ledger's values are.
     pub fn create(&self, path: &Path) -> io::Result<File> {
         let mut options = beside::private();
-        beside::open(path, options.write(true), &self.ledger, Audience::Readers)
+        beside::open(
+            path,
+            options.write(true),
+            &self.ledger,
+            Audience::ReadersOfValues,
+        )
     }
 }
 
@@ -69,7 +74,13 @@ impl JsonlStore {
 
     pub(super) fn replace_snapshot(&self, snapshot: &[u8]) -> io::Result<()> {
         let path = self.beside("snapshot");
-        let saved = beside::replace(&path, snapshot, &self.path, Audience::Readers, |_| Ok(()));
+        let saved = beside::replace(
+            &path,
+            snapshot,
+            &self.path,
+            Audience::ReadersOfValues,
+            |_| Ok(()),
+        );
         // A save that ended meanwhile may have swept this one away, and stands in its place.
         if if_found(saved).map_err(naming(&path))?.is_some() {
             self.sweep_snapshots();
