@@ -9,7 +9,6 @@ use vsl_governor::extension::{Hearing, Ruling};
 
 use crate::table::{HEAD, Table as _, key};
 
-const SHARE: Size = Size(100_000, 16 << 20);
 /// How far past its share an agent may go to rotate its key.
 const ROTATION_MARGIN: Size = Size(1_000, 128 << 10);
 /// The room that is kept free in the table for rotations.
@@ -58,19 +57,22 @@ impl Changes {
         let account = key("share", &[owner]);
         let used = hearing.read::<Size>(&account).unwrap_or_default();
         let used = used.plus(added).minus(freed);
+        let (rows, bytes) = hearing.share();
+        let share = Size(rows, bytes);
         let (rows, bytes) = hearing.room();
         let (is_within_share, leaves_reserve) = match need {
             RoomNeeded::Ordinary => (
-                used.fits(SHARE),
+                used.fits(share),
                 added.plus(RESERVE).fits(Size(rows, bytes).plus(freed)),
             ),
-            RoomNeeded::Rotation => (used.fits(SHARE.plus(ROTATION_MARGIN)), true),
+            RoomNeeded::Rotation => (used.fits(share.plus(ROTATION_MARGIN)), true),
             RoomNeeded::Revocation => (true, true),
         };
         if !is_within_share {
-            let (owner, rows, mib) = (Quoted(owner), SHARE.0, SHARE.1 >> 20);
+            let (owner, Size(rows, bytes)) = (Quoted(owner), share);
             return Err(format!(
-                "this would take {owner} past its share of handovers' memory: {rows} rows or {mib} MiB"
+                "this would take {owner} past its share of handovers' memory: {rows} rows or {bytes} bytes, \
+                 by the policy's capacity.extension_rows and extension_bytes"
             ));
         }
         if !leaves_reserve {

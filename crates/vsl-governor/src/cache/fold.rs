@@ -11,7 +11,9 @@ use super::saved::{Saved, Stamp};
 
 /// Pages are saved once they are this many entries behind: at once on opening and closing, and
 /// otherwise after a pause. Each new process folds what they lack.
-const PAGES_LAG: u64 = 64;
+const PAGES_LAG: u64 = 16;
+/// A ledger with fewer entries needs none.
+const FIRST_PAGES_LAG: u64 = 64;
 const PAGES_PAUSE: Duration = Duration::from_secs(1);
 
 /// No more entries than this wait in memory for the pages.
@@ -146,6 +148,7 @@ impl Fold {
         let behind = entries.saturating_sub(last.stamp.cursor.entries());
         let lag = || match (self.has_pages(), at_work) {
             (true, true) if last.time.elapsed() < PAGES_PAUSE => MAX_PAGES_LAG,
+            (true, _) if last.stamp.cursor.entries() == 0 => FIRST_PAGES_LAG,
             (true, _) => PAGES_LAG,
             (false, true) => SNAPSHOT_LAG_AT_WORK.max(self.state.size() * 4),
             (false, false) => SNAPSHOT_LAG_AT_REST,

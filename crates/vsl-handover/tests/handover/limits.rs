@@ -42,6 +42,26 @@ fn a_sender_that_has_filled_its_share_stops_nobody_else_and_can_still_rotate() {
 }
 
 #[test]
+fn the_policy_sets_a_senders_share_and_status_warns_first() {
+    let office = Office::with_rules("[capacity]\nextension_rows = 60");
+    let near = || {
+        let rows = office.governor.status().unwrap().capacity.into_iter();
+        rows.map(|it| (it.cap, it.agent.unwrap(), it.max))
+            .collect::<Vec<_>>()
+    };
+    let mut messages = (0..60).map(|it| says("ann", &format!("(a{it}) part_of b")));
+    assert_eq!(near(), []);
+    while near().is_empty() {
+        office.deliver(&messages.next().unwrap());
+    }
+    assert_eq!(near(), [("extension_rows".into(), "ann".into(), 60)]);
+    let items: Vec<_> = (0..20).map(|it| format!("(c{it}) part_of d")).collect();
+    let refusal = office.refusal(&says("ann", &items.join("\n")));
+    assert!(refusal.contains("60 rows"), "{refusal}");
+    office.deliver(&says("cy", "(c) part_of d"));
+}
+
+#[test]
 fn a_receiver_cannot_use_up_the_room_for_prohibitions() {
     let office = Office::new();
     let bans: Vec<_> = (0..1000)

@@ -33,6 +33,7 @@ impl Judging<'_> {
                 decision_id: self.input.id,
                 members: &self.policy.parts().authority.members,
                 table: &Table::of((self.state, now), owner, masking.key, &erase),
+                capacity: self.policy.parts().capacity,
             })
         };
         let ruling = match self.input.extension {

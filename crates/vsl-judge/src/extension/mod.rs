@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use self::erasing::Erasing;
 pub use self::table::{Table, Twinned};
 use crate::model::Action;
-use crate::rules::RowChange;
+use crate::rules::{Capacity, RowChange};
 
 /// Judges the tools named `vsl:NAME.*`.
 ///
@@ -44,6 +44,7 @@ pub struct Hearing<'a> {
     pub(crate) decision_id: &'a str,
     pub(crate) members: &'a BTreeMap<String, String>,
     pub(crate) table: &'a Table<'a>,
+    pub(crate) capacity: Capacity,
 }
 
 impl<'a> Hearing<'a> {
@@ -80,6 +81,13 @@ impl<'a> Hearing<'a> {
     /// The rows whose keys start with `prefix`, in order.
     pub fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         self.table.with_prefix(prefix)
+    }
+
+    /// How many rows, and bytes of keys and values, the policy allows each agent in the table. The
+    /// extension must count them itself. If it keeps `[ROWS,BYTES]` under `share[AGENT]`, a status
+    /// shows who is near the cap.
+    pub fn share(&self) -> (usize, usize) {
+        (self.capacity.extension_rows, self.capacity.extension_bytes)
     }
 
     /// How many more rows the table can take, and how many more bytes of keys and values.

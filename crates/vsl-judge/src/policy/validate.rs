@@ -55,9 +55,20 @@ fn settings(policy: &PolicyBuilder) -> Result<(), String> {
         requests,
         request_bytes,
         extension_requests,
+        extension_rows,
+        extension_bytes,
         prohibitions,
     } = policy.capacity;
-    if [requests, request_bytes, extension_requests, prohibitions].contains(&0) {
+    if [
+        requests,
+        request_bytes,
+        extension_requests,
+        extension_rows,
+        extension_bytes,
+        prohibitions,
+    ]
+    .contains(&0)
+    {
         return Err("a capacity must be at least 1".to_owned());
     }
     check_beneath("private", &policy.private, &["args", "context", "result"])

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use vsl_limits::Timestamp;
 
 use crate::rules::Pager;
-use crate::state::State;
+use crate::state::{RowTable, State};
 use crate::table::Tag;
 
 /// A cap shows once this many hundredths of it are used.
@@ -61,6 +61,29 @@ pub(super) fn near_caps(state: &State, now: Timestamp, pager: &mut Pager<'_>) ->
     }
     let max = capacity.prohibitions;
     add("prohibitions", max, &mut state.runs.authors_of(least(max)));
+    // A table is read whole, so only if it holds enough for some agent to be near.
+    let (most_rows, most_bytes) = (capacity.extension_rows, capacity.extension_bytes);
+    let mark = RowTable::mark_at(least(most_rows), least(most_bytes));
+    let tables = state
+        .tables
+        .values()
+        .filter(|it| it.reaches(Tag::Count, mark));
+    let shares: Vec<_> = tables
+        .flat_map(|it| it.get().shares(now).collect::<Vec<_>>())
+        .collect();
+    let (by_rows, by_bytes): (Vec<_>, Vec<_>) = (shares.into_iter())
+        .map(|(agent, (rows, bytes))| ((agent.clone(), rows), (agent, bytes)))
+        .unzip();
+    for (cap, max, agents) in [
+        ("extension_rows", most_rows, by_rows),
+        ("extension_bytes", most_bytes, by_bytes),
+    ] {
+        add(
+            cap,
+            max,
+            &mut agents.into_iter().filter(|it| it.1 >= least(max)),
+        );
+    }
     for (name, table) in state.tables.iter().filter(|_| pager.is_first()) {
         if table.reaches(Tag::Count, SHOWN_FROM as u64) {
             let near = table.get().usage().into_iter();

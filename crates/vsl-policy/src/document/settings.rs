@@ -146,6 +146,8 @@ fn capacity(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fau
         ("requests", &mut capacity.requests),
         ("request_bytes", &mut capacity.request_bytes),
         ("extension_requests", &mut capacity.extension_requests),
+        ("extension_rows", &mut capacity.extension_rows),
+        ("extension_bytes", &mut capacity.extension_bytes),
         ("prohibitions", &mut capacity.prohibitions),
     ];
     let table = item.table()?.only(&caps.each_ref().map(|it| it.0))?;

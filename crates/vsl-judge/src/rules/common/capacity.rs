@@ -15,6 +15,10 @@ pub struct Capacity {
     pub request_bytes: usize,
     /// Requests for any one tool of an extension, which strangers may reach; 100 by default.
     pub extension_requests: usize,
+    /// Its rows in an extension's table; 100,000 by default.
+    pub extension_rows: usize,
+    /// The bytes of those rows; 16 MiB by default.
+    pub extension_bytes: usize,
     /// Prohibitions that its messages add to one run; 1,000 by default.
     pub prohibitions: usize,
 }
@@ -25,6 +29,8 @@ impl Default for Capacity {
             requests: 10_000,
             request_bytes: 64 << 20,
             extension_requests: 100,
+            extension_rows: 100_000,
+            extension_bytes: 16 << 20,
             prohibitions: 1_000,
         }
     }
@@ -37,11 +43,14 @@ impl fmt::Display for Capacity {
             requests,
             request_bytes,
             extension_requests,
+            extension_rows,
+            extension_bytes,
             prohibitions,
         } = self;
         write!(
             f,
-            "requests {requests}, request_bytes {request_bytes}, extension_requests {extension_requests}, prohibitions {prohibitions}"
+            "requests {requests}, request_bytes {request_bytes}, extension_requests {extension_requests}, \
+             extension_rows {extension_rows}, extension_bytes {extension_bytes}, prohibitions {prohibitions}"
         )
     }
 }

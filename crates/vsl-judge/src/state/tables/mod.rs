@@ -116,6 +116,19 @@ impl RowTable {
         ]
     }
 
+    /// The mark that a table has reached once it holds either so many `rows` or so many `bytes`.
+    pub(crate) fn mark_at(rows: usize, bytes: usize) -> u64 {
+        hundredths(rows, MAX_ROWS).min(hundredths(bytes, MAX_BYTES))
+    }
+
+    /// Each agent whose [share](crate::extension::Hearing::share) it counts, with its rows and bytes.
+    pub(crate) fn shares(&self, now: Timestamp) -> impl Iterator<Item = (String, (usize, usize))> {
+        self.with_prefix("share[", now).filter_map(|(key, used)| {
+            let agent = key.strip_prefix("share[")?.strip_suffix(']')?;
+            Some((agent.to_owned(), serde_json::from_str(used).ok()?))
+        })
+    }
+
     /// What the changes remove or replace makes room for what they add.
     pub(crate) fn has_room_for(&self, changes: &[RowChange]) -> bool {
         let named = changes.iter().filter_map(|it| Some((it.key.as_ref()?, it)));
@@ -258,9 +271,7 @@ impl RowTable {
 impl table::Row for RowTable {
     /// How many hundredths of it are full.
     fn marks(&self) -> Vec<Mark> {
-        let parts = self
-            .usage()
-            .map(|(_, used, max)| used as u64 * 100 / max as u64);
+        let parts = self.usage().map(|(_, used, max)| hundredths(used, max));
         vec![Mark(
             Tag::Count,
             parts.into_iter().max().unwrap_or_default(),
@@ -303,6 +314,10 @@ impl Row {
         let is_live = self.forgotten.is_none_or(|end| now < end);
         is_live.then_some(&self.value)
     }
+}
+
+fn hundredths(used: usize, max: usize) -> u64 {
+    (used as u64).saturating_mul(100) / max as u64
 }
 
 fn standing(said: &Said<RowChanges>) -> Option<&RowChanges> {
