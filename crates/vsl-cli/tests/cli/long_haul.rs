@@ -223,14 +223,25 @@ fn values_that_are_restored_reach_the_state() {
 #[test]
 fn an_erasure_reaches_a_stale_block_of_the_state() {
     let site = crowded(200);
-    let (old, name) = (fs::read(site.path(STATE)).unwrap(), b"customer-17@");
+    let old = fs::read(site.path(STATE)).unwrap();
     site.decide_all(&(200..900).map(pay).collect::<Vec<_>>());
-    let at = old.windows(name.len()).position(|it| it == name).unwrap() / 4096 * 4096;
+    let new = fs::read(site.path(STATE)).unwrap();
+    // A block that once held a customer, whose row is now in another.
+    let holds = |block: &[u8], name: &str| String::from_utf8_lossy(block).contains(name);
+    let blocks = old.chunks(4096).zip(new.chunks(4096)).enumerate();
+    let mut stale = blocks.filter_map(|(index, (old, new))| {
+        let mut names = (0..200).map(|it| format!("customer-{it}@"));
+        let name = names.find(|it| holds(old, it) && !holds(new, it))?;
+        Some((index as u64 * 4096, old, name))
+    });
+    let (at, block, name) = stale.next().unwrap();
     let state = fs::File::options().write(true).open(site.path(STATE));
-    (state.unwrap().write_all_at(&old[at..at + 4096], at as u64)).unwrap();
-    site.sh("vsl erase --containing customer-17@example.com --reason asked --by dana")
-        .exits(0);
-    assert!(!contains(&site, "customer-17@"));
+    state.unwrap().write_all_at(block, at).unwrap();
+    site.sh(&format!(
+        "vsl erase --containing {name} --reason asked --by dana"
+    ))
+    .exits(0);
+    assert!(!contains(&site, &name));
 }
 
 #[test]

@@ -18,6 +18,7 @@ use vsl_ledger::store::{HEAD_PAGE, Store, StoreError};
 use vsl_ledger::{Cursor, Entry, Ledger, Verifier, Writer};
 
 use self::fold::{Fold, LastSave, MAX_PAGES_LAG};
+pub(crate) use self::saved::clear_if_damaged;
 use self::saved::{Saved, Stamp, Unsaved, is_busy};
 use self::tree::Fault;
 pub(crate) use self::tree::Tree;
@@ -217,11 +218,6 @@ impl StateCache {
             }
         }
         Ok(pages.clear().map_err(vsl_ledger::Error::from)?)
-    }
-
-    /// What the state is read from, if that is the store's pages.
-    pub(crate) fn tree(&self) -> Option<Arc<Tree>> {
-        self.fold.as_ref()?.saved.as_ref()?.tree().cloned()
     }
 
     /// Folds the ledger again if values were missing from it, since they may be back.

@@ -19,6 +19,8 @@ use super::tree::{Fault, Root, Tree};
 const HEADER: &str = "vsl-snapshot 4";
 
 const MAX_WAITS: u32 = 4;
+/// How often in a row a check of the pages may get no further.
+const MAX_SETBACKS: u32 = 8;
 
 /// What was saved besides the state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -149,6 +151,32 @@ impl From<serde_json::Error> for Unsaved {
     fn from(error: serde_json::Error) -> Self {
         Self::Failed(StoreError::new("cannot write the state down", error))
     }
+}
+
+/// Reads every page from the store, and removes them all if any is wrong: a stale one may hold any
+/// value. When a save overtakes it, it goes on from the same key under the new head.
+pub(crate) fn clear_if_damaged(pages: &Arc<dyn Pages>) -> Result<(), StoreError> {
+    let (mut reached, mut last_head, mut setbacks) = (Vec::new(), None, 0);
+    while setbacks < MAX_SETBACKS {
+        let head = match read_head(&**pages) {
+            Ok(None) => return Ok(()),
+            Ok(head) if head != last_head => head,
+            _ => break,
+        };
+        let found: Option<(Stamp, Root, Shelved)> = head.as_deref().and_then(decode);
+        let Some((_, root, _)) = found else { break };
+        let tree = Tree::new(Arc::clone(pages), root);
+        let last = tree.scan(reached.clone()).last().map(|(key, _)| key);
+        if tree.fault().is_none() {
+            return Ok(());
+        }
+        match last.filter(|it| *it > reached) {
+            Some(key) => (reached, setbacks) = (key, 0),
+            None => setbacks += 1,
+        }
+        last_head = head;
+    }
+    pages.clear()
 }
 
 /// Another process's long save is worth waiting for, since to do without is to fold the whole ledger.

@@ -114,12 +114,6 @@ impl Queue {
         }
     }
 
-    /// Has the store's pages made anew if any is wrong. A stale one may hold any value.
-    pub(crate) fn check_pages(&self) {
-        let tree = self.engine.lock().unpoisoned().cache.tree();
-        tree.inspect(|it| it.check());
-    }
-
     /// Folds the ledger again if values were missing from it.
     pub(crate) fn look_for_missing_values(&self) -> Result<(), Error> {
         let mut engine = self.engine.lock().unpoisoned();

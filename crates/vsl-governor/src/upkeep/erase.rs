@@ -24,7 +24,9 @@ impl Upkeep {
         let folders = lock_all(&archives)?;
         // An archiving that is half done has entries in two places.
         self.finish()?;
-        self.queue.check_pages();
+        if let Some(pages) = self.store.pages() {
+            crate::cache::clear_if_damaged(&pages).map_err(vsl_ledger::Error::from)?;
+        }
         let order = check_order(self.select(order)?.into(), &self.plugins)?;
         let (executed, ledger) = self
             .queue

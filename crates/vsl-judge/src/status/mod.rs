@@ -3,7 +3,6 @@
 mod capacity;
 
 use std::collections::BTreeMap;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -280,15 +279,19 @@ impl Status {
         self.pending.extend(next.pending);
         self.approved.extend(next.approved);
         self.rejected.extend(next.rejected);
-        // A total that was charged between two pages is on both.
-        let again: BTreeSet<_> = next.totals.iter().map(|it| (&it.rule, &it.key)).collect();
-        self.totals
-            .retain(|it| !again.contains(&(&it.rule, &it.key)));
         self.totals.extend(next.totals);
         self.breakers.extend(next.breakers);
         self.grants.extend(next.grants);
         self.capacity.extend(next.capacity);
         self.next = next.next;
+        if self.next.is_none() {
+            // A total that was charged between two pages is on both, and the later one holds.
+            let all = self.totals.drain(..);
+            let latest: BTreeMap<_, _> = all
+                .map(|it| ((it.rule.clone(), it.key.clone()), it))
+                .collect();
+            self.totals.extend(latest.into_values());
+        }
     }
 }
 

@@ -74,11 +74,6 @@ impl Tree {
         self.fault.get()
     }
 
-    /// Reads every page, so that any which is wrong shows as a fault.
-    pub(crate) fn check(&self) {
-        self.scan(Vec::new()).for_each(drop);
-    }
-
     /// The leaf that would hold `key`, and the first key of the next.
     fn leaf(&self, key: &[u8]) -> Option<(Arc<Node>, Option<Vec<u8>>)> {
         let (mut node, mut next) = (self.node(self.root.link?)?, None);
