@@ -107,22 +107,22 @@ fn in_a_repair() {
 
 #[test]
 fn in_the_first_save_of_the_state() {
-    let calls = break_a_save(0);
+    let calls = break_a_save(0, 60);
     assert!(calls.keys().any(|it| it.starts_with("rename")), "{calls:?}");
 }
 
 #[test]
 fn in_a_later_save_of_the_state() {
-    let calls = break_a_save(100);
+    let calls = break_a_save(100, 12);
     assert!(calls.keys().any(|it| it.starts_with("unlink")), "{calls:?}");
 }
 
-/// On a ledger whose state was last saved after so many decisions.
-fn break_a_save(saved: usize) -> BTreeMap<String, usize> {
+/// On a ledger whose state was last saved after so many decisions. Those `since` leave it just short
+/// of the next save.
+fn break_a_save(saved: usize, since: usize) -> BTreeMap<String, usize> {
     let site = Site::with_rules(RULES);
     site.decide_all(&vec![buy(); saved]).exits(0);
-    // Just short of the length at which it is saved again.
-    site.decide_all(&vec![buy(); 60]).exits(0);
+    site.decide_all(&vec![buy(); since]).exits(0);
     break_each_call(&site, DECIDE, |line| {
         (line.contains(".state") && !line.contains("stat(") && !line.contains("statx("))
             || line.contains("sync(")

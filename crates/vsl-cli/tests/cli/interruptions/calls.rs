@@ -14,7 +14,7 @@ fn in_a_decision() {
 
 #[test]
 fn in_an_erasure() {
-    break_each_call(&Scene::erasure(), &["write", "unlink", "rename"]);
+    break_each_call(&Scene::erasure(), &["write", "pwrite", "unlink"]);
 }
 
 #[test]
@@ -37,7 +37,10 @@ fn break_each_call(scene: &Scene, expected: &[&str]) {
     let site = site_with(&scene.files);
     let (_, calls) = trace::run(&site, &scene.command, "");
     let (mut broken, mut checked) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
-    for call in calls.iter().filter(|it| it.changes_a_file()) {
+    for call in calls
+        .iter()
+        .filter(|it| it.changes_a_file() && it.is_sampled())
+    {
         let Call { name, nth, .. } = call;
         let mut faults = vec![
             format!("signal=KILL:when={nth}"),

@@ -64,6 +64,9 @@ impl Disk {
                 *offset = offset.and(Some(result));
             }
             ("write", _, Some(place)) => self.write(place, descriptor, &call.bytes(1)[..result]),
+            ("pwrite64", _, Some(place)) => {
+                self.put(place, call.number(3).unwrap(), &call.bytes(1)[..result]);
+            }
             ("write", ..) if descriptor == 1 => {
                 self.stdout += str::from_utf8(&call.bytes(1)).unwrap();
             }
@@ -143,12 +146,15 @@ impl Disk {
 
     fn write(&mut self, place: usize, descriptor: usize, bytes: &[u8]) {
         let offset = self.offsets.get_mut(&descriptor).unwrap();
-        let seen = &mut self.contents[place].seen;
-        let start = offset.unwrap_or(seen.len());
-        let end = start + bytes.len();
+        let start = offset.unwrap_or(self.contents[place].seen.len());
+        *offset = offset.and(Some(start + bytes.len()));
+        self.put(place, start, bytes);
+    }
+
+    fn put(&mut self, place: usize, start: usize, bytes: &[u8]) {
+        let (seen, end) = (&mut self.contents[place].seen, start + bytes.len());
         seen.resize(seen.len().max(end), 0);
         seen[start..end].copy_from_slice(bytes);
-        *offset = offset.and(Some(end));
     }
 
     fn flush_names(&mut self, folder: &str) {

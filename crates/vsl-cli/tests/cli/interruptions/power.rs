@@ -86,6 +86,9 @@ fn cut_during(scene: &Scene, site: &Site, mut disk: Disk, command: &str) -> usiz
     let (mut tried, mut repairs) = (BTreeSet::new(), 0);
     for call in &calls {
         disk.follow(call);
+        if !call.is_sampled() {
+            continue;
+        }
         let has_told = !disk.stdout.is_empty();
         for files in disk.after_a_cut() {
             let files = without_locks(files);

@@ -64,6 +64,11 @@ impl Call {
         (is_changing && is_ours) || (self.has_flag("O_CREAT") && !self.paths().is_empty())
     }
 
+    /// SQLite makes dozens of like writes for each save, and every fifth stands for the rest.
+    pub(super) fn is_sampled(&self) -> bool {
+        self.name != "pwrite64" || self.nth.is_multiple_of(5)
+    }
+
     pub(super) fn was_injected(&self) -> bool {
         self.result.contains("(INJECTED)")
     }
