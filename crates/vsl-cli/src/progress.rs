@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use vsl_front::ledger::AnyStore;
-use vsl_ledger::Verification;
 use vsl_ledger::archive::Archived;
 use vsl_ledger::store::{Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::values::Doomed;
+use vsl_ledger::{Digest, Verification};
 
 /// A read that ends sooner shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(250);
@@ -165,6 +165,10 @@ impl Store for ProgressStore {
     /// They hold positions in the live ledger, which are not those of its whole history.
     fn pages(&self) -> Option<Arc<dyn Pages>> {
         self.store.pages().filter(|_| self.whole.is_none())
+    }
+
+    fn seal_digest(&self, entries: u64) -> Option<Digest> {
+        self.store.seal_digest(entries)
     }
 
     fn seal_stamp(&self, entries: u64) -> Option<String> {

@@ -1,6 +1,7 @@
 //! SHA-256 digests and their hex form.
 
 use std::fmt;
+use std::io::{self, BufRead, Read as _};
 use std::str::FromStr;
 
 use serde::de::Error as _;
@@ -31,6 +32,20 @@ impl Digest {
                 .finalize()
                 .into(),
         )
+    }
+
+    /// The digest of the first line of `text`, without its end. It holds little of that in memory.
+    pub(crate) fn of_first_line(mut text: impl BufRead) -> io::Result<Self> {
+        let (mut hasher, mut part) = (Sha256::new(), Vec::new());
+        while (&mut text).take(1 << 16).read_until(b'\n', &mut part)? > 0 {
+            let is_last = part.pop_if(|it| *it == b'\n').is_some();
+            hasher.update(&part);
+            part.clear();
+            if is_last {
+                break;
+            }
+        }
+        Ok(Self(hasher.finalize().into()))
     }
 
     /// The 32 bytes.

@@ -77,6 +77,9 @@ pub(super) fn seal_stamps_follow(ledgers: &mut Ledgers<'_>) -> Checked {
             "the stamp stayed when the seal changed",
         )?;
         equal("another handle's stamp", &store.seal_stamp(7), &stamp)?;
+        let header = seal.lines().next().map(vsl_ledger::Digest::of);
+        let digest = store.seal_digest(7);
+        equal("the seal's digest", &digest.or(header), &header)?;
         stamps.push(stamp);
     }
     Ok(())

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "http")]
 use vsl_client::Client;
+use vsl_ledger::Digest;
 use vsl_ledger::store::{
     JsonlStore, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
@@ -131,6 +132,10 @@ impl Store for AnyStore {
 
     fn pages(&self) -> Option<Arc<dyn Pages>> {
         self.store().pages()
+    }
+
+    fn seal_digest(&self, entries: u64) -> Option<Digest> {
+        self.store().seal_digest(entries)
     }
 
     fn seal_stamp(&self, entries: u64) -> Option<String> {

@@ -384,7 +384,8 @@ impl StateCache {
             return Ok(None);
         };
         let stamp = self.store.seal_stamp(entries);
-        if stamp.is_some() && stamp.as_deref() == known {
+        let is_known = stamp.is_some() && stamp.as_deref() == known;
+        if is_known || self.store.seal_digest(entries) == Some(wanted) {
             return Ok(stamp);
         }
         match Seal::of(&*self.store).map_err(drop)? {

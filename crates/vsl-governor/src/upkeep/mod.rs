@@ -140,6 +140,7 @@ impl Upkeep {
         let mut entries = old.count(&Entries(&ledger))?;
         // Of archived entries the state knows only the day. If an archive is missing, that must do.
         if entries < first_live
+            && !archives.is_empty()
             && let Ok(pieces) = pieces_in(archives, self.seal()?.as_deref())
         {
             entries = entries.max(old.count(&InArchives(&pieces)).unwrap_or(0));

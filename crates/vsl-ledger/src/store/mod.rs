@@ -19,6 +19,7 @@ pub use jsonl::{Durability, JsonlStore, StateFile};
 pub use memory::MemoryStore;
 pub use pages::{HEAD_PAGE, PageChange, Pages};
 
+use crate::Digest;
 use crate::parts::{Doomed, Values};
 
 /// Is given each line in turn, and may stop the reading.
@@ -104,6 +105,12 @@ pub trait Store: Source + Send + Sync + fmt::Debug {
     /// Something that is cheap to find, and changes whenever the seal for this many `entries` does.
     /// Without it, each new process reads the whole seal.
     fn seal_stamp(&self, _entries: u64) -> Option<String> {
+        None
+    }
+
+    /// The digest of that seal's first line, if the store can find it without holding the seal in
+    /// memory. Otherwise a writer reads the seal whole after each change of its stamp.
+    fn seal_digest(&self, _entries: u64) -> Option<Digest> {
         None
     }
 

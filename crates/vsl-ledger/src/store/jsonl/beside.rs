@@ -48,7 +48,7 @@ pub(super) fn replace(
     bytes: &[u8],
     ledger: &Path,
     audience: Audience,
-    finish: fn(&File) -> io::Result<()>,
+    finish: impl FnOnce(&File) -> io::Result<()>,
 ) -> io::Result<()> {
     let partial = path.with_added_extension(Uuid::new_v4().simple().to_string());
     let save = || {

@@ -23,8 +23,8 @@ use self::lock::{Locked, Patience};
 pub use self::state::StateFile;
 use self::values::ValuesFile;
 use super::{Beside, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
-use crate::Checkpoint;
 use crate::parts::{Doomed, Values};
+use crate::{Checkpoint, Digest};
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -318,6 +318,10 @@ impl Store for JsonlStore {
 
     fn seal_stamp(&self, entries: u64) -> Option<String> {
         self.stamp_of_seal(entries).ok()
+    }
+
+    fn seal_digest(&self, entries: u64) -> Option<Digest> {
+        self.digest_of_seal(entries).ok()
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {

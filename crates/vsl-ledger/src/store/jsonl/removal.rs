@@ -1,7 +1,7 @@
 //! Takes things out of a ledger's files: erased values, and archived entries.
 
 use std::fs::{self, File};
-use std::io::{self, Read as _};
+use std::io::{self, BufReader, BufWriter, Read as _};
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
@@ -46,15 +46,8 @@ impl JsonlStore {
                         .rsplit_once('.')
                         .is_some_and(|(_, it)| uuid::Uuid::try_parse(it).is_ok())
             });
-            if is_seal && let Some(rest) = seal_lines::without(&fs::read(&path)?, doomed) {
-                beside::replace(
-                    &path,
-                    &rest,
-                    &self.path,
-                    Audience::ReadersOfValues,
-                    File::sync_all,
-                )
-                .map_err(naming(&path))?;
+            if is_seal {
+                self.destroy_in_seal(&path, doomed).map_err(naming(&path))?;
             } else if is_copy || self.is_foreign_state(&extension) {
                 if_found(fs::remove_file(&path)).map_err(naming(&path))?;
             }
@@ -62,6 +55,25 @@ impl JsonlStore {
         // The ledger's name may be a link in another folder.
         self.path.parent().map_or(Ok(()), beside::flush_folder)?;
         flush_name(&self.path)
+    }
+
+    /// A seal grows with the state, so it is copied a part at a time.
+    fn destroy_in_seal(&self, path: &Path, doomed: &Doomed) -> io::Result<()> {
+        let file = File::open(path)?;
+        let Some(spared) = seal_lines::spared(BufReader::new(&file), doomed)? else {
+            return Ok(());
+        };
+        beside::replace(path, &[], &self.path, Audience::ReadersOfValues, |new| {
+            let mut copy = BufWriter::with_capacity(1 << 20, new);
+            for Range { start, end } in spared {
+                let old = At {
+                    file: &file,
+                    offset: start,
+                };
+                io::copy(&mut old.take(end - start), &mut copy)?;
+            }
+            copy.into_inner()?.sync_all()
+        })
     }
 
     /// The chain is replaced first: from then on, readers start from the new seal and need nothing

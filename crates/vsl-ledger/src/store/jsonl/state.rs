@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::beside::{self, Audience};
 use super::{JsonlStore, MAX_SIDECAR_BYTES, SEAL, if_found, if_permitted, naming, read_start};
+use crate::Digest;
 use crate::store::{HEAD_PAGE, PageChange, Pages, StoreError};
 
 const STATE: &str = "state";
@@ -98,9 +99,17 @@ impl JsonlStore {
         }
     }
 
+    fn open_seal(&self, entries: u64) -> io::Result<File> {
+        File::open(self.existing_beside(&format!("{SEAL}{entries}"))?)
+    }
+
+    pub(super) fn digest_of_seal(&self, entries: u64) -> io::Result<Digest> {
+        Digest::of_first_line(io::BufReader::new(self.open_seal(entries)?))
+    }
+
     pub(super) fn stamp_of_seal(&self, entries: u64) -> io::Result<String> {
         // Opening it shows that it can be read.
-        let seal = File::open(self.existing_beside(&format!("{SEAL}{entries}"))?)?.metadata()?;
+        let seal = self.open_seal(entries)?.metadata()?;
         #[cfg(unix)]
         let identity = {
             use std::os::unix::fs::MetadataExt as _;
