@@ -18,8 +18,8 @@ use vsl_ledger::store::{HEAD_PAGE, Store, StoreError};
 use vsl_ledger::{Cursor, Entry, Ledger, Verifier, Writer};
 
 use self::fold::{Fold, LastSave, MAX_PAGES_LAG};
-pub(crate) use self::saved::clear_if_damaged;
-use self::saved::{Saved, Stamp, Unsaved, is_busy};
+use self::saved::{Saved, Stamp, Unsaved};
+pub(crate) use self::saved::{is_busy, is_damaged};
 use self::tree::Fault;
 pub(crate) use self::tree::Tree;
 
@@ -385,7 +385,10 @@ impl StateCache {
         };
         let stamp = self.store.seal_stamp(entries);
         let is_known = stamp.is_some() && stamp.as_deref() == known;
-        if is_known || self.store.seal_digest(entries) == Some(wanted) {
+        // Until an archiving is finished, the chain starts from another seal.
+        let is_whole =
+            || state.wish() != Wish::Now && self.store.seal_digest(entries) == Some(wanted);
+        if is_known || is_whole() {
             return Ok(stamp);
         }
         match Seal::of(&*self.store).map_err(drop)? {

@@ -153,22 +153,24 @@ impl From<serde_json::Error> for Unsaved {
     }
 }
 
-/// Reads every page from the store, and removes them all if any is wrong: a stale one may hold any
-/// value. When a save overtakes it, it goes on from the same key under the new head.
-pub(crate) fn clear_if_damaged(pages: &Arc<dyn Pages>) -> Result<(), StoreError> {
+/// Reads from the store every page that the head leads to, and says whether any is wrong. When a
+/// save overtakes it, it goes on from the same key under the new head.
+pub(crate) fn is_damaged(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
     let (mut reached, mut last_head, mut setbacks) = (Vec::new(), None, 0);
     while setbacks < MAX_SETBACKS {
-        let head = match read_head(&**pages) {
-            Ok(None) => return Ok(()),
-            Ok(head) if head != last_head => head,
+        let head = match read_head(&**pages)? {
+            None => return Ok(false),
+            head if head != last_head => head,
             _ => break,
         };
         let found: Option<(Stamp, Root, Shelved)> = head.as_deref().and_then(decode);
         let Some((_, root, _)) = found else { break };
         let tree = Tree::new(Arc::clone(pages), root);
         let last = tree.scan(reached.clone()).last().map(|(key, _)| key);
-        if tree.fault().is_none() {
-            return Ok(());
+        match tree.fault() {
+            None => return Ok(false),
+            Some(Fault::Failed(error)) => return Err(error.clone()),
+            Some(Fault::Wrong) => {}
         }
         match last.filter(|it| *it > reached) {
             Some(key) => (reached, setbacks) = (key, 0),
@@ -176,7 +178,7 @@ pub(crate) fn clear_if_damaged(pages: &Arc<dyn Pages>) -> Result<(), StoreError>
         }
         last_head = head;
     }
-    pages.clear()
+    Ok(true)
 }
 
 /// Another process's long save is worth waiting for, since to do without is to fold the whole ledger.
@@ -186,7 +188,7 @@ fn read_head(pages: &dyn Pages) -> Result<Option<Vec<u8>>, StoreError> {
     answer.unwrap_or_else(|| pages.get(HEAD_PAGE))
 }
 
-pub(super) fn is_busy(error: &StoreError) -> bool {
+pub(crate) fn is_busy(error: &StoreError) -> bool {
     let cause = error.cause().downcast_ref::<io::Error>();
     cause.is_some_and(|it| it.kind() == io::ErrorKind::TimedOut)
 }

@@ -9,6 +9,7 @@ use vsl_judge::record::LookBack as _;
 use vsl_judge::retention::{Known, OldEntries, Selector};
 
 use super::{InArchives, Upkeep, lock_all, pieces_in, unfinished};
+use crate::cache::{is_busy, is_damaged};
 use crate::engine::Entries;
 
 impl Upkeep {
@@ -24,9 +25,7 @@ impl Upkeep {
         let folders = lock_all(&archives)?;
         // An archiving that is half done has entries in two places.
         self.finish()?;
-        if let Some(pages) = self.store.pages() {
-            crate::cache::clear_if_damaged(&pages).map_err(vsl_ledger::Error::from)?;
-        }
+        self.clear_damaged_pages()?;
         let order = check_order(self.select(order)?.into(), &self.plugins)?;
         let (executed, ledger) = self
             .queue
@@ -42,6 +41,21 @@ impl Upkeep {
             })?;
         }
         Ok(done)
+    }
+
+    /// A stale page may hold any value. So may those that cannot be read.
+    fn clear_damaged_pages(&self) -> Result<(), Error> {
+        let Some(pages) = self.store.pages() else {
+            return Ok(());
+        };
+        match is_damaged(&pages) {
+            Ok(false) => return Ok(()),
+            Err(error) if is_busy(&error) => return Err(vsl_ledger::Error::from(error).into()),
+            Ok(true) | Err(_) => {}
+        }
+        // They may be the evidence of a cut, which a transaction would find.
+        self.queue
+            .transact(move |_| Ok(pages.clear().map_err(vsl_ledger::Error::from)?))
     }
 
     /// Searches the whole ledger, while writers go on.

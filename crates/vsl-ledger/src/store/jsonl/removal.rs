@@ -70,7 +70,9 @@ impl JsonlStore {
                     file: &file,
                     offset: start,
                 };
-                io::copy(&mut old.take(end - start), &mut copy)?;
+                if io::copy(&mut old.take(end - start), &mut copy)? < end - start {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
             }
             copy.into_inner()?.sync_all()
         })
