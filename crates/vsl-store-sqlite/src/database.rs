@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension as _};
+use rusqlite::{Connection, Error, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension as _, ffi};
 use vsl_ledger::store::{PageChange, StateFile};
 
 use crate::fault::Fault;
@@ -113,6 +113,14 @@ impl Database {
         for (number, bytes) in written {
             insert.execute((number.cast_signed(), bytes))?;
         }
-        Ok(self.0.execute_batch("COMMIT")?)
+        match self.0.execute_batch("COMMIT") {
+            // Removing the journal is the last step, and a connection to the file before has done it.
+            Err(Error::SqliteFailure(it, _))
+                if it.extended_code.get() == ffi::SQLITE_IOERR_DELETE_NOENT =>
+            {
+                Ok(())
+            }
+            committed => Ok(committed?),
+        }
     }
 }

@@ -27,7 +27,9 @@ impl From<Error> for Fault {
             _ => return io::Error::other(error).into(),
         };
         match (code.code, code.extended_code.get()) {
-            (ErrorCode::DatabaseBusy, _) | (_, ffi::SQLITE_READONLY_DBMOVED) => Self::Busy,
+            // A connection to a file that was just replaced may meet the new one's journal as it goes.
+            (ErrorCode::DatabaseBusy, _)
+            | (_, ffi::SQLITE_READONLY_DBMOVED | ffi::SQLITE_IOERR_DELETE_NOENT) => Self::Busy,
             // The statements are fixed, so a plain error means that the table is not ours. A writer
             // has checked its rights, so only the file's header can have made it read-only.
             (

@@ -113,3 +113,24 @@ fn it_lies_beside_the_real_file_and_is_shared_as_a_snapshot_is() {
         assert_eq!(state, snapshot);
     }
 }
+
+#[test]
+fn a_change_that_meets_a_file_as_it_is_replaced_tries_again() {
+    let site = Site::new();
+    let write = || {
+        let pages = site.pages();
+        let made = (0..300).filter(|round| {
+            let mut change = change(None, "head", 1);
+            change.expected = pages.get(HEAD_PAGE).unwrap();
+            change.is_whole = change.expected.is_none() || round % 2 == 0;
+            pages.change(&change).unwrap()
+        });
+        made.count()
+    };
+    let made = std::thread::scope(|scope| {
+        [(); 3]
+            .map(|()| scope.spawn(write))
+            .map(|it| it.join().unwrap())
+    });
+    assert!(made.iter().sum::<usize>() >= 300, "{made:?}");
+}
