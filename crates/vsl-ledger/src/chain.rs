@@ -221,14 +221,14 @@ fn next_entry<'r>(
     Ok(Some(entry))
 }
 
-/// A ledger's first entry, with its seal if it has one, and the position of its line.
-pub(crate) fn first_entry(source: &(impl Source + ?Sized)) -> Result<Option<(Entry, u64)>, Error> {
+/// A ledger's first entry, with its seal if it has one.
+pub(crate) fn first_entry(source: &(impl Source + ?Sized)) -> Result<Option<Entry>, Error> {
     let (mut reader, mut lines, mut first) = (LineReader::new(), 0, Ok(None));
     source.read(0, &mut |line| {
         lines += 1;
         first = match next_entry(&mut reader, line, &Cursor::default(), Wanted::Chain) {
             Ok(None) => return ControlFlow::Continue(()),
-            Ok(Some(entry)) => Ok(Some((entry.clone(), line.position()))),
+            Ok(Some(entry)) => Ok(Some(entry.clone())),
             Err(Unread::Store(error)) => Err(error.into()),
             Err(Unread::Flaw(flaw)) => match end_at(line, lines, flaw) {
                 End::Broken(at) => Err(Error::Broken(at)),

@@ -57,7 +57,8 @@ impl Ledger {
     /// If the store was rewritten in place, say with other line endings, the visits start again
     /// at [the first](Entry::is_first): a fold must start afresh when it meets that entry.
     pub fn catch_up(&mut self, visit: impl FnMut(&Entry)) -> Result<(), Error> {
-        self.progress.catch_up(&*self.store, visit).map(drop)
+        let store = &*self.store;
+        self.progress.catch_up(store, store, visit).map(drop)
     }
 
     /// As [`catch_up`](Self::catch_up), but it stops after so many `entries`. Returns whether it
@@ -81,7 +82,7 @@ impl Ledger {
         transaction: Box<dyn Transaction>,
         visit: impl FnMut(&Entry),
     ) -> Result<Writer<'_>, Error> {
-        let (lines, torn) = self.progress.catch_up(&*transaction, visit)?;
+        let (lines, torn) = self.progress.catch_up(&*self.store, &*transaction, visit)?;
         let cursor = self.progress.cursor();
         if cursor.spelling != Spelling::Python {
             return Err(Error::ReadOnly(cursor.spelling));

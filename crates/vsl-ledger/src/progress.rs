@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
-use crate::chain::{End, Wanted, entry_on, first_entry, follow};
+use crate::chain::{End, Wanted, entry_on, follow};
 use crate::line::LineReader;
 use crate::seal::Seal;
-use crate::store::{Sidecar, Source, StoreError, Visit};
+use crate::store::{Line, Sidecar, Source, Store, StoreError, Visit};
 use crate::{Checkpoint, Cursor, Entry, Error, Torn};
 
 /// How many of the latest entries can be found again without a search.
@@ -106,12 +106,12 @@ impl Progress {
     /// it reached the end.
     pub(crate) fn catch_up_by(
         &mut self,
-        source: &(impl Source + ?Sized),
+        store: &dyn Store,
         entries: u64,
         mut visit: impl FnMut(&Entry),
     ) -> Result<bool, Error> {
-        struct Until<'a, S: ?Sized>(&'a S, &'a Cell<u64>);
-        impl<S: Source + ?Sized> Source for Until<'_, S> {
+        struct Until<'a>(&'a dyn Store, &'a Cell<u64>);
+        impl Source for Until<'_> {
             fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
                 self.0.read(from, &mut |line| {
                     visit(line)?;
@@ -127,7 +127,7 @@ impl Progress {
             }
         }
         let left = Cell::new(entries);
-        let read = self.catch_up(&Until(source, &left), |entry| {
+        let read = self.catch_up(store, &Until(store, &left), |entry| {
             left.set(left.get().saturating_sub(1));
             visit(entry);
         });
@@ -138,9 +138,11 @@ impl Progress {
         read.map(|_| true)
     }
 
-    /// Returns how many whole lines the store has, and the torn one after them.
+    /// Returns how many whole lines the `store` has, and the torn one after them. They are read
+    /// through `source`.
     pub(crate) fn catch_up(
         &mut self,
+        store: &dyn Store,
         source: &(impl Source + ?Sized),
         mut visit: impl FnMut(&Entry),
     ) -> Result<(u64, Option<Torn>), Error> {
@@ -183,7 +185,7 @@ impl Progress {
             }
             match (end?, self.required.first().copied()) {
                 (End::Moved, _) => {
-                    if !self.follow_archiving(source)? {
+                    if !self.follow_archiving(store, source)? {
                         self.seek(Cursor::default());
                     }
                 }
@@ -195,18 +197,26 @@ impl Progress {
     }
 
     /// If the tip has moved because entries before it were archived, finds it again.
-    fn follow_archiving(&mut self, source: &(impl Source + ?Sized)) -> Result<bool, Error> {
-        let (Some(tip), Ok(Some((first, _)))) = (self.cursor.tip, first_entry(source)) else {
+    fn follow_archiving(
+        &mut self,
+        store: &dyn Store,
+        source: &(impl Source + ?Sized),
+    ) -> Result<bool, Error> {
+        let mut reader = LineReader::new();
+        let (Some(tip), Some((first, _))) = (self.cursor.tip, first_from(source, &mut reader, 0)?)
+        else {
             return Ok(false);
         };
-        if !(self.cursor.archived + 1..=tip.sequence()).contains(&first.sequence) {
+        // The seal is as large as the state, and all that it stands for has been verified here.
+        let has_seal = || store.seal_stamp(first).is_some() || Seal::of(source).is_ok();
+        if !((self.cursor.archived + 1..=tip.sequence()).contains(&first) && has_seal()) {
             return Ok(false);
         }
-        let Some(position) = self.search(source, &mut LineReader::new(), tip.sequence())? else {
+        let Some(position) = self.search(source, &mut reader, tip.sequence())? else {
             return Ok(false);
         };
-        (self.cursor.archived, self.cursor.position) = (first.sequence, position);
-        self.cursor.lines_before = tip.sequence() - first.sequence;
+        (self.cursor.archived, self.cursor.position) = (first, position);
+        self.cursor.lines_before = tip.sequence() - first;
         self.recent = Arc::default();
         Ok(true)
     }
@@ -283,23 +293,23 @@ impl Progress {
     /// Removes the archived `entries` from `store`.
     pub(crate) fn drop_before(
         &self,
-        store: &dyn crate::store::Store,
+        store: &dyn Store,
         entries: u64,
         seal: crate::Digest,
     ) -> Result<(), Error> {
         let position = self.search(store, &mut LineReader::new(), entries)?;
         let (position, mut first) = (position.ok_or(Error::Changed(entries))?, Vec::new());
-        let mut has_seal = Ok(false);
+        let mut has_seal = Ok(store.seal_digest(entries) == Some(seal));
         store.read(position, &mut |line| {
             first = line.bytes().to_vec();
-            has_seal = line.seal(entries).map(|it| {
-                it.is_some_and(|it| {
-                    Seal::read(&it).is_ok_and(|it| (it.digest(), it.entries()) == (seal, entries))
-                })
-            });
+            if matches!(has_seal, Ok(false)) {
+                let is_it = |it: Seal| (it.digest(), it.entries()) == (seal, entries);
+                has_seal = (line.seal(entries))
+                    .map(|it| it.is_some_and(|it| Seal::read(&it).is_ok_and(is_it)));
+            }
             ControlFlow::Break(())
         })?;
-        let line = crate::store::Line::new(position, &first);
+        let line = Line::new(position, &first);
         let is_meant = matches!(entry_on(&mut LineReader::new(), line), Ok(Some(it)) if it.sequence == entries);
         if !has_seal? {
             return Ok(());
@@ -326,15 +336,7 @@ impl Progress {
         let mut candidates = 0..self.cursor.position.saturating_add(1);
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);
-            let mut first = None;
-            source.read(middle, &mut |line| match entry_on(reader, line) {
-                Ok(Some(entry)) => {
-                    first = Some((entry.sequence, line.position()));
-                    ControlFlow::Break(())
-                }
-                Ok(None) | Err(_) => ControlFlow::Continue(()),
-            })?;
-            match first {
+            match first_from(source, reader, middle)? {
                 Some((found, position)) if found == sequence => return Ok(Some(position)),
                 Some((found, position)) if found < sequence => {
                     candidates.start = position.max(middle).saturating_add(1);
@@ -344,6 +346,23 @@ impl Progress {
         }
         Ok(None)
     }
+}
+
+/// The sequence and the position of the first entry at the position `from` or after it.
+fn first_from(
+    source: &(impl Source + ?Sized),
+    reader: &mut LineReader,
+    from: u64,
+) -> Result<Option<(u64, u64)>, StoreError> {
+    let mut first = None;
+    source.read(from, &mut |line| match entry_on(reader, line) {
+        Ok(Some(entry)) => {
+            first = Some((entry.sequence, line.position()));
+            ControlFlow::Break(())
+        }
+        Ok(None) | Err(_) => ControlFlow::Continue(()),
+    })?;
+    Ok(first)
 }
 
 /// Visits the entries from `next` up to `end`, for as long as they are the lines from `position` on.

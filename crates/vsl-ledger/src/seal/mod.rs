@@ -19,7 +19,7 @@ use crate::{Entry, Error};
 impl Seal {
     /// The seal that `source` starts from, if it does. It is not checked against the chain.
     pub fn of(source: &(impl Source + ?Sized)) -> Result<Option<std::sync::Arc<Self>>, Error> {
-        Ok(crate::chain::first_entry(source)?.and_then(|(entry, _)| entry.seal))
+        Ok(crate::chain::first_entry(source)?.and_then(|entry| entry.seal))
     }
 
     /// The seal in `bytes`, less its `doomed` values; `None` if it holds none of them.

@@ -37,6 +37,10 @@ const REMOVE_FROM: &str = "
 const SEAL_STAMP: &str = "
     SELECT concat_ws(' ', tableoid, xmin, octet_length(snapshot)) FROM vsl.snapshots WHERE ledger = $1";
 
+const SEAL_DIGEST: &str = "
+    SELECT encode(sha256(substr(snapshot, 1, greatest(position($2 IN snapshot) - 1, 0))), 'hex')
+    FROM vsl.snapshots WHERE ledger = $1";
+
 impl Session {
     pub(crate) fn get_page(&self, number: u64, by: Deadline) -> Result<Option<Vec<u8>>, DbError> {
         self.of_page(GET, number, by)
@@ -95,6 +99,16 @@ impl Session {
     pub(crate) fn seal_stamp(&self, entries: u64, by: Deadline) -> Result<Option<String>, DbError> {
         let row = sidecars::seal_row(&self.ledger, entries);
         self.first(SEAL_STAMP, &[(&row, Type::TEXT)], by)
+    }
+
+    pub(crate) fn seal_digest(
+        &self,
+        entries: u64,
+        by: Deadline,
+    ) -> Result<Option<String>, DbError> {
+        let (row, line_feed) = (sidecars::seal_row(&self.ledger, entries), b"\n".as_slice());
+        let given: &Given<'_> = &[(&row, Type::TEXT), (&line_feed, Type::BYTEA)];
+        self.first(SEAL_DIGEST, given, by)
     }
 
     fn of_page(&self, sql: &str, number: u64, by: Deadline) -> Result<Option<Vec<u8>>, DbError> {

@@ -9,6 +9,7 @@ mod transaction;
 use std::fmt;
 use std::sync::Arc;
 
+use vsl_ledger::Digest;
 use vsl_ledger::store::{Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
 use vsl_ledger::values::Doomed;
 
@@ -141,6 +142,11 @@ impl Store for PostgresStore {
 
     fn seal_stamp(&self, entries: u64) -> Option<String> {
         self.pool.ask(|db, by| db.seal_stamp(entries, by)).ok()?
+    }
+
+    fn seal_digest(&self, entries: u64) -> Option<Digest> {
+        let hex = self.pool.ask(|db, by| db.seal_digest(entries, by));
+        hex.ok()??.parse().ok()
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
