@@ -26,6 +26,9 @@ pub(crate) use self::keeper::Keeper;
 use crate::engine::{Entries, Queue, Session};
 use crate::sync::Unpoisoned as _;
 
+/// So many expire at once. Writers wait while a step is put on record, and must each fold it.
+const ENTRIES_IN_A_STEP: u64 = 16_384;
+
 /// What a round of upkeep did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -72,10 +75,10 @@ impl Upkeep {
         self.queue.look_for_missing_values()?;
         let mut part = self
             .queue
-            .transact(|it| Ok(it.judge(|it| Chores::of(it, 0).1)))?;
-        while let Some(own) = part {
+            .transact(|it| Ok(it.judge(|it| Chores::of(it, Some(0)).1)))?;
+        while part.is_some() {
             let _working = self.working.lock().unpoisoned();
-            part = self.do_chores(own)?;
+            part = self.do_chores(part)?;
         }
         *self.working.lock().unpoisoned() = 0;
         let expired = self.round(archives)?;
@@ -92,12 +95,12 @@ impl Upkeep {
     /// Has the store do what orders have asked of it.
     pub(crate) fn finish(&self) -> Result<(), Error> {
         let mut part = self.working.lock().unpoisoned();
-        *part = self.do_chores(*part)?.unwrap_or_default();
+        *part = self.do_chores(Some(*part))?.unwrap_or_default();
         Ok(())
     }
 
     /// Gives the next `part`, if there is one.
-    fn do_chores(&self, part: u64) -> Result<Option<u64>, Error> {
+    fn do_chores(&self, part: Option<u64>) -> Result<Option<u64>, Error> {
         let (chores, next) = self.queue.transact(move |session| {
             let (chores, next) = session.judge(|it| Chores::of(it, part));
             Ok((chores.map(|it| (it, session.view())), next))
@@ -145,13 +148,23 @@ impl Upkeep {
         {
             entries = entries.max(old.count(&InArchives(&pieces)).unwrap_or(0));
         }
-        done.expired = self.queue.transact(move |session| {
-            let before = session.state().expired();
-            let entry = session.judge(|it| expire(it, &old, entries))?;
-            entry.map_or(Ok(()), |entry| session.write(entry))?;
-            Ok(session.state().expired() - before)
-        })?;
-        Ok(done)
+        loop {
+            let old = old.clone();
+            let (expired, is_more) = self.queue.transact(move |session| {
+                let before = session.state().expired();
+                let step = entries.min(before.saturating_add(ENTRIES_IN_A_STEP));
+                let entry = session.judge(|it| expire(it, &old, step))?;
+                entry.map_or(Ok(()), |entry| session.write(entry))?;
+                let after = session.state().expired();
+                Ok((after - before, before < after && after < entries))
+            })?;
+            done.expired += expired;
+            if !is_more {
+                return Ok(done);
+            }
+            let _working = self.working.lock().unpoisoned();
+            self.do_chores(None)?;
+        }
     }
 
     fn destroy(&self, doomed: &Doomed) -> Result<(), Error> {

@@ -99,9 +99,9 @@ impl State {
 }
 
 impl Chores {
-    /// `None` if there are none. Of the twins that were kept earlier, it looks at one `part`, and
-    /// says which is the next. The first is 0.
-    pub fn of(situation: &Situation<'_>, part: u64) -> (Option<Self>, Option<u64>) {
+    /// `None` if there are none. Of the twins that were kept earlier, it looks at one `part` at
+    /// most, and says which is the next. The first is 0.
+    pub fn of(situation: &Situation<'_>, part: Option<u64>) -> (Option<Self>, Option<u64>) {
         let (state, retention) = (situation.state, &situation.state.retention);
         let (mut said, mut archived, mut has_erasure) = (Ranges::default(), None, false);
         for (_, job) in retention.due() {
@@ -113,7 +113,7 @@ impl Chores {
                 Job::Move { entries, seal } => archived = Some((*entries, *seal)),
             }
         }
-        let (mut keyed, next_part) = retention.kept.part(part);
+        let (mut keyed, next_part) = part.map(|it| retention.kept.part(it)).unwrap_or_default();
         keyed.add(&said);
         let kept = retention.kept.among(&keyed);
         // A clock that has just jumped must not make a twin seem needless.

@@ -7,8 +7,8 @@ use crate::table::{Table, VisitTable};
 
 const BLOCK_ENTRIES: u64 = 4096;
 
-/// How many blocks are looked through at once, while writers wait.
-const BLOCKS_IN_A_PART: usize = 32;
+/// About so many are looked at in one transaction, while writers wait.
+const TWINS_IN_A_PART: u64 = 4096;
 
 /// By block.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,9 +40,15 @@ impl Kept {
 
     /// The part that starts at `first`, and where the next starts. The first of all starts at 0.
     pub(crate) fn part(&self, first: u64) -> (Ranges, Option<u64>) {
-        let (mut blocks, mut part) = (self.0.starting_at(first), Ranges::default());
-        (blocks.by_ref().take(BLOCKS_IN_A_PART)).for_each(|(_, it)| part.add(&it));
-        (part, blocks.next().map(|(block, _)| block))
+        let (mut part, mut twins) = (Ranges::default(), 0);
+        for (block, kept) in self.0.starting_at(first) {
+            if twins >= TWINS_IN_A_PART {
+                return (part, Some(block));
+            }
+            twins += kept.count();
+            part.add(&kept);
+        }
+        (part, None)
     }
 
     /// The `entries` must be on the ledger, since each block of them takes a row.

@@ -155,6 +155,14 @@ pub struct Doomed {
     pub keyed: Ranges,
 }
 
+impl Doomed {
+    /// Whether any is among the first `entries`. If not, their seal holds none.
+    pub fn has_any_of_first(&self, entries: u64) -> bool {
+        let firsts = [&self.said, &self.keyed].map(|it| it.ranges().next());
+        firsts.into_iter().flatten().any(|it| it.start < entries)
+    }
+}
+
 /// A line of a values file or a seal: `SEQUENCE PART TEXT`.
 pub(crate) struct ValueLine<'a> {
     pub(crate) sequence: u64,

@@ -20,7 +20,8 @@ impl PostgresStore {
     pub(super) fn destroy_values(&self, doomed: &Doomed) -> Result<(), DbError> {
         self.delete_values("said", &doomed.said)?;
         self.delete_values("keyed", &doomed.keyed)?;
-        for entries in self.change(Session::seals)? {
+        let seals = self.change(Session::seals)?.into_iter();
+        for entries in seals.filter(|it| doomed.has_any_of_first(*it)) {
             let row = seal_row(self.name(), entries);
             // Another erasure may rewrite it meanwhile, and what that destroyed must not come back.
             while let Some(seal) = self.change(|db, by| db.load_row(&row, by))?

@@ -42,19 +42,20 @@ pub(super) fn open(
     }
 }
 
-/// Writes a temporary file, calls `finish` on it, and renames it to `path`.
-pub(super) fn replace(
+/// Writes a temporary file, calls `finish` on it, and renames it to `path`. What `finish` returns,
+/// such as a lock, is held until then.
+pub(super) fn replace<T>(
     path: &Path,
     bytes: &[u8],
     ledger: &Path,
     audience: Audience,
-    finish: impl FnOnce(&File) -> io::Result<()>,
+    finish: impl FnOnce(&File) -> io::Result<T>,
 ) -> io::Result<()> {
     let partial = path.with_added_extension(Uuid::new_v4().simple().to_string());
     let save = || {
         let mut file = open(&partial, private().write(true), ledger, audience)?;
         file.write_all(bytes)?;
-        finish(&file)?;
+        let _held = finish(&file)?;
         fs::rename(&partial, path)
     };
     save().inspect_err(|_| drop(fs::remove_file(&partial)))

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 /// next ones are short for a while, and nobody waits out the same holder twice.
 #[derive(Debug)]
 pub(super) struct Patience {
-    timeout: Duration,
+    pub(super) timeout: Duration,
     start: Instant,
     /// Until this many milliseconds after `start`, waits are short.
     short_until: AtomicU64,

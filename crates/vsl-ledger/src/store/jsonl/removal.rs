@@ -5,9 +5,10 @@ use std::io::{self, BufReader, BufWriter, Read as _};
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
+use super::appending::Appending;
 use super::beside::{self, Audience, flush_name};
 use super::lines::{self, At};
-use super::lock::Locked;
+use super::lock::{Locked, Patience};
 use super::{JsonlStore, SEAL, if_found, naming};
 use crate::Checkpoint;
 use crate::parts::{Doomed, seal_lines};
@@ -34,9 +35,8 @@ impl JsonlStore {
         if let Some(values) = self.open_values(File::options().read(true).write(true))? {
             values.destroy(doomed)?;
         }
-        let _locked = self.lock(false)?;
+        let (locked, mut seals) = (self.lock(false)?, Vec::new());
         for (path, extension) in self.files_beside()? {
-            let is_seal = seal_number(&extension).is_some();
             let is_copy =
                 ["snapshot", "torn", "values.partial", SEAL].map(|it| extension.strip_prefix(it));
             // What is left of an interrupted save has a random extension too.
@@ -46,18 +46,22 @@ impl JsonlStore {
                         .rsplit_once('.')
                         .is_some_and(|(_, it)| uuid::Uuid::try_parse(it).is_ok())
             });
-            if is_seal {
-                self.destroy_in_seal(&path, doomed).map_err(naming(&path))?;
+            if seal_number(&extension).is_some_and(|it| doomed.has_any_of_first(it)) {
+                seals.push(path);
             } else if is_copy || self.is_foreign_state(&extension) {
                 if_found(fs::remove_file(&path)).map_err(naming(&path))?;
             }
+        }
+        drop(locked);
+        for path in seals {
+            self.destroy_in_seal(&path, doomed).map_err(naming(&path))?;
         }
         // The ledger's name may be a link in another folder.
         self.path.parent().map_or(Ok(()), beside::flush_folder)?;
         flush_name(&self.path)
     }
 
-    /// A seal grows with the state, so it is copied a part at a time.
+    /// A seal grows with the state, so it is copied a part at a time, while writers go on.
     fn destroy_in_seal(&self, path: &Path, doomed: &Doomed) -> io::Result<()> {
         let file = File::open(path)?;
         let Some(spared) = seal_lines::spared(BufReader::new(&file), doomed)? else {
@@ -74,7 +78,8 @@ impl JsonlStore {
                     return Err(io::ErrorKind::UnexpectedEof.into());
                 }
             }
-            copy.into_inner()?.sync_all()
+            copy.into_inner()?.sync_all()?;
+            self.lock_to_replace(&file, path)
         })
     }
 
@@ -124,10 +129,7 @@ impl JsonlStore {
                 &mut new,
             )?;
             new.sync_data()?;
-            let _locked = self.lock(false)?.ok_or(io::ErrorKind::NotFound)?;
-            if !beside::is_at(file, path)? {
-                return Err(io::Error::other("it was replaced meanwhile"));
-            }
+            let _locked = self.lock_to_replace(file, path)?;
             io::copy(&mut from(settled.end), &mut new)?;
             new.sync_all()?;
             // A writer by another name must not reach the new file before its name is durable.
@@ -138,11 +140,19 @@ impl JsonlStore {
         rewrite().inspect_err(|_| drop(fs::remove_file(&partial)))
     }
 
+    /// Shuts out writers, unless one of them has replaced the `file` at `path`.
+    fn lock_to_replace(&self, file: &File, path: &Path) -> io::Result<Appending> {
+        let locked = self.lock(false)?.ok_or(io::ErrorKind::NotFound)?;
+        let is_there = beside::is_at(file, path)?;
+        (is_there.then_some(locked)).ok_or_else(|| io::Error::other("it was replaced meanwhile"))
+    }
+
     /// A file that is being copied must not be overwritten meanwhile, or the copy would keep the values.
     fn lock_removal(&self) -> io::Result<Locked> {
         let path = self.beside_target("values.lock")?;
         let file = self.open_beside(&path, beside::private().read(true).append(true))?;
-        Locked::exclusive(file, &self.patience)
+        // A long removal is no reason to cut the waits of decisions short.
+        Locked::exclusive(file, &Patience::new(self.patience.timeout))
     }
 
     /// Each file named `LEDGER.*`, beside the ledger's name or its real file, with that extension.
