@@ -100,6 +100,21 @@ impl Database {
         self.commit(&[], &change.written)
     }
 
+    /// Fills an empty file with the pages of `old`, and says how many there are.
+    pub(crate) fn fill_from(self, old: &Self) -> Result<u64, Fault> {
+        self.0.execute_batch(CREATE)?;
+        let mut select = old.0.prepare("SELECT number, bytes FROM pages")?;
+        // A number that comes twice is damage.
+        let mut insert = self.0.prepare("INSERT INTO pages VALUES (?1, ?2)")?;
+        let (mut rows, mut count) = (select.query([])?, 0);
+        while let Some(row) = rows.next()? {
+            insert.execute((row.get::<_, i64>(0)?, row.get::<_, Vec<u8>>(1)?))?;
+            count += 1;
+        }
+        self.0.execute_batch("COMMIT")?;
+        Ok(count)
+    }
+
     pub(crate) fn commit(&self, removed: &[u64], written: &[(u64, Vec<u8>)]) -> Result<(), Fault> {
         // In order, each page of the tree passes through the small cache once.
         let (mut removed, mut written) = (removed.to_vec(), Vec::from_iter(written));

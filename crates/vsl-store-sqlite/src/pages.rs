@@ -112,9 +112,7 @@ impl SqlitePages {
             return Ok(false);
         }
         if is_whole {
-            // A new file has none of the old one's bytes, wherever damage has hidden them.
-            let replaced = self.replace(files, seen, locked, change);
-            replaced.inspect_err(|_| drop(lock(files, seen)))?;
+            self.replace(files, seen, locked, |new, _| new.fill(change))?;
         } else {
             // Unless it runs as root, SQLite would leave the journal to this process's group.
             self.place.create(&files.journal)?;
@@ -123,24 +121,42 @@ impl SqlitePages {
         Ok(true)
     }
 
-    fn replace(
+    fn copy(&self) -> Result<Option<(Vec<u8>, u64)>, Fault> {
+        let files = self.files()?;
+        let Some(seen) = files.look()?.filter(|it| it.len() > 0) else {
+            return Ok(None);
+        };
+        let locked = lock(&files, &seen)?;
+        let Some(head) = locked.get(HEAD_PAGE)? else {
+            return Ok(None);
+        };
+        let count = self.replace(&files, &seen, locked, Database::fill_from)?;
+        Ok(Some((head, count)))
+    }
+
+    /// A new file has none of the old one's bytes, wherever damage has hidden them.
+    fn replace<T>(
         &self,
         files: &Files,
         seen: &Metadata,
         locked: Database,
-        change: &PageChange,
-    ) -> Result<(), Fault> {
-        Database::make(&self.place, &files.new)?;
-        Database::open(&files.new, true)?.fill(change)?;
-        if !files.holds(seen)? {
-            // No lock on the old file can clear this away any more.
-            let _ = fs::remove_file(&files.new);
-            return Err(Fault::Busy);
-        }
-        // Windows replaces no file that SQLite has open.
-        let _locked = cfg!(unix).then_some(locked);
-        fs::rename(&files.new, &files.main)?;
-        Ok(files.flush_folder()?)
+        fill: impl FnOnce(Database, &Database) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let replace = || {
+            Database::make(&self.place, &files.new)?;
+            let filled = fill(Database::open(&files.new, true)?, &locked)?;
+            if !files.holds(seen)? {
+                // No lock on the old file can clear this away any more.
+                let _ = fs::remove_file(&files.new);
+                return Err(Fault::Busy);
+            }
+            // Windows replaces no file that SQLite has open.
+            let _locked = cfg!(unix).then_some(locked);
+            fs::rename(&files.new, &files.main)?;
+            files.flush_folder()?;
+            Ok(filled)
+        };
+        replace().inspect_err(|_| drop(lock(files, seen)))
     }
 
     fn failed(&self, verb: &'static str) -> impl Fn(io::Error) -> StoreError {
@@ -168,6 +184,18 @@ impl Pages for SqlitePages {
             is_made
         });
         is_made.map_err(self.failed("write"))
+    }
+
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError> {
+        let counted = patiently(|call| {
+            let counted = self.copy();
+            *self.reader(call) = None;
+            match counted {
+                Err(Fault::Damaged) => Ok(None),
+                counted => counted,
+            }
+        });
+        counted.map_err(self.failed("write"))
     }
 
     fn clear(&self) -> Result<(), StoreError> {

@@ -30,6 +30,11 @@ impl Pages for TestPages {
         Ok(true)
     }
 
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError> {
+        let pages = self.held.lock().unwrap();
+        Ok((pages.get(&HEAD_PAGE)).map(|it| (it.clone(), pages.len() as u64)))
+    }
+
     fn clear(&self) -> Result<(), StoreError> {
         self.held.lock().unwrap().clear();
         Ok(())

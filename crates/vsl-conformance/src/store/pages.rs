@@ -57,6 +57,12 @@ pub(super) fn are_the_latest(ledgers: &mut Ledgers<'_>) -> Checked {
             held.extend(change.written);
         }
         has(&format!("after {what}"), &*pages, &held)?;
+        let counted = (held.get(&HEAD_PAGE)).map(|it| (it.clone(), held.len() as u64));
+        equal(
+            &format!("`compact` after {what}"),
+            &pages.compact()?,
+            &counted,
+        )?;
         has(&format!("another handle after {what}"), &*other, &held)?;
     }
     for _ in 0..2 {

@@ -35,6 +35,11 @@ impl Pages for CarelessPages {
         Ok(true)
     }
 
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError> {
+        let pages = self.0.lock().unwrap();
+        Ok((pages.get(&HEAD_PAGE)).map(|it| (it.clone(), pages.len() as u64)))
+    }
+
     fn clear(&self) -> Result<(), StoreError> {
         self.0.lock().unwrap().clear();
         Ok(())

@@ -153,9 +153,20 @@ impl From<serde_json::Error> for Unsaved {
     }
 }
 
-/// Reads from the store every page that the head leads to, and says whether any is wrong. When a
-/// save overtakes it, it goes on from the same key under the new head.
+/// Compacts the pages, and says whether the store still holds anything but those that the head leads to.
 pub(crate) fn is_damaged(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
+    if read_head(&**pages)?.is_none() {
+        return Ok(false);
+    }
+    let is_counted = |(head, count): (Vec<u8>, u64)| {
+        root_in(&head).is_some_and(|it| count.checked_sub(1) == Some(it.pages))
+    };
+    Ok(!pages.compact()?.is_some_and(is_counted) || has_wrong_page(pages)?)
+}
+
+/// Reads from the store every page that the head leads to. When a save overtakes it, it goes on from
+/// the same key under the new head.
+fn has_wrong_page(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
     let (mut reached, mut last_head, mut setbacks) = (Vec::new(), None, 0);
     while setbacks < MAX_SETBACKS {
         let head = match read_head(&**pages)? {
@@ -163,8 +174,9 @@ pub(crate) fn is_damaged(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
             head if head != last_head => head,
             _ => break,
         };
-        let found: Option<(Stamp, Root, Shelved)> = head.as_deref().and_then(decode);
-        let Some((_, root, _)) = found else { break };
+        let Some(root) = head.as_deref().and_then(root_in) else {
+            break;
+        };
         let tree = Tree::new(Arc::clone(pages), root);
         let last = tree.scan(reached.clone()).last().map(|(key, _)| key);
         match tree.fault() {
@@ -179,6 +191,10 @@ pub(crate) fn is_damaged(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
         last_head = head;
     }
     Ok(true)
+}
+
+fn root_in(head: &[u8]) -> Option<Root> {
+    decode::<(Stamp, Root, Shelved)>(head).map(|it| it.1)
 }
 
 /// Another process's long save is worth waiting for, since to do without is to fold the whole ledger.

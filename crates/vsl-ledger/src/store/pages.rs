@@ -16,6 +16,11 @@ pub trait Pages: Send + Sync + fmt::Debug {
     /// removes. Returns false, and changes nothing, if the head is not the expected one.
     fn change(&self, change: &PageChange) -> Result<bool, StoreError>;
 
+    /// Gets rid of any bytes that belong to no page, as a lost write or a partial restore can leave.
+    /// Gives the head and the number of pages, as they were at one moment; `None` if the head is
+    /// missing or the store is damaged. Changes may have to wait for it, and reading must not.
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError>;
+
     /// Removes every page for good, however damaged.
     fn clear(&self) -> Result<(), StoreError>;
 }

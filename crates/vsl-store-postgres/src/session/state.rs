@@ -14,6 +14,10 @@ const GET: &str = "SELECT page FROM vsl.pages WHERE ledger = $1 AND number = $2"
 const GET_START: &str =
     "SELECT substr(page, 1, 512) FROM vsl.pages WHERE ledger = $1 AND number = $2";
 
+const COUNT: &str = "
+    SELECT page, (SELECT count(*) FROM vsl.pages WHERE ledger = $1)
+    FROM vsl.pages WHERE ledger = $1 AND number = $2";
+
 /// It is not the ledger's lock, so decisions go on during a change.
 const TRY_LOCK: &str = "SELECT pg_try_advisory_xact_lock(hashtextextended('vsl pages:' || $1, 0))";
 
@@ -48,6 +52,23 @@ impl Session {
 
     pub(super) fn start_of_head(&self, by: Deadline) -> Result<Option<Vec<u8>>, DbError> {
         self.of_page(GET_START, HEAD_PAGE, by)
+    }
+
+    /// The head, and how many pages there are.
+    pub(crate) fn count_pages(&self, by: Deadline) -> Result<Option<(Vec<u8>, u64)>, DbError> {
+        let head = HEAD_PAGE.cast_signed();
+        let rows = self.run(
+            COUNT,
+            &[(&self.ledger, Type::TEXT), (&head, Type::INT8)],
+            by,
+        )?;
+        let Some(row) = rows.first() else {
+            return Ok(None);
+        };
+        Ok(Some((
+            row.try_get(0)?,
+            row.try_get::<_, i64>(1)?.cast_unsigned(),
+        )))
     }
 
     /// Opens a transaction that holds the pages' lock. If another has that, it opens none.

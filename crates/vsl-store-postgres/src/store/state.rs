@@ -91,6 +91,15 @@ impl Pages for PgPages {
             .map_err(self.0.failed("save the state of"))
     }
 
+    /// Dead rows are left to the database's own vacuum.
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError> {
+        match self.0.pool.ask(Session::count_pages) {
+            Err(DbError::Absent) => Ok(None),
+            Err(error) if error.lacks_table() => Ok(None),
+            counted => counted.map_err(self.0.failed("read the state of")),
+        }
+    }
+
     fn clear(&self) -> Result<(), StoreError> {
         match self.locked(|db| self.remove_all(db)) {
             Err(error) if error.lacks_table() => Ok(()),

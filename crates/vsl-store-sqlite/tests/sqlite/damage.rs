@@ -65,6 +65,29 @@ fn deleted_or_cut() {
 }
 
 #[test]
+fn compacting_takes_old_bytes_from_free_blocks_and_from_past_the_end() {
+    let site = Site::new();
+    let (pages, path) = (site.pages(), site.path("ledger.state"));
+    pages.change(&change(None, "secret", PAGES)).unwrap();
+    let old = fs::read(&path).unwrap();
+    let fewer = PageChange {
+        removed: (1..=PAGES).collect(),
+        ..change(Some("secret"), "fresh", 2)
+    };
+    pages.change(&fewer).unwrap();
+    edit(&path, |bytes| {
+        let blocks = bytes.chunks_mut(4096).zip(old.chunks(4096));
+        let free = blocks.filter(|(new, _)| new.iter().all(|it| *it == 0));
+        assert!(free.map(|(new, old)| new.copy_from_slice(old)).count() > 20);
+        bytes.extend(page("secret"));
+    });
+    assert_eq!(pages.compact().unwrap(), Some(("fresh".into(), 3)));
+    assert!(!site.text().contains("secret"));
+    assert_eq!(site.names(), ["ledger", "ledger.state"]);
+    assert_eq!(pages.get(2).unwrap(), Some(page("fresh")));
+}
+
+#[test]
 fn filled_with_noise() {
     let in_header = (16..100).map(|start| start..start + 1);
     let others = [

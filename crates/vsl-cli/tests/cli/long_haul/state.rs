@@ -161,27 +161,47 @@ fn values_that_are_restored_reach_the_state() {
 }
 
 #[test]
-fn an_erasure_reaches_a_stale_block_of_the_state() {
+fn an_erasure_reaches_any_stale_block_of_the_state() {
     let site = crowded(200);
     let old = fs::read(site.path(STATE)).unwrap();
-    site.decide_all(&(200..900).map(pay).collect::<Vec<_>>());
-    let new = fs::read(site.path(STATE)).unwrap();
-    // A block that once held a customer, whose row is now in another.
-    let holds = |block: &[u8], name: &str| String::from_utf8_lossy(block).contains(name);
-    let blocks = old.chunks(4096).zip(new.chunks(4096)).enumerate();
-    let mut moved = blocks.filter_map(|(index, (old, new))| {
-        let mut names = (0..200).map(|it| format!("customer-{it}@"));
-        let name = names.find(|it| holds(old, it) && !holds(new, it))?;
-        Some((index as u64 * 4096, old, name))
-    });
-    let (at, block, name) = moved.next().unwrap();
-    let state = fs::File::options().write(true).open(site.path(STATE));
-    state.unwrap().write_all_at(block, at).unwrap();
-    site.sh(&format!(
-        "vsl erase --containing {name} --reason asked --by dana"
-    ))
-    .exits(0);
-    assert!(!contains(&site, &name));
+    site.decide_all(&(200..300).map(pay).collect::<Vec<_>>());
+    // This frees some blocks.
+    site.sh("vsl erase --containing customer-1 --reason asked --by dana")
+        .exits(0);
+    let (new, name) = (fs::read(site.path(STATE)).unwrap(), "customer-77@");
+    let holds = |block: &&[u8]| String::from_utf8_lossy(block).contains(name);
+    let stale = old.chunks(4096).find(holds).unwrap();
+    let copy = Site::with_rules(RULES);
+    let ledger = format!("{}*", site.path(LEDGER).display());
+    // In every third place, and past the end.
+    for at in (0..=new.len()).rev().step_by(3 * 4096) {
+        copy.sh(&format!("rm -f {LEDGER}*; cp {ledger} .")).exits(0);
+        let state = fs::File::options().write(true).open(copy.path(STATE));
+        state.unwrap().write_all_at(stale, at as u64).unwrap();
+        copy.sh(&format!(
+            "vsl erase --containing {name} --reason asked --by dana"
+        ))
+        .exits(0);
+        assert!(!contains(&copy, name), "{at}");
+    }
+}
+
+#[test]
+fn an_erasure_reaches_a_page_that_the_state_no_longer_uses() {
+    let site = crowded(200);
+    let mut running = site.start("vsl decide");
+    assert_eq!(ruling(&running.ask(&pay(0))), "deny once");
+    site.write(
+        "stray.py",
+        "import sqlite3, sys\n\
+         with sqlite3.connect(sys.argv[1]) as state:\n \
+         state.execute('INSERT INTO pages SELECT number + 9000, bytes FROM pages')",
+    );
+    site.sh(&format!("python3 stray.py {STATE}")).exits(0);
+    site.sh("vsl erase --containing customer-17@ --reason asked --by dana")
+        .exits(0);
+    assert!(!contains(&site, "customer-17@"));
+    assert_eq!(ruling(&running.ask(&pay(17))), "deny once");
 }
 
 #[test]

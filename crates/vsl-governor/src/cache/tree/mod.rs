@@ -31,6 +31,8 @@ pub(crate) struct Root {
     link: Option<Link>,
     /// The highest number that any page has had.
     last_page: u64,
+    /// How many pages it leads to.
+    pub(super) pages: u64,
 }
 
 /// Why a tree has given less than it has.

@@ -6,7 +6,7 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use vsl_judge::table::Shelf;
-use vsl_ledger::store::{PageChange, Pages, StoreError};
+use vsl_ledger::store::{HEAD_PAGE, PageChange, Pages, StoreError};
 
 use super::{Root, Tree};
 
@@ -23,6 +23,11 @@ impl Pages for Held {
         pages.retain(|number, _| !change.removed.contains(number));
         pages.extend(change.written.clone());
         Ok(true)
+    }
+
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError> {
+        let pages = self.0.lock().unwrap();
+        Ok((pages.get(&HEAD_PAGE)).map(|it| (it.clone(), pages.len() as u64)))
     }
 
     fn clear(&self) -> Result<(), StoreError> {
@@ -74,6 +79,7 @@ proptest! {
             }
             prop_assert_eq!(&tree.scan(Vec::new()).collect::<Rows>(), &rows);
             prop_assert!(tree.fault().is_none());
+            prop_assert_eq!(tree.root().pages, pages.0.lock().unwrap().len() as u64);
         }
         tree = changed(&pages, &tree, rows.into_keys().map(|it| (it, None)).collect());
         prop_assert_eq!(tree.scan(Vec::new()).count(), 0);

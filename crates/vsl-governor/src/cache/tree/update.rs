@@ -42,11 +42,13 @@ impl Tree {
             update.write(&top, &mut above);
             top = above;
         }
+        let added = update.last_page - self.root.last_page;
         let tree = Self {
             pages: Arc::clone(&self.pages),
             root: Root {
                 link: top.get(0).and_then(|(_, value)| Link::read(value)),
                 last_page: update.last_page,
+                pages: (self.root.pages + added).saturating_sub(update.free.len() as u64),
             },
             recent: Arc::clone(&self.recent),
             fault: OnceLock::new(),

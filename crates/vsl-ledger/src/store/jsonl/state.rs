@@ -143,6 +143,10 @@ impl<P: Pages> Pages for Tidying<P> {
         Ok(is_made)
     }
 
+    fn compact(&self) -> Result<Option<(Vec<u8>, u64)>, StoreError> {
+        self.pages.compact()
+    }
+
     fn clear(&self) -> Result<(), StoreError> {
         self.pages.clear()
     }
