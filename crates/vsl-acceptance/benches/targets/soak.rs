@@ -1,10 +1,11 @@
 //! A year of a support desk's traffic, on a clock that the benchmark moves.
 
-use std::fs;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, thread};
 
 use serde_json::json;
 use vsl_governor::orders::ArchiveOrder;
@@ -14,7 +15,7 @@ use vsl_ledger::store::JsonlStore;
 use vsl_policy::PolicyFile;
 use vsl_store_sqlite::SqlitePages;
 
-use crate::measure::{at_least, at_most, run};
+use crate::measure::{at_least, at_most, timed};
 use crate::workload::Bench;
 
 /// Makes this program do one chore, in a process of its own, as an operator's would be.
@@ -59,21 +60,19 @@ pub(crate) fn year(bench: &Bench) {
         let is_new_day = std::mem::replace(&mut today, elapsed / DAY) < today;
         for (chore, period) in CHORES {
             if is_new_day && today % period == period - 1 {
-                let mut command = Command::new(std::env::current_exe().unwrap());
-                command.arg(CHORE).arg(chore).arg(folder.join("soak"));
-                let done = run(command.arg((START + elapsed).to_string()));
-                let (time, memory) = (done.time, done.peak_mib);
-                println!("  day {today}: to {chore} took {time:.1?} and {memory:.0} MiB");
+                print!("  day {today}: to {chore} took ");
+                stopped += beside_chore(&governor, chore, &folder.join("soak"), START + elapsed);
             }
         }
         if (round + 1) % (rounds / 10) == 0 {
             let spent = cpu_time().saturating_sub(began);
             let (rate, memory) = (
                 (decisions / 10) as f64 / spent.as_secs_f64(),
-                resident_mib(),
+                memory_mib("VmRSS:"),
             );
             println!(
-                "  day {today}: {rate:.0} decisions and their outcomes a CPU second, in {memory:.0} MiB"
+                "  day {today}: {rate:.0} decisions and their outcomes a CPU second, in {memory:.0} MiB; the peak is {:.0}",
+                memory_mib("VmHWM:")
             );
             tenths.push((rate, memory));
             began = cpu_time();
@@ -93,20 +92,52 @@ pub(crate) fn year(bench: &Bench) {
     at_most("actions that were stopped", stopped as f64, 0.0);
 }
 
-/// Given a chore, a ledger and the time, expires or archives what is past `keep`. It throws an archive away.
-pub(crate) fn chore(words: &[String]) {
-    let (ledger, now) = (std::path::Path::new(&words[2]), words[3].parse().unwrap());
-    let governor = open(ledger, &Arc::new(AtomicU64::new(now)));
-    if words[1] == "expire" {
-        return assert!(governor.expire(&[]).unwrap().suspended.is_none());
+/// Has another process do a chore, and decides meanwhile. Returns how many calls were stopped.
+fn beside_chore(governor: &Governor, chore: &str, ledger: &Path, now: u64) -> usize {
+    let (mut command, start) = (
+        Command::new(std::env::current_exe().unwrap()),
+        Instant::now(),
+    );
+    command
+        .arg(CHORE)
+        .arg(chore)
+        .arg(ledger)
+        .arg(now.to_string());
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let (mut longest, mut stopped) = (Duration::ZERO, 0);
+    while child.try_wait().unwrap().is_none() {
+        let action = Action::new("support", "lookup_order").in_run(format!("{:?}", Instant::now()));
+        longest = longest.max(timed(|| {
+            let answers = governor.submit_blocking(vec![action.into()]);
+            stopped +=
+                usize::from(!matches!(&answers[0], Response::Decided(it) if it.is_allowed()));
+        }));
+        thread::sleep(Duration::from_millis(100));
     }
-    let (before, folder) = (at(now - 15 * DAY).into(), ledger.with_extension("archive"));
-    let done = governor.carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into());
-    assert!(done.unwrap().tally().is_done());
-    fs::remove_dir_all(folder).unwrap();
+    let (time, done) = (start.elapsed(), child.wait_with_output().unwrap());
+    assert!(done.status.success());
+    let memory = String::from_utf8(done.stdout).unwrap();
+    println!("{time:.1?} and {memory} MiB; a decision waited {longest:.1?} at most");
+    stopped
 }
 
-fn open(ledger: &std::path::Path, clock: &Arc<AtomicU64>) -> Governor {
+/// Given a chore, a ledger and the time, expires or archives what is past `keep`. It throws an archive away,
+/// and prints its peak memory.
+pub(crate) fn chore(words: &[String]) {
+    let (ledger, now) = (Path::new(&words[2]), words[3].parse().unwrap());
+    let governor = open(ledger, &Arc::new(AtomicU64::new(now)));
+    if words[1] == "expire" {
+        assert!(governor.expire(&[]).unwrap().suspended.is_none());
+    } else {
+        let (before, folder) = (at(now - 15 * DAY).into(), ledger.with_extension("archive"));
+        let done = governor.carry_out(ArchiveOrder::new(before, &folder).into(), "bench".into());
+        assert!(done.unwrap().tally().is_done());
+        fs::remove_dir_all(folder).unwrap();
+    }
+    print!("{:.0}", memory_mib("VmHWM:"));
+}
+
+fn open(ledger: &Path, clock: &Arc<AtomicU64>) -> Governor {
     let policy: Policy = PolicyFile::load(ledger.with_extension("toml"))
         .unwrap()
         .policy()
@@ -163,9 +194,9 @@ fn converse(governor: &Governor, round: u64) -> usize {
     stopped
 }
 
-fn resident_mib() -> f64 {
+fn memory_mib(kind: &str) -> f64 {
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|it| it.starts_with("VmRSS:")).unwrap();
+    let line = status.lines().find(|it| it.starts_with(kind)).unwrap();
     line.split_whitespace()
         .nth(1)
         .unwrap()

@@ -93,6 +93,23 @@ fn a_seal_that_is_missing_or_changed_breaks_the_chain() {
 }
 
 #[test]
+fn a_writer_follows_an_archiving_without_reading_the_seal_but_not_without_one() {
+    for is_lost in [false, true] {
+        let (scratch, mut visits) = (having_said("followed-seal", 6), 0);
+        let mut ledger = scratch.ledger();
+        ledger.catch_up(|_| {}).unwrap();
+        scratch.archive_before(3);
+        fs::write(scratch.beside("seal-3"), "not to be read").unwrap();
+        if is_lost {
+            fs::remove_file(scratch.beside("seal-3")).unwrap();
+        }
+        assert_eq!(ledger.catch_up(|_| visits += 1).is_err(), is_lost);
+        // Only the archiving's own record is new.
+        assert_eq!(visits, u32::from(!is_lost));
+    }
+}
+
+#[test]
 fn its_values_are_erased_one_by_one() {
     let scratch = having_said("erased-seal", 6);
     scratch.archive_before(3);

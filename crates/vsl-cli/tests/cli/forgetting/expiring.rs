@@ -5,11 +5,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::json;
 use vsl_governor::orders::ArchiveOrder;
-use vsl_governor::{Action, Operator as _, Timestamp};
+use vsl_governor::{Action, Decider as _, Operator as _, Timestamp};
 
 use super::{ADA, BOB, POLICY, Shop};
 use crate::forge::{last, record};
-use crate::support::{PATIENCE, Site};
+use crate::support::{LEDGER, PATIENCE, Site};
 
 fn keeping(keep: &str) -> Shop {
     let keep = format!("keep = '{keep}'\n[authority]");
@@ -41,6 +41,22 @@ fn what_is_older_than_keep_goes_and_still_counts() {
     assert_eq!(shop.is_sound(""), 1);
     shop.vsl("expire").prints("Nothing more");
     assert_eq!(shop.ask("refund", ADA), "deny per-customer");
+}
+
+#[test]
+fn a_backlog_expires_in_steps() {
+    let shop = keeping("1d");
+    shop.refund_at(hours_ago(26), BOB);
+    let greeting = Action::new("support", "greet").with_args(json!({ "customer": BOB }));
+    let greetings = vec![greeting; 16_500].into_iter().map(Into::into);
+    drop((shop.site.writer_at(hours_ago(25))).submit_blocking(greetings.collect()));
+    shop.refund_at(hours_ago(25), ADA);
+    assert_eq!(shop.vsl("expire --json").json()["expired"], 16_503);
+    assert_eq!(shop.site.read(LEDGER).matches("\"expiry\"").count(), 2);
+    assert!(!shop.holds(ADA) && !shop.holds(BOB));
+    let rulings = [ADA, BOB].map(|it| shop.ask("refund", it));
+    assert_eq!(rulings, ["deny per-customer"; 2]);
+    shop.vsl("audit");
 }
 
 #[test]
