@@ -25,6 +25,8 @@ const NAME_BITS: u32 = 34;
 pub(crate) struct Index {
     /// Those that are full, by number.
     blocks: Table<u64, Block>,
+    /// The number of the first, so that those which have gone are not passed over again and again.
+    first: u64,
     last: Block,
     /// The roots of the perfect subtrees so far, the largest first.
     peaks: Vec<Digest>,
@@ -67,7 +69,7 @@ impl Index {
                 .insert(&subtree(first, height), peak.to_string());
             first += 1 << height;
         }
-        index.peaks = seal.peaks().to_vec();
+        (index.peaks, index.first) = (seal.peaks().to_vec(), seal.entries() >> BLOCK_HEIGHT);
         index
     }
 
@@ -108,13 +110,11 @@ impl Index {
         });
         if next.trailing_zeros() >= BLOCK_HEIGHT {
             (self.blocks).insert(&(sequence >> BLOCK_HEIGHT), std::mem::take(&mut self.last));
-            let oldest = self.blocks.all().take(if archived > 0 { 2 } else { 0 });
-            let old = oldest
-                .map(|it| it.0)
-                .filter(|it| *it < archived >> BLOCK_HEIGHT);
-            for block in old.collect::<Vec<_>>() {
+            let end = (archived >> BLOCK_HEIGHT).min(self.first + 2);
+            for block in self.first..end {
                 self.blocks.remove(&block);
             }
+            self.first = self.first.max(end);
         }
     }
 
