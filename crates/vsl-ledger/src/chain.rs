@@ -240,6 +240,23 @@ pub(crate) fn first_entry(source: &(impl Source + ?Sized)) -> Result<Option<Entr
     first
 }
 
+/// The sequence and the position of the first entry at the position `from` or after it.
+pub(crate) fn first_from(
+    source: &(impl Source + ?Sized),
+    reader: &mut LineReader,
+    from: u64,
+) -> Result<Option<(u64, u64)>, StoreError> {
+    let mut first = None;
+    source.read(from, &mut |line| match entry_on(reader, line) {
+        Ok(Some(entry)) => {
+            first = Some((entry.sequence, line.position()));
+            ControlFlow::Break(())
+        }
+        Ok(None) | Err(_) => ControlFlow::Continue(()),
+    })?;
+    Ok(first)
+}
+
 /// The entry on `line`, or `None` if it is blank.
 pub(crate) fn entry_on<'r>(
     reader: &'r mut LineReader,

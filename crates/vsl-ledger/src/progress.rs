@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
-use crate::chain::{End, Wanted, entry_on, follow};
+use crate::chain::{End, Wanted, entry_on, first_from, follow};
 use crate::line::LineReader;
 use crate::seal::Seal;
 use crate::store::{Line, Sidecar, Source, Store, StoreError, Visit};
@@ -202,9 +202,7 @@ impl Progress {
         store: &dyn Store,
         source: &(impl Source + ?Sized),
     ) -> Result<bool, Error> {
-        let mut reader = LineReader::new();
-        let (Some(tip), Some((first, _))) = (self.cursor.tip, first_from(source, &mut reader, 0)?)
-        else {
+        let (Some(tip), first) = (self.cursor.tip, Seal::entries_before(source)?) else {
             return Ok(false);
         };
         // The seal is as large as the state, and all that it stands for has been verified here.
@@ -212,7 +210,7 @@ impl Progress {
         if !((self.cursor.archived + 1..=tip.sequence()).contains(&first) && has_seal()) {
             return Ok(false);
         }
-        let Some(position) = self.search(source, &mut reader, tip.sequence())? else {
+        let Some(position) = self.search(source, &mut LineReader::new(), tip.sequence())? else {
             return Ok(false);
         };
         (self.cursor.archived, self.cursor.position) = (first, position);
@@ -346,23 +344,6 @@ impl Progress {
         }
         Ok(None)
     }
-}
-
-/// The sequence and the position of the first entry at the position `from` or after it.
-fn first_from(
-    source: &(impl Source + ?Sized),
-    reader: &mut LineReader,
-    from: u64,
-) -> Result<Option<(u64, u64)>, StoreError> {
-    let mut first = None;
-    source.read(from, &mut |line| match entry_on(reader, line) {
-        Ok(Some(entry)) => {
-            first = Some((entry.sequence, line.position()));
-            ControlFlow::Break(())
-        }
-        Ok(None) | Err(_) => ControlFlow::Continue(()),
-    })?;
-    Ok(first)
 }
 
 /// Visits the entries from `next` up to `end`, for as long as they are the lines from `position` on.

@@ -384,12 +384,18 @@ impl StateCache {
             return Ok(None);
         };
         let stamp = self.store.seal_stamp(entries);
-        let is_known = stamp.is_some() && stamp.as_deref() == known;
-        // Until an archiving is finished, the chain starts from another seal.
-        let is_whole =
-            || state.wish() != Wish::Now && self.store.seal_digest(entries) == Some(wanted);
-        if is_known || is_whole() {
+        if stamp.is_some() && stamp.as_deref() == known {
             return Ok(stamp);
+        }
+        // Until an archiving is finished, the chain starts from another seal or from none.
+        let first = match state.wish() {
+            Wish::Now => Seal::entries_before(&*self.store).map_err(drop)?,
+            _ => entries,
+        };
+        if first == entries && self.store.seal_digest(entries) == Some(wanted) {
+            return Ok(stamp);
+        } else if first < entries && self.store.seal_stamp(first).is_some() {
+            return Ok(None);
         }
         match Seal::of(&*self.store).map_err(drop)? {
             Some(seal) if seal.digest() == wanted => Ok(stamp),

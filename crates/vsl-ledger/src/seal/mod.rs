@@ -22,6 +22,12 @@ impl Seal {
         Ok(crate::chain::first_entry(source)?.and_then(|entry| entry.seal))
     }
 
+    /// How many entries lie before the first that `source` has. No seal is read for that.
+    pub fn entries_before(source: &(impl Source + ?Sized)) -> Result<u64, StoreError> {
+        let first = crate::chain::first_from(source, &mut crate::line::LineReader::new(), 0)?;
+        Ok(first.map_or(0, |(sequence, _)| sequence))
+    }
+
     /// The seal in `bytes`, less its `doomed` values; `None` if it holds none of them.
     pub fn without(bytes: &[u8], doomed: &Doomed) -> Option<Vec<u8>> {
         seal_lines::without(bytes, doomed)
