@@ -162,6 +162,11 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    /// How far the ledger goes, with what has been pushed.
+    pub fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
     /// The sequence that the next entry will have, once any [`repair`](Self::repair) is done.
     pub fn next_sequence(&self) -> u64 {
         self.cursor.entries()

@@ -205,7 +205,8 @@ impl Progress {
         let (Some(tip), first) = (self.cursor.tip, Seal::entries_before(source)?) else {
             return Ok(false);
         };
-        // The seal is as large as the state, and all that it stands for has been verified here.
+        // The seal is as large as the state, and this view needs nothing in it. So it is not read, and
+        // the caller must check that an order has archived those entries.
         let has_seal = || store.seal_stamp(first).is_some() || Seal::of(source).is_ok();
         if !((self.cursor.archived + 1..=tip.sequence()).contains(&first) && has_seal()) {
             return Ok(false);
@@ -297,19 +298,20 @@ impl Progress {
     ) -> Result<(), Error> {
         let position = self.search(store, &mut LineReader::new(), entries)?;
         let (position, mut first) = (position.ok_or(Error::Changed(entries))?, Vec::new());
-        let mut has_seal = Ok(store.seal_digest(entries) == Some(seal));
+        let is_known = store.seal_digest(entries) == Some(seal);
+        let is_wanted = |it: Seal| (it.digest(), it.entries()) == (seal, entries);
+        let mut found = Ok(None);
         store.read(position, &mut |line| {
             first = line.bytes().to_vec();
-            if matches!(has_seal, Ok(false)) {
-                let is_it = |it: Seal| (it.digest(), it.entries()) == (seal, entries);
-                has_seal = (line.seal(entries))
-                    .map(|it| it.is_some_and(|it| Seal::read(&it).is_ok_and(is_it)));
+            if !is_known {
+                found = line.seal(entries);
             }
             ControlFlow::Break(())
         })?;
+        let has_seal = is_known || found?.is_some_and(|it| Seal::read(&it).is_ok_and(is_wanted));
         let line = Line::new(position, &first);
         let is_meant = matches!(entry_on(&mut LineReader::new(), line), Ok(Some(it)) if it.sequence == entries);
-        if !has_seal? {
+        if !has_seal {
             return Ok(());
         }
         if !is_meant {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use vsl_judge::model::Error;
 use vsl_judge::record::EntryRecord;
 use vsl_judge::state::State;
-use vsl_ledger::{Entry, Verifier};
+use vsl_ledger::{Cursor, Entry, Verifier};
 
 use super::saved::{Saved, Stamp};
 
@@ -103,6 +103,16 @@ impl Fold {
                 .and_then(|()| EntryRecord::of(entry))
                 .and_then(|record| self.state.fold(entry, &record, verifier))
                 .err();
+        }
+    }
+
+    /// Once it has reached the ledger's end. A running writer passes a new seal without reading it.
+    pub(super) fn check_start(&mut self, cursor: Cursor) {
+        let gone = cursor.archived();
+        if self.is_sound() && self.state.archived().0 < gone {
+            self.fault = Some(Error::Refused(format!(
+                "the ledger's first {gone} entries are gone, though no order archived them; restore it from a backup"
+            )));
         }
     }
 

@@ -19,7 +19,7 @@ use vsl_ledger::{Cursor, Entry, Ledger, Verifier, Writer};
 
 use self::fold::{Fold, LastSave, MAX_PAGES_LAG};
 use self::saved::{Saved, Stamp, Unsaved};
-pub(crate) use self::saved::{is_busy, is_damaged};
+pub(crate) use self::saved::{compact_and_check, is_busy};
 use self::tree::Fault;
 pub(crate) use self::tree::Tree;
 
@@ -123,6 +123,9 @@ impl StateCache {
             } else {
                 self.ledger.begin_existing(take_in)
             };
+            if let Ok(writer) = &writer {
+                fold.check_start(writer.cursor());
+            }
             let is_spoilt = fold.has_misread() || must_restart(&fold.state, resealed);
             let failure = match (writer, fold.fault.clone().filter(|_| !fold.has_misread())) {
                 (Ok(writer), None) if !is_spoilt => {
@@ -201,19 +204,24 @@ impl StateCache {
         }
     }
 
-    /// Leaves in the store's pages nothing that the ledger has erased.
+    /// Leaves in the store's pages nothing that the ledger has erased. Pages that cannot be saved are
+    /// removed, unless they are only busy.
     pub(crate) fn scrub_pages(&mut self) -> Result<(), Error> {
         let Some(pages) = self.store.pages() else {
             return Ok(());
         };
         for _ in 0..MAX_SAVES {
-            if !pages.get(HEAD_PAGE).is_ok_and(|it| it.is_some()) {
-                break;
-            }
-            let fold = self.catch_up()?;
-            match self.save(fold) {
+            let saved = match pages.get(HEAD_PAGE) {
+                Ok(None) => break,
+                Ok(Some(_)) => self.catch_up().map(|fold| self.save(fold))?,
+                Err(error) => Err(error.into()),
+            };
+            match saved {
                 Ok(()) => return Ok(()),
                 Err(Unsaved::Overtaken) => {}
+                Err(Unsaved::Failed(error)) if is_busy(&error) => {
+                    return Err(vsl_ledger::Error::from(error).into());
+                }
                 Err(Unsaved::Failed(_)) => break,
             }
         }
@@ -252,7 +260,10 @@ impl StateCache {
             let mut fold = self.take_fold()?;
             let take_in = |entry: &Entry| fold.take_in(entry, self.verifier.as_deref());
             let read = self.ledger.catch_up_by(MAX_PAGES_LAG, take_in);
-            fold.is_confirmed |= matches!(read, Ok(true));
+            if matches!(read, Ok(true)) {
+                fold.is_confirmed = true;
+                fold.check_start(self.ledger.cursor());
+            }
             let failure = match read {
                 Err(error) if fold.is_unloaded() => return Err(error.into()),
                 Err(error) => Some(error.into()),

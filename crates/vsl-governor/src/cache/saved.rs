@@ -153,15 +153,15 @@ impl From<serde_json::Error> for Unsaved {
     }
 }
 
-/// Compacts the pages, and says whether the store still holds anything but those that the head leads to.
-pub(crate) fn is_damaged(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
+/// Compacts the pages, and says whether the store then holds only those that the head leads to.
+pub(crate) fn compact_and_check(pages: &Arc<dyn Pages>) -> Result<bool, StoreError> {
     if read_head(&**pages)?.is_none() {
-        return Ok(false);
+        return Ok(true);
     }
     let is_counted = |(head, count): (Vec<u8>, u64)| {
         root_in(&head).is_some_and(|it| count.checked_sub(1) == Some(it.pages))
     };
-    Ok(!pages.compact()?.is_some_and(is_counted) || has_wrong_page(pages)?)
+    Ok(pages.compact()?.is_some_and(is_counted) && !has_wrong_page(pages)?)
 }
 
 /// Reads from the store every page that the head leads to. When a save overtakes it, it goes on from

@@ -101,14 +101,12 @@ impl Queue {
         self.latest.read().unpoisoned().wish
     }
 
-    /// Folds what others have written, without locking the ledger.
+    /// Folds what others have written, without locking the ledger. After an erasure, the save lets go
+    /// of the pages that were read before it.
     pub(crate) fn catch_up(&self) {
-        let wish = self
-            .engine
-            .lock()
-            .unpoisoned()
-            .cache
-            .read(|state, _| state.wish());
+        let mut engine = self.engine.lock().unpoisoned();
+        let wish = engine.cache.read(|state, _| state.wish());
+        engine.save(true);
         if let Ok(wish) = wish {
             self.latest.write().unpoisoned().wish = wish;
         }

@@ -9,7 +9,7 @@ use vsl_judge::record::LookBack as _;
 use vsl_judge::retention::{Known, OldEntries, Selector};
 
 use super::{InArchives, Upkeep, lock_all, pieces_in, unfinished};
-use crate::cache::{is_busy, is_damaged};
+use crate::cache::{compact_and_check, is_busy};
 use crate::engine::Entries;
 
 impl Upkeep {
@@ -43,17 +43,17 @@ impl Upkeep {
         Ok(done)
     }
 
-    /// A stale page may hold any value. So may those that cannot be read.
+    /// A page that is stale or unreadable may hold any value, and no save would reach it.
     fn clear_damaged_pages(&self) -> Result<(), Error> {
         let Some(pages) = self.store.pages() else {
             return Ok(());
         };
-        match is_damaged(&pages) {
-            Ok(false) => return Ok(()),
+        match compact_and_check(&pages) {
+            Ok(true) => return Ok(()),
             Err(error) if is_busy(&error) => return Err(vsl_ledger::Error::from(error).into()),
-            Ok(true) | Err(_) => {}
+            Ok(false) | Err(_) => {}
         }
-        // They may be the evidence of a cut, which a transaction would find.
+        // A transaction fails on a ledger that was cut, and so keeps the evidence.
         self.queue
             .transact(move |_| Ok(pages.clear().map_err(vsl_ledger::Error::from)?))
     }

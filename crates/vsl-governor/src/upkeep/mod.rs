@@ -26,8 +26,15 @@ pub(crate) use self::keeper::Keeper;
 use crate::engine::{Entries, Queue, Session};
 use crate::sync::Unpoisoned as _;
 
-/// So many expire at once. Writers wait while a step is put on record, and must each fold it.
+/// The most that one record expires. Writers wait while it is written, and must each fold it.
 const ENTRIES_IN_A_STEP: u64 = 16_384;
+
+/// A part of the kept twins that lies past them all.
+const NO_PART: u64 = u64::MAX;
+
+/// A round looks at one more part for each this many that its pass has had. So a pass comes to an end,
+/// however fast twins are added.
+const PARTS_FOR_ONE_MORE: u64 = 8;
 
 /// What a round of upkeep did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -45,9 +52,15 @@ pub(crate) struct Upkeep {
     pub(crate) queue: Arc<Queue>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) plugins: Plugins,
-    /// Held while the store works, so that one process does the work once. It says which part of the
-    /// kept twins is looked at next.
-    working: Mutex<u64>,
+    /// Held while the store works, so that one process does the work once.
+    working: Mutex<Pass>,
+}
+
+/// How far the rounds have come through the kept twins.
+#[derive(Default)]
+struct Pass {
+    next_part: u64,
+    parts: u64,
 }
 
 impl Upkeep {
@@ -56,7 +69,7 @@ impl Upkeep {
             queue,
             store,
             plugins,
-            working: Mutex::new(0),
+            working: Mutex::default(),
         }
     }
 
@@ -64,7 +77,8 @@ impl Upkeep {
     pub(crate) fn round(&self, archives: &[PathBuf]) -> Result<Expired, Error> {
         let folders = lock_all(archives)?;
         let expired = self.expire(archives);
-        self.finish()?;
+        let parts = self.working.lock().unpoisoned().parts;
+        (0..=parts / PARTS_FOR_ONE_MORE).try_for_each(|_| self.finish())?;
         self.destroy_in(&folders, archives)?;
         expired
     }
@@ -75,12 +89,12 @@ impl Upkeep {
         self.queue.look_for_missing_values()?;
         let mut part = self
             .queue
-            .transact(|it| Ok(it.judge(|it| Chores::of(it, Some(0)).1)))?;
-        while part.is_some() {
+            .transact(|it| Ok(it.judge(|it| Chores::of(it, 0).1)))?;
+        while let Some(own) = part {
             let _working = self.working.lock().unpoisoned();
-            part = self.do_chores(part)?;
+            part = self.do_chores(own)?;
         }
-        *self.working.lock().unpoisoned() = 0;
+        *self.working.lock().unpoisoned() = Pass::default();
         let expired = self.round(archives)?;
         let doomed = self
             .queue
@@ -94,13 +108,14 @@ impl Upkeep {
 
     /// Has the store do what orders have asked of it.
     pub(crate) fn finish(&self) -> Result<(), Error> {
-        let mut part = self.working.lock().unpoisoned();
-        *part = self.do_chores(Some(*part))?.unwrap_or_default();
+        let mut pass = self.working.lock().unpoisoned();
+        let (next, parts) = (self.do_chores(pass.next_part)?, pass.parts + 1);
+        *pass = next.map_or_else(Pass::default, |next_part| Pass { next_part, parts });
         Ok(())
     }
 
     /// Gives the next `part`, if there is one.
-    fn do_chores(&self, part: Option<u64>) -> Result<Option<u64>, Error> {
+    fn do_chores(&self, part: u64) -> Result<Option<u64>, Error> {
         let (chores, next) = self.queue.transact(move |session| {
             let (chores, next) = session.judge(|it| Chores::of(it, part));
             Ok((chores.map(|it| (it, session.view())), next))
@@ -150,20 +165,28 @@ impl Upkeep {
         }
         loop {
             let old = old.clone();
-            let (expired, is_more) = self.queue.transact(move |session| {
+            let stepped = self.queue.transact(move |session| {
                 let before = session.state().expired();
                 let step = entries.min(before.saturating_add(ENTRIES_IN_A_STEP));
                 let entry = session.judge(|it| expire(it, &old, step))?;
                 entry.map_or(Ok(()), |entry| session.write(entry))?;
                 let after = session.state().expired();
                 Ok((after - before, before < after && after < entries))
-            })?;
+            });
+            let (expired, is_more) = match stepped {
+                // A legal hold or a longer `keep` has come meanwhile.
+                Err(Error::Refused(why)) if done.expired > 0 => {
+                    done.suspended = Some(why);
+                    return Ok(done);
+                }
+                stepped => stepped?,
+            };
             done.expired += expired;
             if !is_more {
                 return Ok(done);
             }
             let _working = self.working.lock().unpoisoned();
-            self.do_chores(None)?;
+            self.do_chores(NO_PART)?;
         }
     }
 

@@ -9,7 +9,9 @@ use serde_json::json;
 use vsl_governor::orders::{ArchiveOrder, CorrectClockOrder, EraseOrder};
 use vsl_governor::policy::{Approval, Rule, Tools};
 use vsl_governor::{Action, Done, Error, Governor, Operator as _, Outcome, rules};
+use vsl_ledger::seal::seal_bytes;
 use vsl_ledger::store::{Line, MemoryStore, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::values::Doomed;
 use vsl_limits::Window;
 
 use crate::support::{
@@ -110,6 +112,72 @@ fn an_archiving_succeeds_though_another_writer_drops_the_lines_first() {
         (done.archived(), 0)
     );
     shop.0.denies(pay(1), "daily");
+}
+
+/// Once `armed`, the next removal misses a seal that another writer makes meanwhile.
+#[derive(Debug)]
+struct Sealed {
+    store: MemoryStore,
+    other: Governor,
+    armed: Arc<AtomicBool>,
+}
+
+impl Source for Sealed {
+    fn read(&self, from: u64, visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        self.store.read(from, visit)
+    }
+}
+
+impl Store for Sealed {
+    fn begin(&self) -> Result<Box<dyn Transaction>, StoreError> {
+        self.store.begin()
+    }
+
+    fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
+        if !self.armed.swap(false, SeqCst) {
+            return self.store.destroy(doomed);
+        }
+        let order = ArchiveOrder::new(at(1).into(), scratch("sealed-meanwhile"));
+        drop(self.other.carry_out(order.into(), "dana".into()).unwrap());
+        Ok(())
+    }
+}
+
+#[test]
+fn a_twin_that_is_sealed_while_it_is_released_goes_in_a_later_round() {
+    let day = Window::rolling(Duration::from_hours(24)).unwrap();
+    let policy = policy([Rule::limit(
+        "each",
+        budget(100).window(day).by([field("args.to")]),
+    )]);
+    let (store, armed) = (MemoryStore::new(), Arc::new(AtomicBool::new(false)));
+    let early = Governor::builder(store.clone()).policy(policy.clone());
+    let other = early.clock(|| at(0)).open().unwrap();
+    other.passes(pay(1).with_args(json!({ "amount": 1, "to": "Quillon" })));
+    let erase = |it: &Governor| {
+        let order = EraseOrder::containing("Quillon", "asked");
+        drop(it.carry_out(order.into(), "dana".into()).unwrap());
+    };
+    erase(&other);
+    let has_twin = || {
+        let (_, seal) = seal_bytes(&store).unwrap().unwrap();
+        String::from_utf8(seal).unwrap().contains(" state-keyed ")
+    };
+    let sealed = Sealed {
+        store: store.clone(),
+        other,
+        armed: Arc::clone(&armed),
+    };
+    let late = Governor::builder(sealed)
+        .policy(policy)
+        .clock(|| at(47))
+        .open()
+        .unwrap();
+    armed.store(true, SeqCst);
+    erase(&late);
+    assert!(!armed.load(SeqCst));
+    erase(&late);
+    assert!(!has_twin());
 }
 
 #[test]

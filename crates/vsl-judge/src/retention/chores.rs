@@ -36,6 +36,8 @@ pub struct Chores {
     /// How many entries to drop, and the digest of the seal that must stand for them.
     pub archived: Option<(u64, Digest)>,
     record: Destroyed,
+    /// The latest seal when they were found.
+    seal: Option<Digest>,
 }
 
 impl State {
@@ -99,9 +101,9 @@ impl State {
 }
 
 impl Chores {
-    /// `None` if there are none. Of the twins that were kept earlier, it looks at one `part` at
-    /// most, and says which is the next. The first is 0.
-    pub fn of(situation: &Situation<'_>, part: Option<u64>) -> (Option<Self>, Option<u64>) {
+    /// `None` if there are none. Of the twins that were kept earlier, it looks at one `part`, and
+    /// says which is the next. The first is 0.
+    pub fn of(situation: &Situation<'_>, part: u64) -> (Option<Self>, Option<u64>) {
         let (state, retention) = (situation.state, &situation.state.retention);
         let (mut said, mut archived, mut has_erasure) = (Ranges::default(), None, false);
         for (_, job) in retention.due() {
@@ -113,7 +115,7 @@ impl Chores {
                 Job::Move { entries, seal } => archived = Some((*entries, *seal)),
             }
         }
-        let (mut keyed, next_part) = part.map(|it| retention.kept.part(it)).unwrap_or_default();
+        let (mut keyed, next_part) = retention.kept.part(part);
         keyed.add(&said);
         let kept = retention.kept.among(&keyed);
         // A clock that has just jumped must not make a twin seem needless.
@@ -150,6 +152,7 @@ impl Chores {
             doomed,
             archived,
             record,
+            seal: retention.seal,
         });
         (chores, next_part)
     }
@@ -157,12 +160,14 @@ impl Chores {
     /// The entry that says that they are done; `None` if another writer has said so.
     pub fn done(&self, situation: &Situation<'_>) -> Option<NewEntry> {
         let retention = &situation.state.retention;
-        let is_news = retention
-            .due()
-            .any(|(order, _)| *order < self.record.entries)
-            || !retention.kept.among(&self.record.released).is_empty();
-        is_news
-            .then(|| NewEntry::unprompted(situation.now(), Record::Destroyed(self.record.clone())))
+        let mut record = self.record.clone();
+        // A seal that was made meanwhile may have the twins, so they are left for another round.
+        if retention.seal != self.seal {
+            record.released = Ranges::default();
+        }
+        let is_news = retention.due().any(|(order, _)| *order < record.entries)
+            || !retention.kept.among(&record.released).is_empty();
+        is_news.then(|| NewEntry::unprompted(situation.now(), Record::Destroyed(record)))
     }
 }
 

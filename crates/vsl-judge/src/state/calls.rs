@@ -7,12 +7,12 @@ use vsl_limits::Timestamp;
 use super::permits::{PERMIT_LIFETIME, Permits};
 use crate::model::{CallKey, Key};
 use crate::said::{Said, Trace, VisitCell};
-use crate::table::{Among, Index, Mark, Row, Sweep, VisitTable};
+use crate::table::{Among, ByDigest, Mark, Row, Sweep, VisitTable};
 
 /// By the sequence of each call's decision.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Calls(Index<OpenCall>);
+pub(crate) struct Calls(ByDigest<OpenCall>);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -7,7 +7,7 @@ use crate::table::{Table, VisitTable};
 
 const BLOCK_ENTRIES: u64 = 4096;
 
-/// About so many are looked at in one transaction, while writers wait.
+/// A part is looked at in one transaction, while writers wait.
 const TWINS_IN_A_PART: u64 = 16_384;
 
 /// By block.

@@ -10,13 +10,13 @@ use crate::model::{Key, Redemption};
 use crate::rules::Allowed;
 use crate::said::{Said, Trace, Untwinned, VisitCell};
 use crate::stored::fingerprint::CallDigests;
-use crate::table::{Among, Index, Mark, Row, Sweep, Tag, VisitTable};
+use crate::table::{Among, ByDigest, Mark, Row, Sweep, Tag, VisitTable};
 
 const KEY_LIFETIME: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Repeats(Index<Repeatable>);
+pub(crate) struct Repeats(ByDigest<Repeatable>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

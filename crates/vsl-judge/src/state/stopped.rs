@@ -5,14 +5,14 @@ use vsl_ledger::Digest;
 
 use crate::model::{CallKey, Key};
 use crate::said::{Said, Trace};
-use crate::table::{Index, VisitTable};
+use crate::table::{ByDigest, VisitTable};
 
 const MAX_REMEMBERED: usize = 256;
 
 /// The id of each call's decision, by its sequence.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Stopped(Index<String>);
+pub(crate) struct Stopped(ByDigest<String>);
 
 impl Stopped {
     pub(crate) fn decision(&self, call: CallKey, key: Option<&Key>) -> Option<String> {

@@ -12,7 +12,7 @@ use crate::model::Redemption;
 use crate::rules::{Allowed, version_1};
 use crate::said::{Said, Trace, Untwinned, VisitCell};
 use crate::stored::fingerprint::CallDigests;
-use crate::table::{Among, Index, Mark, Row, Sweep, Table, Tag, VisitTable};
+use crate::table::{Among, ByDigest, Mark, Row, Sweep, Table, Tag, VisitTable};
 
 /// How long after its expiry a token is still told from one that never was.
 const KNOWN_FOR: Duration = Duration::from_hours(1);
@@ -24,7 +24,7 @@ pub(crate) struct Tokens {
     /// By hash.
     issued: Table<String, Issued>,
     /// By the digest of an action id: when it was redeemed.
-    committed: Index<Timestamp>,
+    committed: ByDigest<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

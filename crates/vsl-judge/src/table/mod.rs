@@ -20,7 +20,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub(crate) use self::among::Among;
 pub(crate) use self::mark::{Mark, Tag, minute};
-pub(crate) use self::named::{Index, Named};
+pub(crate) use self::named::{ByDigest, Named};
 use self::shelf::Place;
 pub use self::shelf::{Changes, Shelf};
 pub(crate) use self::shelf::{KeyBytes, RowKey, Stowing, Summary, VisitTable};

@@ -62,9 +62,9 @@ impl<K: RowKey, V: Named> Table<K, V> {
 }
 
 /// Things that a digest names, by the sequence of the entry that named them.
-pub(crate) type Index<T> = Table<u64, (Said<Digest>, T)>;
+pub(crate) type ByDigest<T> = Table<u64, (Said<Digest>, T)>;
 
-impl<T: Row> Index<T> {
+impl<T: Row> ByDigest<T> {
     /// Replaces whatever has this name.
     pub(crate) fn insert_named(&mut self, name: Said<Digest>, item: T) {
         self.remove_named(&name);

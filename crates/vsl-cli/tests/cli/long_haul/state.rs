@@ -97,6 +97,20 @@ fn a_state_that_is_ahead_of_the_ledger_is_refused_and_kept() {
 }
 
 #[test]
+fn a_ledger_whose_start_is_gone_does_not_pass_for_archived() {
+    let site = crowded(100);
+    let mut running = site.start("vsl decide");
+    assert_eq!(ruling(&running.ask(&pay(100))), "allow");
+    let rest: String = site.read(LEDGER).split_inclusive('\n').skip(50).collect();
+    site.write(LEDGER, &rest);
+    site.write("vsl-ledger.jsonl.seal-50", "");
+    assert!(ruling(&running.ask(&pay(101))).starts_with("deny vsl:"));
+    assert!(site.ask(&pay(101)).starts_with("deny vsl:"));
+    site.sh("vsl status").exits(2);
+    assert_eq!(site.read(LEDGER), rest);
+}
+
+#[test]
 fn a_restore_that_left_the_state_is_refused_even_while_that_is_busy() {
     let site = crowded(100);
     site.sh("mkdir old; cp vsl-ledger.jsonl *.tip *.values old");
