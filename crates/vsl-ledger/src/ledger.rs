@@ -56,6 +56,9 @@ impl Ledger {
     ///
     /// If the store was rewritten in place, say with other line endings, the visits start again
     /// at [the first](Entry::is_first): a fold must start afresh when it meets that entry.
+    ///
+    /// If entries that it has seen were [archived](Cursor::archived), it only checks that a seal is
+    /// there. Whether an order allowed that is for the caller to check.
     pub fn catch_up(&mut self, visit: impl FnMut(&Entry)) -> Result<(), Error> {
         let store = &*self.store;
         self.progress.catch_up(store, store, visit).map(drop)

@@ -205,8 +205,7 @@ impl Progress {
         let (Some(tip), first) = (self.cursor.tip, Seal::entries_before(source)?) else {
             return Ok(false);
         };
-        // The seal is as large as the state, and this view needs nothing in it. So it is not read, and
-        // the caller must check that an order has archived those entries.
+        // The seal is as large as the state, and this view needs nothing in it.
         let has_seal = || store.seal_stamp(first).is_some() || Seal::of(source).is_ok();
         if !((self.cursor.archived + 1..=tip.sequence()).contains(&first) && has_seal()) {
             return Ok(false);

@@ -129,7 +129,7 @@ impl Database {
             insert.execute((number.cast_signed(), bytes))?;
         }
         match self.0.execute_batch("COMMIT") {
-            // Removing the journal is the last step, which a connection to a replaced file has done.
+            // A connection to a replaced file has already removed the journal, so the commit is complete.
             Err(Error::SqliteFailure(it, _))
                 if it.extended_code.get() == ffi::SQLITE_IOERR_DELETE_NOENT =>
             {

@@ -128,8 +128,13 @@ pub(super) fn expire(archives: &Archives, cx: &mut Context) -> Result<Exit, Fail
     let is_ok = done.suspended.is_none();
     cx.out
         .either(&with_ok(is_ok, &done), |out| match &done.suspended {
-            Some(why) => out
-                .line(&Line::styled(style::WARN, "Nothing expired").then(format_args!(": {why}."))),
+            Some(why) => {
+                let what = match done.expired {
+                    0 => "Nothing expired".to_owned(),
+                    some => format!("Expiry stopped after {}", counted(some, "entry", "entries")),
+                };
+                out.line(&Line::styled(style::WARN, what).then(format_args!(": {why}.")));
+            }
             None if !done.has_keep => {
                 out.say("Nothing expires, since the active policy has no `keep`.");
             }

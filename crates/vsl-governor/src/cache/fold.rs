@@ -106,7 +106,7 @@ impl Fold {
         }
     }
 
-    /// Once it has reached the ledger's end. A running writer passes a new seal without reading it.
+    /// Has a fault if, at the ledger's end, more entries are gone than an order has archived.
     pub(super) fn check_start(&mut self, cursor: Cursor) {
         let gone = cursor.archived();
         if self.is_sound() && self.state.archived().0 < gone {

@@ -204,11 +204,11 @@ impl StateCache {
         }
     }
 
-    /// Leaves in the store's pages nothing that the ledger has erased. Pages that cannot be saved are
-    /// removed, unless they are only busy.
-    pub(crate) fn scrub_pages(&mut self) -> Result<(), Error> {
+    /// Leaves in the store's pages nothing that the ledger has erased, if need be by removing them all.
+    /// Returns false instead if they are busy and it `may_wait`.
+    pub(crate) fn scrub_pages(&mut self, may_wait: bool) -> Result<bool, Error> {
         let Some(pages) = self.store.pages() else {
-            return Ok(());
+            return Ok(true);
         };
         for _ in 0..MAX_SAVES {
             let saved = match pages.get(HEAD_PAGE) {
@@ -217,15 +217,14 @@ impl StateCache {
                 Err(error) => Err(error.into()),
             };
             match saved {
-                Ok(()) => return Ok(()),
+                Ok(()) => return Ok(true),
                 Err(Unsaved::Overtaken) => {}
-                Err(Unsaved::Failed(error)) if is_busy(&error) => {
-                    return Err(vsl_ledger::Error::from(error).into());
-                }
+                Err(Unsaved::Failed(error)) if may_wait && is_busy(&error) => return Ok(false),
                 Err(Unsaved::Failed(_)) => break,
             }
         }
-        Ok(pages.clear().map_err(vsl_ledger::Error::from)?)
+        pages.clear().map_err(vsl_ledger::Error::from)?;
+        Ok(true)
     }
 
     /// Folds the ledger again if values were missing from it, since they may be back.

@@ -24,6 +24,11 @@ const WORKER_LINGER: Duration = Duration::from_secs(1);
 /// which must not lie noticeably before any of them was asked for.
 const OPEN_TO_LATECOMERS: Duration = Duration::from_millis(1);
 
+/// Busy pages are waited for this often, since another process may be compacting them. Then they are
+/// removed, since it may be stuck.
+const MAX_WAITS_FOR_PAGES: u32 = 4;
+const PAUSE_FOR_DECISIONS: Duration = Duration::from_millis(100);
+
 /// Whether the caller's thread may block.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Caller {
@@ -120,13 +125,19 @@ impl Queue {
 
     /// Leaves in the store's pages nothing that the ledger has erased.
     pub(crate) fn scrub_pages(&self) -> Result<(), Error> {
-        self.engine.lock().unpoisoned().cache.scrub_pages()
+        for waits in 0.. {
+            if (self.engine.lock().unpoisoned().cache).scrub_pages(waits < MAX_WAITS_FOR_PAGES)? {
+                break;
+            }
+            thread::sleep(PAUSE_FOR_DECISIONS);
+        }
+        Ok(())
     }
 
     /// The same, once the store has destroyed values. It took any snapshot with them.
     pub(crate) fn save_anew(&self) -> Result<(), Error> {
+        self.scrub_pages()?;
         let mut engine = self.engine.lock().unpoisoned();
-        engine.cache.scrub_pages()?;
         engine.cache.forget_snapshot();
         engine.save(false);
         Ok(())

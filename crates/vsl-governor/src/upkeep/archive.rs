@@ -19,7 +19,7 @@ use super::{Upkeep, unfinished};
 use crate::engine::Entries;
 use crate::reader::Refold;
 
-/// A larger seal is refused: every new process reads it whole.
+/// A larger seal is refused: whatever folds the ledger from its start reads it whole.
 const MAX_SEAL_BYTES: usize = 512 << 20;
 
 impl Upkeep {
@@ -146,7 +146,7 @@ impl Upkeep {
         let (digest, seal) = sealer.finish(state, &values, &carried)?;
         if seal.len() > MAX_SEAL_BYTES {
             return Err(Error::Refused(format!(
-                "the seal would pass the limit of {} MiB; it carries every action that may still report, so give a time at least two days ago",
+                "the seal would pass the limit of {} MiB; it carries every action that may still report and every run that restricts, so give a time at least two days ago, and end runs or set `run.idle`",
                 MAX_SEAL_BYTES >> 20
             )));
         }

@@ -53,7 +53,7 @@ impl Upkeep {
             Err(error) if is_busy(&error) => return Err(vsl_ledger::Error::from(error).into()),
             Ok(false) | Err(_) => {}
         }
-        // A transaction fails on a ledger that was cut, and so keeps the evidence.
+        // A transaction fails on a ledger that was cut, of which the pages may be the only evidence.
         self.queue
             .transact(move |_| Ok(pages.clear().map_err(vsl_ledger::Error::from)?))
     }

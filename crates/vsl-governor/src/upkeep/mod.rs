@@ -26,13 +26,13 @@ pub(crate) use self::keeper::Keeper;
 use crate::engine::{Entries, Queue, Session};
 use crate::sync::Unpoisoned as _;
 
-/// The most that one record expires. Writers wait while it is written, and must each fold it.
+/// The most entries that one record expires. Writers wait while it is written, and must each fold it.
 const ENTRIES_IN_A_STEP: u64 = 16_384;
 
 /// A part of the kept twins that lies past them all.
 const NO_PART: u64 = u64::MAX;
 
-/// A round looks at one more part for each this many that its pass has had. So a pass comes to an end,
+/// A round takes one more part for every eight that its pass has done. So a pass comes to an end,
 /// however fast twins are added.
 const PARTS_FOR_ONE_MORE: u64 = 8;
 
@@ -44,7 +44,7 @@ pub struct Expired {
     pub expired: u64,
     /// Whether the active policy has a `keep`.
     pub has_keep: bool,
-    /// Why nothing could expire: a legal hold, or a time that no person has confirmed.
+    /// Why nothing more could expire: a legal hold, or a time that no person has confirmed.
     pub suspended: Option<String>,
 }
 
@@ -60,6 +60,7 @@ pub(crate) struct Upkeep {
 #[derive(Default)]
 struct Pass {
     next_part: u64,
+    /// How many it has done.
     parts: u64,
 }
 
@@ -168,18 +169,21 @@ impl Upkeep {
             let stepped = self.queue.transact(move |session| {
                 let before = session.state().expired();
                 let step = entries.min(before.saturating_add(ENTRIES_IN_A_STEP));
-                let entry = session.judge(|it| expire(it, &old, step))?;
+                let entry = match session.judge(|it| expire(it, &old, step)) {
+                    Ok(entry) => entry,
+                    Err(why) => return Ok(Err(why)),
+                };
                 entry.map_or(Ok(()), |entry| session.write(entry))?;
                 let after = session.state().expired();
-                Ok((after - before, before < after && after < entries))
-            });
+                Ok(Ok((after - before, before < after && after < entries)))
+            })?;
             let (expired, is_more) = match stepped {
                 // A legal hold or a longer `keep` has come meanwhile.
-                Err(Error::Refused(why)) if done.expired > 0 => {
-                    done.suspended = Some(why);
+                Err(why) => {
+                    done.suspended = Some(why.to_string());
                     return Ok(done);
                 }
-                stepped => stepped?,
+                Ok(stepped) => stepped,
             };
             done.expired += expired;
             if !is_more {

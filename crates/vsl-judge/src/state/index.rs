@@ -25,7 +25,7 @@ const NAME_BITS: u32 = 34;
 pub(crate) struct Index {
     /// Those that are full, by number.
     blocks: Table<u64, Block>,
-    /// The number of the first, so that those which have gone are not passed over again and again.
+    /// The first of them that has not been dropped. To search for it would pass all that have.
     first: u64,
     last: Block,
     /// The roots of the perfect subtrees so far, the largest first.

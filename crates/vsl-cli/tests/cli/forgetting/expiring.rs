@@ -60,6 +60,30 @@ fn a_backlog_expires_in_steps() {
 }
 
 #[test]
+fn a_stuck_reader_of_the_state_keeps_no_value_there() {
+    let shop = keeping("1d");
+    shop.refund_at(hours_ago(25), ADA);
+    for number in 0..70 {
+        shop.refund_at(hours_ago(25), &number.to_string());
+    }
+    shop.ask("greet", BOB);
+    shop.sh(&format!("grep -q {ADA} {LEDGER}.state")).exits(0);
+    shop.site.write(
+        "hold.py",
+        "import sqlite3, sys\n\
+         state = sqlite3.connect(sys.argv[1])\n\
+         state.executescript('BEGIN; SELECT * FROM pages')\n\
+         print('{}', flush=True)\n\
+         sys.stdin.read()",
+    );
+    let holder = shop.site.start(&format!("python3 hold.py {LEDGER}.state"));
+    holder.next();
+    shop.vsl("expire");
+    assert!(!shop.holds(ADA));
+    assert_eq!(shop.ask("refund", ADA), "deny per-customer");
+}
+
+#[test]
 fn without_keep_nothing_expires() {
     let shop = Shop {
         site: Site::with_file(POLICY),
