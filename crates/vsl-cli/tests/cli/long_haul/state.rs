@@ -184,14 +184,14 @@ fn an_erasure_reaches_any_stale_block_of_the_state() {
         .exits(0);
     let (new, name) = (fs::read(site.path(STATE)).unwrap(), "customer-77@");
     let holds = |block: &&[u8]| String::from_utf8_lossy(block).contains(name);
-    let stale = old.chunks(4096).find(holds).unwrap();
+    let block = old.chunks(4096).find(holds).unwrap();
     let copy = Site::with_rules(RULES);
     let ledger = format!("{}*", site.path(LEDGER).display());
     // In every third place, and past the end.
     for at in (0..=new.len()).rev().step_by(3 * 4096) {
         copy.sh(&format!("rm -f {LEDGER}*; cp {ledger} .")).exits(0);
         let state = fs::File::options().write(true).open(copy.path(STATE));
-        state.unwrap().write_all_at(stale, at as u64).unwrap();
+        state.unwrap().write_all_at(block, at as u64).unwrap();
         copy.sh(&format!(
             "vsl erase --containing {name} --reason asked --by dana"
         ))
