@@ -135,6 +135,10 @@ impl Database {
             {
                 Ok(())
             }
+            // Our own reads are short, so unlike a writer it is not worth waiting for again.
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+                Err(io::Error::other("another process keeps reading it").into())
+            }
             committed => Ok(committed?),
         }
     }

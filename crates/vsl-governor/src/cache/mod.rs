@@ -211,12 +211,14 @@ impl StateCache {
             return Ok(true);
         };
         for _ in 0..MAX_SAVES {
-            let saved = match pages.get(HEAD_PAGE) {
-                Ok(None) => break,
-                Ok(Some(_)) => self.catch_up().map(|fold| self.save(fold))?,
-                Err(error) => Err(error.into()),
-            };
-            match saved {
+            match pages.get(HEAD_PAGE) {
+                Ok(Some(_)) => {}
+                // They may be the only evidence of a cut.
+                Err(error) if is_busy(&error) => return Err(vsl_ledger::Error::from(error).into()),
+                Ok(None) | Err(_) => break,
+            }
+            let fold = self.catch_up()?;
+            match self.save(fold) {
                 Ok(()) => return Ok(true),
                 Err(Unsaved::Overtaken) => {}
                 Err(Unsaved::Failed(error)) if may_wait && is_busy(&error) => return Ok(false),
@@ -422,7 +424,7 @@ impl StateCache {
     fn warn_of(&mut self, error: &StoreError) {
         if let Some(warn) = self.warn.take() {
             warn(&format!(
-                "{error}. Decisions are not affected, but each new process must read more of the ledger"
+                "{error}. Verdicts are not affected, but each new process must read more of the ledger"
             ));
         }
     }

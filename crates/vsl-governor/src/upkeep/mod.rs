@@ -44,7 +44,7 @@ pub struct Expired {
     pub expired: u64,
     /// Whether the active policy has a `keep`.
     pub has_keep: bool,
-    /// Why nothing more could expire: a legal hold, or a time that no person has confirmed.
+    /// Why nothing more could expire: a legal hold, a time that no person has confirmed, or a new `keep`.
     pub suspended: Option<String>,
 }
 
@@ -179,11 +179,11 @@ impl Upkeep {
             })?;
             let (expired, is_more) = match stepped {
                 // A legal hold or a longer `keep` has come meanwhile.
-                Err(why) => {
+                Err(why) if done.expired > 0 => {
                     done.suspended = Some(why.to_string());
                     return Ok(done);
                 }
-                Ok(stepped) => stepped,
+                stepped => stepped?,
             };
             done.expired += expired;
             if !is_more {

@@ -117,7 +117,7 @@ class Expiry:
     """How many more entries are past `keep`, and have lost their values."""
     has_keep: bool
     suspended: str | None
-    """Why nothing more could expire: a legal hold, or a time that no person has confirmed."""
+    """Why nothing more could expire: a legal hold, an unconfirmed time, or a new `keep`."""
 
     def __bool__(self) -> bool:
         return self.suspended is None
