@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use vsl_front::Service;
 use vsl_front::notify::{self, Host, Step};
+use vsl_front::{PageUrl, Service};
 use vsl_governor::Decider;
 
 use crate::failure::Failure;
@@ -23,6 +23,9 @@ pub(crate) struct Notify {
         value_name = "COMMAND"
     )]
     notify: Option<String>,
+    /// The address at which people reach `vsl serve`, for links to requests
+    #[arg(long, env = "VSL_PAGE", value_name = "URL")]
+    pub(crate) page: Option<PageUrl>,
 }
 
 impl Notify {

@@ -11,10 +11,12 @@ pub mod ledger;
 #[cfg(feature = "notify")]
 pub mod notify;
 pub mod outcome;
+mod page;
 #[cfg(feature = "print")]
 pub mod print;
 
 pub use fault::{Fault, middleware_status};
+pub use page::PageUrl;
 #[cfg(feature = "http")]
 pub use vsl_client::http;
 

@@ -22,6 +22,7 @@ mod tables;
 mod time;
 mod tokens;
 mod values;
+mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
