@@ -55,6 +55,7 @@ pub use vsl_judge::model::{
 pub use vsl_judge::orders::{
     Change, Done, Endorsement, Kept, Order, Person, Proposal, Tally, terms as orders,
 };
+pub use vsl_judge::record::SignIn;
 pub use vsl_judge::request::{MAX_REQUEST_BYTES, Principal, Request, Response, parse_lenient};
 pub use vsl_judge::rules::Revoked;
 pub use vsl_judge::search;
@@ -65,9 +66,10 @@ pub use vsl_limits::{Amount, Timestamp};
 
 /// A ledger's entries as the events that a person would tell of.
 pub mod history {
-    pub use vsl_judge::history::{Charged, Decided, Event, Happening};
+    pub use vsl_judge::history::{Charged, Decided, Event, Happening, Identified, Participant};
     pub use vsl_judge::orders::{Detail, Signature, Vote};
     pub use vsl_judge::record::whole_record;
+    pub use vsl_judge::rules::Alert;
 
     pub use crate::reader::{History, Index};
 }
@@ -92,8 +94,8 @@ pub mod replay {
 
 /// How a ledger stands: what is halted, what waits, and what has been spent.
 pub mod status {
-    pub use vsl_judge::rules::{Circuit, Grant, Page, Spending};
+    pub use vsl_judge::rules::{Circuit, Grant, Page, Panel, Spending};
     pub use vsl_judge::status::{
-        ActivePolicy, Escalation, Halt, NearCap, Opened, Status, ValuesStatus,
+        ActivePolicy, Escalation, Halt, NearCap, Opened, Remembered, Status, ValuesStatus,
     };
 }

@@ -103,6 +103,7 @@ pub(crate) fn settle(input: &SettleInput<'_>) -> Option<OutcomeRecord> {
         call_twin: decided.twins.call,
     };
     let mut record = OutcomeRecord {
+        alerts: Vec::new(),
         breakers: Vec::new(),
         call_id: allowed.call_id.clone(),
         decided_at: decision.stated_time,

@@ -48,12 +48,15 @@ pub(crate) struct DelegateArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct RevokeArgs {
-    /// The agent whose grants all end
-    #[arg(required_unless_present = "grant", conflicts_with = "grant")]
+    /// The agent whose grants and remembered approvals all end
+    #[arg(required_unless_present_any = ["grant", "approval"], conflicts_with_all = ["grant", "approval"])]
     agent: Option<String>,
     /// The one grant that ends, by the id that `vsl status` shows
     #[arg(long, value_name = "ID")]
     grant: Option<String>,
+    /// The one remembered approval that ends
+    #[arg(long, value_name = "ID", conflicts_with = "grant")]
+    approval: Option<String>,
     /// Your name, for the record; a revocation needs no key
     #[arg(long, value_name = "NAME")]
     by: String,
@@ -107,10 +110,9 @@ pub(super) fn delegate(args: &DelegateArgs, cx: &mut Context) -> Result<Exit, Fa
 }
 
 pub(super) fn revoke(args: RevokeArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let revoked = match args.grant {
-        Some(id) => Revoked::Grant(id),
-        None => Revoked::Agent(args.agent.unwrap_or_default()),
-    };
+    let revoked = (args.grant.map(Revoked::Grant))
+        .or(args.approval.map(Revoked::Approval))
+        .unwrap_or_else(|| Revoked::Agent(args.agent.unwrap_or_default()));
     let order = Order::Revoke(RevokeOrder {
         target: revoked,
         reason: args.reason,
@@ -118,7 +120,17 @@ pub(super) fn revoke(args: RevokeArgs, cx: &mut Context) -> Result<Exit, Failure
     let by = vsl_governor::Person::named(args.by);
     let done = cx.existing_target()?.operator().carry_out(order, by)?;
     cx.out.either(&with_ok(true, &done), |out| {
-        let ended = counted(done.grants().len(), "grant", "grants");
+        let grants = counted(done.grants().len(), "grant", "grants");
+        let approvals = counted(
+            done.remembered().len(),
+            "remembered approval",
+            "remembered approvals",
+        );
+        let ended = match (done.grants(), done.remembered()) {
+            (_, []) => grants,
+            ([], _) => approvals,
+            _ => format!("{grants} and {approvals}"),
+        };
         out.line(&Line::styled(style::GOOD, format_args!("Ended {ended}.")));
     });
     Ok(Exit::Yes)

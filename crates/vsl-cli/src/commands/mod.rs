@@ -78,7 +78,7 @@ pub(crate) enum Command {
     Log(log::Args),
     /// Approve an escalated action
     #[command(after_help = examples(&["vsl approve APPROVAL_ID --by dana"]))]
-    Approve(orders::AnswerArgs),
+    Approve(orders::ApproveArgs),
     /// Reject an escalated action
     #[command(after_help = examples(&["vsl reject APPROVAL_ID --by dana --reason 'The order was not returned'"]))]
     Reject(orders::RejectArgs),
@@ -94,10 +94,10 @@ pub(crate) enum Command {
     /// Pass part of one agent's grant to another
     #[command(after_help = examples(&["vsl delegate clerk helper --tools read_invoice --for 10m"]))]
     Delegate(grant::DelegateArgs),
-    /// End a grant, and every grant beneath it, now
+    /// End a grant and every grant beneath it, or a remembered approval, now
     #[command(after_help = examples(&["vsl revoke clerk --by dana --reason 'Changed roles'"]))]
     Revoke(grant::RevokeArgs),
-    /// Forget a run's facts, loops and prohibitions
+    /// Forget a run's facts, loops, prohibitions and remembered approvals
     #[command(after_help = examples(&["vsl end-run --run r1 --by dana"]))]
     EndRun(orders::EndRunArgs),
     /// Lift a loop or a breaker; no budget is reset

@@ -14,26 +14,47 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct AnswerArgs {
-    /// The request's `approval_id`, which `vsl status` shows
+    /// The request's `approval_id`, which `vsl status` shows, or a start of it that no other has
     id: String,
     #[command(flatten)]
     person: Person,
 }
 
-pub(super) fn approve(args: AnswerArgs, cx: &mut Context) -> Result<Exit, Failure> {
-    let approval_id = args.id;
-    let done = args
-        .person
-        .give(ApproveOrder { approval_id }, &cx.existing_target()?)?;
+#[derive(clap::Args)]
+pub(crate) struct ApproveArgs {
+    #[command(flatten)]
+    answer: AnswerArgs,
+    /// Also approve the run's later calls of the tool, with the values that the rule's `remember` names
+    #[arg(long)]
+    remember: bool,
+    /// A comment, for the record
+    #[arg(long, value_name = "TEXT")]
+    comment: Option<String>,
+}
+
+pub(super) fn approve(args: ApproveArgs, cx: &mut Context) -> Result<Exit, Failure> {
+    let approve = ApproveOrder {
+        approval_id: args.answer.id,
+        remember: args.remember,
+        comment: args.comment,
+    };
+    let done = args.answer.person.give(approve, &cx.existing_target()?)?;
     let tally = done.tally();
     let text = if tally.only_lifts_rejection() {
         "Lifted the rejection, and allowed nothing."
-    } else {
+    } else if done.remembered().is_empty() {
         "Approved, for one call: the agent may ask again."
+    } else {
+        "Approved, and remembered until the run ends or `vsl revoke` ends it."
     };
-    Ok(cx
-        .out
-        .order(&done, json!(tally), |out| out.vote(tally, text)))
+    let mut json = json!(tally);
+    if let Some(members) = json
+        .as_object_mut()
+        .filter(|_| !done.remembered().is_empty())
+    {
+        members.insert("remembered".to_owned(), json!(done.remembered()));
+    }
+    Ok(cx.out.order(&done, json, |out| out.vote(tally, text)))
 }
 
 #[derive(clap::Args)]
@@ -158,7 +179,7 @@ pub(crate) struct EndRunArgs {
 pub(super) fn end_run(args: EndRunArgs, cx: &mut Context) -> Result<Exit, Failure> {
     let run = (args.run).unwrap_or_else(|| standing_run(&args.agent.unwrap_or_default()));
     let forgot = format!(
-        "Forgot the facts, loops and prohibitions of run {run}. Totals, rejections and halts stay."
+        "Forgot the facts, loops, prohibitions and remembered approvals of run {run}. Totals, rejections and halts stay."
     );
     let needless = format!("Nothing is remembered of run {run}.");
     let done = args

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use vsl_governor::Status;
 use vsl_governor::status::{
-    ActivePolicy, Circuit, Escalation, Grant, Halt, NearCap, Page, ValuesStatus,
+    ActivePolicy, Circuit, Escalation, Grant, Halt, NearCap, Page, Remembered, ValuesStatus,
 };
 
 use super::Exit;
@@ -90,6 +90,7 @@ impl StatusPage<'_> {
         self.section("Halted", &status.halts, Self::halt);
         self.section("Waiting for approval", &status.pending, Self::pending);
         self.section("Approved, not yet used", &status.approved, Self::approved);
+        self.section("Remembered approvals", &status.remembered, Self::remembered);
         self.section("Rejected", &status.rejected, Self::rejected);
         self.section("Grants", &status.grants, Self::grant);
         let limits = status.policy.as_ref().map(|policy| &policy.limits[..]);
@@ -157,6 +158,11 @@ impl StatusPage<'_> {
                 .iter()
                 .map(|(name, key)| [Line::new(name), Line::new(keys::fingerprint(key))]),
         );
+        for (name, people) in &policy.groups {
+            let people: Vec<&str> = people.iter().map(String::as_str).collect();
+            self.out
+                .say(format_args!("Group {name}: {}", people.join(", ")));
+        }
     }
 
     fn values(&mut self, values: &ValuesStatus) {
@@ -203,14 +209,22 @@ impl StatusPage<'_> {
 
     fn halt(&mut self, halt: &Halt) {
         self.out.halt(halt);
-        self.votes(&halt.votes);
+        let quorum = self.status.policy.as_ref().map_or(1, |it| it.quorum);
+        self.votes(&halt.votes, quorum as usize);
         self.offer(self.target.re_enable(&halt.scope));
     }
 
     fn pending(&mut self, request: &Escalation) {
         self.request(request);
         self.out.field("expires", Some(request.expires));
-        self.votes(&request.votes);
+        for panel in request
+            .panels
+            .iter()
+            .filter(|it| it.approvers.is_some() || !it.not_by.is_empty())
+        {
+            self.out.field("needs", Some(panel));
+        }
+        self.votes(&request.votes, request.quorum);
         self.answer("approve", request);
         self.answer("reject", request);
     }
@@ -219,6 +233,29 @@ impl StatusPage<'_> {
         self.request(request);
         self.out.field("expires", Some(request.expires));
         self.answer("reject", request);
+    }
+
+    fn remembered(&mut self, approval: &Remembered) {
+        let Remembered {
+            agent, run, tool, ..
+        } = approval;
+        let tool = Line::new("  ").then_styled(style::STRONG, tool);
+        self.out
+            .line(&tool.then(format_args!(", by agent {agent} in run {run}")));
+        for (field, value) in &approval.values {
+            self.out
+                .field("with", Some(format_args!("{field} = {value}")));
+        }
+        self.out.field("rule", Some(approval.rules.join(", ")));
+        self.out.field("by", Some(approval.by.join(", ")));
+        let revoke = (self
+            .target
+            .command("revoke")
+            .option("--approval", &approval.approval_id))
+        .option("--by", "NAME")
+        .option("--reason", "TEXT");
+        self.out
+            .line(&Line::new("    ").then_styled(style::COMMAND, revoke));
     }
 
     fn rejected(&mut self, request: &Escalation) {
@@ -275,8 +312,7 @@ impl StatusPage<'_> {
         }
     }
 
-    fn votes(&mut self, voters: &[String]) {
-        let quorum = self.status.policy.as_ref().map_or(1, |it| it.quorum);
+    fn votes(&mut self, voters: &[String], quorum: usize) {
         let tally = format!("{} of {quorum} ({})", voters.len(), voters.join(", "));
         self.out
             .field("votes", Some(tally).filter(|_| !voters.is_empty()));

@@ -16,7 +16,7 @@ use vsl_ledger::{Cursor, Digest};
 use super::tree::{Fault, Root, Tree};
 
 /// Change the number whenever the state, or the fold that makes it, changes.
-const HEADER: &str = "vsl-snapshot 4";
+const HEADER: &str = "vsl-snapshot 5";
 
 const MAX_WAITS: u32 = 4;
 /// How often in a row a check of the pages may get no further.

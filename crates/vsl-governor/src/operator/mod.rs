@@ -84,8 +84,11 @@ impl Governor {
 
     /// Gives an [`ApproveOrder`].
     pub fn approve(&self, approval_id: &str, by: impl Into<Person>) -> Result<Tally, Error> {
-        let approval_id = approval_id.to_owned();
-        Ok((self.carry_out(ApproveOrder { approval_id }.into(), by.into())?).tally())
+        let order = ApproveOrder {
+            approval_id: approval_id.to_owned(),
+            ..ApproveOrder::default()
+        };
+        Ok(self.carry_out(order.into(), by.into())?.tally())
     }
 
     /// Gives a [`RejectOrder`].

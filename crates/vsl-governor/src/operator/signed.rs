@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use vsl_judge::model::Error;
 use vsl_judge::orders::{Done, Endorsement, Order, Person, endorse, remote_person};
-use vsl_judge::record::fresh_salt;
+use vsl_judge::record::{SignIn, Via, fresh_salt};
 use vsl_ledger::Digest;
 
 use super::Operator as _;
@@ -33,7 +33,7 @@ pub struct SignedOrder {
     pub salt: Option<Digest>,
     /// No sender can set this.
     #[serde(skip)]
-    is_authenticated: bool,
+    via: Option<Via>,
 }
 
 impl SignedOrder {
@@ -44,7 +44,7 @@ impl SignedOrder {
             by: by.into(),
             signed: None,
             salt: None,
-            is_authenticated: false,
+            via: None,
         }
     }
 
@@ -53,7 +53,16 @@ impl SignedOrder {
     #[must_use]
     pub fn authenticated(self) -> Self {
         Self {
-            is_authenticated: true,
+            via: Some(Via::Token),
+            ..self
+        }
+    }
+
+    /// The server's word that an identity provider has said this of `by`.
+    #[must_use]
+    pub fn signed_in(self, sign_in: SignIn) -> Self {
+        Self {
+            via: Some(Via::SignIn(sign_in)),
             ..self
         }
     }
@@ -94,7 +103,12 @@ impl Governor {
     /// The server's side of [`SignedOrder::send_with`]. Where the authority has members, it fails
     /// with [`Error::SignatureNeeded`] until the order is signed. This call blocks.
     pub fn execute(&self, sent: SignedOrder) -> Result<Done, Error> {
-        let by = remote_person(sent.by, sent.signed, sent.salt, sent.is_authenticated);
+        let by = remote_person(
+            sent.by,
+            sent.signed,
+            sent.salt,
+            sent.via.unwrap_or(Via::Anyone),
+        );
         self.carry_out(sent.order, by)
     }
 }

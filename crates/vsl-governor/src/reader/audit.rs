@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use vsl_judge::fold::Folded;
-use vsl_judge::history::given_by_token;
+use vsl_judge::history::{Identified, weakest_identification};
 use vsl_judge::model::Error;
 use vsl_judge::retention::ValuesCheck;
 use vsl_ledger::seal::Sealer;
@@ -14,7 +14,7 @@ use super::Reader;
 
 impl Reader {
     /// The ledger's own [audit](vsl_ledger::audit), and the checks that members signed every act
-    /// that needed them, that no values are missing without an order, and, given its archives, that
+    /// that needed them, that whoever answered a request was entitled to, that no values are missing without an order, and, given its archives, that
     /// its seal is true.
     pub fn audit(&self, max_gap: Option<Duration>) -> Result<Audit, Error> {
         let audit = self.audit_once(max_gap)?;
@@ -33,7 +33,7 @@ impl Reader {
         let mut history = self.history();
         history.folds_all |= self.seal.is_some();
         let (mut unauthorised, mut failure) = (Vec::new(), Ok(()));
-        let (mut signed, mut by_token) = (0, 0);
+        let (mut signed, mut by_token, mut by_sign_in) = (0, 0, 0);
         let mut values = ValuesCheck::beside(self.seal.as_deref());
         let (mut sealer, mut false_seal) = (
             Sealer::default(),
@@ -41,9 +41,13 @@ impl Reader {
         );
         let audit = audit_visiting(&*self.store, max_gap, |entry| {
             match (history.checks_signatures(), history.check(entry)) {
-                (true, Ok(Folded::Applied)) => signed += u64::from(given_by_token(entry).is_some()),
+                (true, Ok(Folded::Applied)) => {
+                    signed += u64::from(weakest_identification(entry).is_some())
+                }
                 (false, Ok(Folded::Applied)) => {
-                    by_token += u64::from(given_by_token(entry) == Some(true));
+                    let weakest = weakest_identification(entry);
+                    by_token += u64::from(weakest == Some(Identified::Token));
+                    by_sign_in += u64::from(weakest == Some(Identified::SignIn));
                 }
                 (_, Ok(Folded::Ignored(_))) => unauthorised.push(entry.entry_id().into_owned()),
                 (_, Err(error)) => failure = Err(error),
@@ -67,7 +71,7 @@ impl Reader {
         });
         let audit = audit.map_err(vsl_ledger::Error::from)?;
         failure?;
-        let audit = audit.with_identities_checked(signed, by_token);
+        let audit = audit.with_identities_checked(signed, by_token, by_sign_in);
         let mut audit = audit.with_check(CheckName::ActsAreAuthorised, unauthorised);
         let is_alone = !values.has_met_any() && self.has_nothing_beside();
         audit = match values.finish(history.state()) {

@@ -15,7 +15,7 @@ use super::refold::Refold;
 /// [`Reader::history`](crate::Reader::history).
 pub struct History {
     refold: Box<Refold>,
-    /// Nothing is folded until a policy has members, or something is erased or archived.
+    /// Nothing is folded until a policy says who may answer, or something is erased or archived.
     has_begun: bool,
     pub(super) folds_all: bool,
 }

@@ -88,6 +88,7 @@ fn an_agent_cannot_make_the_status_weigh_without_end() {
 fn approval_of(id: &str) -> Order {
     Order::Approve(ApproveOrder {
         approval_id: id.to_owned(),
+        ..ApproveOrder::default()
     })
 }
 

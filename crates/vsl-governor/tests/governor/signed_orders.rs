@@ -35,6 +35,7 @@ fn send(governor: &Governor, sent: &SignedOrder) -> Result<Done, Error> {
 fn approve(id: &str) -> Order {
     Order::Approve(ApproveOrder {
         approval_id: id.to_owned(),
+        ..ApproveOrder::default()
     })
 }
 

@@ -1,6 +1,7 @@
 //! Turns a request into the entry that must be written, and the response to give once that is done.
 
 mod action;
+mod alerts;
 mod follow_up;
 mod outcome;
 #[cfg(test)]

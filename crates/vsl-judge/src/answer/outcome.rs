@@ -92,6 +92,8 @@ fn entry(
     };
     let mut record = settle(&input).ok_or(Error::NoSuchCall)?;
     record.key = situation.new_key(in_force);
+    let (effects, counters) = (&decision.record.effects, &situation.state.counters);
+    record.alerts = super::alerts::of_outcome(&record, effects, counters, input.now);
     twins::for_outcome(&mut record, situation, &in_force.store_key);
     let mut subject = decision.subject.clone();
     if record.instead.is_some() {

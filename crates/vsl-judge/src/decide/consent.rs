@@ -10,8 +10,8 @@ use super::rules::Judging;
 use crate::mask::Purpose;
 use crate::model::{Action, Field};
 use crate::record::DecisionRecord;
-use crate::rules::approval::{Cover, Matter, OpenRequest, Question, RequestState};
-use crate::rules::{Consequence, RuleResult, Stop, version_1};
+use crate::rules::approval::{Asking, Cover, Matter, OpenRequest, Question, RequestState};
+use crate::rules::{Bindings, Consequence, RuleResult, Stop, version_1};
 use crate::said::Said;
 use crate::stored::fingerprint;
 
@@ -27,13 +27,17 @@ enum Consent {
 
 impl Judging<'_> {
     /// Looks for an approval, or opens a request. It is called only when every one of `stops` is an
-    /// escalation. An approval empties `stops`.
+    /// escalation. An approval empties `stops`, and one that is remembered takes its rules from them.
     pub(super) fn ask(
         &self,
         stops: &mut Vec<Stop<'_>>,
         matter: Option<Matter>,
         record: &mut DecisionRecord,
     ) {
+        self.take_remembered(stops, record);
+        if stops.is_empty() {
+            return;
+        }
         match self.consent(stops, matter) {
             Consent::Given(request) => {
                 record.approval = Some(request);
@@ -106,12 +110,13 @@ impl Judging<'_> {
         })
     }
 
-    /// The other requests that this allow closes, besides the one that it `needed`: every approval of
-    /// the action, and the request about its matter. One left open would let the call run twice.
+    /// The other requests that this allow closes, besides the one that it needed: every approval of
+    /// the action, and the request about its matter. One left open would let the call run twice. So
+    /// would a request that a remembered approval has overtaken.
     pub(crate) fn other_requests(
         &self,
         matter: Option<Matter>,
-        needed: Option<&String>,
+        allow: &DecisionRecord,
     ) -> Vec<String> {
         let (action, approvals) = (self.bindings.action, &self.state.approvals);
         if !approvals.shares.has_any(&action.agent) {
@@ -120,7 +125,8 @@ impl Judging<'_> {
         let digests: Vec<_> = self.plan.ignores.iter().map(|it| self.digest(it)).collect();
         let covering = digests
             .iter()
-            .flat_map(|digest| approvals.approved_for(*digest, self.bindings.now))
+            .flat_map(|digest| approvals.asking(*digest, self.bindings.now))
+            .filter(|it| it.standing == RequestState::Approved || !allow.remembered.is_empty())
             .filter(|request| {
                 request
                     .covers()
@@ -128,29 +134,61 @@ impl Judging<'_> {
                     .all(|cover| digests.contains(&cover.digest))
             });
         let ids = covering.chain(self.about(matter)).map(|it| it.id.clone());
-        let ids: BTreeSet<String> = ids.filter(|id| Some(id) != needed).collect();
+        let ids: BTreeSet<String> = ids
+            .filter(|id| Some(id) != allow.approval.as_ref())
+            .collect();
         ids.into_iter().collect()
+    }
+
+    fn take_remembered(&self, stops: &mut Vec<Stop<'_>>, record: &mut DecisionRecord) {
+        let Bindings { memory, now, .. } = self.bindings;
+        let remembered = memory.map(|run| self.state.runs.remembered_in(run, now));
+        let Some(remembered) = remembered.filter(|it| !it.is_empty()) else {
+            return;
+        };
+        stops.retain(|stop| {
+            let Some((cover, _)) = self.cover(stop) else {
+                return true;
+            };
+            let Some(approval) = remembered.iter().find(|it| it.answers(&cover)) else {
+                return true;
+            };
+            record.results.insert(cover.rule, RuleResult::Approved);
+            if !record.remembered.contains(&approval.request.id) {
+                record.remembered.push(approval.request.id.clone());
+            }
+            false
+        });
+    }
+
+    /// What `stop` asks, and for how long.
+    fn cover(&self, stop: &Stop<'_>) -> Option<(Cover, Duration)> {
+        let asking = match &stop.consequence {
+            Consequence::Ask(asking) => asking,
+            Consequence::AskCouncil => &Asking::plain(COUNCIL_EXPIRY),
+            Consequence::None
+            | Consequence::Enter(_)
+            | Consequence::Throttle(_)
+            | Consequence::Intervene(_) => return None,
+        };
+        let (action, run) = (self.bindings.masked_action(), self.bindings.run);
+        let later =
+            (asking.remember).and_then(|fields| fingerprint::of_fields(action, run, fields));
+        let cover = Cover {
+            digest: self.digest(asking.ignore),
+            ignore: asking.ignore.to_vec(),
+            not_by: asking.not_by.clone(),
+            remember: later.map(|it| fingerprint::keyed(it, self.input.secret)),
+            rule: stop.objection.rule.clone(),
+        };
+        Some((cover, asking.expires))
     }
 
     /// `stops` are all escalations.
     fn consent(&self, stops: &[Stop<'_>], matter: Option<Matter>) -> Consent {
-        let (mut covers, mut lifetime) = (Vec::new(), Duration::MAX);
-        for stop in stops {
-            let (ignore, expires) = match stop.consequence {
-                Consequence::Ask { ignore, expires } => (ignore, expires),
-                Consequence::AskCouncil => (&[][..], COUNCIL_EXPIRY),
-                Consequence::None
-                | Consequence::Enter(_)
-                | Consequence::Throttle(_)
-                | Consequence::Intervene(_) => continue,
-            };
-            covers.push(Cover {
-                digest: self.digest(ignore),
-                ignore: ignore.to_vec(),
-                rule: stop.objection.rule.clone(),
-            });
-            lifetime = lifetime.min(expires);
-        }
+        let (covers, lifetimes): (Vec<_>, Vec<_>) =
+            stops.iter().filter_map(|it| self.cover(it)).unzip();
+        let lifetime = lifetimes.into_iter().min().unwrap_or(Duration::MAX);
         let request = match matter {
             Some(matter) => self.still_asking(matter, &covers),
             None => self.state.approvals.covering(&covers, self.bindings.now),

@@ -76,11 +76,11 @@ impl Judging<'_> {
             .cloned();
         let Some(objection) = strictest(&enforced) else {
             (record.effects, record.advice) = (proposed.effects, proposed.advice);
+            record.alerts = proposed.alerts;
             let redeems = record.effects.redeems.is_some();
             record.code = redeems.then_some(TokenCode::AuthorizedAtWrite);
             if record.effects.earlier().is_none() {
-                record.effects.used_up =
-                    self.other_requests(proposed.matter, record.approval.as_ref());
+                record.effects.used_up = self.other_requests(proposed.matter, record);
             }
             return Ground::Rules(None);
         };
@@ -229,7 +229,7 @@ impl Judging<'_> {
         for stop in stops {
             match stop.consequence {
                 Consequence::Intervene(pre_node) => first = first.or(Some(pre_node)),
-                Consequence::Ask { .. } | Consequence::AskCouncil => {}
+                Consequence::Ask(_) | Consequence::AskCouncil => {}
                 Consequence::None | Consequence::Enter(_) | Consequence::Throttle(_) => {
                     return None;
                 }
@@ -271,6 +271,7 @@ impl Judging<'_> {
             rule: Some(objection.rule.clone()),
             scope,
             terminal_state: state.name().to_owned(),
+            via: None,
         }
     }
 }
@@ -338,7 +339,7 @@ fn throttle(stops: &[Stop<'_>]) -> Option<Throttle> {
                 let retry_after = longest.map_or(retry_after, both);
                 longest = Some(Throttle { retry_after });
             }
-            Consequence::Ask { .. } | Consequence::AskCouncil => {}
+            Consequence::Ask(_) | Consequence::AskCouncil => {}
             Consequence::None | Consequence::Enter(_) | Consequence::Intervene(_) => return None,
         }
     }

@@ -9,7 +9,8 @@ use vsl_ledger::{Entry, EntryType, Verifier};
 use super::Folded;
 use crate::model::Error;
 use crate::orders::{Act, NOT_OPEN, motion_of, poll};
-use crate::record::{PREPARED_LIFETIME, Record, Voter, statement_in};
+use crate::policy::Outline;
+use crate::record::{OrderRecord, PREPARED_LIFETIME, Record, Voter, statement_in};
 use crate::state::State;
 
 impl State {
@@ -42,8 +43,17 @@ impl State {
             (self.followers.as_ref().zip(record))
                 .is_some_and(|(it, record)| it.is_due(entry, record))
         };
-        let Some(members) = self.members().filter(|_| !is_due()) else {
+        if is_due() {
             return Ok(Folded::Applied);
+        }
+        let Some(members) = self.members() else {
+            // Nothing proves the names, but they must still be the right ones.
+            let answer =
+                record.filter(|it| is_answer(it) && self.policy.iter().any(Outline::names_people));
+            let act = answer.and_then(|record| Some((record, Act::of(record)?)));
+            return folded(act.map_or(Ok(()), |(record, act)| {
+                self.check_votes(entry, record, &act)
+            }));
         };
         let Some((record, act)) = record.and_then(|record| Some((record, Act::of(record)?))) else {
             // The audit takes these as answers to halts and failures, whatever they hold.
@@ -101,11 +111,11 @@ impl State {
         if entry.entry_type() != act.entry_type || names_others {
             return Err("the entry says something other than what was signed".to_owned());
         }
+        let (signer, others) = act.voters.split_last().ok_or("it names nobody")?;
         if let Record::Order(order) = record {
             order.verify(self, entry)?;
         }
-        let Some((motion, (signer, others))) = motion_of(record).zip(act.voters.split_last())
-        else {
+        let Some(motion) = motion_of(record) else {
             return Ok(());
         };
         let now = self.time.of(entry);
@@ -114,17 +124,25 @@ impl State {
             return Err(NOT_OPEN.to_owned());
         }
         poll.check_disinterested(signer)?;
+        poll.check_entitled(signer)?;
         let cast = self.ballots.voters(&motion, now);
-        let mut counted = vec![&signer.name];
+        let mut counted = vec![signer];
         for voter in others {
-            if !cast.contains(voter) || counted.contains(&&voter.name) {
+            if !cast.contains(voter) || counted.iter().any(|it| it.may_be(voter)) {
                 return Err(format!("{:?} has no signed vote for it", voter.name));
             }
-            counted.push(&voter.name);
+            counted.push(voter);
         }
-        if counted.len() < poll.quorum && !matches!(record, Record::Ballot(_)) {
-            return Err(format!("it has {} of {} votes", counted.len(), poll.quorum));
+        let (votes, lacks) = (counted.len(), poll.lacks(act.voters));
+        if lacks > 0 && !matches!(record, Record::Ballot(_)) {
+            return Err(format!("it has {votes} of {} votes", votes + lacks));
         }
         Ok(())
     }
+}
+
+/// Whether it answers a request, or votes to.
+fn is_answer(record: &Record) -> bool {
+    matches!(record, Record::Order(OrderRecord::Answer(_)))
+        || matches!(record, Record::Ballot(it) if it.motion.request().is_some())
 }

@@ -32,7 +32,11 @@ impl State {
         record: &EntryRecord,
         verifier: Option<&dyn Verifier>,
     ) -> Result<Folded, Error> {
-        if record.0.as_ref().is_some_and(Record::may_have_values) {
+        if record
+            .0
+            .as_ref()
+            .is_some_and(|it| it.may_have_values(entry))
+        {
             self.retention.said_until = entry.sequence() + 1;
             if entry.has_values_on_chain() || (entry.values().is_empty() && version_of(entry) == 1)
             {

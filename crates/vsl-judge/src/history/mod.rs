@@ -1,6 +1,7 @@
 //! A ledger's entries as the events that a person would tell of.
 
 mod indexed;
+mod people;
 mod search;
 
 use serde::Serialize;
@@ -9,14 +10,16 @@ use vsl_ledger::{Digest, Entry, EntryType, Scope};
 use vsl_limits::{Amount, Timestamp};
 
 pub use self::indexed::{Chosen, Indexed, UnreadExcerpt};
+use self::people::participants;
+pub use self::people::{Identified, Participant, weakest_identification};
 use crate::fold::Folded;
 use crate::model::{Error, Objection, TokenCode, Verdict, as_text, from_seconds};
-use crate::orders::{Act, Detail, Note, Signature};
+use crate::orders::{Detail, Note, Signature, note_of_ballot};
 use crate::record::{
-    Ballot, DecisionRecord, DelegationRecord, Expiry, FallbackStep, Handover, LookBack, Record,
-    Repair, StoredDecision, Via, locate_decision,
+    DecisionRecord, DelegationRecord, Expiry, FallbackStep, Handover, LookBack, Record, Repair,
+    StoredDecision, locate_decision,
 };
-use crate::rules::OutcomeRecord;
+use crate::rules::{Alert, OutcomeRecord};
 use crate::said::GONE;
 
 /// Something that happened, as one entry records it.
@@ -61,6 +64,9 @@ pub enum Happening {
         /// The arguments with which `tool` ran, if that is not the call that was allowed.
         #[serde(skip_serializing_if = "Option::is_none")]
         ran_instead: Option<Value>,
+        /// What it has brought about that people may want to hear of.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        alerts: Vec<Alert>,
     },
     /// Anything else: an activation, a halt, a vote, an answer, another library's entry.
     #[non_exhaustive]
@@ -73,6 +79,9 @@ pub enum Happening {
         /// The member's signature over it.
         #[serde(skip_serializing_if = "Option::is_none")]
         signed: Option<Box<Signature>>,
+        /// The people who acted, and how each was identified.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        people: Vec<Participant>,
     },
     /// An entry that needed a member's signature and has no valid one. It had no effect.
     #[non_exhaustive]
@@ -97,6 +106,9 @@ pub struct Decided {
     pub reason: Option<String>,
     /// The request that it waits on, used up or was rejected under.
     pub approval_id: Option<String>,
+    /// The requests whose remembered approvals it rests on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<String>,
     /// The stricter verdict of a rule in observe mode.
     pub not_enforced: Option<Objection>,
     /// The tool's server; empty if none was named.
@@ -116,6 +128,9 @@ pub struct Decided {
     pub depth: u32,
     /// What it was charged.
     pub charges: Vec<Charged>,
+    /// What it has brought about that people may want to hear of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<Alert>,
     /// The grant under which it was allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<String>,
@@ -151,9 +166,16 @@ impl Event {
         let record = match Record::of(entry) {
             Ok(Some(record)) => record,
             Ok(None) => return Some(Self::foreign(entry)),
-            Err(unknown) => return Some(Self::note(entry, unknown.to_string().into(), None)),
+            Err(unknown) => {
+                return Some(Self::note(
+                    entry,
+                    unknown.to_string().into(),
+                    None,
+                    Vec::new(),
+                ));
+            }
         };
-        let signed = Signature::of(entry, &record);
+        let (signed, people) = (Signature::of(entry, &record), participants(&record));
         let in_run = |run, summary| Note {
             summary,
             run: Some(run),
@@ -166,9 +188,7 @@ impl Event {
             Record::Outcome(outcome) => return Some(Self::outcome(entry, outcome)),
             Record::Follower(_) | Record::Destroyed(_) => return None,
             Record::Order(order) => order.note(entry),
-            Record::Ballot(Ballot { motion, voter, .. }) => {
-                format!("{} voted to {motion}", voter.name).into()
-            }
+            Record::Ballot(ballot) => note_of_ballot(ballot),
             Record::Fallback(FallbackStep {
                 retry,
                 rule,
@@ -200,7 +220,7 @@ impl Event {
                 format!("values from before {until} expired, in the first {entries} entries").into()
             }
         };
-        Some(Self::note(entry, note, signed))
+        Some(Self::note(entry, note, signed, people))
     }
 
     /// An entry of another library.
@@ -212,14 +232,20 @@ impl Event {
             by: None,
             reason: None,
         });
-        Self::note(entry, note, None)
+        Self::note(entry, note, None, Vec::new())
     }
 
-    fn note(entry: &Entry, note: Note, signed: Option<Signature>) -> Self {
+    fn note(
+        entry: &Entry,
+        note: Note,
+        signed: Option<Signature>,
+        people: Vec<Participant>,
+    ) -> Self {
         let what = Happening::Note {
             summary: note.summary,
             detail: note.detail.map(Box::new),
             signed: signed.map(Box::new),
+            people,
         };
         Self::new(entry, note.run, what)
     }
@@ -235,6 +261,7 @@ impl Event {
             ok: outcome.ok,
             settled: settled.collect(),
             ran_instead: outcome.instead.map(|it| it.action.restore("", "").args),
+            alerts: outcome.alerts,
         };
         Self {
             decision_id,
@@ -269,10 +296,14 @@ impl Event {
 pub fn folded_event(entry: &Entry, folded: Folded, was_checked: bool) -> Option<Event> {
     let mut event = Event::of(entry);
     let Folded::Ignored(why) = folded else {
-        if let (Some(Happening::Note { signed, .. }), false) =
+        if let (Some(Happening::Note { signed, people, .. }), false) =
             (event.as_mut().map(|it| &mut it.what), was_checked)
         {
             *signed = None;
+            let claimed = people
+                .iter_mut()
+                .filter(|it| it.identified == Identified::Signature);
+            claimed.for_each(|it| it.identified = Identified::TypedName);
         }
         return event;
     };
@@ -290,19 +321,6 @@ pub fn folded_event(entry: &Entry, folded: Folded, was_checked: bool) -> Option<
 /// The decision with this id, as it stands on record.
 pub fn find_decision(ledger: &dyn LookBack, id: &str) -> Result<Option<Event>, Error> {
     Ok(StoredDecision::find(ledger, id)?.map(Event::decision))
-}
-
-/// If `entry` holds an order that needed people's authority: whether a server checked each one's token.
-pub fn given_by_token(entry: &Entry) -> Option<bool> {
-    let orders = [
-        EntryType::HumanAuthorisedTransition,
-        EntryType::SpecificationUpdate,
-    ];
-    let record = orders
-        .contains(&entry.entry_type())
-        .then(|| Record::of(entry).ok())???;
-    let voters = Act::of(&record)?.voters;
-    (!voters.is_empty()).then(|| voters.iter().all(|voter| voter.via == Some(Via::Token)))
 }
 
 impl Decided {
@@ -324,6 +342,8 @@ impl Decided {
             rule: record.rule,
             reason: record.reason.or_else(|| is_stop.then(|| GONE.to_owned())),
             approval_id: record.approval,
+            remembered: record.remembered,
+            alerts: record.alerts,
             not_enforced: record.not_enforced,
             server,
             tool,

@@ -225,6 +225,26 @@ impl Action {
         &self.context
     }
 
+    /// What `field` of `args` or `context` holds, in every item of a list; `None` if it is not there.
+    pub(crate) fn select(&self, field: &Field) -> Option<Value> {
+        fn beneath(value: &Value, keys: &[String]) -> Option<Value> {
+            match (keys.split_first(), value) {
+                (None, _) => Some(value.clone()),
+                (Some(_), Value::Array(items)) => {
+                    let items = items.iter().map(|item| beneath(item, keys));
+                    items.collect::<Option<_>>().map(Value::Array)
+                }
+                (Some((key, rest)), _) => beneath(value.get(key)?, rest),
+            }
+        }
+        let root = if field.root() == "args" {
+            &self.args
+        } else {
+            &self.context
+        };
+        beneath(root, field.keys())
+    }
+
     /// The fields that go on record exactly as given, and so can have no mask.
     fn names(&self) -> impl Iterator<Item = (&str, &str)> {
         let (terms, redeems) = (self.token.as_deref(), self.redeems.as_deref());

@@ -1,37 +1,45 @@
 //! Approving a request.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
-use vsl_ledger::{Digest, Entry};
+use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
 use super::common::{
-    Act, Actor, Detail, Note, OrderKind, Poll, Prepared, Signatory, Stated, Vote, by_whom,
-    transition,
+    ARGUMENTS_GONE, Act, Actor, Note, OrderKind, Poll, Prepared, Signatory, Stated, answer,
+    answerable, names_request, note_of_answer, poll_of, remembered_rules, take_request,
+    verify_answer,
 };
-use crate::model::{Error, rule_of};
-use crate::policy::Outline;
+use crate::mask::in_message;
+use crate::model::{Error, Field, check_text};
 use crate::process::{Plugins, Situation};
-use crate::record::{AnswerRecord, Motion, OrderRecord, locate_decision};
-use crate::rules::approval::{OpenRequest, RequestState};
+use crate::record::{AnswerRecord, Motion, Voter};
+use crate::rules::approval::{Cover, OpenRequest, RememberedApproval, RequestState};
+use crate::rules::listed;
 use crate::state::State;
 use crate::stored::fingerprint;
 
 const ONLY_LIFTS: &str = "The policy has changed since this request, so approving it only lifts the \
     rejection: the agent's next call is judged afresh, and may ask again.";
 
-const GONE: &str = "the request's arguments were erased or are missing, so it cannot be approved";
+const NOT_REMEMBERABLE: &str = "this approval cannot be remembered: no rule that holds the call has \
+    `remember`, or the call lacks a field that it names";
 
 /// A vote to approve a request. With the quorum, the agent's next identical action passes the rules
 /// that asked, once; every other rule is judged again then. It also lifts a rejection, and after a
 /// change of policy does [nothing else](super::Tally::only_lifts_rejection).
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ApproveOrder {
-    /// The request.
+    /// The request's id, or a start of it that no other has.
     pub approval_id: String,
+    /// Asks that it cover the run's later calls too, as far as its rules' `remember` allows. A whole
+    /// quorum must ask for that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remember: bool,
+    /// For the record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
 }
 
 impl OrderKind for ApproveOrder {
@@ -43,13 +51,23 @@ impl OrderKind for ApproveOrder {
     );
 
     fn check(self, _: &Plugins) -> Result<Self, Error> {
-        Ok(self)
+        check_text("comment", self.comment.as_deref().unwrap_or_default()).map(|()| self)
     }
 
-    fn prepare(&self, situation: &Situation<'_>, _: &mut Actor) -> Result<Prepared, Error> {
+    fn prepare(&self, situation: &Situation<'_>, actor: &mut Actor) -> Result<Prepared, Error> {
         let request = answerable(situation, &self.approval_id, RequestState::Approved)?;
         check_shown(situation, &request)?;
-        let mut prepared = answer(&request, true, None);
+        let poll = poll_of(&request, situation.state);
+        if self.remember && (request.void || poll.panels.iter().all(|it| it.remember.is_none())) {
+            return Err(Error::Refused(NOT_REMEMBERABLE.to_owned()));
+        }
+        actor.voter.remembers = self.remember;
+        let mut voters =
+            (situation.state.ballots).voters(&Motion::approve(&request), situation.now());
+        voters.push(actor.voter.clone());
+        let (is_remembered, shortfall) = how_remembered(&poll, &voters);
+        let mut prepared = answer(&request, poll, true, self.recorded_comment());
+        prepared.done.remembered = Vec::from_iter(is_remembered.then(|| request.id.clone()));
         prepared.done.tally.only_lifts_rejection = request.void;
         prepared.done.notice = if request.void {
             Some(ONLY_LIFTS.to_owned())
@@ -58,18 +76,18 @@ impl OrderKind for ApproveOrder {
                 (situation.state).check_not_halted(&request.subject.identity, Some(&request.run));
             (halted.err()).map(|halt| format!("The call cannot run yet: {halt}."))
         };
+        prepared.done.add_notice(shortfall);
         Ok(prepared)
     }
 
     fn is_stated(&self, stated: &Stated<'_>) -> bool {
         matches!(&stated.motion, Some(Motion::Approve { request, .. }) if names_request(&self.approval_id, request))
-            && stated.says(None)
+            && stated.signer.remembers == self.remember
+            && stated.gives_reason(self.recorded_comment())
     }
 
     fn verify(answer: &AnswerRecord, state: &State, entry: &Entry) -> Result<(), String> {
-        let open = state.request(&answer.request, state.time.of(entry));
-        let is_open = open.is_some_and(|it| it.entry_hash == answer.asked && it.run == answer.run);
-        is_open.then_some(()).ok_or_else(|| NOT_OPEN.to_owned())
+        verify_answer(answer, state, entry)
     }
 
     fn apply(answer: &AnswerRecord, state: &mut State, _: &Entry, now: Timestamp) {
@@ -82,123 +100,56 @@ impl OrderKind for ApproveOrder {
             return;
         }
         if let Some(request) = take_request(answer, state, now).filter(|it| !it.void) {
-            state.approvals.insert(OpenRequest {
+            let request = OpenRequest {
                 standing: RequestState::Approved,
                 since: now,
                 ..request
-            });
+            };
+            if !answer.remembered.is_empty() {
+                let approval = RememberedApproval {
+                    request: request.clone(),
+                    rules: answer.remembered.clone(),
+                    by: answer.by.iter().map(|it| it.name.clone()).collect(),
+                };
+                state.runs.remember(approval, now);
+            }
+            state.approvals.insert(request);
         }
     }
 
     fn note(answer: &AnswerRecord, _: &Entry) -> Note {
-        let AnswerRecord {
-            approved,
-            by,
-            request,
-            ..
-        } = answer;
-        let verb = if *approved { "approved" } else { "rejected" };
-        let reason = answer.reason.as_ref().map(|reason| format!(": {reason}"));
-        Note {
-            summary: format!(
-                "{request} {verb}{}{}",
-                by_whom(by),
-                reason.unwrap_or_default()
-            ),
-            run: Some(answer.run.clone()),
-            detail: Some(Detail::Answer {
-                approval_id: request.clone(),
-                approved: *approved,
-                by: Vote::all(by),
-                reason: answer.reason.clone(),
-            }),
-        }
+        note_of_answer(answer)
     }
 }
 
-pub(crate) const NOT_OPEN: &str = "the request that was signed for is not open";
-
-/// An extension's question needs the council, and any other the quorum.
-pub(super) fn poll(id: &str, asked: Digest, state: &State, now: Timestamp) -> Poll {
-    let mut poll = Poll {
-        verb: "approve",
-        is_open: false,
-        ..Poll::of_authority(state)
-    };
-    let Some(request) = state.request(id, now) else {
-        return poll;
-    };
-    poll.is_open = request.entry_hash == asked;
-    poll.interested.push(request.subject.identity.clone());
-    if let Some(Outline { authority, .. }) = &state.policy {
-        let council = rule_of(&request.tool);
-        let needed = request.rules.iter().map(|asking| match &council {
-            Some(rule) if rule == asking => authority.council(),
-            _ => authority.quorum,
-        });
-        poll.quorum = needed.max().unwrap_or(authority.quorum).get() as usize;
+impl ApproveOrder {
+    fn recorded_comment(&self) -> Option<String> {
+        let comment = self
+            .comment
+            .as_deref()
+            .map(str::trim)
+            .filter(|it| !it.is_empty());
+        comment.map(|it| in_message(it).into_owned())
     }
-    poll
 }
 
-/// The request with this id, if it can still become `wanted`.
-pub(super) fn answerable(
-    situation: &Situation<'_>,
-    id: &str,
-    wanted: RequestState,
-) -> Result<Arc<OpenRequest>, Error> {
-    let (id, _) = locate_decision(id).unwrap_or_default();
-    let refusal = match situation.state.request(&id, situation.now()) {
-        Some(request) if request.standing != wanted => return Ok(request),
-        Some(_) if wanted == RequestState::Approved => "the request is already approved",
-        Some(_) => "the request is already rejected",
-        None if (situation.decision(&id)?)
-            .is_some_and(|it| it.record.request.is_some() && it.record.is_gone) =>
-        {
-            GONE
-        }
-        None if (situation.decision(&id)?).is_some_and(|it| it.record.request.is_some()) => {
-            "the request is no longer open: it has expired or been used, or the policy has changed, or a later request has replaced it"
-        }
-        None => "there is no request with that id; `vsl status` lists those that wait",
-    };
-    Err(Error::Refused(refusal.to_owned()))
-}
-
-pub(super) fn answer(request: &OpenRequest, approved: bool, reason: Option<String>) -> Prepared {
-    let draft = transition(&request.subject.identity, &request.entry_id);
-    let (asked, id, run) = (request.entry_hash, request.id.clone(), request.run.clone());
-    Prepared::write(request.subject.mark(draft), move |by, signed| {
-        let (reason, request, run) = (reason.clone(), id.clone(), run.clone());
-        OrderRecord::Answer(AnswerRecord {
-            approved,
-            asked,
-            by,
-            reason,
-            request,
-            run,
-            signed,
-        })
-    })
-}
-
-/// Closes the vote on the request, and takes it from those that are open or rejected.
-pub(super) fn take_request(
-    answer: &AnswerRecord,
-    state: &mut State,
-    now: Timestamp,
-) -> Option<OpenRequest> {
-    state.ballots.close(&answer.motion());
-    state.approvals.remove(&answer.request).or_else(|| {
-        state.runs.enter(&answer.run, now, |run| {
-            (run.rejected.extract_if(.., |it| it.id == answer.request)).next()
-        })
-    })
-}
-
-/// Whether `typed` is a spelling of the request's `id`.
-pub(super) fn names_request(typed: &str, id: &str) -> bool {
-    locate_decision(typed).is_some_and(|(typed, _)| typed == id)
+/// Whether the `voters` have the approval remembered, and what to tell them if that is less than
+/// they asked for.
+fn how_remembered(poll: &Poll, voters: &[Voter]) -> (bool, Option<String>) {
+    if poll.lacks(voters) > 0 || !voters.iter().any(|it| it.remembers) {
+        return (false, None);
+    }
+    let rules = remembered_rules(poll, voters);
+    let others: Vec<_> = (poll.panels.iter().map(|it| &it.rule))
+        .filter(|it| !rules.contains(it))
+        .collect();
+    let shortfall = (!others.is_empty()).then(|| {
+        format!(
+            "Later calls are still held by {}: that takes `remember` in the rule, and a whole quorum that asks for it.",
+            listed(others)
+        )
+    });
+    (!rules.is_empty(), shortfall)
 }
 
 /// Refuses a request whose approval would cover something other than the action that a person is
@@ -206,7 +157,7 @@ pub(super) fn names_request(typed: &str, id: &str) -> bool {
 fn check_shown(situation: &Situation<'_>, request: &OpenRequest) -> Result<(), Error> {
     let asked = situation.decision(&request.id)?;
     if request.question.clear.is_none() || asked.as_ref().is_none_or(|it| it.record.is_gone) {
-        return Err(Error::Refused(GONE.to_owned()));
+        return Err(Error::Refused(ARGUMENTS_GONE.to_owned()));
     }
     let asked = asked.filter(|it| it.entry_hash == request.entry_hash);
     let is_honest = match asked.and_then(|asked| asked.record.action) {
@@ -219,9 +170,13 @@ fn check_shown(situation: &Situation<'_>, request: &OpenRequest) -> Result<(), E
                 .map(|check| situation.secret.with_check(check));
             // Without the secret, a person can still answer; replay is then the only check.
             key.transpose().ok().is_none_or(|key| {
+                let keyed = |digest| fingerprint::keyed(digest, key);
                 request.covers().iter().all(|cover| {
-                    let digest = fingerprint::of_action(&action, &request.run, &cover.ignore);
-                    cover.digest == fingerprint::keyed(digest, key)
+                    let whole = fingerprint::of_action(&action, &request.run, &cover.ignore);
+                    let later = remembered_fields(cover, situation.state)
+                        .and_then(|fields| fingerprint::of_fields(&action, &request.run, fields));
+                    cover.digest == keyed(whole)
+                        && (request.void || cover.remember == later.map(keyed))
                 })
             })
         }
@@ -231,4 +186,9 @@ fn check_shown(situation: &Situation<'_>, request: &OpenRequest) -> Result<(), E
     is_honest
         .then_some(())
         .ok_or_else(|| Error::Refused(forged.to_owned()))
+}
+
+fn remembered_fields<'s>(cover: &Cover, state: &'s State) -> Option<&'s [Field]> {
+    let rule = state.policy.as_ref()?.rules.get(&cover.rule)?;
+    rule.terms.as_ref()?.remember.as_deref()
 }

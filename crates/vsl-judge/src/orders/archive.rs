@@ -136,15 +136,15 @@ impl OrderKind for ArchiveOrder {
                 "a record without authority already names a seal of just those entries; give another time",
             );
         }
-        let mut tally = Done::alone().tally;
+        let mut counted = Done::alone();
         count_votes(
             &Motion::Archive { entries },
             &actor.voter,
             state,
             now,
-            &mut tally,
+            &mut counted,
         )?;
-        let mut prepared = if tally.is_done() && self.sealed.is_none() {
+        let mut prepared = if counted.tally.is_done() && self.sealed.is_none() {
             Prepared::needless()
         } else {
             let seal = self.sealed.map_or(Digest::ZERO, |it| it.digest);

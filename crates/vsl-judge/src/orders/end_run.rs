@@ -14,8 +14,8 @@ use crate::record::{Forget, Motion, OrderRecord};
 use crate::rules::Forgotten;
 use crate::state::State;
 
-/// Forgets a run's facts, loops and prohibitions, and restarts its deadline. Its rejections and
-/// halts stay. It is needless if nothing is remembered of the run.
+/// Forgets a run's facts, loops, prohibitions and remembered approvals, and restarts its deadline.
+/// Its rejections and halts stay. It is needless if nothing is remembered of the run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -78,6 +78,7 @@ pub(super) fn poll(run: &str) -> Poll {
         interested: owner.into_iter().collect(),
         verb: "end the run of",
         is_open: true,
+        panels: Vec::new(),
     }
 }
 

@@ -65,6 +65,7 @@ impl OrderKind for HaltOrder {
                 rule: None,
                 scope: scope.clone(),
                 terminal_state: BY_HAND.to_owned(),
+                via: actor.voter.via.clone(),
             };
             Prepared::write(halt.draft(identity_of(&scope)), move |_, _| {
                 OrderRecord::Halt(halt.clone())

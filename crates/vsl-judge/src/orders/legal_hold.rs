@@ -34,7 +34,8 @@ impl OrderKind for LegalHoldOrder {
             return Ok(Prepared::needless());
         }
         let (by, reason) = (actor.voter.name.clone(), self.reason.clone());
-        let record = OrderRecord::LegalHold(LegalHoldRecord { by, reason });
+        let via = actor.voter.via.clone();
+        let record = OrderRecord::LegalHold(LegalHoldRecord { by, reason, via });
         let draft = Draft::monitor(GOVERNOR_IDENTITY, false);
         Ok(Prepared::write(draft, move |_, _| record.clone()))
     }
@@ -52,7 +53,7 @@ impl OrderKind for LegalHoldOrder {
         (state.retention.hold).get_or_insert(LegalHold { order, by, since });
     }
 
-    fn note(LegalHoldRecord { by, reason }: &LegalHoldRecord, _: &Entry) -> Note {
+    fn note(LegalHoldRecord { by, reason, .. }: &LegalHoldRecord, _: &Entry) -> Note {
         format!("legal hold by {by}: {reason}").into()
     }
 }

@@ -23,7 +23,6 @@ use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
 pub use self::activate::{Proposal, activate_first};
-pub(crate) use self::approve::NOT_OPEN;
 pub use self::archive::Sealed;
 pub use self::common::*;
 pub(crate) use self::erase::Selected;
@@ -140,7 +139,7 @@ pub(crate) fn poll(motion: &Motion, state: &State, now: Timestamp) -> Poll {
         | Motion::Erase { .. }
         | Motion::Archive { .. }
         | Motion::LiftHold { .. } => Poll::of_authority(state),
-        Motion::Approve { asked, request } => approve::poll(request, *asked, state, now),
+        Motion::Approve { asked, request } => poll_on(request, *asked, state, now),
         Motion::ReEnable { scope, .. } => re_enable::poll(scope, state),
         Motion::EndRun { run } => end_run::poll(run),
         Motion::Grant(terms) => grant::poll(terms, state),

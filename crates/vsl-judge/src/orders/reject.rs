@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::Entry;
 use vsl_limits::Timestamp;
 
-use super::approve::{ApproveOrder, answer, answerable, names_request, take_request};
-use super::common::{Act, Actor, Note, OrderKind, Prepared, Signatory, Stated};
+use super::common::{
+    Act, Actor, Note, OrderKind, Prepared, Signatory, Stated, answer, answerable, names_request,
+    note_of_answer, poll_of, take_request, verify_answer,
+};
 use crate::mask::in_message;
 use crate::model::{Error, check_text};
 use crate::process::{Plugins, Situation};
@@ -13,13 +15,13 @@ use crate::record::{AnswerRecord, OrderRecord};
 use crate::rules::approval::{OpenRequest, RequestState};
 use crate::state::State;
 
-/// Rejects a request, or an approval not yet used. One person is enough. The same action is then
-/// denied for the rest of its run, whatever the policy becomes.
+/// Rejects a request, or an approval not yet used. One person who may answer it is enough. The same
+/// action is then denied for the rest of its run, whatever the policy becomes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RejectOrder {
-    /// The request.
+    /// The request's id, or a start of it that no other has.
     pub approval_id: String,
     /// Why.
     pub reason: Option<String>,
@@ -35,9 +37,11 @@ impl OrderKind for RejectOrder {
         check_text("reason", self.reason.as_deref().unwrap_or_default()).map(|()| self)
     }
 
-    fn prepare(&self, situation: &Situation<'_>, _: &mut Actor) -> Result<Prepared, Error> {
+    fn prepare(&self, situation: &Situation<'_>, actor: &mut Actor) -> Result<Prepared, Error> {
         let request = answerable(situation, &self.approval_id, RequestState::Rejected)?;
-        Ok(answer(&request, false, self.recorded_reason()))
+        let poll = poll_of(&request, situation.state);
+        poll.check_entitled(&actor.voter).map_err(Error::Refused)?;
+        Ok(answer(&request, poll, false, self.recorded_reason()))
     }
 
     fn is_stated(&self, stated: &Stated<'_>) -> bool {
@@ -46,19 +50,16 @@ impl OrderKind for RejectOrder {
         };
         !answer.approved
             && names_request(&self.approval_id, &answer.request)
-            && answer.reason.is_none()
-            && stated.says(
-                self.recorded_reason()
-                    .map(|it| serde_json::json!({ "reason": it })),
-            )
+            && stated.gives_reason(self.recorded_reason())
     }
 
     fn verify(answer: &AnswerRecord, state: &State, entry: &Entry) -> Result<(), String> {
-        ApproveOrder::verify(answer, state, entry)
+        verify_answer(answer, state, entry)
     }
 
     fn apply(answer: &AnswerRecord, state: &mut State, _: &Entry, now: Timestamp) {
         if let Some(request) = take_request(answer, state, now) {
+            state.runs.end_remembered(|it| it.id == request.id);
             let rejected = OpenRequest {
                 standing: RequestState::Rejected,
                 since: now,
@@ -68,8 +69,8 @@ impl OrderKind for RejectOrder {
         }
     }
 
-    fn note(answer: &AnswerRecord, entry: &Entry) -> Note {
-        ApproveOrder::note(answer, entry)
+    fn note(answer: &AnswerRecord, _: &Entry) -> Note {
+        note_of_answer(answer)
     }
 }
 

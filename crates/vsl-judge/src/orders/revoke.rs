@@ -1,17 +1,21 @@
-//! Taking grants back.
+//! Taking back grants and remembered approvals.
 
 use serde::{Deserialize, Serialize};
 use vsl_ledger::{Draft, Entry, GOVERNOR_IDENTITY};
 use vsl_limits::Timestamp;
 
-use super::common::{Actor, Note, OrderKind, Prepared, Signatory, Stated, stated_reason};
+use super::common::{
+    Actor, Note, OrderKind, Prepared, Signatory, Stated, complete_id, stated_reason,
+};
 use crate::model::{Error, hint};
 use crate::process::{Plugins, Situation};
 use crate::record::{OrderRecord, Revocation};
+use crate::rules::approval::OpenRequest;
 use crate::rules::grant::Revoked;
 use crate::state::State;
 
-/// Ends a grant and every grant beneath it, and so their tokens. One person is enough, and needs no key.
+/// Ends a grant and every grant beneath it, and so their tokens, or a remembered approval. One person is
+/// enough, and needs no key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -31,18 +35,21 @@ impl OrderKind for RevokeOrder {
         let reason = stated_reason("a revocation", &self.reason)?;
         let target = match self.target {
             Revoked::Grant(id) => Revoked::Grant(id.trim().to_ascii_lowercase()),
-            agent @ Revoked::Agent(_) => agent,
+            other @ (Revoked::Agent(_) | Revoked::Approval(_)) => other,
         };
         Ok(Self { target, reason })
     }
 
     fn prepare(&self, situation: &Situation<'_>, actor: &mut Actor) -> Result<Prepared, Error> {
-        let (grants, Self { target, reason }) = (&situation.state.grants, self.clone());
-        let ended = grants.ended_by(&target);
+        let (state, now) = (situation.state, situation.now());
+        let (grants, target) = (&state.grants, self.target_in(state, now)?);
+        let (ended, forgotten) = (grants.ended_by(&target), remembered(&target, state, now));
         // While the ledger is ahead of this clock, a grant may only seem to have expired.
-        if ended.is_empty() && situation.now() == situation.clock {
+        if ended.is_empty() && forgotten.is_empty() && situation.now() == situation.clock {
             let none = match &target {
-                Revoked::Grant(_) => "there is no live grant with that id".to_owned(),
+                Revoked::Grant(_) | Revoked::Approval(_) => {
+                    "there is no live grant with that id, and no remembered approval".to_owned()
+                }
                 Revoked::Agent(agent) => {
                     let live = grants.live(situation.now());
                     let holders: Vec<_> = live.map(|(_, it)| it.terms.agent.clone()).collect();
@@ -52,11 +59,16 @@ impl OrderKind for RevokeOrder {
             };
             return Err(Error::Refused(format!("{none}; `vsl status` lists them")));
         }
-        let by = actor.voter.name.clone();
-        let record = OrderRecord::Revocation(Revocation { by, reason, target });
+        let record = OrderRecord::Revocation(Revocation {
+            by: actor.voter.name.clone(),
+            reason: self.reason.clone(),
+            target,
+            via: actor.voter.via.clone(),
+        });
         let draft = Draft::monitor(GOVERNOR_IDENTITY, false);
         let mut prepared = Prepared::write(draft, move |_, _| record.clone());
         prepared.done.grants.extend(ended);
+        prepared.done.remembered = forgotten;
         Ok(prepared)
     }
 
@@ -68,13 +80,49 @@ impl OrderKind for RevokeOrder {
         Ok(())
     }
 
-    fn apply(record: &Revocation, state: &mut State, entry: &Entry, _: Timestamp) {
+    fn apply(record: &Revocation, state: &mut State, entry: &Entry, now: Timestamp) {
         state.grants.revoke(&record.target);
+        for id in remembered(&record.target, state, now) {
+            state.approvals.remove(&id);
+        }
+        state.runs.end_remembered(|it| is_meant(&record.target, it));
         // A grant that was signed before a revocation must not be recorded after it.
         state.last_act = Some(entry.entry_hash());
     }
 
-    fn note(Revocation { by, reason, target }: &Revocation, _: &Entry) -> Note {
+    fn note(
+        Revocation {
+            by, reason, target, ..
+        }: &Revocation,
+        _: &Entry,
+    ) -> Note {
         format!("{target} revoked by {by}: {reason}").into()
+    }
+}
+
+impl RevokeOrder {
+    /// People give an id without saying of what, and may cut an approval's short.
+    fn target_in(&self, state: &State, now: Timestamp) -> Result<Revoked, Error> {
+        let (Revoked::Grant(typed) | Revoked::Approval(typed)) = &self.target else {
+            return Ok(self.target.clone());
+        };
+        let all = |_: &str| (state.runs.remembered_from(0, now).map(|it| it.request.id)).collect();
+        let id =
+            complete_id(typed, all)?.filter(|id| state.runs.remembered_by_id(id, now).is_some());
+        Ok(id.map_or_else(|| self.target.clone(), Revoked::Approval))
+    }
+}
+
+/// The ids of the remembered approvals that revoking `target` ends.
+fn remembered(target: &Revoked, state: &State, now: Timestamp) -> Vec<String> {
+    let requests = state.runs.remembered_from(0, now).map(|it| it.request);
+    (requests.filter(|it| is_meant(target, it)).map(|it| it.id)).collect()
+}
+
+fn is_meant(target: &Revoked, request: &OpenRequest) -> bool {
+    match target {
+        Revoked::Approval(id) => request.id == *id,
+        Revoked::Agent(agent) => request.subject.identity == *agent,
+        Revoked::Grant(_) => false,
     }
 }

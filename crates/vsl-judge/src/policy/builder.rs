@@ -4,36 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use vsl_constructs::{ActiveSpecification, Cluster, IdentityKey, Invariant, PreNode};
 use vsl_ledger::Digest;
 
 use super::Policy;
+use super::authority::Authority;
 use super::source::{Origin, Source};
 use crate::model::{Action, Field, PolicyError, Tools};
 use crate::rules::{Capacity, Rule};
 
 pub(super) const DEFAULT_RUN_IDLE: Duration = Duration::from_hours(30 * 24);
-
-/// The people who approve, re-enable and change a policy.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Authority {
-    pub(crate) name: String,
-    pub(crate) contact: String,
-    pub(crate) quorum: NonZeroU32,
-    /// Each member's public key, by name. With none, nothing is signed.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) members: BTreeMap<String, String>,
-}
-
-impl Authority {
-    /// Two thirds of the members; the quorum, if there are none.
-    pub(crate) fn council(&self) -> NonZeroU32 {
-        let two_thirds = u32::try_from((self.members.len() * 2).div_ceil(3)).ok();
-        two_thirds.and_then(NonZeroU32::new).unwrap_or(self.quorum)
-    }
-}
 
 /// A policy in the making; see [`Policy::builder`].
 #[derive(Clone, Debug)]
@@ -75,6 +55,7 @@ impl Policy {
                 contact: String::new(),
                 quorum: NonZeroU32::MIN,
                 members: BTreeMap::new(),
+                groups: BTreeMap::new(),
             },
             clusters: BTreeMap::new(),
             private: Vec::new(),
@@ -147,6 +128,18 @@ impl PolicyBuilder {
         self.authority
             .members
             .insert(name.into(), public_key.into());
+        self
+    }
+
+    /// Names some people together, for an approval's `approvers`. `claim:VALUE` stands for everyone
+    /// whose sign-in has that value among its groups.
+    pub fn group(
+        mut self,
+        name: impl Into<String>,
+        people: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let group = self.authority.groups.entry(name.into()).or_default();
+        group.extend(people.into_iter().map(Into::into));
         self
     }
 

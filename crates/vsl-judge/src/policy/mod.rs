@@ -1,5 +1,6 @@
 //! Policies: the rules that a governor enforces, with who may change them.
 
+mod authority;
 mod builder;
 mod index;
 mod outline;

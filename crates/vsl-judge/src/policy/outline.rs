@@ -6,9 +6,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use vsl_ledger::Digest;
 
-use super::builder::{Authority, DEFAULT_RUN_IDLE, PolicyBuilder};
+use super::authority::Authority;
+use super::builder::{DEFAULT_RUN_IDLE, PolicyBuilder};
 use super::source::{Origin, Source};
 use crate::model::{Field, is_default};
+use crate::rules::approval::{Approval, Terms};
 use crate::rules::{Capacity, Rule, RuleOutline, RuleOutlines, definition, in_seconds, listed};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,12 +90,24 @@ impl Outline {
         let keep = self.keep_seconds.map(|it| format!(" keep {it}"));
         let idle = self.sets_default_idle.then(|| " idle".to_owned());
         let spelling = vsl_ledger::json::spelling(&read).ok();
+        let terms: BTreeMap<_, _> = self.terms().collect();
+        let terms = (!terms.is_empty()).then(|| vsl_ledger::json::spelling(&terms).ok());
         Digest::of(
-            [spelling, keep, idle]
+            [spelling, keep, idle, terms.flatten()]
                 .into_iter()
                 .flatten()
                 .collect::<String>(),
         )
+    }
+
+    /// The approval rules that say something of their people.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = (&String, &Terms)> {
+        (self.rules.iter()).filter_map(|(name, rule)| Some((name, rule.terms.as_ref()?)))
+    }
+
+    /// Whether some people may do what others may not.
+    pub(crate) fn names_people(&self) -> bool {
+        !self.authority.members.is_empty() || self.terms().next().is_some()
     }
 
     /// After how long a run is idle, and whether what restricts it is forgotten then.
@@ -133,7 +147,12 @@ fn unclear_in(rule: &Rule) -> Vec<String> {
         .into_iter()
         .flat_map(|it| it.expression.reads());
     let ignored = rule.declare().ignores.unwrap_or_default();
-    read.chain(ignored).filter_map(unclear_field).collect()
+    let terms = Approval::terms_of(rule).into_iter();
+    let remembered = terms.flat_map(|it| it.remember.iter().flatten());
+    read.chain(ignored)
+        .chain(remembered)
+        .filter_map(unclear_field)
+        .collect()
 }
 
 /// A key that holds a dot or a comma reads as two.
@@ -156,6 +175,7 @@ fn settings(policy: &PolicyBuilder) -> BTreeMap<String, String> {
         contact,
         quorum,
         members,
+        groups,
     } = &policy.authority;
     let settings = [
         ("name", Some(policy.name.clone())),
@@ -193,10 +213,12 @@ fn settings(policy: &PolicyBuilder) -> BTreeMap<String, String> {
     let members = members
         .iter()
         .map(|(name, key)| (format!("member {name}"), key.clone()));
+    let groups = (groups.iter()).map(|(name, people)| (format!("group {name}"), listed(people)));
     let others = policy.other_settings.clone().into_iter();
     others
         .chain(settings)
         .chain(clusters)
         .chain(members)
+        .chain(groups)
         .collect()
 }

@@ -3,11 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use super::builder::{Authority, PolicyBuilder};
-use crate::model::{Field, PolicyError, check_name, check_own_name, is_same_person};
+use super::builder::PolicyBuilder;
+use crate::model::{Field, PolicyError, check_name, check_own_name};
+use crate::rules::approval::Approval;
 use crate::rules::{Capacity, OnRecord, Phase, Rule, Slot, check_beneath};
-
-const MAX_MEMBERS: usize = 256;
 
 pub(crate) fn validate(policy: &PolicyBuilder) -> Result<(), PolicyError> {
     settings(policy).map_err(PolicyError::new)?;
@@ -25,7 +24,7 @@ pub(crate) fn validate(policy: &PolicyBuilder) -> Result<(), PolicyError> {
 fn settings(policy: &PolicyBuilder) -> Result<(), String> {
     check_name("name", &policy.name)?;
     policy.allow.check("allow")?;
-    authority(&policy.authority)?;
+    policy.authority.check()?;
     let mut clustered = BTreeSet::new();
     for (cluster, members) in &policy.clusters {
         check_own_name("cluster", cluster)?;
@@ -74,34 +73,6 @@ fn settings(policy: &PolicyBuilder) -> Result<(), String> {
     check_beneath("private", &policy.private, &["args", "context", "result"])
 }
 
-fn authority(authority: &Authority) -> Result<(), String> {
-    let (quorum, members) = (authority.quorum, &authority.members);
-    if members.len() > MAX_MEMBERS {
-        return Err(format!(
-            "`members` has more than the limit of {MAX_MEMBERS}"
-        ));
-    }
-    for (index, name) in members.keys().enumerate() {
-        check_own_name("members", name)?;
-        if let Some(other) = members
-            .keys()
-            .take(index)
-            .find(|other| is_same_person(other, name))
-        {
-            return Err(format!(
-                "`members`: {other:?} and {name:?} count as one name"
-            ));
-        }
-    }
-    if (1..quorum.get() as usize).contains(&members.len()) {
-        return Err(format!(
-            "`quorum` is {quorum}, and `members` names only {}; nothing could ever be approved or changed",
-            members.len()
-        ));
-    }
-    Ok(())
-}
-
 fn rule(rule: &Rule, policy: &PolicyBuilder) -> Result<(), String> {
     check_own_name("name", &rule.name)?;
     rule.tools.check("tools")?;
@@ -112,6 +83,9 @@ fn rule(rule: &Rule, policy: &PolicyBuilder) -> Result<(), String> {
     }
     for slot in rule.slots() {
         expression(slot, &policy.private)?;
+    }
+    if let Some(terms) = Approval::terms_of(rule) {
+        policy.authority.check_terms(&rule.name, terms)?;
     }
     rule.kind.settings().check()
 }

@@ -12,7 +12,7 @@ use crate::model::{
 use crate::rules::approval::Question;
 use crate::rules::limit::Charge;
 use crate::rules::{
-    Allowed, Counters, Effects, HostAnswer, RecordedObservations, RowChanges, RuleResult,
+    Alert, Allowed, Counters, Effects, HostAnswer, RecordedObservations, RowChanges, RuleResult,
 };
 use crate::stored::StoredAction;
 
@@ -31,6 +31,8 @@ pub(crate) struct DecisionRecord {
     pub(crate) action: Option<StoredAction>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) advice: Vec<Advice>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) alerts: Vec<Alert>,
     /// The request that an escalation waits on, that an allow uses up, or that was rejected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) approval: Option<String>,
@@ -73,6 +75,9 @@ pub(crate) struct DecisionRecord {
     pub(crate) policy: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
+    /// The requests whose remembered approvals answer some of its rules.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) remembered: Vec<String>,
     /// The older request about the same matter, which its own closes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) replaces: Option<String>,
@@ -107,6 +112,7 @@ impl DecisionRecord {
         Self {
             action: None,
             advice: Vec::new(),
+            alerts: Vec::new(),
             approval: None,
             cluster: None,
             code: None,
@@ -118,6 +124,7 @@ impl DecisionRecord {
             has_rows: false,
             is_gone: false,
             is_repeatable: false,
+            remembered: Vec::new(),
             replaces: None,
             twins: Twins::default(),
             key: None,
@@ -162,6 +169,7 @@ impl DecisionRecord {
             (Some(reason), ..) => reason.clone().into(),
             _ if first.is_some() => "already allowed under this idempotency key".into(),
             (None, Some(_), _) => "approved".into(),
+            _ if !self.remembered.is_empty() => "approved earlier in this run".into(),
             (None, None, Some(_)) => {
                 "allowed only because the rule that objects is in observe mode".into()
             }

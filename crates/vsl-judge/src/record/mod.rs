@@ -23,7 +23,8 @@ pub use self::lookup::*;
 pub(crate) use self::orders::*;
 pub(crate) use self::statement::*;
 pub(crate) use self::upkeep::*;
-pub(crate) use self::voter::*;
+pub use self::voter::{SignIn, Via};
+pub(crate) use self::voter::{StatedEvidence, Voter};
 use crate::model::Error;
 use crate::rules::OutcomeRecord;
 use crate::rules::grant::GrantTerms;
@@ -52,8 +53,12 @@ impl Record {
         EntryRecord::of(entry).map(|it| it.0)
     }
 
-    pub(crate) fn may_have_values(&self) -> bool {
+    /// Most ballots have none, and those of version 1 never had.
+    pub(crate) fn may_have_values(&self, entry: &Entry) -> bool {
         shape::of(self.kind()).is_some()
+            && (!matches!(self, Self::Ballot(_))
+                || entry.has_values_on_chain()
+                || !entry.commitments().is_empty())
     }
 
     /// It as it goes on the chain under `salt`, with its values. Without a salt they stay in it.
@@ -159,15 +164,15 @@ impl EntryRecord {
         ))
     }
 
-    /// Whether only a fold can tell what `entry`, or one after it, may do: it names members, or is
-    /// about erasing.
+    /// Whether only a fold can tell what `entry`, or one after it, may do: it says who may
+    /// answer, or is about erasing.
     pub fn takes_a_fold(entry: &Entry) -> bool {
         let is_rare =
             entry.entry_type() != EntryType::Monitor || entry.identity_key() == GOVERNOR_IDENTITY;
         match is_rare.then(|| entry.record()).flatten() {
             Some(vsl_ledger::Record::Current { kind, body, .. }) => match &*kind {
                 "activation" => {
-                    matches!(Record::of(entry), Ok(Some(Record::Order(OrderRecord::Activation(it)))) if !it.policy.authority.members.is_empty())
+                    matches!(Record::of(entry), Ok(Some(Record::Order(OrderRecord::Activation(it)))) if it.policy.names_people())
                 }
                 "repair" => body.get("without_values").is_some(),
                 other => ["erasure", "expiry"].contains(&other),

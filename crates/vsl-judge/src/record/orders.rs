@@ -10,7 +10,7 @@ use vsl_ledger::{Digest, Draft, EntryType, Scope};
 use vsl_limits::Timestamp;
 
 use super::statement::Signed;
-use super::voter::Voter;
+use super::voter::{Via, Voter};
 use crate::policy::Outline;
 use crate::rules::Forgotten;
 use crate::rules::approval::OpenRequest;
@@ -88,6 +88,9 @@ pub(crate) struct AnswerRecord {
     pub(crate) by: Vec<Voter>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
+    /// The rules for which the approval covers the run's later calls too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) remembered: Vec<String>,
     pub(crate) request: String,
     pub(crate) run: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -151,6 +154,8 @@ pub(crate) struct HaltRecord {
     pub(crate) rule: Option<String>,
     pub(crate) scope: Scope,
     pub(crate) terminal_state: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) via: Option<Via>,
 }
 
 impl HaltRecord {
@@ -186,6 +191,8 @@ pub(crate) struct Revocation {
     pub(crate) by: String,
     pub(crate) reason: String,
     pub(crate) target: Revoked,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) via: Option<Via>,
 }
 
 /// It names entries, and never what was searched for.
@@ -220,6 +227,8 @@ pub(crate) struct ArchiveRecord {
 pub(crate) struct LegalHoldRecord {
     pub(crate) by: String,
     pub(crate) reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) via: Option<Via>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -246,6 +255,9 @@ pub(crate) struct TimeConfirmed {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Ballot {
     pub(crate) motion: Motion,
+    /// The voter's comment on a request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) signed: Option<Signed>,
     pub(crate) voter: Voter,
@@ -288,6 +300,14 @@ pub(crate) enum Motion {
 }
 
 impl Motion {
+    /// The request that it would approve.
+    pub(crate) fn request(&self) -> Option<&String> {
+        let Self::Approve { request, .. } = self else {
+            return None;
+        };
+        Some(request)
+    }
+
     pub(crate) fn activate(
         policy: &Outline,
         reset: &BTreeSet<String>,

@@ -13,6 +13,18 @@ const RULE: (&str, Shape) = ("rule", Chain);
 
 const KEY: (&str, Shape) = ("key", Object(&[("alias", Chain), ("twin", Keyed)]));
 
+const VIA: (&str, Shape) = ("via", Chain);
+
+const ALERTS: (&str, Shape) = (
+    "alerts",
+    Each(&Object(&[
+        ("kind", Chain),
+        ("max", Chain),
+        RULE,
+        ("used", Chain),
+    ])),
+);
+
 const ACTION: Shape = Object(&[
     ("args", TEXT),
     ("context", TEXT),
@@ -53,6 +65,7 @@ const HALT: Shape = Object(&[
     RULE,
     ("scope", Chain),
     ("terminal_state", Chain),
+    VIA,
 ]);
 
 const EFFECTS: Shape = Object(&[
@@ -83,6 +96,7 @@ const COVER: Shape = Object(&[
 const DECISION: Shape = Object(&[
     ("action", ACTION),
     ("advice", Chain),
+    ALERTS,
     ("approval", Chain),
     ("cluster", Chain),
     ("code", Chain),
@@ -100,6 +114,7 @@ const DECISION: Shape = Object(&[
         Object(&[("reason", TEXT), RULE, ("verdict", Chain)]),
     ),
     ("policy", Chain),
+    ("remembered", Chain),
     ("replaces", Chain),
     (
         "request",
@@ -115,6 +130,7 @@ const DECISION: Shape = Object(&[
 ]);
 
 const OUTCOME: Shape = Object(&[
+    ALERTS,
     ("breakers", Each(&Object(&[KEY, ("report", Chain), RULE]))),
     ("decided_at", Chain),
     ("decision", Chain),
@@ -159,14 +175,16 @@ pub(super) fn of(kind: &str) -> Option<Shape> {
             ("approved", Chain),
             ("asked", Chain),
             BY,
+            ("remembered", Chain),
             ("request", Chain),
             ("run", Chain),
             SIGNED,
         ]),
+        "ballot" => Object(&[("motion", Chain), SIGNED, ("voter", Chain)]),
         "erasure" => Object(&[BY, ("reason", TEXT), ("records", Chain), SIGNED]),
         "forget" => Object(&[BY, SIGNED, ("what", FORGOTTEN)]),
-        "legal_hold" => Object(&[BY, ("reason", TEXT)]),
-        "revocation" => Object(&[BY, ("reason", TEXT), ("target", Chain)]),
+        "legal_hold" => Object(&[BY, ("reason", TEXT), VIA]),
+        "revocation" => Object(&[BY, ("reason", TEXT), ("target", Chain), VIA]),
         _ => return None,
     })
 }

@@ -6,7 +6,7 @@ use vsl_ledger::Draft;
 use vsl_limits::Timestamp;
 
 use crate::mask::in_message;
-use crate::model::{MAX_CLOCK_LAG, is_same_person};
+use crate::model::{MAX_CLOCK_LAG, is_default, is_same_person};
 use crate::rules::listed;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub(crate) struct Voter {
     /// What the voter's own clock said, in a vote to correct the ledger's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) clock: Option<Timestamp>,
+    /// The voter asks that the approval be remembered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) remembers: bool,
     /// Absent for a member, who signs, and where a program vouches for the name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) via: Option<Via>,
@@ -26,13 +29,28 @@ pub(crate) struct Voter {
 /// Where a voter's name came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Via {
+pub enum Via {
     /// It was typed on this account of an operating system.
     Account(String),
     /// It was sent to a server that does not know who calls.
     Anyone,
-    /// A server checked it.
+    /// A server checked a token in that name.
     Token,
+    /// A server had it from an identity provider.
+    SignIn(SignIn),
+}
+
+/// What an identity provider has said of a person, and a server has checked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignIn {
+    /// The values of its claim of groups. Only those that the policy names go on record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<String>,
+    /// The provider.
+    pub issuer: String,
+    /// Its own lasting id for the person, who has one vote under however many names.
+    pub subject: String,
 }
 
 impl Voter {
@@ -41,6 +59,7 @@ impl Voter {
             name: name.to_owned(),
             evidence: None,
             clock: None,
+            remembers: false,
             via: None,
         }
     }
@@ -51,8 +70,19 @@ impl Voter {
             || match (&self.via, &other.via) {
                 (Some(Via::Account(ours)), Some(Via::Account(theirs))) => ours == theirs,
                 (Some(Via::Account(_) | Via::Anyone), Some(Via::Account(_) | Via::Anyone)) => true,
+                (Some(Via::SignIn(ours)), Some(Via::SignIn(theirs))) => {
+                    (&ours.issuer, &ours.subject) == (&theirs.issuer, &theirs.subject)
+                }
                 _ => false,
             }
+    }
+
+    /// The groups that the voter's sign-in claims.
+    pub(crate) fn claims(&self) -> &[String] {
+        let Some(Via::SignIn(sign_in)) = &self.via else {
+            return &[];
+        };
+        &sign_in.claims
     }
 
     /// Whether this vote is one for setting the ledger's clock to `time`.

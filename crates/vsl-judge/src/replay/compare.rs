@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::doubts::{BINDING, Doubts};
 use crate::decide::Judging;
-use crate::model::{RESERVED, Verdict, rule_of};
+use crate::model::{RESERVED, Verdict, built_in, rule_of};
 use crate::record::{DecisionRecord, HaltRecord};
 use crate::rules::approval::RequestState;
 use crate::rules::{Effects, Rule, RuleResult};
@@ -27,7 +27,8 @@ pub(crate) fn difference(recorded: &DecisionRecord, due: &DecisionRecord) -> Opt
         ("halts", halts(recorded) == halts(due)),
         (
             "approval",
-            recorded.approval == due.approval && recorded.request == due.request,
+            (&recorded.approval, &recorded.request, &recorded.remembered)
+                == (&due.approval, &due.request, &due.remembered),
         ),
         ("cluster", recorded.cluster == due.cluster),
         (
@@ -63,9 +64,16 @@ pub(crate) fn contradiction(
         .and_then(|id| state.approvals.get(id, now))
         .is_some_and(|request| request.standing == RequestState::Approved);
     let (parts, plan) = (policy.parts(), &judging.plan);
-    let stops = |result| match result {
+    let is_remembered = |rule: &str| {
+        let named =
+            (recorded.remembered.iter()).filter_map(|id| state.runs.remembered_by_id(id, now));
+        let mut own = named
+            .filter(|it| (&*it.request.run, &*it.request.tool) == (&recorded.run, recorded.tool()));
+        own.any(|it| it.rules.iter().any(|it| it == rule))
+    };
+    let stops = |rule: &str, result| match result {
         RuleResult::Pass | RuleResult::Skip => false,
-        RuleResult::Escalate | RuleResult::Approved => !is_approved,
+        RuleResult::Escalate | RuleResult::Approved => !is_approved && !is_remembered(rule),
         RuleResult::Deny | RuleResult::Halt | RuleResult::Error => true,
     };
     let unlisted = if parts.escalates_unlisted {
@@ -84,13 +92,18 @@ pub(crate) fn contradiction(
         return None;
     }
     let is_new = judging.earlier_allow().is_none();
-    if is_allowed && is_new && !parts.observed && !plan.listed && stops(unlisted) {
+    if is_allowed
+        && is_new
+        && !parts.observed
+        && !plan.listed
+        && stops(built_in::UNLISTED, unlisted)
+    {
         return Some("the policy does not list the tool".to_owned());
     }
-    let built_in = due.rule.as_deref().filter(|rule| {
+    let denier = due.rule.as_deref().filter(|rule| {
         due.verdict == Verdict::Deny && rule.starts_with(RESERVED) && !doubts.contains_key(*rule)
     });
-    if let Some(rule) = built_in.filter(|_| is_allowed) {
+    if let Some(rule) = denier.filter(|_| is_allowed) {
         return Some(format!("`{rule}` denies it"));
     }
     let asking = |result: &RuleResult| {
@@ -106,7 +119,7 @@ pub(crate) fn contradiction(
             && recorded
                 .results
                 .get(&rule.name)
-                .is_some_and(|it| stops(*it))
+                .is_some_and(|it| stops(&rule.name, *it))
     };
     if let Some(rule) = plan
         .rules
@@ -126,7 +139,7 @@ pub(crate) fn contradiction(
     let contradicted = certain.find(|rule| {
         let result = due.results.get(&rule.name).map(asking);
         result != recorded.results.get(&rule.name).map(asking)
-            || (is_allowed && is_enforced(rule) && result.is_some_and(stops))
+            || (is_allowed && is_enforced(rule) && result.is_some_and(|it| stops(&rule.name, it)))
     });
     if let Some(rule) = contradicted {
         return Some(format!("rule `{}` finds otherwise", rule.name));

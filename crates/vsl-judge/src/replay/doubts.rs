@@ -183,9 +183,12 @@ pub(super) fn erased_doubts(judging: &Judging<'_>) -> Doubts {
     };
     let rules = judging.plan.rules.iter().filter(has_erased);
     let mut rejected = run.into_iter().flat_map(|it| &it.rejected);
+    let mut remembered =
+        (run.into_iter()).flat_map(|it| state.runs.remembered_in(it, bindings.now));
     let is_own = |it: &OpenRequest| it.tool == action.tool && it.subject.identity == action.agent;
     let asked = state.approvals.erased(bindings.now).any(|it| is_own(&it))
-        || rejected.any(|it| it.question.clear.is_none() && is_own(it));
+        || rejected.any(|it| it.question.clear.is_none() && is_own(it))
+        || remembered.any(|it| it.request.question.clear.is_none() && is_own(&it.request));
     let reuses = (action.idempotency_key.is_some() && state.repeats.has_erased())
         || (action.redeems.as_ref()).is_some_and(|it| state.tokens.has_erased(it.hash));
     let table = owner_of(&action.tool).and_then(|it| state.table(it));

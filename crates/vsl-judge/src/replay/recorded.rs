@@ -307,7 +307,9 @@ impl Replayer {
         // Values that its writer lacked have been restored since.
         let is_strict =
             |due: &OutcomeRecord| is_possible() && reported.is_as_strict_as(due, effects, rules);
-        due.is_some_and(|due| due == *reported || (reported.without_values && is_strict(&due)))
+        let alerts = reported.alerts.clone();
+        (due.map(|due| OutcomeRecord { alerts, ..due }))
+            .is_some_and(|due| due == *reported || (reported.without_values && is_strict(&due)))
             .then_some(())
             .ok_or(UNFOUNDED)
     }

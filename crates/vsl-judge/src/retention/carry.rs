@@ -51,6 +51,7 @@ impl Carried {
         let now = state.now();
         state.approvals.live(now).for_each(|it| self.want(&it.id));
         state.runs.rejections(now).for_each(|it| self.want(&it.id));
+        (state.runs.remembered_from(0, now)).for_each(|it| self.want(&it.request.id));
     }
 
     /// The entries, each with whether its values are in it. `state` is the whole ledger's.

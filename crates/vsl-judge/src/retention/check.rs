@@ -170,6 +170,7 @@ impl State {
                 ),
             )
         });
+        let remembered = (self.runs.remembered_from(0, now)).map(|it| (it.request.id, it.rules));
         let approved = self
             .approvals
             .live(now)
@@ -189,6 +190,7 @@ impl State {
             ),
             (
                 approved.collect::<Vec<_>>(),
+                remembered.collect::<Vec<_>>(),
                 self.grants.live(now).collect::<Vec<_>>(),
                 self.unauthorised,
             ),

@@ -259,14 +259,13 @@ fn is_charged(phrase: &Phrase, event: &Event) -> bool {
 
 /// The sequence in the id of the decision that `entry` is part of.
 fn decision_of(entry: &Entry) -> Option<u64> {
-    let may_be_instead = entry
-        .values()
-        .said
-        .as_ref()
-        .is_some_and(|it| it.contains("\"instead\":"));
-    let instead = may_be_instead.then(|| Record::of(entry).ok()?).flatten();
-    let id = match instead {
+    // A ballot has no such id, and a call that ran in place of another has one of its own.
+    let said = entry.values().said.as_ref();
+    let is_apart =
+        said.is_some_and(|it| it.contains("\"instead\":") || entry.decision_id().is_none());
+    let id = match is_apart.then(|| Record::of(entry).ok()?).flatten() {
         Some(Record::Outcome(outcome)) => outcome.allow_id(entry).into(),
+        Some(Record::Ballot(ballot)) => ballot.motion.request()?.clone().into(),
         _ => entry.decision_id()?,
     };
     locate_decision(&id).map(|(_, sequence)| sequence)

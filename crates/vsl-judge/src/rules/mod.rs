@@ -15,6 +15,7 @@ pub(crate) mod pre_node;
 
 mod common;
 
+pub use self::approval::Panel;
 pub use self::breaker::Circuit;
 pub use self::common::*;
 pub use self::grant::{Grant, Revoked};

@@ -31,7 +31,9 @@ impl Phrase {
             Record::Outcome(outcome) => self.is_in_outcome(outcome),
             Record::Fallback(step) => self.is_in_host_answer(&step.measured),
             Record::Order(order) => self.is_in_order(order),
-            Record::Ballot(Ballot { voter, .. }) => self.is_in_evidence(voter),
+            Record::Ballot(Ballot { voter, reason, .. }) => {
+                self.is_in_evidence(voter) || self.is_in_any(reason)
+            }
             Record::Handover(Handover {
                 reason: Some(reason),
                 ..
@@ -68,6 +70,9 @@ impl Phrase {
             || self.is_in_any(decision.advice.iter().map(|it| &it.advice))
             || self.is_in_any(decision.unreadable.iter().flat_map(|it| &it.start))
             || (decision.would_charge.iter()).any(|it| self.is_in_key(it.key.text()))
+            || self.is_in_any(
+                (decision.request.iter().flat_map(|it| &it.covers)).flat_map(|it| &it.not_by),
+            )
             || self.is_in_effects(&decision.effects)
             || self.is_in_observations(&decision.observations)
     }

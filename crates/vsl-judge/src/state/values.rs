@@ -6,6 +6,7 @@ use vsl_ledger::values::Ranges;
 use vsl_limits::Timestamp;
 
 use super::{Job, PERMIT_LIFETIME, State};
+use crate::rules::approval::OpenRequest;
 use crate::rules::memories;
 use crate::said::{Need, VisitCell, VisitNeed};
 use crate::table::Among;
@@ -92,9 +93,10 @@ impl State {
                 cell.erase();
             }
         });
-        (self.approvals).remove_among(among, |it| {
-            it.question.clear.is_none() && records.contains(it.question.from.sequence)
-        });
+        let is_erased =
+            |it: &OpenRequest| it.question.clear.is_none() && records.contains(it.sequence());
+        self.approvals.remove_among(among, is_erased);
+        self.runs.end_remembered(is_erased);
         let retention = &mut self.retention;
         if void {
             retention

@@ -1,29 +1,26 @@
 //! How a ledger stands: what is halted, what waits, and what has been spent.
 
 mod capacity;
+mod requests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use vsl_ledger::json::Value;
 use vsl_ledger::{Digest, Scope};
 use vsl_limits::{Amount, Timestamp};
 
 pub use self::capacity::NearCap;
+use self::requests::remembered_rows;
+pub use self::requests::{Escalation, Remembered};
 use crate::model::{Error, as_text};
-use crate::orders::poll;
 use crate::record::{LookBack, Motion, StoredDecision};
-use crate::rules::approval::{OpenRequest, RequestState};
+use crate::rules::approval::RequestState;
 use crate::rules::breaker::{Circuit, circuit_rows};
 use crate::rules::grant::{Grant, grant_rows};
 use crate::rules::limit::{Charge, Spending, total_rows};
 use crate::rules::{Page, Pager};
-use crate::said::GONE;
 use crate::state::{OpenHalt, State};
-
-/// A page of requests ends once their arguments take this much memory.
-const MAX_PAGE_BYTES: usize = 64 << 20;
 
 /// How a ledger stands at one moment, or one [page](Page) of that.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +41,9 @@ pub struct Status {
     pub approved: Vec<Escalation>,
     /// The requests whose rejection still stands.
     pub rejected: Vec<Escalation>,
+    /// The approvals that cover their runs' later calls.
+    #[serde(default)]
+    pub remembered: Vec<Remembered>,
     /// Each total that is above zero.
     pub totals: Vec<Spending>,
     /// Each breaker that has counted a failure.
@@ -103,6 +103,9 @@ pub struct ActivePolicy {
     pub quorum: u32,
     /// Each member's public key, by name. With none, nothing is signed.
     pub members: BTreeMap<String, String>,
+    /// Each group's people and claims, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<String, BTreeSet<String>>,
     /// The names of its limits.
     pub limits: Vec<String>,
 }
@@ -130,43 +133,6 @@ pub struct Halt {
     pub votes: Vec<String>,
 }
 
-/// An action that was put to people.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Escalation {
-    /// The id to approve or reject.
-    pub approval_id: String,
-    /// Who asks.
-    pub agent: String,
-    /// In which run.
-    pub run: String,
-    /// The tool's server; empty if none was named.
-    pub server: String,
-    /// The tool.
-    pub tool: String,
-    /// Its arguments, whole but for private fields.
-    pub args: Value,
-    /// Its context, likewise.
-    pub context: Value,
-    /// The rules that ask.
-    pub rules: Vec<String>,
-    /// The first of their reasons.
-    pub reason: String,
-    /// When the request, or its approval, lapses. A rejection does not.
-    #[serde(with = "as_text")]
-    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
-    pub expires: Timestamp,
-    /// Who has voted for it, short of the quorum.
-    pub votes: Vec<String>,
-    /// How many must.
-    pub quorum: usize,
-    /// What would stop the action now, though it were approved: a halt, a prohibition, or a limit
-    /// that it would pass. Each is a clause for people to read. Other rules may still stop it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub obstacles: Vec<String>,
-}
-
 /// A view of the state that still lacks what only the requests' own entries hold. Agents choose how
 /// long those take to read, so that is never done while the ledger is locked.
 #[derive(Debug)]
@@ -189,12 +155,14 @@ impl Unread<Status> {
                 contact: policy.authority.contact.clone(),
                 quorum: policy.authority.quorum.get(),
                 members: policy.authority.members.clone(),
+                groups: policy.authority.groups.clone(),
                 limits: state.counters.limits.keys().cloned().collect(),
             }),
             halts: halt_rows(state, now, pager),
             pending: Escalation::page("pending", open(RequestState::Pending), state, now, pager),
             approved: Escalation::page("approved", open(RequestState::Approved), state, now, pager),
             rejected: Escalation::page("rejected", rejected, state, now, pager),
+            remembered: remembered_rows(state, now, pager),
             totals: total_rows(&state.held(now), pager),
             breakers: circuit_rows(&state.held(now), pager),
             grants: grant_rows(&state.grants, now, pager),
@@ -223,6 +191,9 @@ impl Unread<Status> {
         let requests = status.pending.iter_mut().chain(&mut status.approved);
         let charges: Result<_, _> = requests.map(|it| it.restore(ledger)).collect();
         status.rejected = Unread(status.rejected).read_back(ledger)?;
+        for approval in &mut status.remembered {
+            approval.restore(ledger)?;
+        }
         Ok((status, Charges(charges?)))
     }
 }
@@ -279,6 +250,7 @@ impl Status {
         self.pending.extend(next.pending);
         self.approved.extend(next.approved);
         self.rejected.extend(next.rejected);
+        self.remembered.extend(next.remembered);
         self.totals.extend(next.totals);
         self.breakers.extend(next.breakers);
         self.grants.extend(next.grants);
@@ -353,83 +325,6 @@ impl Unread<Opened> {
         }
         Ok(self.0)
     }
-}
-
-impl Escalation {
-    /// Oldest first, and without what only their records hold. `from` gives them from a sequence on.
-    fn page<I: Iterator<Item = Arc<OpenRequest>>>(
-        list: &str,
-        from: impl FnOnce(u64) -> I,
-        state: &State,
-        now: Timestamp,
-        pager: &mut Pager<'_>,
-    ) -> Vec<Self> {
-        let stands = |it: &OpenRequest| it.standing == RequestState::Rejected || now < it.expires();
-        let rows = |(first, _)| {
-            from(first).map(|it| ((it.sequence(), String::new()), stands(&it).then_some(it)))
-        };
-        let mut bytes = 0;
-        let requests = pager.take_until(list, rows, |it| {
-            bytes += it.weight;
-            bytes >= MAX_PAGE_BYTES
-        });
-        requests.iter().map(|it| Self::of(it, state, now)).collect()
-    }
-
-    /// Fills in the action and the reason. Returns the charges that must still fit after an approval.
-    fn restore(&mut self, ledger: &dyn LookBack) -> Result<Vec<Charge>, Error> {
-        let id = &self.approval_id;
-        let asked = StoredDecision::find(ledger, id)?;
-        let asked = asked.map(|asked| asked.record);
-        if self.reason == GONE || asked.as_ref().is_some_and(|it| it.is_gone) {
-            (self.args, self.context, self.reason) = (GONE.into(), GONE.into(), GONE.to_owned());
-            self.obstacles.push(
-                "its arguments were erased or are missing, so it cannot be approved".to_owned(),
-            );
-            return Ok(Vec::new());
-        }
-        let asked = asked.and_then(|it| Some((it.action?, it.reason?, it.would_charge)));
-        let unreadable = || format!("the request {id} cannot be read back; run `vsl verify`");
-        let (stored, reason, charges) = asked.ok_or_else(|| Error::Refused(unreadable()))?;
-        let action = stored.restore(&self.agent, &self.run);
-        (self.server, self.args, self.context) = (action.server, action.args, action.context);
-        self.reason = reason;
-        Ok(charges)
-    }
-
-    fn of(request: &OpenRequest, state: &State, now: Timestamp) -> Self {
-        let motion = Motion::approve(request);
-        Self {
-            approval_id: request.id.clone(),
-            agent: request.subject.identity.clone(),
-            run: request.run.clone(),
-            server: String::new(),
-            tool: request.tool.clone(),
-            args: Value::Null,
-            context: Value::Null,
-            rules: request.rules.clone(),
-            reason: request
-                .question
-                .clear
-                .as_ref()
-                .map_or(GONE, |_| "")
-                .to_owned(),
-            expires: request.expires(),
-            votes: votes(state, &motion, now),
-            quorum: poll(&motion, state, now).quorum,
-            obstacles: restrictions(request, state, now),
-        }
-    }
-}
-
-fn restrictions(request: &OpenRequest, state: &State, now: Timestamp) -> Vec<String> {
-    let (agent, run, tool) = (&request.subject.identity, &request.run, &request.tool);
-    let cluster = state.policy.as_ref().and_then(|it| it.cluster_of(agent));
-    let halt = state.halts.stopping(agent, Some(run), cluster);
-    let halt = halt.map(|halt| format!("{} is halted", halt.scope));
-    let is_forbidden = state.runs.is_forbidden(agent, tool, run, now);
-    let prohibition = is_forbidden.then(|| format!("a message to {agent} forbade {tool}"));
-    halt.into_iter().chain(prohibition).collect()
 }
 
 /// The widest come on the first page.

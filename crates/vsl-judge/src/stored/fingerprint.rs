@@ -26,13 +26,21 @@ pub(crate) fn of_action(action: &Action, run: &str, ignored: &[Field]) -> Digest
             .collect::<Vec<_>>()
     };
     Hasher::default()
-        .text(b'a', &action.agent)
-        .text(b'r', run)
-        .text(b'v', &action.server)
-        .text(b't', &action.tool)
+        .call(action, run)
         .value(&action.args, &beneath("args"))
         .value(&action.context, &beneath("context"))
         .finish()
+}
+
+/// What a remembered approval covers: who calls what, and the values of `fields`. There is none for
+/// an action that lacks one of them, or a misspelt field would cover every call.
+pub(crate) fn of_fields(action: &Action, run: &str, fields: &[Field]) -> Option<Digest> {
+    let mut hasher = Hasher::default();
+    hasher.call(action, run);
+    for field in fields {
+        hasher.value(&action.select(field)?, &[]);
+    }
+    Some(hasher.finish())
 }
 
 /// What a token or an idempotency key is tied to, given the action with its masks. A digest of no
@@ -123,6 +131,13 @@ impl Hasher {
         self.0.update((text.len() as u64).to_be_bytes());
         self.0.update(text);
         self
+    }
+
+    fn call(&mut self, action: &Action, run: &str) -> &mut Self {
+        self.text(b'a', &action.agent)
+            .text(b'r', run)
+            .text(b'v', &action.server)
+            .text(b't', &action.tool)
     }
 
     fn value(&mut self, value: &Value, ignored: &[&[String]]) -> &mut Self {

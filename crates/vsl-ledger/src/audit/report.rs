@@ -153,7 +153,17 @@ pub struct Audit {
 pub(crate) struct Identities {
     pub(crate) signed: u64,
     pub(crate) by_token: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(crate) by_sign_in: u64,
     pub(crate) unchecked: u64,
+}
+
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde passes a reference"
+)]
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl fmt::Display for Identities {
@@ -161,20 +171,23 @@ impl fmt::Display for Identities {
         let Self {
             signed,
             by_token,
+            by_sign_in,
             unchecked,
         } = *self;
-        match (signed + by_token, unchecked) {
+        let signed_in = (by_sign_in > 0).then(|| format!(", {by_sign_in} by sign-in"));
+        let signed_in = signed_in.unwrap_or_default();
+        match (signed + by_token + by_sign_in, unchecked) {
             (0, 0) => f.write_str("No identity was checked: no person authorised anything."),
             (0, _) => {
                 f.write_str("No identity was checked: each person's name is only what was given.")
             }
             (_, 0) => write!(
                 f,
-                "Each act's identities were checked: {signed} by signature, {by_token} by a server's tokens."
+                "Each act's identities were checked: {signed} by signature, {by_token} by a server's tokens{signed_in}."
             ),
             _ => write!(
                 f,
-                "Not every act's identities were checked: {signed} by signature, {by_token} by a server's tokens, {unchecked} not at all."
+                "Not every act's identities were checked: {signed} by signature, {by_token} by a server's tokens{signed_in}, {unchecked} not at all."
             ),
         }
     }
@@ -223,19 +236,20 @@ impl Audit {
     }
 
     /// Says for how many of people's acts the caller found that members had signed, and for how many
-    /// that a server had checked each name. The rest count as unchecked.
-    pub fn with_identities_checked(mut self, signed: u64, by_token: u64) -> Self {
-        let Identities {
-            signed: was_signed,
-            by_token: had_token,
-            unchecked,
-        } = self.identities;
-        let acts = was_signed + had_token + unchecked;
-        let (signed, by_token) = (signed.min(acts), by_token.min(acts.saturating_sub(signed)));
+    /// that a server had checked each name, by tokens or by sign-ins. The rest count as unchecked.
+    pub fn with_identities_checked(mut self, signed: u64, by_token: u64, by_sign_in: u64) -> Self {
+        let before = self.identities;
+        let mut unchecked = before.signed + before.by_token + before.by_sign_in + before.unchecked;
+        let [signed, by_token, by_sign_in] = [signed, by_token, by_sign_in].map(|found| {
+            let found = found.min(unchecked);
+            unchecked -= found;
+            found
+        });
         self.identities = Identities {
             signed,
             by_token,
-            unchecked: acts - signed - by_token,
+            by_sign_in,
+            unchecked,
         };
         self
     }

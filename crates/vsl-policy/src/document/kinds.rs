@@ -57,7 +57,14 @@ pub(super) const ALL: [RuleTable; 9] = [
     },
     RuleTable {
         table: "approval",
-        keys: &["expires", "ignore"],
+        keys: &[
+            "expires",
+            "ignore",
+            "approvers",
+            "quorum",
+            "not_by",
+            "remember",
+        ],
         read: approval,
     },
     RuleTable {
@@ -132,11 +139,23 @@ fn pre_node<'a>(name: &str, table: &Table<'a>, reader: &mut RuleReader<'a>) -> R
     Ok(Rule::gamma(name, gamma))
 }
 
-fn approval<'a>(name: &str, table: &Table<'a>, _: &mut RuleReader<'a>) -> Result<Rule, Fault> {
+fn approval<'a>(name: &str, table: &Table<'a>, reader: &mut RuleReader<'a>) -> Result<Rule, Fault> {
     let ignored = table.list("ignore", Item::field)?;
     let mut approval = ignored.into_iter().fold(Approval::new(), Approval::ignore);
     if let Some(item) = table.get("expires") {
         approval = approval.expires(item.duration()?);
+    }
+    if let Some(item) = table.get("approvers") {
+        approval = approval.approvers(item.list(Item::text)?);
+    }
+    if let Some(item) = table.get("quorum") {
+        approval = approval.quorum(item.positive()?);
+    }
+    if let Some(item) = table.get("not_by") {
+        approval = approval.not_by(reader.expressions.before(item, Kinds::NAMES)?);
+    }
+    if let Some(item) = table.get("remember") {
+        approval = approval.remember(item.list(Item::field)?);
     }
     Ok(Rule::approval(name, approval))
 }

@@ -43,6 +43,7 @@ pub(crate) struct RuleMentions {
     pub(crate) tools: Vec<Placed<String>>,
     pub(crate) expressions: Vec<Placed<Arc<Usage>>>,
     pub(crate) ignore: Vec<Placed<Field>>,
+    pub(crate) remember: Vec<Placed<Field>>,
     pub(crate) pin: Option<Placed<Vec<Digest>>>,
 }
 
@@ -59,6 +60,7 @@ impl RuleMentions {
             tools: placed(table, "tools", owned_text)?,
             expressions,
             ignore: placed(table, "ignore", Item::field)?,
+            remember: placed(table, "remember", Item::field)?,
             pin: table.read("sha256", |item| Ok(Placed::at(item, digests(item)?)))?,
         })
     }

@@ -96,7 +96,7 @@ impl<'a> Settings<'a> {
 fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fault> {
     let table = item
         .table()?
-        .only(&["name", "contact", "quorum", "members"])?;
+        .only(&["name", "contact", "quorum", "members", "groups"])?;
     let quorum = table.read("quorum", Item::positive)?;
     let text = |key| table.read(key, Item::text).map(Option::unwrap_or_default);
     let mut builder = builder.authority(
@@ -104,8 +104,13 @@ fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fa
         text("contact")?,
         quorum.unwrap_or(NonZeroU32::MIN),
     );
+    if let Some(groups) = table.get("groups") {
+        for group in groups.table()?.items() {
+            builder = builder.group(group.key, group.list(Item::text)?);
+        }
+    }
     let Some(members) = table.get("members") else {
-        return Ok(builder);
+        return validated(builder, &table);
     };
     let mut holders = BTreeMap::new();
     for member in members.table()?.items() {

@@ -58,6 +58,7 @@ impl Kinds {
     pub(crate) const NUMBER: Self = ValueKind::Number.only();
     /// What can go on record.
     pub(crate) const DATA: Self = Self(Self::ANY.0 & !Self::TYPE.0);
+    pub(crate) const NAMES: Self = Self::STRING.or(Self::NUMBER).or(Self::LIST);
     pub(super) const NONE: Self = Self(0);
     pub(crate) const ANY: Self = Self((1 << ValueKind::ALL.len()) - 1);
     pub(super) const NULL: Self = ValueKind::Null.only();

@@ -28,6 +28,7 @@ impl<'a> Comparison<'a> {
     pub(super) fn rule_fields(&mut self, rule: &RuleMentions) {
         let tools = self.governed_by(Some(rule));
         self.listed(&rule.ignore, &tools, Some(rule));
+        self.listed(&rule.remember, &tools, Some(rule));
 
         let usages = || rule.expressions.iter().map(|usage| &usage.value);
         let tested: BTreeSet<&Field> = usages().flat_map(|usage| &usage.tested).collect();
@@ -72,7 +73,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The fields of `ignore` or `private`, for which it is enough that one tool has each.
+    /// The fields of `ignore`, `remember` or `private`, for which it is enough that one tool has each.
     fn listed(&mut self, fields: &[Placed<Field>], tools: &[&'a str], rule: Option<&RuleMentions>) {
         for field in fields {
             if let Some(gap) = self.gap(&field.value, tools).filter(|gap| gap.is_total) {

@@ -8,6 +8,7 @@ use vsl_ledger::values::Ranges;
 use super::filter::Matcher;
 use super::printer::Printer;
 use super::sequel::Sequels;
+use super::sequel::request_of;
 use crate::failure::Failure;
 
 /// How many entries are read at first for each event that is wanted. A denial takes three.
@@ -96,7 +97,7 @@ impl<'a> Indexed<'a> {
 /// The ids of the request and of the earlier allow that a decision names.
 fn rests_on(event: &Event) -> impl Iterator<Item = String> {
     let ids = match &event.what {
-        Happening::Decision(it) => vec![&it.approval_id, &it.redeems, &it.repeats],
+        Happening::Decision(it) => vec![request_of(it), it.redeems.as_ref(), it.repeats.as_ref()],
         _ => Vec::new(),
     };
     ids.into_iter().flatten().cloned()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
-use vsl_governor::history::{Detail, Event, Happening};
+use vsl_governor::history::{Decided, Detail, Event, Happening};
 use vsl_governor::{Value, Verdict};
 
 /// A decision's id ends with its sequence, in so many hexadecimal digits.
@@ -56,7 +56,7 @@ impl Sequels {
     pub(super) fn learn(&mut self, event: &Event) {
         match &event.what {
             Happening::Decision(decided) if decided.verdict == Verdict::Allow => {
-                let request = decided.approval_id.clone();
+                let request = request_of(decided).cloned();
                 self.used.extend(request.map(|id| (event.sequence, id)));
             }
             Happening::Outcome {
@@ -119,7 +119,7 @@ impl Sequels {
         // A retry and a token's redemption share the first allow's approval and outcome.
         let first = decided.redeems.as_deref().or(decided.repeats.as_deref());
         let first = first.and_then(sequence_of).unwrap_or(event.sequence);
-        let request = decided.approval_id.as_ref().or(self.used.get(&first));
+        let request = request_of(decided).or(self.used.get(&first));
         // An escalation shows how its request ended, and any other verdict the answer that it met.
         let end = match decided.verdict {
             Verdict::Escalate => u64::MAX,
@@ -150,6 +150,11 @@ impl From<Outcome> for &str {
             Outcome::Unjudged => "unjudged",
         }
     }
+}
+
+/// The request whose answer the decision met.
+pub(super) fn request_of(decided: &Decided) -> Option<&String> {
+    decided.approval_id.as_ref().or(decided.remembered.first())
 }
 
 fn sequence_of(decision_id: &str) -> Option<u64> {

@@ -164,9 +164,14 @@ impl Stage {
         // As through a server.
         Self::both(|by| {
             let approval_id = approved.clone();
-            SignedOrder::send_with(Order::Approve(ApproveOrder { approval_id }), &by, |it| {
-                governor.execute(it.clone())
-            })
+            SignedOrder::send_with(
+                Order::Approve(ApproveOrder {
+                    approval_id,
+                    ..ApproveOrder::default()
+                }),
+                &by,
+                |it| governor.execute(it.clone()),
+            )
         });
         let paid = self.allow(pay(800)).id().to_owned();
         let unused = self.ask(action("support", "sign"));

@@ -21,6 +21,9 @@ pub struct Done {
     /// The ids of the grants that were given or ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) grants: Vec<String>,
+    /// The ids of the requests whose approvals are now remembered, or no longer are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) remembered: Vec<String>,
     /// What the person must be told besides. Always show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) notice: Option<String>,
@@ -79,6 +82,11 @@ impl Done {
         &self.grants
     }
 
+    /// The ids of the requests whose approvals are now remembered, or no longer are.
+    pub fn remembered(&self) -> &[String] {
+        &self.remembered
+    }
+
     /// What the person must be told besides, in whole sentences: that a name was never seen, that an
     /// approval allows nothing yet, or what an activation voids. Always show it.
     pub fn notice(&self) -> Option<&str> {
@@ -88,9 +96,13 @@ impl Done {
     /// The same, with `more` to be told.
     #[doc(hidden)]
     pub fn with_notice(mut self, more: Option<String>) -> Self {
-        let all = self.notice.into_iter().chain(more);
-        self.notice = all.reduce(|one, other| format!("{one} {other}"));
+        self.add_notice(more);
         self
+    }
+
+    pub(crate) fn add_notice(&mut self, more: Option<String>) {
+        let all = self.notice.take().into_iter().chain(more);
+        self.notice = all.reduce(|one, other| format!("{one} {other}"));
     }
 
     /// Whether the order names an agent, run, key or tool that the ledger does not know, while it
@@ -142,6 +154,7 @@ impl Done {
             needless: false,
             changes: Vec::new(),
             grants: Vec::new(),
+            remembered: Vec::new(),
             notice: None,
             missed: false,
             nearest: None,

@@ -29,6 +29,8 @@ pub(crate) struct Prepared {
     /// The entry's time, if it is not the ledger's.
     pub(crate) time: Option<Timestamp>,
     pub(crate) done: Done,
+    /// What the voter says, if this turns out to be only a ballot.
+    pub(crate) comment: Option<String>,
     /// The policy that is active once the order has taken effect.
     pub(crate) activates: Option<Policy>,
     search: Option<Search>,
@@ -45,6 +47,7 @@ impl Prepared {
             entry: None,
             time: None,
             done,
+            comment: None,
             activates: None,
             search: None,
         }
@@ -99,13 +102,13 @@ impl Prepared {
         let (mut voters, now) = (vec![actor.voter.clone()], situation.now());
         let alone = Record::Order(make(voters.clone(), None));
         if let Some(motion) = motion_of(&alone) {
-            let tally = &mut self.done.tally;
-            voters = count_votes(&motion, &actor.voter, situation.state, now, tally)?;
-            if !tally.is_done() {
+            voters = count_votes(&motion, &actor.voter, situation.state, now, &mut self.done)?;
+            if !self.done.tally.is_done() {
                 let ballot = |signed| {
                     let (motion, voter) = (motion.clone(), actor.voter.clone());
                     Record::Ballot(Ballot {
                         motion,
+                        reason: self.comment.clone(),
                         signed,
                         voter,
                     })

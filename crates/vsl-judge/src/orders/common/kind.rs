@@ -73,7 +73,7 @@ pub(crate) fn execute_kind<K: OrderKind>(
     by: Person,
 ) -> Result<Executed, Error> {
     let mut actor = match K::SIGNATORY {
-        Signatory::Anyone => Actor::anyone(&by)?,
+        Signatory::Anyone => Actor::anyone(&by, situation.state)?,
         Signatory::Member(_) | Signatory::Quorum(..) => Actor::admit(by, situation.state)?,
     };
     let prepared = order.prepare(situation, &mut actor)?;
@@ -146,11 +146,18 @@ pub(crate) struct Stated<'a> {
     pub(crate) motion: Option<Motion>,
     pub(crate) signer: &'a Voter,
     pub(super) commitments: Commitments,
+    /// It is an answer or a ballot with a reason among its own members.
+    pub(super) has_reason_on_chain: bool,
     /// The one that the signer chose.
     pub(super) salt: Digest,
 }
 
 impl Stated<'_> {
+    /// Whether its only value is this `reason`, and none is on the chain in its place.
+    pub(crate) fn gives_reason(&self, reason: Option<String>) -> bool {
+        !self.has_reason_on_chain && self.says(reason.map(|it| serde_json::json!({ "reason": it })))
+    }
+
     /// Whether the values that it commits to are exactly `said`.
     pub(crate) fn says(&self, said: Option<serde_json::Value>) -> bool {
         let said = said.map(|it| spelling(&it).unwrap_or_default());

@@ -1,5 +1,6 @@
 //! What all orders share: the trait, voting, signing, and what a person is told.
 
+mod answering;
 mod done;
 mod execute;
 mod kind;
@@ -9,6 +10,7 @@ mod person;
 mod unseen;
 mod vote;
 
+pub(crate) use self::answering::*;
 pub use self::done::*;
 pub use self::execute::*;
 pub(crate) use self::kind::*;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use vsl_ledger::{Digest, Entry, Scope};
 
 use super::kind::Act;
-use crate::record::{Record, Voter, statement_in};
+use crate::record::{Ballot, Record, Voter, statement_in};
 
 pub(crate) struct Note {
     /// What happened, in a line.
@@ -67,11 +67,25 @@ pub enum Detail {
         approval_id: String,
         /// Whether it was approved.
         approved: bool,
+        /// Whether that covers its run's later calls too.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        remembered: bool,
         /// Who answered it.
         by: Vec<Vote>,
-        /// Why, if a reason was given and has not been erased.
+        /// The reason or comment of the last of them, if it was given and has not been erased.
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+    },
+    /// Someone voted to approve a request, and more must.
+    #[non_exhaustive]
+    Vote {
+        /// The request.
+        approval_id: String,
+        /// Who voted.
+        by: String,
+        /// Their comment, if they gave one and it has not been erased.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        comment: Option<String>,
     },
     /// Every halt of exactly one scope was lifted.
     #[non_exhaustive]
@@ -129,6 +143,30 @@ impl Signature {
             statement: statement_in(entry, signed)?,
             signature: signed.signature.clone(),
         })
+    }
+}
+
+pub(crate) fn note_of_ballot(
+    Ballot {
+        motion,
+        voter,
+        reason,
+        ..
+    }: Ballot,
+) -> Note {
+    let said = reason.as_ref().map(|it| format!(": {it}"));
+    Note {
+        summary: format!(
+            "{} voted to {motion}{}",
+            voter.name,
+            said.unwrap_or_default()
+        ),
+        run: None,
+        detail: motion.request().map(|id| Detail::Vote {
+            approval_id: id.clone(),
+            by: voter.name,
+            comment: reason,
+        }),
     }
 }
 

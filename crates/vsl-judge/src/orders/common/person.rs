@@ -8,12 +8,14 @@ use vsl_ledger::{Digest, Draft, Signer};
 use vsl_limits::Timestamp;
 
 use super::kind::{Act, Stated, motion_of};
-use crate::model::{Error, MAX_CLOCK_LAG, check_own_name, check_recorded_name, is_same_person};
+use crate::model::{
+    Error, MAX_CLOCK_LAG, check_name, check_own_name, check_recorded_name, is_same_person,
+};
 use crate::orders::Order;
 use crate::process::Situation;
 use crate::record::{
-    Motion, NewEntry, PREPARED_LIFETIME, PreparedStatement, Record, Signed, Via, Voter, fresh_salt,
-    statement,
+    AnswerRecord, Ballot, Motion, NewEntry, OrderRecord, PREPARED_LIFETIME, PreparedStatement,
+    Record, SignIn, Signed, Via, Voter, fresh_salt, statement,
 };
 use crate::rules::listed;
 use crate::state::State;
@@ -100,23 +102,18 @@ pub struct Endorsement {
     pub signature: String,
 }
 
-/// A person whose order has come to a server, while their key stays with them. Unless they are
-/// `authenticated`, anyone may have sent the name.
+/// A person whose order has come to a server, while their key stays with them. The name came
+/// `via` that.
 pub fn remote_person(
     name: String,
     signed: Option<Endorsement>,
     salt: Option<Digest>,
-    authenticated: bool,
+    via: Via,
 ) -> Person {
-    let via = Some(if authenticated {
-        Via::Token
-    } else {
-        Via::Anyone
-    });
     Person {
         name,
         key: SigningKey::Elsewhere(signed, salt),
-        via,
+        via: Some(via),
     }
 }
 
@@ -153,6 +150,16 @@ pub fn endorse(
         motion: motion_of(&record),
         signer,
         commitments,
+        has_reason_on_chain: matches!(
+            &record,
+            Record::Ballot(Ballot {
+                reason: Some(_),
+                ..
+            }) | Record::Order(OrderRecord::Answer(AnswerRecord {
+                reason: Some(_),
+                ..
+            }))
+        ),
         salt,
     };
     if !order.is_stated(&stated) {
@@ -185,23 +192,27 @@ pub(crate) struct Actor {
 
 impl Actor {
     /// For an order that needs no signature.
-    pub(crate) fn anyone(by: &Person) -> Result<Self, Error> {
+    pub(crate) fn anyone(by: &Person, state: &State) -> Result<Self, Error> {
         let name = by.name.trim();
         check_recorded_name("by", name)?;
+        let via = by
+            .via
+            .clone()
+            .map(|via| for_record(via, state))
+            .transpose()?;
         Ok(Self {
-            voter: Voter::named(name),
+            voter: Voter {
+                via,
+                ..Voter::named(name)
+            },
             keys: None,
         })
     }
 
     /// Where the authority has members, only they are admitted, and only with a key.
     pub(crate) fn admit(by: Person, state: &State) -> Result<Self, Error> {
-        let mut actor = Self::anyone(&by)?;
+        let actor = Self::anyone(&by, state)?;
         let Some(members) = state.members() else {
-            if let Some(Via::Account(account)) = &by.via {
-                check_own_name("account", account).map_err(Error::Refused)?;
-            }
-            actor.voter.via = by.via;
             return Ok(actor);
         };
         let name = &actor.voter.name;
@@ -283,6 +294,31 @@ impl Actor {
             _ => None,
         }
     }
+}
+
+/// Of a sign-in's claims, only those go on record that the policy heeds.
+fn for_record(mut via: Via, state: &State) -> Result<Via, Error> {
+    match &mut via {
+        Via::Account(account) => check_own_name("account", account).map_err(Error::Refused)?,
+        Via::SignIn(SignIn {
+            claims,
+            issuer,
+            subject,
+        }) => {
+            check_recorded_name("issuer", issuer)?;
+            check_name("subject", subject).map_err(Error::Refused)?;
+            claims.retain(|value| {
+                state
+                    .policy
+                    .iter()
+                    .any(|it| it.authority.heeds_claim(value))
+            });
+            claims.sort();
+            claims.dedup();
+        }
+        Via::Anyone | Via::Token => {}
+    }
+    Ok(via)
 }
 
 fn sign_with(key: &dyn Signer, statement: &str) -> Result<String, Error> {

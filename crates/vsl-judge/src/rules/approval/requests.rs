@@ -123,6 +123,11 @@ impl Approvals {
         live(self.open.all(), now)
     }
 
+    /// The ids in order, from `first` on.
+    pub(crate) fn ids_from(&self, first: &str, now: Timestamp) -> impl Iterator<Item = String> {
+        live(self.open.starting_at(first.to_owned()), now).map(|it| it.id.clone())
+    }
+
     /// Those that stand so, from the sequence `first` on. Some may have expired.
     pub(crate) fn standing(
         &self,
@@ -149,15 +154,6 @@ impl Approvals {
 
     pub(crate) fn about(&self, matter: Digest, now: Timestamp) -> Option<Arc<OpenRequest>> {
         self.ever_about(matter).filter(|it| now < it.expires())
-    }
-
-    /// The approved requests with a question whose digest is `digest`.
-    pub(crate) fn approved_for(
-        &self,
-        digest: Digest,
-        now: Timestamp,
-    ) -> impl Iterator<Item = Arc<OpenRequest>> {
-        (self.asking(digest, now)).filter(|request| request.standing == RequestState::Approved)
     }
 
     /// The shares without the requests that have expired and wait to be swept, which takes a look at
@@ -219,7 +215,12 @@ impl Approvals {
         self.shares.tables(visit);
     }
 
-    fn asking(&self, digest: Digest, now: Timestamp) -> impl Iterator<Item = Arc<OpenRequest>> {
+    /// Those with a question whose digest is `digest`.
+    pub(crate) fn asking(
+        &self,
+        digest: Digest,
+        now: Timestamp,
+    ) -> impl Iterator<Item = Arc<OpenRequest>> {
         live(
             self.open.marked(Mark::of(Tag::Question, digest.as_bytes())),
             now,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use vsl_limits::Amount;
 
+use super::alert::Alert;
 use super::keys::HIDDEN_KEY;
 use super::outline::RuleOutlines;
 use super::rows::RowChange;
@@ -134,6 +135,7 @@ impl Effects {
 pub(crate) struct ProposedEffects {
     pub(crate) effects: Effects,
     pub(crate) advice: Vec<Advice>,
+    pub(crate) alerts: Vec<Alert>,
     pub(crate) matter: Option<Matter>,
 }
 

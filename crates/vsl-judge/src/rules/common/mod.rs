@@ -1,6 +1,7 @@
 //! What all kinds of rule share: the two traits, what those are given, and the structs to which a
 //! kind with a memory adds a field.
 
+mod alert;
 mod bindings;
 mod by_key;
 mod capacity;
@@ -20,6 +21,7 @@ mod runs;
 mod stop;
 mod stored_form;
 
+pub use self::alert::Alert;
 pub(crate) use self::bindings::*;
 pub(crate) use self::by_key::renew;
 pub use self::capacity::Capacity;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use vsl_ledger::{Digest, Entry};
 use vsl_limits::{Report, Timestamp};
 
+use super::alert::Alert;
 use super::bindings::Bindings;
 use super::effects::Effects;
 use super::plan::Plan;
@@ -21,6 +22,8 @@ use crate::stored::StoredAction;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OutcomeRecord {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) alerts: Vec<Alert>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) breakers: Vec<BreakerReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -12,6 +12,7 @@ use super::kind::RuleKind as _;
 use super::memory::RuleMemory;
 use super::rule::Rule;
 use crate::model::Field;
+use crate::rules::approval::{Approval, Terms};
 use crate::rules::breaker::Breaker;
 use crate::rules::fact::{Fact, is_fact};
 use crate::rules::limit::Limit;
@@ -30,6 +31,9 @@ pub(crate) struct RuleOutline {
     /// A limit's maximum, if it is a plain number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) max: Option<Amount>,
+    /// What an approval rule says of its people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) terms: Option<Terms>,
 }
 
 /// What a rule keeps between decisions. `basis` says what is counted and by what: the memory
@@ -56,6 +60,7 @@ impl RuleOutline {
             definition: definition(rule),
             memory: None,
             max: None,
+            terms: Approval::terms_of(rule).cloned(),
         };
         if let Some(memory) = rule.kind.memory() {
             memory.outline(rule, private, &mut outline);

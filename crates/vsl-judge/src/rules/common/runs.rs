@@ -10,7 +10,7 @@ use vsl_limits::Timestamp;
 
 use super::effects::Prohibition;
 use crate::model::{is_default, standing_run};
-use crate::rules::approval::OpenRequest;
+use crate::rules::approval::{OpenRequest, RememberedApproval};
 use crate::rules::fact::Remembered;
 use crate::rules::loops::Rounds;
 use crate::said::VisitCell;
@@ -53,6 +53,9 @@ pub(crate) struct Run {
     pub(crate) loops: BTreeMap<String, Rounds>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) rejected: Vec<OpenRequest>,
+    /// They loosen, so they end once the run is idle, even if what restricts it stays.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    remembered: Vec<RememberedApproval>,
     /// Agents, each with a tool in lower case.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     forbidden: BTreeSet<(String, String)>,
@@ -105,6 +108,58 @@ impl Runs {
             .find_map(|(_, run)| run.rejected.iter().find(|it| it.id == id).cloned())
     }
 
+    /// The approvals that `run` remembers.
+    pub(crate) fn remembered_in<'r>(
+        &self,
+        run: &'r Run,
+        now: Timestamp,
+    ) -> &'r [RememberedApproval] {
+        if self.idleness.is_over(run, now) {
+            &[]
+        } else {
+            &run.remembered
+        }
+    }
+
+    /// Those of every run, for the requests from this sequence on.
+    pub(crate) fn remembered_from(
+        &self,
+        first: u64,
+        now: Timestamp,
+    ) -> impl Iterator<Item = RememberedApproval> {
+        let runs = (self.runs).within(Tag::Approved, first..=u64::MAX, String::new());
+        runs.filter_map(move |(at, _, run)| {
+            let mut all = self.remembered_in(&run, now).iter();
+            all.find(|it| it.request.sequence() == at).cloned()
+        })
+    }
+
+    pub(crate) fn remembered_by_id(&self, id: &str, now: Timestamp) -> Option<RememberedApproval> {
+        self.runs
+            .marked(Mark::of(Tag::Clear, id))
+            .find_map(|(_, run)| {
+                let mut all = self.remembered_in(&run, now).iter();
+                all.find(|it| it.request.id == id).cloned()
+            })
+    }
+
+    pub(crate) fn remember(&mut self, approval: RememberedApproval, now: Timestamp) {
+        let name = approval.request.run.clone();
+        self.enter(&name, now, |run| run.remembered.push(approval));
+    }
+
+    /// Ends each remembered approval whose request `is_meant`.
+    pub(crate) fn end_remembered(&mut self, is_meant: impl Fn(&OpenRequest) -> bool) {
+        let names = (self.runs.tagged(Tag::Approved))
+            .filter(|(_, run)| run.remembered.iter().any(|it| is_meant(&it.request)))
+            .map(|(name, _)| name);
+        for name in names.collect::<BTreeSet<_>>() {
+            (self.runs).alter(&name, |run| {
+                run.remembered.retain(|it| !is_meant(&it.request));
+            });
+        }
+    }
+
     /// Whether `author` would have at most `most` prohibitions in each run.
     pub(crate) fn has_room_to_forbid(
         &self,
@@ -148,7 +203,7 @@ impl Runs {
     /// Notes activity in a run that is remembered, so that it does not go idle.
     pub(crate) fn touch(&mut self, name: &str, now: Timestamp) {
         if self.get(name, now).is_some_and(|it| it.last_seen != now) {
-            self.runs.alter(name, |run| run.last_seen = now);
+            self.runs.alter(name, |run| self.idleness.wake(run, now));
         }
     }
 
@@ -162,7 +217,7 @@ impl Runs {
         self.runs.change(name, |run| {
             run.take_if(|it| !self.idleness.spares(it, now));
             let run = run.get_or_insert_default();
-            run.last_seen = now;
+            self.idleness.wake(run, now);
             change(run)
         })
     }
@@ -204,6 +259,9 @@ impl Runs {
     ) {
         // What has lapsed must not come back under a longer limit.
         self.sweep(&mut Sweep::of_all(), now);
+        if changed {
+            self.end_remembered(|_| true);
+        }
         (self.idleness.limit, self.idleness.forgets_restrictions) = (limit, forgets_restrictions);
         if changed {
             self.alter_rejections(|all| all.iter_mut().for_each(|it| it.void = true));
@@ -236,6 +294,7 @@ impl Runs {
                 run.take_if(|it| !idleness.spares(it, now));
                 if let Some(run) = run {
                     run.loops.retain(|_, rounds| rounds.is_stuck);
+                    run.remembered.clear();
                 }
             });
         }
@@ -256,6 +315,13 @@ impl Runs {
 impl Idleness {
     fn is_over(self, run: &Run, now: Timestamp) -> bool {
         now.saturating_since(run.last_seen) > self.limit
+    }
+
+    fn wake(self, run: &mut Run, now: Timestamp) {
+        if self.is_over(run, now) {
+            run.remembered.clear();
+        }
+        run.last_seen = now;
     }
 
     fn spares(self, run: &Run, now: Timestamp) -> bool {
@@ -310,23 +376,23 @@ impl Row for Run {
     fn marks(&self) -> Vec<Mark> {
         let (restricts, is_never_idle) = (self.restricts(), self.is_never_idle());
         let has_rounds = self.loops.values().any(|it| !it.is_stuck);
+        let lapses_in_part = has_rounds || !self.remembered.is_empty();
         let marks = [
-            (has_rounds || !(restricts || is_never_idle)).then(|| Mark::time(self.last_seen)),
+            (lapses_in_part || !(restricts || is_never_idle)).then(|| Mark::time(self.last_seen)),
             (restricts && !is_never_idle).then(|| Mark(Tag::Restricts, minute(self.last_seen))),
             (self.authors.values().max()).map(|most| Mark(Tag::Count, *most as u64)),
         ];
-        let rejected = (self.rejected.iter()).flat_map(|it| {
-            [
-                Mark(Tag::Rejected, it.sequence()),
-                Mark::of(Tag::Clear, &it.id),
-            ]
-        });
-        marks.into_iter().flatten().chain(rejected).collect()
+        let rejected = self.rejected.iter().map(|it| (Tag::Rejected, it));
+        let remembered = (self.remembered.iter()).map(|it| (Tag::Approved, &it.request));
+        let requests = (rejected.chain(remembered))
+            .flat_map(|(tag, it)| [Mark(tag, it.sequence()), Mark::of(Tag::Clear, &it.id)]);
+        marks.into_iter().flatten().chain(requests).collect()
     }
 
     fn cells(&mut self, visit: VisitCell<'_>) {
         (self.facts.values_mut().flatten()).for_each(|it| it.cells(visit));
         self.loops.values_mut().for_each(|it| it.cells(visit));
         (self.rejected.iter_mut()).for_each(|it| visit(&mut it.question));
+        (self.remembered.iter_mut()).for_each(|it| visit(&mut it.request.question));
     }
 }

@@ -1,13 +1,11 @@
 //! A rule's objection to an action, and what follows from it.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use vsl_constructs::{PreNode, TerminalState};
 
 use super::rule::Rule;
-use crate::model::{Action, Field, Objection, Throttle, Verdict, built_in};
-use crate::rules::approval::DEFAULT_EXPIRY;
+use crate::model::{Action, Objection, Throttle, Verdict, built_in};
+use crate::rules::approval::{Asking, DEFAULT_EXPIRY};
 
 /// An objection, and what follows from it.
 pub(crate) struct Stop<'a> {
@@ -21,10 +19,7 @@ pub(crate) enum Consequence<'a> {
     None,
     /// Something is halted.
     Enter(&'a TerminalState),
-    Ask {
-        ignore: &'a [Field],
-        expires: Duration,
-    },
+    Ask(Asking<'a>),
     /// Two thirds of the members must approve.
     AskCouncil,
     Throttle(Throttle),
@@ -35,7 +30,7 @@ impl<'a> Stop<'a> {
     pub(crate) fn new(rule: &str, reason: impl Into<String>, consequence: Consequence<'a>) -> Self {
         let verdict = match consequence {
             Consequence::Enter(_) => Verdict::Halt,
-            Consequence::Ask { .. } | Consequence::AskCouncil => Verdict::Escalate,
+            Consequence::Ask(_) | Consequence::AskCouncil => Verdict::Escalate,
             Consequence::None | Consequence::Throttle(_) | Consequence::Intervene(_) => {
                 Verdict::Deny
             }
@@ -112,10 +107,7 @@ impl Consequence<'_> {
     /// An escalation on the default terms if it `asks`, and otherwise a plain denial.
     pub(crate) fn ask_if(asks: bool) -> Self {
         if asks {
-            Self::Ask {
-                ignore: &[],
-                expires: DEFAULT_EXPIRY,
-            }
+            Self::Ask(Asking::plain(DEFAULT_EXPIRY))
         } else {
             Self::None
         }

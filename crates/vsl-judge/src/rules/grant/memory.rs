@@ -143,6 +143,7 @@ impl Grants {
     pub(crate) fn ended_by(&self, target: &Revoked) -> BTreeSet<String> {
         let mut named: BTreeSet<String> = match target {
             Revoked::Grant(id) => self.by_id.get(id).iter().map(|_| id.clone()).collect(),
+            Revoked::Approval(_) => BTreeSet::new(),
             Revoked::Agent(agent) => (self.holders.get(agent))
                 .map(|holder| holder.grants.clone())
                 .unwrap_or_default(),

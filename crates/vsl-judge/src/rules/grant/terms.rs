@@ -82,7 +82,9 @@ pub(crate) struct HeldGrant {
 pub enum Revoked {
     /// The grant with this id.
     Grant(String),
-    /// Every grant that this agent holds.
+    /// The remembered approval of the request with this id.
+    Approval(String),
+    /// Every grant and remembered approval that this agent holds.
     Agent(String),
 }
 
@@ -90,6 +92,7 @@ impl fmt::Display for Revoked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Grant(id) => write!(f, "grant {id}"),
+            Self::Approval(id) => write!(f, "the remembered approval {id}"),
             Self::Agent(agent) => write!(f, "every grant of {agent}"),
         }
     }

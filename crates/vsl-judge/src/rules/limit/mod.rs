@@ -11,8 +11,8 @@ pub use self::status::Spending;
 pub(crate) use self::status::total_rows;
 use super::Kind;
 use super::common::{
-    Again, Consequence, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule, RuleInput,
-    RuleKind, RuleMemory, Slot, Stop, UNCOUNTED, flag, version_1,
+    Again, Alert, Consequence, Declaration, Judged, OnRecord, Phase, ProposedEffects, Rule,
+    RuleInput, RuleKind, RuleMemory, Slot, Stop, UNCOUNTED, flag, version_1,
 };
 use crate::expression::Expression;
 use crate::model::{Advice, Field, Throttle};
@@ -179,6 +179,7 @@ impl RuleKind for Limit {
             sum.saturating_add(it.used(window, bindings.now))
         });
         let after = used.saturating_add(amount);
+        (proposed.alerts).extend(Alert::near_cap((name, &key), used, after, max));
         proposed.effects.charges.push(Charge {
             amount,
             key: key.into(),

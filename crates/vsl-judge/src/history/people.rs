@@ -1,0 +1,96 @@
+//! Who acted in a record, and how each was identified.
+
+use std::fmt;
+
+use serde::Serialize;
+use vsl_ledger::{Entry, EntryType};
+
+use crate::orders::Act;
+use crate::record::{OrderRecord, Record, Via};
+
+/// A person who had a part in an act.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Participant {
+    /// Their name.
+    pub name: String,
+    /// What shows that it is theirs.
+    pub identified: Identified,
+}
+
+/// How a person was identified, from the weakest to the strongest. Only a signature can be checked
+/// offline: a token and a sign-in are the word of the server that wrote the record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Identified {
+    /// The name was typed, or given by a program.
+    TypedName,
+    /// They had a server's token in that name.
+    Token,
+    /// They had signed in with an identity provider.
+    SignIn,
+    /// They signed the act as a member.
+    Signature,
+}
+
+impl fmt::Display for Identified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::TypedName => "typed name",
+            Self::Token => "token",
+            Self::SignIn => "sign-in",
+            Self::Signature => "signature",
+        })
+    }
+}
+
+impl Identified {
+    fn of(via: Option<&Via>) -> Self {
+        match via {
+            None | Some(Via::Account(_) | Via::Anyone) => Self::TypedName,
+            Some(Via::Token) => Self::Token,
+            Some(Via::SignIn(_)) => Self::SignIn,
+        }
+    }
+}
+
+/// As `record` claims.
+pub(super) fn participants(record: &Record) -> Vec<Participant> {
+    let participant = |name: &String, via: &Option<Via>, is_signed| Participant {
+        name: name.clone(),
+        identified: if is_signed {
+            Identified::Signature
+        } else {
+            Identified::of(via.as_ref())
+        },
+    };
+    if let Some(Act { voters, signed, .. }) = Act::of(record) {
+        return (voters.iter())
+            .map(|it| participant(&it.name, &it.via, signed.is_some()))
+            .collect();
+    }
+    let alone = if let Record::Order(OrderRecord::Halt(halt)) = record {
+        halt.by.as_ref().map(|by| (by, &halt.via))
+    } else if let Record::Order(OrderRecord::Revocation(it)) = record {
+        Some((&it.by, &it.via))
+    } else if let Record::Order(OrderRecord::LegalHold(it)) = record {
+        Some((&it.by, &it.via))
+    } else {
+        None
+    };
+    Vec::from_iter(alone.map(|(name, via)| participant(name, via, false)))
+}
+
+/// If `entry` holds an order that needed people's authority: how the least known of them was
+/// identified, signatures aside.
+pub fn weakest_identification(entry: &Entry) -> Option<Identified> {
+    let orders = [
+        EntryType::HumanAuthorisedTransition,
+        EntryType::SpecificationUpdate,
+    ];
+    let record = (orders.contains(&entry.entry_type())).then(|| Record::of(entry).ok())???;
+    let voters = Act::of(&record)?.voters.iter();
+    voters.map(|it| Identified::of(it.via.as_ref())).min()
+}
