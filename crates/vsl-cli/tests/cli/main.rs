@@ -4,6 +4,7 @@
 
 mod agentdojo;
 mod approvals;
+mod approvers;
 mod carrying;
 mod catalog;
 mod checkpoints;
@@ -53,10 +54,12 @@ mod report;
 mod revocation;
 mod search;
 mod serve;
+mod sign_in;
 mod signatures;
 mod signing;
 mod streams;
 mod support;
 mod tampering;
 mod terminal;
+mod waiting;
 mod what_if;

@@ -1,0 +1,1 @@
+//! Held calls that wait for their answer.
