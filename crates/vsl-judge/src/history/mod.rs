@@ -11,10 +11,11 @@ use vsl_limits::{Amount, Timestamp};
 
 pub use self::indexed::{Chosen, Indexed, UnreadExcerpt};
 use self::people::participants;
-pub use self::people::{Identified, Participant, weakest_identification};
+pub use self::people::{Participant, weakest_identification};
 use crate::fold::Folded;
 use crate::model::{Error, Objection, TokenCode, Verdict, as_text, from_seconds};
 use crate::orders::{Detail, Note, Signature, note_of_ballot};
+pub use crate::record::Identified;
 use crate::record::{
     DecisionRecord, DelegationRecord, Expiry, FallbackStep, Handover, LookBack, Record, Repair,
     StoredDecision, locate_decision,

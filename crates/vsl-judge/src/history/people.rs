@@ -1,12 +1,10 @@
 //! Who acted in a record, and how each was identified.
 
-use std::fmt;
-
 use serde::Serialize;
 use vsl_ledger::{Entry, EntryType};
 
 use crate::orders::Act;
-use crate::record::{OrderRecord, Record, Via};
+use crate::record::{Identified, OrderRecord, Record, Via};
 
 /// A person who had a part in an act.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -17,43 +15,6 @@ pub struct Participant {
     pub name: String,
     /// What shows that it is theirs.
     pub identified: Identified,
-}
-
-/// How a person was identified, from the weakest to the strongest. Only a signature can be checked
-/// offline: a token and a sign-in are the word of the server that wrote the record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub enum Identified {
-    /// The name was typed, or given by a program.
-    TypedName,
-    /// They had a server's token in that name.
-    Token,
-    /// They had signed in with an identity provider.
-    SignIn,
-    /// They signed the act as a member.
-    Signature,
-}
-
-impl fmt::Display for Identified {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::TypedName => "typed name",
-            Self::Token => "token",
-            Self::SignIn => "sign-in",
-            Self::Signature => "signature",
-        })
-    }
-}
-
-impl Identified {
-    fn of(via: Option<&Via>) -> Self {
-        match via {
-            None | Some(Via::Account(_) | Via::Anyone) => Self::TypedName,
-            Some(Via::Token) => Self::Token,
-            Some(Via::SignIn(_)) => Self::SignIn,
-        }
-    }
 }
 
 /// As `record` claims.

@@ -23,7 +23,7 @@ pub use self::lookup::*;
 pub(crate) use self::orders::*;
 pub(crate) use self::statement::*;
 pub(crate) use self::upkeep::*;
-pub use self::voter::{SignIn, Via};
+pub use self::voter::{Identified, SignIn, Via};
 pub(crate) use self::voter::{StatedEvidence, Voter};
 use crate::model::Error;
 use crate::rules::OutcomeRecord;

@@ -53,6 +53,32 @@ pub struct SignIn {
     pub subject: String,
 }
 
+/// How a person was identified, from the weakest to the strongest. Only a signature can be checked
+/// offline: a token and a sign-in are the word of the server that wrote the record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Identified {
+    /// The name was typed, or given by a program.
+    TypedName,
+    /// They had a server's token in that name.
+    Token,
+    /// They had signed in with an identity provider.
+    SignIn,
+    /// They signed the act as a member.
+    Signature,
+}
+
+impl Identified {
+    pub(crate) fn of(via: Option<&Via>) -> Self {
+        match via {
+            None | Some(Via::Account(_) | Via::Anyone) => Self::TypedName,
+            Some(Via::Token) => Self::Token,
+            Some(Via::SignIn(_)) => Self::SignIn,
+        }
+    }
+}
+
 impl Voter {
     pub(crate) fn named(name: &str) -> Self {
         Self {

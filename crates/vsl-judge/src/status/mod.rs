@@ -14,7 +14,7 @@ pub use self::capacity::NearCap;
 use self::requests::remembered_rows;
 pub use self::requests::{Escalation, Remembered};
 use crate::model::{Error, as_text};
-use crate::record::{LookBack, Motion, StoredDecision};
+use crate::record::{Identified, LookBack, Motion, StoredDecision};
 use crate::rules::approval::RequestState;
 use crate::rules::breaker::{Circuit, circuit_rows};
 use crate::rules::grant::{Grant, grant_rows};
@@ -127,6 +127,9 @@ pub struct Halt {
     pub rule: Option<String>,
     /// The person who ordered it.
     pub by: Option<String>,
+    /// How they were identified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identified: Option<Identified>,
     /// Why.
     pub reason: Option<String>,
     /// Who has voted to lift it.
@@ -345,6 +348,7 @@ fn halt_row(open: &OpenHalt, state: &State, now: Timestamp) -> Halt {
         terminal_state: record.map(|halt| halt.terminal_state.clone()),
         rule: record.and_then(|halt| halt.rule.clone()),
         by: record.and_then(|halt| halt.by.clone()),
+        identified: (record.filter(|it| it.by.is_some())).map(|it| Identified::of(it.via.as_ref())),
         reason: record.map(|_| open.reason().to_owned()),
         votes: votes(state, &Motion::ReEnable { scope, terminals }, now),
     }

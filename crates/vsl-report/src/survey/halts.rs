@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
-use vsl_governor::history::{Detail, Vote};
+use vsl_governor::history::{Detail, Identified, Participant, Vote};
 use vsl_governor::status;
 use vsl_ledger::json::Raw;
 use vsl_ledger::{Entry, EntryType, Scope};
 
+use super::people::Person;
 use super::{Names, fields};
 use crate::list::List;
 use crate::moment::{Moment, Stamp};
@@ -40,7 +41,7 @@ pub(crate) struct Halt {
     pub(crate) sequence: Option<u64>,
     pub(crate) time: Moment,
     pub(crate) rule: Option<Text>,
-    pub(crate) by: Option<Text>,
+    pub(crate) by: Option<Person>,
     pub(crate) reason: Option<Text>,
     pub(crate) end: End,
 }
@@ -51,14 +52,13 @@ pub(crate) enum End {
     Lifted {
         place: Stamp,
         by: List<Lifter, 4>,
-        is_signed: bool,
     },
     /// It is not in force, and no entry answers it: no governor wrote it.
     Unexplained,
 }
 
 pub(crate) struct Lifter {
-    pub(crate) name: Text,
+    pub(crate) person: Person,
     pub(crate) root_cause: Option<Text>,
     pub(crate) proposal: Option<Text>,
 }
@@ -75,19 +75,18 @@ struct RecordedLift {
 
 impl Halts {
     /// Returns whether the entry is shown with a halt.
-    pub(super) fn take(&mut self, entry: &Entry, detail: &Detail, is_signed: bool) -> bool {
+    pub(super) fn take(&mut self, entry: &Entry, detail: &Detail, people: &[Participant]) -> bool {
         if let Some(RecordedHalt { id }) = fields(entry, "halt")
             && let Detail::Halt {
                 scope,
                 rule,
-                by,
                 reason,
                 ..
             } = detail
         {
             let halt = Halt {
                 rule: rule.as_ref().map(Text::name),
-                by: by.as_ref().map(Text::name),
+                by: people.first().map(Person::of),
                 reason: reason.as_ref().map(Text::prose),
                 ..Halt::bare(scope, entry)
             };
@@ -98,7 +97,12 @@ impl Halts {
             let before = self.lifted.total();
             for id in terminals {
                 let lifts = |it: &Waiting| it.foreign.is_some() || it.scope == *scope;
-                self.lift(&id, lifts, entry, List::first(by, Lifter::of), is_signed);
+                self.lift(
+                    &id,
+                    lifts,
+                    entry,
+                    List::first(by.iter().zip(people), Lifter::of),
+                );
             }
             return self.lifted.total() > before;
         }
@@ -121,7 +125,7 @@ impl Halts {
                 for id in terminals {
                     let name = entry.payload().get("authorised_by").and_then(Raw::as_str);
                     let by = List::first(name, |name| Lifter::named(&name));
-                    self.lift(&id, |it| it.foreign.is_some(), entry, by, false);
+                    self.lift(&id, |it| it.foreign.is_some(), entry, by);
                 }
             }
             _ => {}
@@ -176,7 +180,6 @@ impl Halts {
         lifts: impl FnOnce(&Waiting) -> bool,
         entry: &Entry,
         by: List<Lifter, 4>,
-        is_signed: bool,
     ) {
         if self.waiting.get(id).is_some_and(lifts)
             && let Some(Waiting { halt, .. }) = self.waiting.remove(id)
@@ -184,7 +187,6 @@ impl Halts {
             let end = End::Lifted {
                 place: Stamp::of(entry),
                 by,
-                is_signed,
             };
             self.lifted.push_latest(Halt { end, ..halt });
         }
@@ -211,7 +213,7 @@ impl Halt {
             sequence: None,
             time: halt.since.into(),
             rule: halt.rule.as_ref().map(Text::name),
-            by: halt.by.as_ref().map(Text::name),
+            by: (halt.by.as_ref().zip(halt.identified)).map(|(name, how)| Person::new(name, how)),
             reason: halt.reason.as_ref().map(Text::prose),
             end: End::Open(List::first(&halt.votes, Text::name)),
         }
@@ -221,17 +223,17 @@ impl Halt {
 impl Lifter {
     fn named(name: &str) -> Self {
         Self {
-            name: Text::name(name),
+            person: Person::new(name, Identified::TypedName),
             root_cause: None,
             proposal: None,
         }
     }
 
-    fn of(vote: &Vote) -> Self {
+    fn of((vote, participant): (&Vote, &Participant)) -> Self {
         Self {
             root_cause: vote.root_cause.as_ref().map(Text::prose),
             proposal: vote.proposal.as_ref().map(Text::prose),
-            ..Self::named(&vote.name)
+            person: Person::of(participant),
         }
     }
 }

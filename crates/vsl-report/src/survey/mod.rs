@@ -3,13 +3,14 @@
 mod answers;
 mod decisions;
 mod halts;
+mod people;
 mod policies;
 mod retention;
 mod sealed;
 mod timeline;
 
 use serde::de::DeserializeOwned;
-use vsl_governor::history::{Detail, Event, Happening};
+use vsl_governor::history::{Detail, Event, Happening, Participant};
 use vsl_ledger::seal::Seal;
 use vsl_ledger::{Checkpoint, Digest, Entry, EntryType};
 
@@ -17,6 +18,7 @@ use self::answers::Answers;
 use self::decisions::Decisions;
 use self::halts::Halts;
 pub(crate) use self::halts::{End, HaltLists};
+use self::people::{People, Person};
 use self::policies::Policies;
 use self::retention::Retention;
 use self::sealed::Sealed;
@@ -40,7 +42,7 @@ pub(crate) struct Survey {
     pub(crate) policies: Policies,
     pub(crate) retention: Retention,
     /// Ended runs, cleared breakers and loops, corrections of the clock, grants and revocations.
-    pub(crate) other_acts: List<(Stamp, Text), 25>,
+    pub(crate) other_acts: List<(Stamp, Text, People), 25>,
     pub(crate) ignored: List<Ignored, 25>,
     /// Entries in which people loosened or refused something while no members were in force.
     pub(crate) unsigned_acts: Count,
@@ -87,8 +89,11 @@ impl Survey {
                 }
             }
             Happening::Note {
-                summary, detail, ..
-            } => self.note(entry, summary, detail.as_deref()),
+                summary,
+                detail,
+                people,
+                ..
+            } => self.note(entry, summary, detail.as_deref(), people),
             Happening::Unauthorised { claim, why, .. } => self.ignored.push_latest(Ignored {
                 place,
                 claim: Text::prose(claim),
@@ -98,7 +103,13 @@ impl Survey {
         }
     }
 
-    fn note(&mut self, entry: &Entry, summary: &str, detail: Option<&Detail>) {
+    fn note(
+        &mut self,
+        entry: &Entry,
+        summary: &str,
+        detail: Option<&Detail>,
+        people: &[Participant],
+    ) {
         // Signatures are checked only while there are members, so one on the entry proves nothing
         // by itself.
         let is_signed = self.policies.has_members_in_force;
@@ -111,25 +122,36 @@ impl Survey {
             return self.halts.take_foreign(entry);
         };
         let is_other = |kind: &&str| record.body_of(kind).is_some();
+        let by = Person::all(people);
         match detail {
-            Some(activation @ Detail::Activation { .. }) => self.policies.take(entry, activation),
-            Some(Detail::Answer { by, reason, .. }) => {
-                self.answers.take(entry, by, reason.as_deref(), is_signed);
+            Some(activation @ Detail::Activation { .. }) => {
+                self.policies.take(entry, activation, by)
+            }
+            Some(Detail::Answer {
+                reason, remembered, ..
+            }) => {
+                self.answers.take(entry, by, reason.as_deref(), *remembered);
+            }
+            Some(Detail::Vote {
+                approval_id,
+                by,
+                comment,
+                ..
+            }) => {
+                (comment.iter()).for_each(|text| self.answers.comment(approval_id, by, text));
             }
             Some(halt_or_lift) => {
                 // The halt that it lifts may be archived, and so have no row to show it in.
-                if !self.halts.take(entry, halt_or_lift, is_signed) {
-                    let act = (Stamp::of(entry), Text::prose(summary));
+                if !self.halts.take(entry, halt_or_lift, people) {
+                    let act = (Stamp::of(entry), Text::prose(summary), by);
                     self.other_acts.push_latest(act);
                 }
             }
             None if OTHER_ACTS.iter().any(is_other) => {
-                let act = (Stamp::of(entry), Text::prose(summary));
+                let act = (Stamp::of(entry), Text::prose(summary), by);
                 self.other_acts.push_latest(act);
             }
-            None => self
-                .retention
-                .take(&record, Stamp::of(entry), summary, is_signed),
+            None => self.retention.take(&record, Stamp::of(entry), summary, by),
         }
     }
 }

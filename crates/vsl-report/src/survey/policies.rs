@@ -5,6 +5,7 @@ use vsl_governor::history::Detail;
 use vsl_ledger::{Digest, Entry};
 use vsl_proof::PublicKey;
 
+use super::people::People;
 use super::sealed::Sealed;
 use super::{Names, fields};
 use crate::list::List;
@@ -30,8 +31,7 @@ pub(crate) struct PolicyRow {
     pub(crate) name: Text,
     pub(crate) version: Text,
     pub(crate) hash: Digest,
-    pub(crate) by: Names,
-    pub(crate) is_signed: bool,
+    pub(crate) by: People,
     pub(crate) authority: Option<Text>,
     pub(crate) quorum: u32,
     /// Each one's name and key.
@@ -62,8 +62,8 @@ struct Authority {
 }
 
 impl Policies {
-    pub(super) fn take(&mut self, entry: &Entry, detail: &Detail) {
-        let Some(policy) = PolicyRow::of(entry, detail, self.has_members_in_force) else {
+    pub(super) fn take(&mut self, entry: &Entry, detail: &Detail, by: People) {
+        let Some(policy) = PolicyRow::of(entry, detail, by) else {
             return;
         };
         let earlier = [
@@ -108,12 +108,11 @@ impl Policies {
 }
 
 impl PolicyRow {
-    fn of(entry: &Entry, detail: &Detail, is_signed: bool) -> Option<Self> {
+    fn of(entry: &Entry, detail: &Detail, by: People) -> Option<Self> {
         let Detail::Activation {
             name,
             version,
             hash,
-            by,
             quorum,
             members,
             ..
@@ -129,8 +128,7 @@ impl PolicyRow {
             name: Text::name(name),
             version: Text::name(version),
             hash: *hash,
-            by: List::first(by, |vote| Text::name(&vote.name)),
-            is_signed,
+            by,
             authority: authority.map(Text::name),
             quorum: *quorum,
             members: List::first(members, |(name, key)| (Text::name(name), fingerprint(key))),

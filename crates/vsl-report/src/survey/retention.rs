@@ -2,6 +2,7 @@
 
 use vsl_ledger::Record;
 
+use super::people::People;
 use crate::list::List;
 use crate::moment::Stamp;
 use crate::text::{Count, Text};
@@ -16,8 +17,7 @@ const ORDERS: [&str; 5] = [
 
 #[derive(Default)]
 pub(crate) struct Retention {
-    /// With whether members signed each; a hold needs no signature.
-    pub(crate) orders: List<(Stamp, Text, Option<bool>), 40>,
+    pub(crate) orders: List<(Stamp, Text, People), 40>,
     /// There may be one every hour, so they do not crowd out people's orders.
     pub(crate) expiries: Count,
     pub(crate) latest_expiry: Option<(Stamp, Text)>,
@@ -25,22 +25,14 @@ pub(crate) struct Retention {
 }
 
 impl Retention {
-    pub(super) fn take(
-        &mut self,
-        record: &Record<'_>,
-        place: Stamp,
-        summary: &str,
-        is_signed: bool,
-    ) {
+    pub(super) fn take(&mut self, record: &Record<'_>, place: Stamp, summary: &str, by: People) {
         let is = |kind: &str| record.body_of(kind).is_some();
         if is("expiry") {
             self.expiries.add_one();
             self.latest_expiry = Some((place, Text::prose(summary)));
         } else if ORDERS.into_iter().any(is) {
             self.is_held = is("legal_hold") || (self.is_held && !is("hold_lifted"));
-            let is_signed = (!is("legal_hold")).then_some(is_signed);
-            self.orders
-                .push_latest((place, Text::prose(summary), is_signed));
+            self.orders.push_latest((place, Text::prose(summary), by));
         }
     }
 }

@@ -71,7 +71,7 @@ fn an_honest_ledger_passes_and_every_section_tells_its_part() {
     );
     says(
         "answers",
-        &["amount: 500 order: \"A1\" Approved by dana, eli signed"],
+        &["amount: 500 order: \"A1\" Approved by dana signed, eli signed"],
     );
     says(
         "answers",
@@ -237,7 +237,7 @@ fn without_members_no_name_is_called_signed() {
     let evidence = Evidence::new("A drill", "None needed").unwrap();
     let _ = governor.re_enable(Scope::All, "eli", &evidence).unwrap();
     let report = world.report();
-    says(&report, "halts", &["eli name not proven"]);
+    says(&report, "halts", &["eli typed name, not proven"]);
     says(&report, "result", &["who is behind 1 human decision,"]);
     says(
         &report,

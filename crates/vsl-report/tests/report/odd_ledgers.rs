@@ -103,7 +103,7 @@ fn another_librarys_ledger_is_not_confirmed_and_its_halts_are_followed() {
         &[
             "0 open and 1 ended",
             "by another library Lifted at entry 7",
-            "dana name not proven",
+            "dana typed name, not proven",
         ],
     );
 

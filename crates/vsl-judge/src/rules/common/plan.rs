@@ -7,6 +7,7 @@ use super::kind::Phase;
 use super::rule::Rule;
 use crate::expression::Expression;
 use crate::model::Field;
+use crate::rules::approval::Approval;
 
 /// What a policy has to do for one tool.
 #[derive(Debug)]
@@ -16,7 +17,8 @@ pub(crate) struct Plan {
     pub(crate) has_host_rules: bool,
     /// The expressions, any of which may want paths resolved.
     pub(crate) expressions: Vec<Expression>,
-    /// The fields that are read again with the outcome, and so must be stored whole.
+    /// The fields that are read again with the outcome or that an approval remembers, and so must
+    /// be stored whole.
     pub(crate) kept: Vec<Field>,
     /// Each list of fields that an approval of this tool may ignore, the empty one included.
     pub(crate) ignores: BTreeSet<Vec<Field>>,
@@ -27,12 +29,15 @@ impl Plan {
         let slots = || rules.iter().flat_map(|rule| rule.slots());
         let late = slots().filter(|slot| slot.phase == Phase::Outcome);
         let ignores = rules.iter().filter_map(|rule| rule.declare().ignores);
+        let terms = rules.iter().filter_map(|rule| Approval::terms_of(rule));
+        let remembered = terms.flat_map(|it| it.remember.iter().flatten());
         Self {
             listed,
             has_host_rules: rules.iter().any(|rule| rule.declare().host.is_some()),
             expressions: slots().map(|slot| slot.expression.clone()).collect(),
             kept: late
                 .flat_map(|slot| slot.expression.reads())
+                .chain(remembered)
                 .cloned()
                 .collect(),
             ignores: ignores.map(<[Field]>::to_vec).chain([Vec::new()]).collect(),
