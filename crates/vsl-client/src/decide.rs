@@ -45,6 +45,10 @@ impl Decider for Client {
             Ok(coverage)
         })
     }
+
+    fn settled<'a>(&'a self, approval_id: &'a str) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(self.watch(approval_id))
+    }
 }
 
 impl Client {

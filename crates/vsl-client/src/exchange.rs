@@ -2,12 +2,14 @@
 
 use std::fmt::Display;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use futures::channel::oneshot;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use reqwest::{RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
 use vsl_governor::{Error, ErrorKind};
 
 use crate::Client;
@@ -52,6 +54,14 @@ struct Reply {
     body: Vec<u8>,
 }
 
+impl Reply {
+    /// Whether the server, or a proxy before it, is only full, stopping or down.
+    fn may_pass(&self) -> bool {
+        let busy = [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS];
+        self.status.is_server_error() || busy.contains(&self.status)
+    }
+}
+
 impl Client {
     /// The body of a reply with status 200. If the future is dropped, the request still goes out.
     pub(crate) async fn exchange(&self, call: Call) -> Result<Vec<u8>, Error> {
@@ -64,6 +74,41 @@ impl Client {
         let (sender, reply) = mpsc::channel();
         self.start(call, move |reply| drop(sender.send(reply)))?;
         self.accept(reply.recv().ok())
+    }
+
+    /// For a route that may take `patience` to answer, and changes nothing: dropping the future hangs
+    /// up. It returns whether the reply `is_last`. After any other, or a failure that may pass, it has
+    /// taken at least `pause`, so that it can be called in a loop.
+    pub(crate) async fn long_poll(
+        &self,
+        call: Call,
+        (patience, pause): (Duration, Duration),
+        is_last: fn(&[u8]) -> bool,
+    ) -> Result<bool, Error> {
+        let (runtime, fetched) = self.prepare(call, self.deadline.saturating_add(patience))?;
+        let (mut sender, reply) = oneshot::channel();
+        runtime.spawn(async move {
+            let paced = async {
+                let paused = tokio::time::sleep(pause);
+                let reply = fetched.await.ok().filter(|it| !it.may_pass());
+                if reply
+                    .as_ref()
+                    .is_none_or(|it| it.status == StatusCode::OK && !is_last(&it.body))
+                {
+                    paused.await;
+                    return None;
+                }
+                reply
+            };
+            tokio::select! {
+                reply = paced => drop(sender.send(reply)),
+                () = sender.cancellation() => {}
+            }
+        });
+        match reply.await {
+            Ok(None) => Ok(false),
+            reply => self.accept(reply.ok().flatten().map(Ok)).map(|_| true),
+        }
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, json: &[u8]) -> Result<T, Error> {
@@ -90,6 +135,17 @@ impl Client {
         call: Call,
         deliver: impl FnOnce(Result<Reply, String>) + Send + 'static,
     ) -> Result<(), Error> {
+        let (runtime, fetched) = self.prepare(call, self.deadline)?;
+        runtime.spawn(async move { deliver(fetched.await) });
+        Ok(())
+    }
+
+    /// The exchange, and the runtime that must poll it.
+    fn prepare(
+        &self,
+        call: Call,
+        deadline: Duration,
+    ) -> Result<(&Handle, impl Future<Output = Result<Reply, String>> + use<>), Error> {
         let transport = self.link.transport(&self.url).map_err(Error::Unavailable)?;
         let url = format!("{self}/v1/{}", call.route);
         let mut request = match call.body {
@@ -101,12 +157,11 @@ impl Client {
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }
-        let deadline = self.deadline;
-        transport.runtime.spawn(async move {
+        let fetched = async move {
             let reply = tokio::time::timeout(deadline, fetch(request, call.max_reply_bytes)).await;
-            deliver(reply.unwrap_or_else(|_| Err(format!("gave no answer within {deadline:?}"))));
-        });
-        Ok(())
+            reply.unwrap_or_else(|_| Err(format!("gave no answer within {deadline:?}")))
+        };
+        Ok((&transport.runtime, fetched))
     }
 
     fn accept(&self, reply: Option<Result<Reply, String>>) -> Result<Vec<u8>, Error> {

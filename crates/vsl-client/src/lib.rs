@@ -25,5 +25,6 @@ pub mod http;
 mod link;
 mod operate;
 mod ready;
+mod wait;
 
 pub use client::Client;

@@ -26,8 +26,9 @@ use crate::observe::Host;
 use crate::permit::Permit;
 use crate::reader::{Reader, unread_excerpt};
 use crate::secret::{HeldSecret, Secret};
-use crate::sync::block_on;
+use crate::sync::{PerProcess, block_on};
 use crate::upkeep::{Expired, Keeper, Upkeep};
+use crate::wait::{Wait, Watcher};
 
 const DEFAULT_HOST_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -41,6 +42,7 @@ pub struct Governor(Arc<Shared>);
 struct Shared {
     upkeep: Arc<Upkeep>,
     keeper: Keeper,
+    watcher: PerProcess<Arc<Watcher>>,
     host: Host,
 }
 
@@ -71,6 +73,28 @@ impl Governor {
     /// must not need a runtime.
     pub fn decide_blocking(&self, action: Action) -> Result<Permit, Decision> {
         self.as_decider().ask_blocking(action.into()).into_permit()
+    }
+
+    /// [`decide`](Self::decide), but a held action waits up to `limit` for its answer; see [`Wait`].
+    /// Dropping the future while it waits leaves the approval unused.
+    pub async fn decide_waiting(
+        &self,
+        action: Action,
+        limit: Duration,
+    ) -> Result<Permit, Decision> {
+        self.as_decider().decide_waiting(action, limit).await
+    }
+
+    /// [`decide_waiting`](Self::decide_waiting), on this thread.
+    pub fn decide_waiting_blocking(
+        &self,
+        action: Action,
+        limit: Duration,
+    ) -> Result<Permit, Decision> {
+        let (decider, wait) = (self.as_decider(), Wait::up_to(limit));
+        decider
+            .ask_waiting_blocking(action.into(), wait)
+            .into_permit()
     }
 
     /// Checks that decisions can be made: the ledger is sound and this process can judge by its
@@ -387,6 +411,7 @@ impl GovernorBuilder {
         Governor(Arc::new(Shared {
             upkeep: Arc::new(Upkeep::new(queue, self.store, self.plugins)),
             keeper: Keeper::default(),
+            watcher: PerProcess::new(),
             host: Host::new(self.host_deadline),
         }))
     }
@@ -414,5 +439,9 @@ impl Decider for Governor {
             let policy = self.policy().await?;
             Ok(tools.iter().map(|tool| policy.coverage(tool)).collect())
         })
+    }
+
+    fn settled<'a>(&'a self, approval_id: &'a str) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin((self.0.watcher.get()).settled(&self.0.upkeep.queue, approval_id))
     }
 }

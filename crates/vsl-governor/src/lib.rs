@@ -36,7 +36,9 @@ mod permit;
 mod reader;
 mod secret;
 mod sync;
+mod timer;
 mod upkeep;
+mod wait;
 
 pub use decider::Decider;
 pub use governor::{Governor, GovernorBuilder};
@@ -63,6 +65,7 @@ pub use vsl_judge::status::Status;
 pub use vsl_ledger::json::{Map, Number, Value};
 pub use vsl_ledger::{Digest, Scope, Signer, Verifier};
 pub use vsl_limits::{Amount, Timestamp};
+pub use wait::Wait;
 
 /// A ledger's entries as the events that a person would tell of.
 pub mod history {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use vsl_judge::model::{Action, Decision, Error, Outcome};
+use vsl_judge::model::{Action, Decision, Error, Outcome, Verdict};
 use vsl_judge::request::{Request, Response, unrecorded_denial};
 
 use crate::decider::Decider;
@@ -111,11 +111,24 @@ impl dyn Decider {
 #[derive(Debug)]
 #[must_use]
 pub struct Answer {
-    decider: Arc<dyn Decider>,
-    response: Response,
+    pub(crate) decider: Arc<dyn Decider>,
+    pub(crate) response: Response,
 }
 
 impl Answer {
+    /// The decision, if it holds the action for people to answer.
+    pub fn escalation(&self) -> Option<&Decision> {
+        match &self.response {
+            Response::Decided(it) if it.verdict() == Verdict::Escalate => Some(it),
+            _ => None,
+        }
+    }
+
+    /// The response as it came, for a front end that passes on any kind.
+    pub fn into_response(self) -> Response {
+        self.response
+    }
+
     /// The verdict on an action, for a front end that runs it.
     pub fn into_permit(self) -> Result<Permit, Decision> {
         let (decider, decision) = (self.decider, decision(self.response));

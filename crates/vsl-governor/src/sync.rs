@@ -5,7 +5,8 @@
 //! can leave what a lock guards half changed.
 
 use std::pin::pin;
-use std::sync::{Arc, LockResult, PoisonError};
+use std::process;
+use std::sync::{Arc, LockResult, OnceLock, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
@@ -16,6 +17,24 @@ pub(crate) trait Unpoisoned<T> {
 impl<T> Unpoisoned<T> for LockResult<T> {
     fn unpoisoned(self) -> T {
         self.unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A value of which each process has its own. A fork copies no thread, so a child leaves untouched
+/// what it has inherited, and adds another.
+pub(crate) struct PerProcess<T>(OnceLock<Box<(u32, T, Self)>>);
+
+impl<T: Default> PerProcess<T> {
+    pub(crate) const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    pub(crate) fn get(&self) -> &T {
+        let fresh = || Box::new((process::id(), T::default(), Self::new()));
+        match &**self.0.get_or_init(fresh) {
+            (owner, value, _) if *owner == process::id() => value,
+            (.., child) => child.get(),
+        }
     }
 }
 

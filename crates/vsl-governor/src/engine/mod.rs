@@ -15,6 +15,7 @@ use vsl_judge::policy::Policy;
 use vsl_judge::process::{Plugins, PolicyCache};
 use vsl_judge::state::State;
 use vsl_ledger::store::Store;
+use vsl_limits::Timestamp;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::queue::{Caller, Queue};
@@ -49,6 +50,8 @@ pub(crate) struct Engine {
     cache: StateCache,
     process: Process,
     clock: Option<Clock>,
+    /// What the store's clock and the system's last showed together.
+    store_clock: Option<(SystemTime, SystemTime)>,
     has_run: bool,
 }
 
@@ -66,6 +69,7 @@ impl Engine {
             cache,
             process,
             clock,
+            store_clock: None,
             has_run: false,
         }
     }
@@ -100,7 +104,9 @@ impl Engine {
         }
         self.cache.write(|writer, state, tree| {
             let own = self.clock.as_ref().map(|clock| clock());
-            let clock = (own.or_else(|| writer.store_time())).unwrap_or_else(SystemTime::now);
+            let stores = writer.store_time();
+            self.store_clock = stores.map(|time| (time, SystemTime::now()));
+            let clock = own.or(stores).unwrap_or_else(SystemTime::now);
             let mut session =
                 Session::begin(writer, (state, tree), &mut self.process, clock.into())?;
             for (index, job) in jobs.iter_mut().enumerate() {
@@ -112,6 +118,14 @@ impl Engine {
             }
             session.commit()
         })
+    }
+
+    /// About what time a transaction would have now.
+    fn time(&self) -> Timestamp {
+        let own = self.clock.as_ref().map(|clock| clock());
+        let stores = (self.store_clock)
+            .and_then(|(time, then)| time.checked_add(then.elapsed().unwrap_or_default()));
+        own.or(stores).unwrap_or_else(SystemTime::now).into()
     }
 
     fn save(&mut self, at_work: bool) {

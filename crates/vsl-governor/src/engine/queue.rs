@@ -13,6 +13,8 @@ use futures::channel::oneshot;
 use vsl_judge::model::Error;
 use vsl_judge::policy::Policy;
 use vsl_judge::retention::Wish;
+use vsl_judge::state::State;
+use vsl_limits::Timestamp;
 
 use super::{Engine, Session, Work, lost};
 use crate::sync::{Unpoisoned as _, block_on};
@@ -38,6 +40,8 @@ pub(crate) enum Caller {
 
 pub(crate) struct Queue {
     engine: Mutex<Engine>,
+    /// Held by whoever is next for the engine, which a busy worker could otherwise take back for ever.
+    turn: Mutex<()>,
     line: Mutex<Line>,
     handed_over: Condvar,
     latest: RwLock<Latest>,
@@ -92,6 +96,7 @@ impl Queue {
         });
         Self {
             engine: Mutex::new(engine),
+            turn: Mutex::default(),
             line: Mutex::default(),
             handed_over: Condvar::new(),
             latest,
@@ -115,6 +120,15 @@ impl Queue {
         if let Ok(wish) = wish {
             self.latest.write().unpoisoned().wish = wish;
         }
+    }
+
+    /// Folds what others have written, without locking the ledger, and asks about the result.
+    pub(crate) fn look<T>(&self, mut ask: impl FnMut(&State, Timestamp) -> T) -> Result<T, Error> {
+        let mut engine = self.engine_in_turn();
+        let time = engine.time();
+        let found = (engine.cache).read(|state, _| ask(state, state.time_at(time)));
+        engine.save(true);
+        found
     }
 
     /// Folds the ledger again if values were missing from it.
@@ -187,6 +201,11 @@ impl Queue {
         self.engine.lock().unpoisoned().save(false);
     }
 
+    fn engine_in_turn(&self) -> MutexGuard<'_, Engine> {
+        let _turn = self.turn.lock().unpoisoned();
+        self.engine.lock().unpoisoned()
+    }
+
     fn enqueue(self: &Arc<Self>, job: Waiting, caller: Caller) {
         let mut line = self.line.lock().unpoisoned();
         line.jobs.push_back(job);
@@ -214,7 +233,7 @@ impl Queue {
             }));
         }
         drop(line);
-        self.engine.lock().unpoisoned().run(jobs, &self.latest);
+        self.engine_in_turn().run(jobs, &self.latest);
         self.line.lock().unpoisoned()
     }
 

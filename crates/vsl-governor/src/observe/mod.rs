@@ -1,6 +1,5 @@
 //! Gathers what judging needs from outside the ledger, before the lock is taken.
 
-mod deadline;
 mod paths;
 
 use std::sync::Arc;
@@ -12,9 +11,9 @@ use vsl_judge::model::Action;
 use vsl_judge::policy::Policy;
 use vsl_judge::rules::{HostAnswer, HostRule};
 
-use self::deadline::Timer;
 pub use self::paths::resolve_here;
 pub(crate) use self::paths::resolve_path;
+use crate::timer::Timer;
 
 /// Runs host rules, each within the deadline.
 #[derive(Debug)]

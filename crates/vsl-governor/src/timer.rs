@@ -5,8 +5,8 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, Condvar, Mutex};
 use std::task::{Poll, Waker};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{process, thread};
 
 use crate::sync::Unpoisoned as _;
 
@@ -39,6 +39,7 @@ impl Timer {
             timer: self,
             deadline,
             number: None,
+            process: process::id(),
         };
         let mut future = pin!(future);
         poll_fn(|context| match future.as_mut().poll(context) {
@@ -72,6 +73,8 @@ struct Alarm<'a> {
     timer: &'a Arc<Timer>,
     deadline: Instant,
     number: Option<u64>,
+    /// A child of a fork may have been given the lock while it was held.
+    process: u32,
 }
 
 impl Alarm<'_> {
@@ -95,13 +98,13 @@ impl Alarm<'_> {
 
 impl Drop for Alarm<'_> {
     fn drop(&mut self) {
-        if let Some(number) = self.number {
-            self.timer
-                .alarms
-                .lock()
-                .unpoisoned()
-                .set
-                .remove(&(self.deadline, number));
+        if let Some(number) = self.number.filter(|_| self.process == process::id()) {
+            let mut alarms = self.timer.alarms.lock().unpoisoned();
+            alarms.set.remove(&(self.deadline, number));
+            // Or the thread would stay until this deadline, which may be hours off.
+            if alarms.set.is_empty() {
+                self.timer.changed.notify_one();
+            }
         }
     }
 }
