@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, IsTerminal as _, Read as _};
 use std::path::Path;
 
-use vsl_proof::{KeyError, PrivateKey, PublicKey};
+use vsl_proof::{KeyError, MemberKey, PrivateKey, PublicKey};
 
 use crate::failure::Failure;
 
@@ -29,11 +29,14 @@ pub(crate) fn public(path: &Path) -> Result<PublicKey, Failure> {
     read(path, PublicKey::read)
 }
 
-/// A member's key as `ssh-keygen -l` shows it.
+/// A member's key as `ssh-keygen -l` shows it, and a passkey's host.
 pub(crate) fn fingerprint(key: &str) -> String {
     key.parse().map_or_else(
         |error: KeyError| error.to_string(),
-        |key: PublicKey| key.fingerprint(),
+        |key: MemberKey| match key.passkey_host() {
+            Some(host) => format!("{} (passkey for {host})", key.fingerprint()),
+            None => key.fingerprint(),
+        },
     )
 }
 

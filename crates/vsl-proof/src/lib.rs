@@ -45,12 +45,13 @@ mod receipt;
 mod scan;
 mod sshsig;
 mod text;
+mod webauthn;
 
 pub use certificate::{SignedCertificate, VerifiedCertificate};
 pub use checkpoint::{Coverage, SignedCheckpoint, VerifiedCheckpoint};
 pub use error::{Document, Error};
 pub use key::{KeyError, PrivateKey, PublicKey};
-pub use members::SshVerifier;
+pub use members::{MemberKey, SshVerifier};
 pub use notary::Notary;
 pub use receipt::{Receipt, VerifiedReceipt};
 pub use sshsig::{armour, unarmour};

@@ -2,13 +2,18 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
-use ssh_key::{Algorithm, HashAlg, LineEnding, Signature, SshSig};
+use ssh_key::{Algorithm, HashAlg, Signature, SshSig};
 
 use crate::error::excerpt;
 use crate::text;
+use crate::webauthn::Assertion;
 use crate::{Document, Error, PrivateKey, PublicKey};
 
 const UNDECODABLE: &str = "its signature is not an SSH signature in base64";
+
+const BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
+const END: &str = "-----END SSH SIGNATURE-----";
+const ARMOUR_WIDTH: usize = 70;
 
 impl PrivateKey {
     /// A member's signature over `statement`: an SSHSIG in the namespace `vsl`, as one line.
@@ -36,15 +41,30 @@ impl PublicKey {
 
 /// A one-line signature as the file that `ssh-keygen -Y verify` reads.
 pub fn armour(signature: &str) -> Result<String, Error> {
-    let armoured = decode(Document::Statement, signature)?.to_pem(LineEnding::LF);
-    armoured.map_err(|_| Document::Statement.invalid(UNDECODABLE))
+    check_form(signature)?;
+    let lines = signature.as_bytes().chunks(ARMOUR_WIDTH);
+    let lines: Vec<_> = lines.map(String::from_utf8_lossy).collect();
+    Ok(format!("{BEGIN}\n{}\n{END}\n", lines.join("\n")))
 }
 
 /// The file that `ssh-keygen -Y sign` writes, as a one-line signature.
 pub fn unarmour(armoured: &str) -> Result<String, Error> {
     let armoured = text::read(Document::Statement, armoured.as_bytes())?;
-    let line = SshSig::from_pem(armoured).and_then(|signature| encode(&signature));
-    line.map_err(|_| Document::Statement.invalid(UNDECODABLE))
+    let inside = armoured
+        .strip_prefix(BEGIN)
+        .and_then(|it| it.strip_suffix(END));
+    let line: String = inside
+        .unwrap_or_default()
+        .split_ascii_whitespace()
+        .collect();
+    check_form(&line).map(|()| line)
+}
+
+fn check_form(line: &str) -> Result<(), Error> {
+    match Assertion::decode(line) {
+        Some(_) => Ok(()),
+        None => decode(Document::Statement, line).map(drop),
+    }
 }
 
 /// What a signature is for. The namespace is signed too, so a signature cannot be reused for
@@ -53,11 +73,11 @@ pub fn unarmour(armoured: &str) -> Result<String, Error> {
 #[derive(Clone, Copy)]
 pub(crate) struct Purpose {
     document: Document,
-    namespace: &'static str,
+    pub(crate) namespace: &'static str,
 }
 
 impl Purpose {
-    const STATEMENT: Self = Self {
+    pub(crate) const STATEMENT: Self = Self {
         document: Document::Statement,
         namespace: "vsl",
     };

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use vsl_governor::{Done, Order, Signer};
-use vsl_proof::PrivateKey;
+use vsl_governor::status::Page;
+use vsl_governor::{Done, Error, Order, Signer};
+use vsl_proof::{MemberKey, PrivateKey};
 
 use crate::failure::Failure;
 use crate::target::Target;
@@ -29,7 +30,31 @@ impl Person {
 
     /// Unlocks the key, and gives the order as this person.
     pub(crate) fn give(&self, order: impl Into<Order>, to: &Target) -> Result<Done, Failure> {
-        self.act(|by| Ok(to.operator().carry_out(order.into(), by)?))
+        self.act(|by| {
+            let done = to.operator().carry_out(order.into(), by);
+            done.map_err(|error| self.explain(&error, to))
+        })
+    }
+
+    /// Whoever has a passkey is not to be sent looking for a key's file.
+    fn explain(&self, error: &Error, to: &Target) -> Failure {
+        let about_passkey = || {
+            let members = to.status(&Page::first(1)).ok()?.policy?.members;
+            let (name, key) = (members.iter()).find(|(it, _)| it.eq_ignore_ascii_case(&self.by))?;
+            let key: MemberKey = key.parse().ok()?;
+            Some(format!(
+                "{name} has a passkey, which only answers requests, on the live page at {}",
+                key.passkey_host()?
+            ))
+        };
+        let explained = match error {
+            Error::KeyNeeded(_) => about_passkey().map(Failure::new),
+            Error::Refused(_) if self.key.is_some() => {
+                about_passkey().map(|help| Failure::new(error).help(help))
+            }
+            _ => None,
+        };
+        explained.unwrap_or_else(|| Failure::new(error))
     }
 
     /// Unlocks the key, and runs `act` as this person.

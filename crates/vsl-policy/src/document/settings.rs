@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use vsl_constructs::{HaltScope, TerminalState};
 use vsl_governor::policy::{Capacity, Policy, PolicyBuilder, Tools};
-use vsl_proof::PublicKey;
+use vsl_proof::MemberKey;
 
 use super::table::{Item, Table};
 use super::{ledger, new_name, tools};
@@ -112,21 +112,29 @@ fn authority(builder: PolicyBuilder, item: Item<'_>) -> Result<PolicyBuilder, Fa
     let Some(members) = table.get("members") else {
         return validated(builder, &table);
     };
-    let mut holders = BTreeMap::new();
+    let (mut holders, mut passkeys) = (BTreeMap::new(), 0);
     for member in members.table()?.items() {
         let (name, key) = (member.key, member.text()?);
-        let key: PublicKey = key.parse().map_err(|error| {
+        let key: MemberKey = key.parse().map_err(|error| {
             // A line that may hold a private key is not quoted.
             let place = (!key.contains("PRIVATE") && !key.contains("PuTTY")).then(|| member.span());
             Fault::new(place, format_args!("the key of `{name}`: {error}"))
         })?;
-        if let Some(other) = holders.insert(key.fingerprint(), name) {
+        if let Some(other) = holders.insert(key.identity(), name) {
             return Err(member.fault(format_args!("`{name}` has the same key as `{other}`")));
         }
+        passkeys += usize::from(key.passkey_host().is_some());
         builder = builder.member(name, key.to_string());
     }
     if holders.is_empty() {
         return Err(members.fault("`members` names nobody; remove it, if nothing is to be signed"));
+    }
+    let (others, quorum) = (holders.len() - passkeys, quorum.map_or(1, NonZeroU32::get));
+    if passkeys > 0 && others < quorum as usize {
+        return Err(members.fault(format_args!(
+            "a passkey only answers requests, so nobody could ever change this policy or lift a halt: \
+             that takes {quorum} with an Ed25519 key, and `members` has {others}"
+        )));
     }
     validated(builder, &table)
 }

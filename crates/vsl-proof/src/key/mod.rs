@@ -1,5 +1,6 @@
-//! Ed25519 keys, in OpenSSH's formats and in C2SP's.
+//! Ed25519 keys, in OpenSSH's formats and in C2SP's, and passkeys.
 
+mod passkey;
 mod private;
 mod public;
 
@@ -8,12 +9,15 @@ use std::io::{self, Read};
 use ssh_key::Algorithm;
 use zeroize::Zeroizing;
 
+pub(crate) use self::passkey::Passkey;
 pub use self::private::PrivateKey;
 pub use self::public::PublicKey;
 use crate::text;
 
 /// Room for the largest RSA key, so that it is refused for its type.
 const MAX_KEY_BYTES: usize = 64 << 10;
+
+const UNDECODABLE: KeyError = KeyError::Damaged("its base64 is cut short or was changed");
 
 /// Why a key cannot be used. It never quotes the key's text, which may be secret.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +47,9 @@ pub enum KeyError {
     /// The key is not an Ed25519 key.
     #[error("this is {0}, and only Ed25519 is accepted: make one with `ssh-keygen -t ed25519`")]
     OtherType(&'static str),
+    /// The key is a security key that no browser can use.
+    #[error("this hardware key is not for a web site: make a passkey on the live page")]
+    NotPasskey,
     /// The key has the right form, but cannot be decoded.
     #[error("the key is damaged: {0}")]
     Damaged(&'static str),
@@ -66,7 +73,8 @@ impl KeyError {
             Algorithm::Rsa { .. } => "an RSA key",
             Algorithm::Dsa => "a DSA key",
             Algorithm::Ecdsa { .. } => "an ECDSA key",
-            Algorithm::SkEd25519 | Algorithm::SkEcdsaSha2NistP256 => "a hardware security key",
+            Algorithm::SkEd25519 => "a hardware security key",
+            Algorithm::SkEcdsaSha2NistP256 => "a passkey or a hardware security key",
             _ => "a key of another type",
         })
     }
@@ -83,6 +91,20 @@ fn read_text(from: impl Read) -> Result<Zeroizing<String>, KeyError> {
     let lines = text::trim(text).lines().map(str::trim);
     let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
     Ok(Zeroizing::new(lines.join("\n")))
+}
+
+/// The one line of a public key.
+pub(crate) fn public_line(text: &str) -> Result<&str, KeyError> {
+    const PRIVATE: [&str; 3] = ["PRIVATE KEY-----", "PRIVATE+KEY+", "PuTTY-User-Key-File"];
+    if PRIVATE.iter().any(|mark| text.contains(mark)) {
+        return Err(KeyError::ExpectedPublic);
+    }
+    let line = text::trim(text);
+    // A second key must not pass for the comment of the first.
+    if line.contains(['\n', '\r']) {
+        return Err(KeyError::NotPublicKey);
+    }
+    Ok(line)
 }
 
 /// Whether C2SP allows `name` for a key.

@@ -11,8 +11,8 @@ use ssh_key::{Algorithm, HashAlg};
 use vsl_ledger::Digest;
 use vsl_ledger::store::Source;
 
-use super::{KeyError, is_name, read_text};
-use crate::{Error, scan, text};
+use super::{KeyError, UNDECODABLE, is_name, public_line, read_text};
+use crate::{Error, scan};
 
 /// C2SP's number for Ed25519 over a note's text.
 const ED25519: u8 = 1;
@@ -133,15 +133,7 @@ impl FromStr for PublicKey {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
-        const PRIVATE: [&str; 3] = ["PRIVATE KEY-----", "PRIVATE+KEY+", "PuTTY-User-Key-File"];
-        if PRIVATE.iter().any(|mark| text.contains(mark)) {
-            return Err(KeyError::ExpectedPublic);
-        }
-        let line = text::trim(text);
-        // A second key must not pass for the comment of the first.
-        if line.contains(['\n', '\r']) {
-            return Err(KeyError::NotPublicKey);
-        }
+        let line = public_line(text)?;
         let mut words = line.split_whitespace();
         match words.next().zip(words.next()) {
             Some((algorithm, data)) => Self::from_openssh(algorithm, data),
@@ -170,5 +162,3 @@ impl fmt::Debug for PublicKey {
         write!(f, "PublicKey({})", self.fingerprint())
     }
 }
-
-const UNDECODABLE: KeyError = KeyError::Damaged("its base64 is cut short or was changed");

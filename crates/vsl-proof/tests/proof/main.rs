@@ -10,6 +10,7 @@ mod certificates;
 mod checkpoints;
 mod keys;
 mod notes;
+mod passkeys;
 mod receipts;
 mod sealed;
 mod statements;

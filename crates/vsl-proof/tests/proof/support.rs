@@ -124,6 +124,13 @@ impl Keygen {
         Self::new(&["-t", "ed25519", "-N", ""])
     }
 
+    /// One that has only this public key.
+    pub(crate) fn knowing(public: &str) -> Self {
+        let keygen = Self(Scratch::holding(""));
+        fs::write(keygen.path("id.pub"), public).unwrap();
+        keygen
+    }
+
     pub(crate) fn private(&self) -> PrivateKey {
         PrivateKey::read(self.file("id").as_bytes(), || panic!("not encrypted")).unwrap()
     }

@@ -2,6 +2,8 @@
 
 const TOKEN = 'vsl-token';
 const PATIENCE_MS = 10_000;
+/** The server takes its cookie only with this, which no other site can make a browser send. */
+const FROM_PAGE = { 'X-VSL-Page': '1' };
 
 export const token = {
   isSet: () => sessionStorage.getItem(TOKEN) !== null,
@@ -12,9 +14,9 @@ export const token = {
 /** The server's address, as `--ledger` takes it. */
 export const address = new URL('.', location).href.replace(/\/$/, '');
 
-/** Gets a route beneath /v1 or, given a body, posts to it. A refusal's error has its `status`. */
+/** Gets a route beneath /v1 or, given a body, posts to it. A refusal's error has its `status`, and any `statement` to sign. */
 export async function call(route, body) {
-  const headers = token.isSet() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {};
+  const headers = token.isSet() ? { ...FROM_PAGE, Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : FROM_PAGE;
   let response, reply;
   try {
     response = await fetch(`v1/${route}`, {
@@ -27,8 +29,14 @@ export async function call(route, body) {
   } catch {
     throw new Error(body ? 'no answer came, so this may or may not be on record' : 'the server does not answer');
   }
-  if (!response.ok) throw Object.assign(new Error(reply.error), { status: response.status });
+  if (!response.ok) throw Object.assign(new Error(reply.error), { status: response.status, statement: reply.statement });
   return reply;
+}
+
+/** Says whether the server has ended the sign-in. */
+export function endSession() {
+  const sent = fetch('auth/sign-out', { method: 'POST', headers: FROM_PAGE, signal: AbortSignal.timeout(PATIENCE_MS) });
+  return sent.then(({ ok }) => ok).catch(() => false);
 }
 
 /** A double would round 9007199254740993, and a person would approve another number than was asked. */

@@ -2,7 +2,7 @@
 
 import { byId, element, say } from './text.js';
 
-/** `desk` is what the viewer may do, and how; see main.js. */
+/** `desk` is what the viewer may do, and how; see desk.js. */
 export function offerHalting(desk) {
   byId('halt').addEventListener('submit', (event) => {
     event.preventDefault();

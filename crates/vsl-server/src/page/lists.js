@@ -1,6 +1,7 @@
 // The lists that are only read.
 
 import { address } from './api.js';
+import { rememberedRow } from './remembered.js';
 import { byId, command, element, moment, toolOf } from './text.js';
 
 const MAX_ROWS = 100;
@@ -13,6 +14,7 @@ export function showLists(status, events, desk) {
   const fullness = ({ used, max }) => Number(used) / Number(max);
   show('halts', status.halts, (halt) => haltRow(halt, desk), 'Nothing is halted.', desk.signing);
   show('totals', status.totals.toSorted((a, b) => fullness(b) - fullness(a)), totalRow, 'Nothing has been charged.');
+  show('remembered', status.remembered, (approval) => rememberedRow(approval, desk), 'No approval is remembered.');
   show('grants', status.grants, grantRow, 'No grant is in force.');
   show('values', valueNotes(status.values), (note) => [element('p', note)], 'Values are kept for ever, and none is missing.');
   show('events', events, eventRow, 'Nothing has happened yet.');

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use vsl_governor::history::Signature;
-use vsl_proof::PublicKey;
+use vsl_proof::MemberKey;
 
 use super::Members;
 use crate::failure::Failure;
@@ -50,7 +50,7 @@ impl<'a> Folder<'a> {
 /// A key that cannot be read verifies nothing for the governor either.
 fn allowed_signers(members: &Members) -> String {
     let line = |(name, key): (&String, &String)| {
-        let key: PublicKey = key.parse().ok()?;
+        let key: MemberKey = key.parse().ok()?;
         Some(format!("{} {key}\n", principal(name)))
     };
     members.iter().filter_map(line).collect()

@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use crate::support::{PATIENCE, Site};
 
 /// It reads commands on descriptor 3 and answers on 4. As root it cannot start its sandbox.
-const CHROMIUM: &str = "exec chromium --headless --remote-debugging-pipe --user-data-dir=profile \
+const CHROMIUM: &str = "exec chromium --headless --remote-debugging-pipe --user-data-dir=profile-$$ \
     $([ $(id -u) = 0 ] && echo --no-sandbox) --window-size=1200,1400 --disable-gpu --no-first-run \
     --disable-background-networking --disable-component-update --no-proxy-server \
-    --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' 3<&0 4>&1 </dev/null >/dev/null 2>&1";
+    --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost' \
+    3<&0 4>&1 </dev/null >/dev/null 2>&1";
 
 pub(super) struct Browser {
     child: Child,
@@ -42,8 +43,12 @@ impl Browser {
         let mut tab = browser.send("Target.createTarget", json!({ "url": "about:blank" }));
         tab["flatten"] = true.into();
         browser.session = Some(browser.send("Target.attachToTarget", tab)["sessionId"].take());
-        browser.send("Page.navigate", json!({ "url": url }));
+        browser.go(url);
         browser
+    }
+
+    pub(super) fn go(&mut self, url: &str) {
+        self.send("Page.navigate", json!({ "url": url }));
     }
 
     pub(super) fn send(&mut self, method: &str, params: Value) -> Value {

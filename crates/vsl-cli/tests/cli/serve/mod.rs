@@ -3,6 +3,7 @@
 mod access;
 mod browser;
 mod page;
+mod passkeys;
 pub(crate) mod running;
 
 use std::io::{Read as _, Write as _};

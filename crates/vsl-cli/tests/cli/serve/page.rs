@@ -7,9 +7,9 @@ use crate::support::{Site, refund, text, with};
 
 const MARKUP: &str = "<img src=x onerror=ran=1>";
 /// What a tab does on coming to the front, which saves waiting for its timer.
-const REFRESH: &str = "document.dispatchEvent(new Event('visibilitychange'))";
+pub(super) const REFRESH: &str = "document.dispatchEvent(new Event('visibilitychange'))";
 
-fn card(decision: &Value) -> String {
+pub(super) fn card(decision: &Value) -> String {
     format!("[data-id='{}']", text(decision, "approval_id"))
 }
 
@@ -34,7 +34,7 @@ fn on_a_phone(site: &Site, url: &str) -> Browser {
     page
 }
 
-fn ids(site: &Site, standing: &str) -> Vec<Value> {
+pub(super) fn ids(site: &Site, standing: &str) -> Vec<Value> {
     let status = site.vsl("status --json").json();
     let requests = status[standing].as_array().unwrap().iter();
     requests.map(|it| it["approval_id"].clone()).collect()
@@ -337,4 +337,25 @@ fn it_tells_of_a_hold_and_of_missing_values_and_offers_no_approval_without_them(
     page.shows(&card(&request), "cannot be approved");
     let buttons = "[...document.querySelectorAll('article button')].map((it) => it.textContent)";
     assert_eq!(page.eval(buttons), json!(["Reject"]));
+}
+
+#[test]
+fn a_link_shows_its_request_first_and_answers_nothing() {
+    let site = Site::support();
+    let asked: Vec<_> = (0..110).map(|it| refund(300 + it)).collect();
+    let requests = site.decide_all(&asked).json_lines();
+    let (last, server) = (&requests[109], site.serve(""));
+    let link = |it: &Value| format!("{}/#request={}", server.url, text(it, "approval_id"));
+    let before = site.stored();
+    let mut page = on_a_phone(&site, &link(last));
+    page.shows(&format!("{}.linked:first-child", card(last)), "409");
+    page.go(&link(&requests[5]));
+    page.shows("article:first-child", "305");
+    assert_eq!(site.stored(), before);
+
+    site.vsl(&format!("reject {} --by erin", text(last, "approval_id")));
+    page.go(&link(last));
+    page.shows("#link-note", "no longer open: it was rejected");
+    page.go(&format!("{}/#request={MARKUP}", server.url));
+    page.shows("#link-note", "no longer open.");
 }

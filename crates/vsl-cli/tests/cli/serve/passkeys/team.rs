@@ -1,0 +1,1 @@
+//! A team that is notified, signs in and approves by passkey.
