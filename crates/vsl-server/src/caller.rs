@@ -3,32 +3,33 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::body::{Body, BodyDataStream, HttpBody as _};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use axum::http::StatusCode;
 use futures::{StreamExt as _, stream};
 use vsl_governor::Principal;
 
+use crate::Role;
 use crate::http_error::HttpError;
 use crate::tokens::Holder;
-use crate::{Role, Tokens};
 
-pub(crate) const VSL_TOKEN: HeaderName = HeaderName::from_static("x-vsl-token");
-
-const REVOKED: &str = "the token was revoked or changed while this request was under way";
-
-/// Where a model's SDK can be made to put a token.
-const SDK_HEADERS: [HeaderName; 3] = [
-    VSL_TOKEN,
-    header::AUTHORIZATION,
-    HeaderName::from_static("x-api-key"),
-];
-
-/// The holder of a valid token; `None` on a server without tokens, where anything goes.
+/// The holder of a valid credential; `None` on a server without tokens, where anything goes.
 #[derive(Clone)]
 pub(crate) struct Caller(Option<Arc<Holder>>);
 
 impl Caller {
+    pub(crate) fn new(holder: Option<Arc<Holder>>) -> Self {
+        Self(holder)
+    }
+
     pub(crate) fn holder(&self) -> Option<&Holder> {
         self.0.as_deref()
+    }
+
+    pub(crate) fn is_approver(&self) -> bool {
+        self.holder().is_some_and(|it| it.role == Role::Approver)
+    }
+
+    pub(crate) fn reads_everything(&self) -> bool {
+        (self.holder()).is_none_or(|holder| Role::READERS.contains(&holder.role))
     }
 
     pub(crate) fn require(&self, roles: &[Role]) -> Result<(), HttpError> {
@@ -44,21 +45,27 @@ impl Caller {
         let Some(holder) = self.holder() else {
             return Ok(&UNBOUND);
         };
+        if holder.binding.needs_user {
+            return Err(HttpError::forbidden(format_args!(
+                "{} may ask only on behalf of a user, named in its JWT or shown in `X-VSL-User`",
+                holder.name
+            )));
+        }
         (holder.principal.as_ref()).ok_or_else(|| wrong_role(holder, Role::ASKERS))
     }
 
     pub(crate) fn may_read(&self, agent: &str, run: &str) -> bool {
         let principal = self.holder().and_then(|holder| holder.principal.as_ref());
-        principal.is_none_or(|principal| principal.may_read(agent, run))
+        self.reads_everything() || principal.is_some_and(|it| it.may_read(agent, run))
     }
 
-    /// Completes when the token stops working.
+    /// Completes when the token stops working, since it is revoked or has expired.
     async fn revoked(&self) -> HttpError {
-        match self.holder() {
-            Some(holder) => holder.revoked().await,
+        let why = match self.holder() {
+            Some(holder) => holder.ended().await,
             None => std::future::pending().await,
-        }
-        HttpError::new(StatusCode::UNAUTHORIZED, REVOKED)
+        };
+        HttpError::new(StatusCode::UNAUTHORIZED, why)
     }
 
     /// Drops `work` if the token stops working first.
@@ -80,74 +87,13 @@ impl Caller {
         }
         let next = async |(caller, mut chunks): (Self, BodyDataStream)| {
             let chunk = caller.unless_revoked(chunks.next()).await;
-            let chunk = chunk.map_err(|_| axum::Error::new(REVOKED))?.transpose()?;
+            let chunk = chunk
+                .map_err(|_| axum::Error::new("the token has stopped working"))?
+                .transpose()?;
             Ok::<_, axum::Error>(chunk.map(|chunk| (chunk, (caller, chunks))))
         };
         Body::from_stream(stream::try_unfold((self, body.into_data_stream()), next))
     }
-
-    fn known(holder: Option<Arc<Holder>>, was_sent: bool) -> Result<Self, HttpError> {
-        let holder = holder.ok_or_else(|| {
-            let why = if was_sent {
-                "this server does not know that token"
-            } else {
-                "this server needs a token, sent as `Authorization: Bearer TOKEN`"
-            };
-            HttpError::new(StatusCode::UNAUTHORIZED, why)
-        })?;
-        tracing::Span::current().record("caller", holder.name.as_str());
-        Ok(Self(Some(holder)))
-    }
-
-    /// Reads the token in `Authorization`.
-    pub(crate) fn of(headers: &HeaderMap, tokens: Option<&Tokens>) -> Result<Self, HttpError> {
-        let Some(tokens) = tokens else {
-            return Ok(Self(None));
-        };
-        tokens.require_usable()?;
-        let secret = headers.get(header::AUTHORIZATION).and_then(bearer);
-        let holder = secret.and_then(|secret| tokens.holder(secret));
-        Self::known(holder, secret.is_some())
-    }
-
-    /// Takes every token out of `headers`, so that none goes on to a provider. The first counts.
-    pub(crate) fn taken_from(
-        headers: &mut HeaderMap,
-        tokens: Option<&Tokens>,
-    ) -> Result<Self, HttpError> {
-        let Some(tokens) = tokens else {
-            return Ok(Self(None));
-        };
-        tokens.require_usable()?;
-        let was_sent = SDK_HEADERS.iter().any(|name| headers.contains_key(name));
-        let mut first = None;
-        for name in SDK_HEADERS {
-            let mut values = headers.get_all(&name).iter();
-            let holder = values.find_map(|it| tokens.holder(bearer(it).unwrap_or(it.as_bytes())));
-            if let Some(holder) = holder {
-                first.get_or_insert(holder);
-                headers.remove(name);
-            }
-        }
-        Self::known(first, was_sent)
-    }
-}
-
-pub(crate) fn reads_everything(
-    tokens: Option<&Tokens>,
-    authorization: Option<&HeaderValue>,
-) -> bool {
-    tokens.is_none_or(|tokens| {
-        let holder = authorization
-            .and_then(bearer)
-            .and_then(|it| tokens.holder(it));
-        holder.is_some_and(|holder| Role::READERS.contains(&holder.role))
-    })
-}
-
-fn bearer(value: &HeaderValue) -> Option<&[u8]> {
-    let (scheme, secret) = value.as_bytes().split_at_checked("bearer ".len())?;
-    (scheme.eq_ignore_ascii_case(b"bearer ")).then(|| secret.trim_ascii())
 }
 
 fn wrong_role(holder: &Holder, roles: &[Role]) -> HttpError {

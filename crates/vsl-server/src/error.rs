@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// It was given neither [tokens](crate::ServerBuilder::tokens) nor
+    /// It was given no [tokens](crate::ServerBuilder::tokens), no [provider](crate::ServerBuilder::oidc) and no
     /// [permission to do without](crate::ServerBuilder::no_tokens).
     #[error(
         "a server needs tokens, or an agent could approve its own requests and act as any other"
@@ -28,6 +28,9 @@ pub enum Error {
     /// A token or a file of them is not valid.
     #[error("{0}")]
     Tokens(String),
+    /// The file that names an identity provider is not valid.
+    #[error("{0}")]
+    Oidc(String),
     /// The certificate or its key cannot be used.
     #[error("{0}")]
     Tls(String),

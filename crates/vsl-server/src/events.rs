@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use vsl_governor::history::{Event, Happening, History};
+use vsl_governor::history::{Detail, Event, Happening, History, Identified};
 use vsl_governor::status::Page;
 use vsl_governor::{Error, Governor, Reader};
 use vsl_ledger::store::{Line, Store, StoreError};
@@ -29,6 +29,8 @@ struct Reading {
     last: u64,
     /// The sequence of the latest act when the governor last reported no unauthorised entry.
     last_authorised: Option<u64>,
+    /// Whether the policy had members then.
+    has_members: bool,
     /// These follow the whole ledger, and are not used until it holds a forged act.
     ledger: Ledger,
     history: History,
@@ -42,6 +44,7 @@ impl Events {
             store,
             last: 0,
             last_authorised: None,
+            has_members: false,
             history: reader.history(),
             refolded: Latest::default(),
         }))
@@ -61,18 +64,44 @@ impl Events {
             .find(|event| matches!(event.what, Happening::Note { .. }))
             .map(|event| event.sequence);
         if last_act.is_some() && last_act != reading.last_authorised {
-            match governor.status_page(&Page::first(1))?.unauthorised {
-                0 => reading.last_authorised = last_act,
-                _ => events = reading.refold(count)?,
+            let status = governor.status_page(&Page::first(1))?;
+            if status.unauthorised > 0 {
+                return Ok(without_signatures(reading.refold(count)?));
             }
+            reading.last_authorised = last_act;
+            reading.has_members = status.policy.is_some_and(|it| !it.members.is_empty());
         }
-        // Nor can it show that its signature was ever checked.
-        for event in &mut events {
-            if let Happening::Note { signed, .. } = &mut event.what {
-                *signed = None;
-            }
+        drop_unchecked_signers(&mut events, reading.has_members);
+        Ok(without_signatures(events))
+    }
+}
+
+/// An entry alone cannot show that its signature was ever checked.
+fn without_signatures(mut events: Vec<Event>) -> Vec<Event> {
+    for event in &mut events {
+        if let Happening::Note { signed, .. } = &mut event.what {
+            *signed = None;
         }
-        Ok(events)
+    }
+    events
+}
+
+/// Where nothing is unauthorised, a signature was checked if the policy then in force had members.
+/// Before the oldest activation among `events` that is not known, so nothing is said of who signed.
+fn drop_unchecked_signers(events: &mut [Event], has_members_now: bool) {
+    let brings_members = |event: &Event| match &event.what {
+        Happening::Note { detail, .. } => match detail.as_deref() {
+            Some(Detail::Activation { members, .. }) => Some(!members.is_empty()),
+            _ => None,
+        },
+        _ => None,
+    };
+    let mut had_members = has_members_now && events.iter().all(|it| brings_members(it).is_none());
+    for event in events.iter_mut().rev() {
+        if let Happening::Note { people, .. } = &mut event.what {
+            people.retain(|it| had_members || it.identified != Identified::Signature);
+        }
+        had_members = brings_members(event).unwrap_or(had_members);
     }
 }
 

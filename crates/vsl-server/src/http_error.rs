@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use tokio::task::JoinError;
@@ -66,6 +66,11 @@ impl HttpError {
         }
     }
 
+    /// For a person in a browser: the `sentences` that are made of its message.
+    pub(crate) fn into_text(self, sentences: impl FnOnce(&Error) -> String) -> Response {
+        (self.status, advice(self.status), sentences(&self.error)).into_response()
+    }
+
     fn of(status: StatusCode, error: Error) -> Self {
         Self {
             status,
@@ -90,13 +95,16 @@ impl IntoResponse for HttpError {
 
 /// JSON, with the header that its status calls for.
 pub(crate) fn reply(status: StatusCode, body: &impl serde::Serialize) -> Response {
+    (status, advice(status), Json(body)).into_response()
+}
+
+fn advice(status: StatusCode) -> Option<[(HeaderName, HeaderValue); 1]> {
     let advice = match status {
         StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
         StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
         _ => None,
     };
-    let advice = advice.map(|(name, value)| [(name, HeaderValue::from_static(value))]);
-    (status, advice, Json(body)).into_response()
+    advice.map(|(name, value)| [(name, HeaderValue::from_static(value))])
 }
 
 /// serde's message, without the key or the value that it found.

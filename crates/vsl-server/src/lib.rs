@@ -25,7 +25,9 @@
 //! It judges nothing itself. It settles who is calling, bounds the work, and asks the governor.
 //! `docs/reference/http.md` describes the routes.
 
+mod access;
 mod app;
+mod approver;
 mod bulkhead;
 mod caller;
 mod connections;
@@ -36,6 +38,7 @@ mod http_error;
 mod limits;
 mod local;
 mod metrics;
+mod oidc;
 mod page;
 mod quota;
 mod role;
@@ -49,6 +52,7 @@ mod weight;
 
 pub use error::Error;
 pub use limits::Limits;
+pub use oidc::Oidc;
 pub use role::Role;
 pub use server::{Server, ServerBuilder};
 pub use tls::Tls;

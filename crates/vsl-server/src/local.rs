@@ -33,7 +33,7 @@ pub(crate) fn require_same_origin(headers: &HeaderMap) -> Result<(), HttpError> 
     ))
 }
 
-fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost")

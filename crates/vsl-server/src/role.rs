@@ -21,11 +21,20 @@ pub enum Role {
     Auditor,
     /// Reads everything, and approves, halts and activates in the token's name.
     Operator,
+    /// Reads and answers the requests that are theirs, and halts.
+    Approver,
 }
 
 impl Role {
     pub(crate) const ASKERS: &[Self] = &[Self::Agent, Self::Executor];
     pub(crate) const READERS: &[Self] = &[Self::Auditor, Self::Operator];
+    const ALL: [Self; 5] = [
+        Self::Agent,
+        Self::Executor,
+        Self::Approver,
+        Self::Auditor,
+        Self::Operator,
+    ];
 }
 
 impl fmt::Display for Role {
@@ -35,6 +44,7 @@ impl fmt::Display for Role {
             Self::Executor => "executor",
             Self::Auditor => "auditor",
             Self::Operator => "operator",
+            Self::Approver => "approver",
         })
     }
 }
@@ -43,9 +53,11 @@ impl FromStr for Role {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let mut roles = Self::ASKERS.iter().chain(Self::READERS).copied();
+        let mut roles = Self::ALL.into_iter();
         let role = roles.find(|role| role.to_string().eq_ignore_ascii_case(text));
-        role.ok_or_else(|| Error::Tokens("a role is agent, executor, auditor or operator".into()))
+        role.ok_or_else(|| {
+            Error::Tokens("a role is agent, executor, approver, auditor or operator".into())
+        })
     }
 }
 

@@ -11,10 +11,9 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse as _, Response};
 use tracing::{Instrument as _, field};
 
-use crate::app::App;
-use crate::caller::{self, Caller, VSL_TOKEN};
+use crate::app::{App, Trusted};
 use crate::http_error::{Cause, HttpError};
-use crate::{local, page, routes};
+use crate::{Oidc, local, page, routes};
 
 impl App {
     pub(crate) fn router(self: &Arc<Self>, mounted: Router) -> Router {
@@ -25,6 +24,13 @@ impl App {
         routes::router()
             .with_state(Arc::clone(self))
             .merge(page::router())
+            .merge(
+                self.access
+                    .oidc
+                    .as_ref()
+                    .map(Oidc::router)
+                    .unwrap_or_default(),
+            )
             .method_not_allowed_fallback(wrong_method)
             .merge(mounted.layer(from_fn_with_state(Arc::clone(self), admit)))
             .fallback(async || HttpError::absent("there is no such route; see /v1/openapi.json"))
@@ -39,16 +45,18 @@ impl App {
 }
 
 /// The span names the route's pattern and the token's holder: no path, header or body.
-async fn around_request(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+async fn around_request(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     let began = Instant::now();
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let route = matched.as_ref().map_or("other", MatchedPath::as_str);
     let span = tracing::info_span!("request", route, caller = field::Empty);
-    let admitted = match app.tokens {
-        Some(_) => Ok(()),
-        None => local::require_same_origin(request.headers()),
+    let admitted = if app.access.is_open() {
+        local::require_same_origin(request.headers())
+    } else {
+        Ok(())
     };
-    let authorization = request.headers().get(header::AUTHORIZATION).cloned();
+    let trusted = Trusted::default();
+    request.extensions_mut().insert(trusted.clone());
     let mut response = match admitted {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(refusal) => refusal.into_response(),
@@ -61,7 +69,7 @@ async fn around_request(State(app): State<Arc<App>>, request: Request, next: Nex
     }
     if let Some(Cause(cause)) = response.extensions_mut().remove() {
         app.health.explain(&cause);
-        if caller::reads_everything(app.tokens.as_ref(), authorization.as_ref()) {
+        if trusted.is_set() {
             response = HttpError::unavailable(cause).into_response();
         }
     }
@@ -78,8 +86,7 @@ async fn admit(
     next: Next,
 ) -> Result<Response, HttpError> {
     let (mut parts, body) = request.into_parts();
-    let caller = Caller::taken_from(&mut parts.headers, app.tokens.as_ref())?;
-    parts.headers.remove(VSL_TOKEN);
+    let caller = app.access.take_caller(&mut parts.headers).await?;
     parts.extensions.insert(caller.principal()?.clone());
     let mut ticket = app.bulkheads.mounted.enter(&caller)?;
     let body = Body::from(ticket.read_to_keep(body).await?);

@@ -12,12 +12,13 @@ use vsl_governor::{Decider, Governor, Reader};
 use vsl_ledger::store::Store;
 use vsl_proof::{Notary, PrivateKey, SshVerifier};
 
+use crate::access::Access;
 use crate::app::App;
 use crate::bulkhead::Bulkheads;
 use crate::connections::Connections;
 use crate::events::Events;
 use crate::metrics::Metrics;
-use crate::{Error, Limits, Tls, Tokens};
+use crate::{Error, Limits, Oidc, Tls, Tokens};
 
 /// A server that has its address. Connections wait until it is [run](Self::run).
 #[must_use]
@@ -37,7 +38,7 @@ impl Server {
             governor,
             reader: (Governor::builder(store.clone()).verifier(SshVerifier)).read_only(),
             store: Arc::new(store),
-            tokens: None,
+            access: Access::default(),
             no_tokens: false,
             key: None,
             tls: None,
@@ -55,10 +56,13 @@ impl Server {
     /// Serves until `stop` completes, and then drains: new requests get 503, `/readyz` among them,
     /// and accepted ones have [`Limits::grace`] to finish.
     pub async fn run(mut self, stop: impl Future<Output = ()>) {
-        // Dropping the set stops the watcher.
+        // Dropping the set stops the watchers.
         let mut watching = JoinSet::new();
-        if let Some(tokens) = &self.app.tokens {
+        if let Some(tokens) = &self.app.access.tokens {
             watching.spawn(tokens.clone().watch());
+        }
+        if let Some(oidc) = &self.app.access.oidc {
+            watching.spawn(oidc.clone().watch());
         }
         self.connections.serve(self.router, stop).await;
         let deadline = Instant::now() + self.limits.grace;
@@ -91,7 +95,7 @@ pub struct ServerBuilder {
     decider: Arc<dyn Decider>,
     reader: Reader,
     store: Arc<dyn Store>,
-    tokens: Option<Tokens>,
+    access: Access,
     no_tokens: bool,
     key: Option<PrivateKey>,
     tls: Option<Tls>,
@@ -101,13 +105,19 @@ pub struct ServerBuilder {
 }
 
 impl ServerBuilder {
-    /// Who may call. A server needs this, or [`no_tokens`](Self::no_tokens).
+    /// Who may call. A server needs this, [`oidc`](Self::oidc) or [`no_tokens`](Self::no_tokens).
     pub fn tokens(mut self, tokens: Tokens) -> Self {
-        self.tokens = Some(tokens);
+        self.access.tokens = Some(tokens);
         self
     }
 
-    /// Lets it start without tokens. Any program on the machine may then do anything, so it takes
+    /// Lets in the people and clients that an identity provider vouches for, beside any tokens.
+    pub fn oidc(mut self, oidc: Oidc) -> Self {
+        self.access.oidc = Some(oidc);
+        self
+    }
+
+    /// Lets it start without tokens or a provider. Any program on the machine may then do anything, so it takes
     /// only a loopback address, and refuses requests from web pages.
     pub fn no_tokens(mut self) -> Self {
         self.no_tokens = true;
@@ -148,7 +158,7 @@ impl ServerBuilder {
     ///
     /// The token may come in `X-VSL-Token`, `Authorization: Bearer` or `x-api-key`. A request reaches
     /// `routes` with its [`Principal`](vsl_governor::Principal) among its extensions, its body read
-    /// within the server's limits, and without any header that held a token. Replies may stream.
+    /// within the server's limits, and without any header that held a token or a cookie. Replies may stream.
     /// The body comes in one piece, which counts against the limit of memory until it is dropped.
     ///
     /// # Panics
@@ -161,9 +171,9 @@ impl ServerBuilder {
     /// Takes the address. Port 0 lets the system choose one.
     pub async fn bind(self, address: SocketAddr) -> Result<Server, Error> {
         let is_exposed = !address.ip().to_canonical().is_loopback();
-        match (&self.tokens, &self.tls) {
-            (None, _) if is_exposed => return Err(Error::NeedsTokens(address)),
-            (None, _) if !self.no_tokens => return Err(Error::NoTokens),
+        match (self.access.is_open(), &self.tls) {
+            (true, _) if is_exposed => return Err(Error::NeedsTokens(address)),
+            (true, _) if !self.no_tokens => return Err(Error::NoTokens),
             (_, None) if is_exposed && !self.plain_http => return Err(Error::NeedsTls(address)),
             _ => {}
         }
@@ -176,7 +186,7 @@ impl ServerBuilder {
             governor: self.governor,
             decider: self.decider,
             store: self.store,
-            tokens: self.tokens,
+            access: self.access,
             bulkheads: Bulkheads::new(self.limits),
             health: Arc::default(),
             metrics: Metrics::new(),

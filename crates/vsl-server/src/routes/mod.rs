@@ -51,7 +51,7 @@ pub(crate) fn router() -> Router<Arc<App>> {
     (api.components.get_or_insert_default()).add_security_scheme("token", bearer);
     let failure = ResponseBuilder::new()
         .description(
-            "400 unreadable, 401 no known token, 403 not for this token, 404 not there, \
+            "400 unreadable, 401 no valid token, 403 not for this token, 404 not there, \
              408 the body came too slowly, 409 refused as the ledger stands, 413 too large, \
              503 the server is full or stopping, or its store is down",
         )

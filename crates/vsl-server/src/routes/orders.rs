@@ -1,4 +1,4 @@
-//! What operators order.
+//! What operators and approvers order.
 
 use std::sync::Arc;
 
@@ -8,12 +8,13 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Map, Value};
 use utoipa_axum::routes;
-use vsl_governor::{Done, SignedOrder, orders};
+use vsl_governor::{Done, Order, SignedOrder, orders};
 use vsl_judge::model::ErrorForm;
 
 use super::{Routes, Shared};
 use crate::Role;
 use crate::app::App;
+use crate::approver::{self, Approver};
 use crate::caller::Caller;
 use crate::http_error::HttpError;
 use crate::schemas::Given;
@@ -27,7 +28,7 @@ macro_rules! orders {
 
         $(#[utoipa::path(
             post, path = $path, tag = "orders", summary = $summary,
-            description = "For an operator, who acts in the token's name.",
+            description = "For an operator, who acts in their own name. An approver may approve, reject and halt.",
             request_body = Given<orders::$terms>,
             responses(
                 (status = 200, description = "The order, or a vote for it, is on record", body = Done),
@@ -68,14 +69,39 @@ async fn execute(
     caller: Caller,
     body: Body,
 ) -> Result<Json<Done>, HttpError> {
-    caller.require(&[Role::Operator])?;
+    let name = path.trim_start_matches("/v1/");
+    caller.require(match name {
+        "approve" | "reject" | "halt" => &[Role::Approver, Role::Operator],
+        _ => &[Role::Operator],
+    })?;
     let mut ticket = app.bulkheads.orders.enter(&caller)?;
-    let (body, governor) = (ticket.read_json(body).await?, app.governor.clone());
-    let done = ticket.block(move || {
-        let order = read_order(path.trim_start_matches("/v1/"), &caller, &body)?;
-        Ok(Json(governor.execute(order)?))
+    let (body, sender) = (ticket.read_json(body).await?, caller.clone());
+    let sent = ticket.compute(move || read_order(name, &sender, &body));
+    let mut sent = sent.await?;
+    let is_halt = matches!(sent.order, Order::Halt(_));
+    if let Order::Approve(orders::ApproveOrder { approval_id, .. })
+    | Order::Reject(orders::RejectOrder { approval_id, .. }) = &mut sent.order
+        && caller.is_approver()
+    {
+        *approval_id = own_request(app, &caller, approval_id.clone()).await?;
+    }
+    let governor = app.governor.clone();
+    let done = ticket.block(move || Ok(governor.execute(sent)?)).await?;
+    if is_halt && caller.is_approver() {
+        return Ok(Json(approver::without_others(&done)?));
+    }
+    Ok(Json(done))
+}
+
+/// It may take a search of the status, which must not hold up a halt.
+async fn own_request(app: &App, caller: &Caller, typed: String) -> Result<String, HttpError> {
+    let ticket = app.bulkheads.status.enter(caller)?;
+    let (caller, governor) = (caller.clone(), app.governor.clone());
+    let found = ticket.block(move || match Approver::of(&caller, &governor) {
+        Some(approver) => Ok(approver.request(&typed)?),
+        None => Ok(typed),
     });
-    done.await
+    found.await
 }
 
 fn read_order(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, HttpError> {
@@ -103,8 +129,9 @@ fn read_order(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, 
         )));
     }
     let signed: SignedOrder = serde_json::from_value(fields.into()).map_err(super::unreadable)?;
-    Ok(match caller.holder() {
-        Some(_) => signed.authenticated(),
+    Ok(match caller.holder().map(|it| it.sign_in.clone()) {
+        Some(Some(sign_in)) => signed.signed_in(sign_in),
+        Some(None) => signed.authenticated(),
         None => signed,
     })
 }

@@ -40,7 +40,7 @@ async fn checkpoint(State(app): Shared, caller: Caller) -> Result<String, HttpEr
 
 /// Prove one decision
 ///
-/// For those who may read the decision, from a server that has a key.
+/// For those who may read the decision, but not an approver, from a server that has a key.
 #[utoipa::path(
     get, path = "/v1/decisions/{id}/receipt", tag = "proofs",
     params(("id" = String, Path, description = "Its `decision_id`")),
@@ -51,6 +51,7 @@ async fn receipt(
     caller: Caller,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<Response, HttpError> {
+    caller.require(&[Role::ASKERS, Role::READERS].concat())?;
     let (notary, governor) = (notary(&app)?, app.governor.clone());
     let ticket = app.bulkheads.receipts.enter(&caller)?;
     let id = reading::find(&app, &caller, id?.0)

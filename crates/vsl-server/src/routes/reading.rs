@@ -17,12 +17,15 @@ use vsl_governor::{Operator as _, Status};
 use super::{Routes, Shared};
 use crate::Role;
 use crate::app::App;
+use crate::approver::Approver;
 use crate::caller::Caller;
 use crate::events::MAX_EVENTS;
 use crate::http_error::{HttpError, reply};
 
 const DEFAULT_EVENTS: usize = 50;
 const MAX_STATUS_ROWS: usize = 1000;
+
+const SEE_REQUESTS: &[Role] = &[Role::Approver, Role::Auditor, Role::Operator];
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -46,7 +49,8 @@ struct Paging {
 
 /// Show halts, waiting requests, totals and grants
 ///
-/// For an auditor or an operator.
+/// For an auditor or an operator. An approver gets only the policy's name, quorum and members, and
+/// the requests that they may answer.
 #[utoipa::path(
     get, path = "/v1/status", tag = "reading", params(Paging),
     responses((status = 200, description = "How the ledger stands", body = Status))
@@ -56,7 +60,7 @@ async fn status(
     caller: Caller,
     paging: Result<Query<Paging>, QueryRejection>,
 ) -> Result<Response, HttpError> {
-    caller.require(Role::READERS)?;
+    caller.require(SEE_REQUESTS)?;
     let Query(Paging { limit, after }) = paging?;
     let mut page =
         Page::first(limit.map_or(Page::DEFAULT_LIMIT, |it| it.get().min(MAX_STATUS_ROWS)));
@@ -66,7 +70,13 @@ async fn status(
             .map_err(|it| HttpError::new(StatusCode::BAD_REQUEST, it))?;
     }
     let (ticket, governor) = (app.bulkheads.status.enter(&caller)?, app.governor.clone());
-    let read = move || Ok(reply(StatusCode::OK, &governor.status_page(&page)?));
+    let read = move || {
+        let status = match Approver::of(&caller, &governor) {
+            Some(approver) => approver.status(&page)?,
+            None => governor.status_page(&page)?,
+        };
+        Ok(reply(StatusCode::OK, &status))
+    };
     ticket.block(read).await
 }
 
@@ -109,7 +119,8 @@ async fn events(
 
 /// Show one decision
 ///
-/// For an auditor or an operator; for an agent or an executor, one that its token could have asked for.
+/// For an auditor or an operator; for an agent or an executor, one that its token could have asked for;
+/// for an approver, one that opened a request of theirs, while that stands.
 #[utoipa::path(
     get, path = "/v1/decisions/{id}", tag = "reading",
     params(("id" = String, Path, description = "Its `decision_id`")),
@@ -125,7 +136,7 @@ async fn decision(
 
 /// Show the request or the halt that one decision opened
 ///
-/// For an auditor or an operator.
+/// For an auditor or an operator; for an approver, only a request of theirs.
 #[utoipa::path(
     get, path = "/v1/decisions/{id}/opened", tag = "reading",
     params(("id" = String, Path, description = "Its `decision_id`")),
@@ -136,18 +147,39 @@ async fn opened(
     caller: Caller,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<Response, HttpError> {
-    caller.require(Role::READERS)?;
+    caller.require(SEE_REQUESTS)?;
     let Path(id) = id?;
     let (ticket, governor) = (app.bulkheads.lookups.enter(&caller)?, app.governor.clone());
-    let read = move || Ok(reply(StatusCode::OK, &governor.opened(&id)?));
+    let read = move || {
+        let opened = match Approver::of(&caller, &governor) {
+            Some(approver) => approver.opened(&id)?,
+            None => governor.opened(&id)?,
+        };
+        Ok(reply(StatusCode::OK, &opened))
+    };
     ticket.block(read).await
 }
 
 /// Another's decision is refused as an absent one is, so that a caller cannot learn which exist.
 pub(super) async fn find(app: &App, caller: &Caller, id: String) -> Result<Event, HttpError> {
-    let (ticket, governor) = (app.bulkheads.lookups.enter(caller)?, app.governor.clone());
-    let event = ticket.block(move || Ok(governor.decision(&id)?)).await?;
-    event
-        .filter(|event| caller.may_read(&event.agent, event.run.as_deref().unwrap_or_default()))
+    // An approver's may take a search of the status, which must not hold up agents.
+    let bulkhead = if caller.is_approver() {
+        &app.bulkheads.status
+    } else {
+        &app.bulkheads.lookups
+    };
+    let (ticket, governor, caller) = (
+        bulkhead.enter(caller)?,
+        app.governor.clone(),
+        caller.clone(),
+    );
+    let may_read = |caller: &Caller, it: &Event| {
+        caller.may_read(&it.agent, it.run.as_deref().unwrap_or_default())
+    };
+    let event = ticket.block(move || match Approver::of(&caller, &governor) {
+        Some(approver) => Ok(approver.decision(&id)?),
+        None => Ok(governor.decision(&id)?.filter(|it| may_read(&caller, it))),
+    });
+    (event.await?)
         .ok_or_else(|| HttpError::absent("there is no such decision that this caller may read"))
 }

@@ -9,16 +9,18 @@ use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use vsl_governor::history::Identified;
 
 use super::{Routes, Shared};
 use crate::caller::Caller;
 use crate::http_error::HttpError;
-use crate::{Role, Tokens};
+use crate::{Oidc, Role, Tokens};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(super) fn routes() -> Routes {
     Routes::new()
+        .routes(routes!(auth))
         .routes(routes!(whoami))
         .routes(routes!(description))
         .routes(routes!(alive))
@@ -26,11 +28,29 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(metrics))
 }
 
+#[derive(Serialize, ToSchema)]
+struct Ways {
+    /// Whether a browser can sign in, at `/auth/sign-in`.
+    sign_in: bool,
+}
+
+/// Say whether people can sign in
+#[utoipa::path(
+    get, path = "/v1/auth", tag = "service", security(()),
+    responses((status = 200, description = "What the live page can offer", body = Ways))
+)]
+async fn auth(State(app): Shared) -> Json<Ways> {
+    let sign_in = app.access.oidc.as_ref().is_some_and(Oidc::has_sign_in);
+    Json(Ways { sign_in })
+}
+
 /// On a server without tokens, all but `policy` are null.
 #[derive(Serialize, ToSchema)]
 struct Identity {
     name: Option<String>,
     role: Option<Role>,
+    /// `sign_in` for a person whom the identity provider vouches for, and otherwise `token`.
+    identified: Option<Identified>,
     /// The agent that the token is bound to.
     agent: Option<String>,
     /// The run that the token is bound to.
@@ -61,8 +81,12 @@ async fn whoami(State(app): Shared, caller: Caller) -> Result<Json<Identity>, Ht
     Ok(Json(Identity {
         name: holder.map(|holder| holder.name.clone()),
         role: holder.map(|holder| holder.role),
-        agent: holder.and_then(|holder| holder.agent.clone()),
-        run: holder.and_then(|holder| holder.run.clone()),
+        identified: holder.map(|holder| match holder.sign_in {
+            Some(_) => Identified::SignIn,
+            None => Identified::Token,
+        }),
+        agent: holder.and_then(|holder| holder.binding.agent.clone()),
+        run: holder.and_then(|holder| holder.binding.run.clone()),
         policy: policy.map(|policy| PolicyInForce {
             name: policy.name().to_owned(),
             version: policy.version().to_owned(),
@@ -95,7 +119,10 @@ pub(crate) async fn alive() -> &'static str {
     responses((status = 200, description = "The ledger can be locked, and its policy followed", body = String))
 )]
 async fn ready(State(app): Shared) -> Result<&'static str, HttpError> {
-    app.tokens.iter().try_for_each(Tokens::require_usable)?;
+    app.access
+        .tokens
+        .iter()
+        .try_for_each(Tokens::require_usable)?;
     let is_ready = app.health.check(&app.governor).await;
     // The cause may name a path or a host, and anyone can ask.
     (is_ready.then_some("ready\n"))

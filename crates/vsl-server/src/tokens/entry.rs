@@ -1,18 +1,20 @@
 //! One `[[token]]` of a tokens file.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::Deserialize;
-use tokio::sync::watch;
+use toml::value::Datetime;
 use toml_writer::ToTomlValue as _;
-use vsl_governor::{Action, Digest, Map, Number, Principal, Request, Value};
+use vsl_governor::{Digest, Map, Number, Value};
 
-use super::Holder;
+use super::holder::{Binding, Holder, now};
 use crate::{Error, Role};
 
 /// A token that has just been made. Nothing else will ever show its secret.
 pub struct NewToken {
     secret: String,
+    terms: Entry,
     entry: String,
 }
 
@@ -24,10 +26,7 @@ impl NewToken {
         agent: Option<&str>,
         run: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random)
-            .map_err(|error| Error::Tokens(format!("the system gave no randomness: {error}")))?;
-        let secret = format!("vsl_{}", Digest::of(random));
+        let secret = format!("vsl_{}", fresh_secret().map_err(Error::Tokens)?);
         let entry = Entry {
             name: name.to_owned(),
             role,
@@ -35,13 +34,28 @@ impl NewToken {
             agent: agent.map(str::to_owned),
             run: run.map(str::to_owned),
             context: None,
+            needs_user: false,
+            expires: None,
         };
         let text = entry.to_string();
-        entry.into_holder().map_err(Error::Tokens)?;
+        entry.holder().map_err(Error::Tokens)?;
         Ok(Self {
             secret,
             entry: text,
+            terms: entry,
         })
+    }
+
+    /// Has it stop working after `lifetime`, rounded up to a whole second.
+    pub fn expiring_in(mut self, lifetime: Duration) -> Result<Self, Error> {
+        let end = now().saturating_add(lifetime.saturating_add(Duration::from_micros(999_999)));
+        let end = end.to_string().parse::<Datetime>().ok();
+        let end = end.filter(|_| !lifetime.is_zero()).ok_or_else(|| {
+            Error::Tokens("a token must last some time, and expire before the year 10000".into())
+        })?;
+        self.terms.expires = Some(toml::Value::Datetime(end));
+        self.entry = self.terms.to_string();
+        Ok(self)
     }
 
     /// What its holder sends.
@@ -72,48 +86,31 @@ pub(super) struct Entry {
     agent: Option<String>,
     run: Option<String>,
     context: Option<toml::Table>,
+    #[serde(default)]
+    needs_user: bool,
+    expires: Option<toml::Value>,
 }
 
 impl Entry {
-    pub(super) fn into_holder(mut self) -> Result<Holder, String> {
-        let entry = self.clone();
+    pub(super) fn holder(&self) -> Result<Holder, String> {
         if self.sha256 == Digest::of("") {
             return Err("`sha256` is that of an empty token".to_owned());
         }
-        check_name("name", Some(&self.name))?;
-        check_name("agent", self.agent.as_deref())?;
-        check_name("run", self.run.as_deref())?;
-        let is_bound = self.agent.is_some() || self.run.is_some() || self.context.is_some();
-        let principal = match (self.role, &self.agent) {
-            (Role::Agent, _) => {
-                let agent = self.agent.get_or_insert_with(|| self.name.clone());
-                Some(Principal::agent(agent.clone()))
-            }
-            (Role::Executor, Some(agent)) => Some(Principal::executor().acting_as(agent.clone())),
-            (Role::Executor, None) => Some(Principal::executor()),
-            (role, _) if is_bound => {
-                return Err(format!(
-                    "an {role} reads every agent's record, so its token takes no agent, run or context"
-                ));
-            }
-            _ => None,
+        let context = self.context.clone().map(members).transpose()?;
+        let binding = Binding {
+            agent: self.agent.clone(),
+            run: self.run.clone(),
+            context: context.unwrap_or_default(),
+            needs_user: self.needs_user,
         };
-        let context = self.context.map(members).transpose()?;
-        let principal = principal.map(|mut principal| {
-            if let Some(run) = &self.run {
-                principal = principal.in_run(run.clone());
-            }
-            context.into_iter().fold(principal, Principal::with_context)
-        });
-        Ok(Holder {
-            entry,
-            is_revoked: watch::Sender::new(false),
-            name: self.name,
-            role: self.role,
-            agent: self.agent,
-            run: self.run,
-            principal,
-        })
+        let holder = Holder::new(self.sha256, self.name.clone(), self.role, binding)?;
+        let expires = match &self.expires {
+            None => return Ok(holder),
+            Some(toml::Value::Datetime(time)) => time.to_string().parse().ok(),
+            Some(other) => other.as_str().and_then(|text| text.parse().ok()),
+        };
+        let unfit = "`expires` is a time with its offset, such as 2026-01-31T09:00:00Z";
+        Ok(holder.until(expires.ok_or(unfit)?))
     }
 }
 
@@ -126,18 +123,19 @@ impl fmt::Display for Entry {
                 writeln!(f, "{key} = {}", value.to_toml_value())?;
             }
         }
+        if let Some(toml::Value::Datetime(time)) = &self.expires {
+            writeln!(f, "expires = {time}")?;
+        }
         Ok(())
     }
 }
 
-/// Asks the governor, which would otherwise deny this token's every action as malformed.
-fn check_name(key: &str, name: Option<&str>) -> Result<(), String> {
-    match name.map(|name| Request::from(Action::new(name, "tool"))) {
-        Some(request) if request.action().is_none() => Err(format!(
-            "`{key}` is blank or too long, has a space at an end or a control character, or starts with `vsl:`"
-        )),
-        _ => Ok(()),
-    }
+/// 256 random bits, in hex.
+pub(crate) fn fresh_secret() -> Result<String, String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random)
+        .map_err(|error| format!("the system gave no randomness: {error}"))?;
+    Ok(Digest::of(random).to_string())
 }
 
 fn members(table: toml::Table) -> Result<Map, String> {

@@ -1,6 +1,7 @@
 //! Who may call a server.
 
 mod entry;
+mod holder;
 mod watch;
 
 use std::collections::HashMap;
@@ -10,15 +11,18 @@ use std::str::FromStr;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 use toml::Spanned;
-use vsl_governor::{Digest, Principal};
+use vsl_governor::Digest;
 
 use self::entry::Entry;
 pub use self::entry::NewToken;
+pub(crate) use self::entry::fresh_secret;
+pub(crate) use self::holder::{Binding, Holder, check_name, now};
 use self::watch::Source;
+use crate::Error;
 use crate::http_error::{HttpError, unquoted};
-use crate::{Error, Role};
 
 /// The tokens that a server accepts: those in a TOML [file](Self::from_file), or in its text.
 /// It holds only their hashes.
@@ -41,38 +45,13 @@ struct Shared {
     source: Option<Source>,
 }
 
-type Holders = HashMap<Digest, Arc<Holder>>;
-
-/// Whoever holds a token.
-#[derive(Debug)]
-pub(crate) struct Holder {
-    entry: Entry,
-    is_revoked: tokio::sync::watch::Sender<bool>,
-    pub(crate) name: String,
-    pub(crate) role: Role,
-    pub(crate) agent: Option<String>,
-    pub(crate) run: Option<String>,
-    /// `None` for those who ask for no decisions.
-    pub(crate) principal: Option<Principal>,
-}
+type Holders = HashMap<Digest, (Entry, Arc<Holder>)>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
     #[serde(default)]
     token: Vec<Spanned<Entry>>,
-}
-
-impl Holder {
-    /// It tells apart two tokens of one name.
-    pub(crate) fn hash(&self) -> Digest {
-        self.entry.sha256
-    }
-
-    /// Completes when its entry is gone from the file, or has changed.
-    pub(crate) async fn revoked(&self) {
-        let _ = self.is_revoked.subscribe().wait_for(|it| *it).await;
-    }
 }
 
 impl Tokens {
@@ -103,7 +82,9 @@ impl Tokens {
 
     /// The look-up compares hashes, so its timing tells nothing of use about a token.
     pub(crate) fn holder(&self, secret: &[u8]) -> Option<Arc<Holder>> {
-        self.holders().as_ref()?.get(&Digest::of(secret)).cloned()
+        let holders = self.holders();
+        let (_, holder) = holders.as_ref()?.get(&Digest::of(secret))?;
+        Some(Arc::clone(holder))
     }
 
     pub(crate) fn require_usable(&self) -> Result<(), HttpError> {
@@ -130,10 +111,10 @@ impl Tokens {
             .holders
             .write()
             .unwrap_or_else(PoisonError::into_inner);
-        for (hash, old) in holders.take().into_iter().flatten() {
+        for (hash, (entry, old)) in holders.take().into_iter().flatten() {
             match new.as_mut().and_then(|new| new.get_mut(&hash)) {
-                Some(same) if same.entry == old.entry => *same = old,
-                _ => _ = old.is_revoked.send_replace(true),
+                Some((same, holder)) if *same == entry => *holder = old,
+                _ => old.revoke(),
             }
         }
         *holders = new;
@@ -149,22 +130,30 @@ impl FromStr for Tokens {
     }
 }
 
-fn parse(text: &str) -> Result<Holders, String> {
-    // The line is named and never shown, since a token may have been pasted into it.
-    let at = |offset: usize, why: &str| {
-        let line = text.get(..offset).unwrap_or(text).split('\n').count();
-        format!("line {line}: {why}")
-    };
-    let file: File = toml::from_str(text).map_err(|error| {
+/// Reads a file that a secret may have been pasted into, so a mistake's line is named and never shown.
+pub(crate) fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
         let start = error.span().unwrap_or_default().start;
-        at(start, &unquoted(error.message()))
-    })?;
+        at(text, start, &unquoted(error.message()))
+    })
+}
+
+fn at(text: &str, offset: usize, why: &str) -> String {
+    let line = text.get(..offset).unwrap_or(text).split('\n').count();
+    format!("line {line}: {why}")
+}
+
+fn parse(text: &str) -> Result<Holders, String> {
+    let file: File = from_toml(text)?;
     let mut holders = HashMap::new();
     for entry in file.token {
         let (start, entry) = (entry.span().start, entry.into_inner());
-        let holder = entry.into_holder().map_err(|why| at(start, &why))?;
-        if holders.insert(holder.hash(), Arc::new(holder)).is_some() {
-            return Err(at(start, "an earlier token has the same `sha256`"));
+        let holder = entry.holder().map_err(|why| at(text, start, &why))?;
+        if holders
+            .insert(holder.hash(), (entry, Arc::new(holder)))
+            .is_some()
+        {
+            return Err(at(text, start, "an earlier token has the same `sha256`"));
         }
     }
     Ok(holders)

@@ -18,18 +18,21 @@ async fn each_route_admits_its_roles_and_no_other() {
     for (path, item) in api["paths"].as_object().unwrap() {
         let method = item.as_object().unwrap().keys().next().unwrap();
         let admitted = match (&**method, &**path) {
-            (_, "/healthz" | "/readyz" | "/v1/openapi.json") => {
-                "nobody stranger ann runner audrey dana"
+            (_, "/healthz" | "/readyz" | "/v1/openapi.json" | "/v1/auth") => {
+                "nobody stranger ann runner audrey dana fay"
             }
-            (_, "/v1/whoami" | "/v1/decisions/{id}" | "/v1/decisions/{id}/receipt") => {
-                "ann runner audrey dana"
-            }
+            (_, "/v1/whoami" | "/v1/decisions/{id}") => "ann runner audrey dana fay",
+            (_, "/v1/decisions/{id}/receipt") => "ann runner audrey dana",
+            (_, "/v1/status" | "/v1/decisions/{id}/opened") => "audrey dana fay",
+            (_, "/v1/approve" | "/v1/reject" | "/v1/halt") => "dana fay",
             (_, "/v1/decide" | "/v1/batch" | "/v1/coverage") => "ann runner",
             (_, "/v1/outcomes") => "runner",
             ("post", _) => "dana",
             _ => "audrey dana",
         };
-        for who in ["nobody", "stranger", "ann", "runner", "audrey", "dana"] {
+        for who in [
+            "nobody", "stranger", "ann", "runner", "audrey", "dana", "fay",
+        ] {
             // Neither body is one that the route would act on.
             let body = if path == "/v1/batch" {
                 ""
@@ -84,7 +87,7 @@ async fn an_agents_token_fixes_who_it_is() {
     assert_eq!((record.len(), rig.spent()), (4, "5".into()));
     let hash = rig.governor.policy().await.unwrap().hash();
     let identity = json!({
-        "name": "ann", "role": "agent", "agent": "ann", "run": "r1",
+        "name": "ann", "role": "agent", "identified": "token", "agent": "ann", "run": "r1",
         "policy": { "name": "test", "version": "1", "hash": hash },
     });
     assert_eq!(rig.get("ann", "/v1/whoami").await.json(), identity);

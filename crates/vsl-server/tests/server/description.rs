@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use serde_json::{Value, json};
 use vsl_governor::Signer as _;
 
-use crate::support::{Rig, key, pay, send, text, with_member};
+use crate::support::{POLICY, Rig, key, pay, send, text, tokens, with_member};
 
 struct Checker {
     rig: Rig,
@@ -95,7 +95,8 @@ fn close(schema: &mut Value) {
 
 #[tokio::test]
 async fn every_route_is_described_and_answers_as_described() {
-    let rig = Rig::start().await;
+    let policy = POLICY.replace("> 200'", "> 200'\nremember = ['args.amount']");
+    let rig = Rig::bare(&policy, |server| server.tokens(tokens()).key(key())).await;
     let mut api = rig.get("", "/v1/openapi.json").await.json();
     close_objects(&mut api);
     let mut it = Checker {
@@ -185,6 +186,10 @@ async fn deciding(it: &mut Checker) -> String {
             it.post("dana", answer, json!({ "approval_id": id })).await;
         }
     }
+    let id = &it.post("ann", "decide", pay(600)).await["approval_id"];
+    let remember = json!({ "approval_id": id, "remember": true, "comment": "a test" });
+    it.post("fay", "approve", remember).await;
+    it.call("fay", "GET /v1/status", "", Value::Null, 200).await;
     let mut terms = json!({ "action_id": "a1", "audience": "shop" });
     let token = it
         .post("bob", "decide", json!({ "tool": "look", "token": terms }))

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
+use vsl_governor::Signer as _;
 use vsl_ledger::store::Store as _;
 use vsl_ledger::values::Doomed;
 use vsl_ledger::{Draft, EntryType, Ledger};
 
-use crate::support::{Rig, pay, text, tokens, with_member};
+use crate::support::{Rig, key, pay, text, tokens, with_member};
 
 async fn pages(rig: &Rig, limit: usize) -> Vec<Vec<String>> {
     let (mut pages, mut next) = (Vec::new(), json!(0));
@@ -144,6 +145,39 @@ async fn a_forged_approval_is_shown_as_forged() {
         [&shown[0]["event"], &shown[1]["event"]],
         ["decision", "unauthorised"]
     );
+}
+
+#[tokio::test]
+async fn a_signature_is_shown_as_one_only_where_it_was_checked() {
+    let rig = Rig::bare(&with_member(), |server| server.tokens(tokens())).await;
+    rig.fill(1);
+    let mut grant = json!({ "agent": "ann", "tools": ["pay"], "seconds": 60 });
+    let asked = rig.post("dana", "/v1/grant", &grant).await.is(428).json();
+    let statement = text(&asked, "statement");
+    let signature = key().sign(statement.as_bytes()).unwrap();
+    grant["signed"] = json!({ "statement": statement, "signature": signature });
+    rig.post("dana", "/v1/grant", &grant).await.is(200);
+    let signer = json!([{ "name": "dana", "identified": "signature" }]);
+    for query in ["", "?limit=1"] {
+        assert_eq!(events(&rig, query).await[0]["people"], signer);
+    }
+    // The same record, where no member's key could have checked it.
+    let lax = Rig::start().await;
+    lax.fill(1);
+    let signed: Value = rig.ledger().lines().last().unwrap().parse().unwrap();
+    let copied = Draft::new(EntryType::HumanAuthorisedTransition, "vsl:governor")
+        .with("vsl", &signed["payload"]["vsl"]);
+    Ledger::new(Arc::new(lax.file.clone()))
+        .append(copied)
+        .unwrap();
+    assert_eq!(lax.record().last().unwrap()["people"], signer);
+    for query in ["", "?limit=1"] {
+        let shown = &events(&lax, query).await[0];
+        assert!(
+            shown["event"] == "note" && shown["people"] != signer,
+            "{shown}"
+        );
+    }
 }
 
 /// A forged act makes the server keep events between requests.

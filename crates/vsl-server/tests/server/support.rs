@@ -49,7 +49,7 @@ cooldown = '1h'
 ";
 
 /// Each one's token is `secret-of-NAME`.
-const HOLDERS: [(&str, &str); 5] = [
+const HOLDERS: [(&str, &str); 6] = [
     (
         "ann",
         "role = 'agent'\nrun = 'r1'\ncontext = { tier = 'gold', share = 0.1 }",
@@ -58,6 +58,7 @@ const HOLDERS: [(&str, &str); 5] = [
     ("runner", "role = 'executor'"),
     ("audrey", "role = 'auditor'"),
     ("dana", "role = 'operator'"),
+    ("fay", "role = 'approver'"),
 ];
 
 pub(crate) fn secret(name: &str) -> String {
@@ -109,7 +110,7 @@ pub(crate) struct Rig {
     pub(crate) faults: Arc<Faults>,
     pub(crate) stop: Arc<Notify>,
     pub(crate) running: JoinHandle<()>,
-    client: Client,
+    pub(crate) client: Client,
     _folder: TempDir,
 }
 
@@ -145,6 +146,7 @@ impl Rig {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = Client::builder()
             .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
             .tls_certs_only([])
             .timeout(PATIENCE);
         Self {

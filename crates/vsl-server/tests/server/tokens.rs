@@ -26,8 +26,7 @@ async fn a_new_token_works_from_a_file_as_an_editor_saves_it() {
         )
     };
     rig.faults.is_down.store(true, SeqCst);
-    let identity =
-        json!({ "name": name, "role": "executor", "agent": "shop", "run": "r1", "policy": null });
+    let identity = json!({ "name": name, "role": "executor", "identified": "token", "agent": "shop", "run": "r1", "policy": null });
     assert_eq!(
         whoami(format!("bearer  {}", token.secret())).await.json(),
         identity

@@ -3,8 +3,10 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use vsl_server::{Error, ServerBuilder, Tls, Tokens};
+use vsl_front::PageUrl;
+use vsl_server::{Error, Oidc, ServerBuilder, Tls, Tokens};
 
+use crate::environment;
 use crate::failure::Failure;
 use crate::output::{self, Line, style};
 
@@ -16,8 +18,11 @@ pub(super) struct Access {
     /// The file of tokens, which `vsl token` makes; a change to it takes effect within seconds
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
+    /// The file that names an OIDC provider, for signing in to the live page and for JWTs as tokens
+    #[arg(long, value_name = "FILE")]
+    oidc: Option<PathBuf>,
     /// Do without tokens, on loopback: any program on this machine may approve, and act as any agent
-    #[arg(long, conflicts_with = "tokens")]
+    #[arg(long, conflicts_with_all = ["tokens", "oidc"])]
     no_tokens: bool,
     /// Speak HTTPS, with the certificate chain in this PEM file
     #[arg(long, value_name = "FILE", requires = "tls_key")]
@@ -34,7 +39,7 @@ impl Access {
     /// Refuses what the server would, before the ledger is looked at.
     pub(super) fn check(&self, address: SocketAddr) -> Result<(), Failure> {
         let is_exposed = !is_loopback(address);
-        match (&self.tokens, &self.tls_cert) {
+        match (self.tokens.as_ref().or(self.oidc.as_ref()), &self.tls_cert) {
             (None, _) if is_exposed => Err(Failure::new(Error::NeedsTokens(address)).help(MAKE_TOKENS)),
             (None, _) if !self.no_tokens => Err(Failure::new(Error::NoTokens).help(format!(
                 "{MAKE_TOKENS}. If you trust every program on this machine, give --no-tokens"
@@ -48,6 +53,22 @@ impl Access {
     pub(super) fn tokens(&self) -> Result<Option<Tokens>, Failure> {
         let tokens = self.tokens.as_ref().map(Tokens::from_file);
         tokens.transpose().map_err(Failure::new)
+    }
+
+    pub(super) fn oidc(&self, page: Option<&PageUrl>) -> Result<Option<Oidc>, Failure> {
+        let Some(path) = &self.oidc else {
+            return Ok(None);
+        };
+        let oidc = Oidc::from_file(path, page).map_err(Failure::new)?;
+        if let Some(variable) = oidc.secret_variable() {
+            environment::withhold(variable);
+        }
+        if oidc.has_sign_in() && page.is_some_and(|it| it.to_string().starts_with("http:")) {
+            warn(
+                "the page is not https, so a browser also shows its session to other ports of this machine",
+            );
+        }
+        Ok(Some(oidc))
     }
 
     pub(super) fn tls(&self) -> Result<Option<Tls>, Failure> {
@@ -71,7 +92,7 @@ impl Access {
         } else {
             return server;
         };
-        output::aside(&Line::styled(style::BAD, "warning: ").then(warning));
+        warn(warning);
         server
     }
 
@@ -83,6 +104,10 @@ impl Access {
         };
         output::note(format_args!("listening on {scheme}://{address}"));
     }
+}
+
+fn warn(warning: &str) {
+    output::aside(&Line::styled(style::BAD, "warning: ").then(warning));
 }
 
 fn is_loopback(address: SocketAddr) -> bool {

@@ -79,6 +79,7 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
 /// any of the ledger's.
 fn assemble(args: &Args, target: &Target) -> Result<ServerBuilder, Failure> {
     let tls = args.access.tls()?;
+    let oidc = args.access.oidc(args.notify.page.as_ref())?;
     let key = args.key.as_deref().map(keys::private).transpose()?;
     let upstreams = args.models.upstreams()?;
     args.access.check(args.listen)?;
@@ -93,6 +94,7 @@ fn assemble(args: &Args, target: &Target) -> Result<ServerBuilder, Failure> {
     server = server.decider(decider).limits((&args.limits).into());
 
     server = tls.into_iter().fold(server, ServerBuilder::tls);
+    server = oidc.into_iter().fold(server, ServerBuilder::oidc);
     server = key.into_iter().fold(server, ServerBuilder::key);
     Ok(args.access.waive(server, args.listen))
 }

@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::json;
 use vsl_server::{NewToken, Role, Tokens};
 
+use crate::args::time::duration;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::failure::Failure;
@@ -14,9 +16,9 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Whose it is: an agent asks under this name, and an operator acts under it
+    /// Whose it is: an agent asks under this name, and a person acts under it
     name: String,
-    /// What it may do: agent, executor, auditor or operator
+    /// What it may do: agent, executor, approver, auditor or operator
     #[arg(long)]
     role: Role,
     /// The one agent that it may ask for [default for an agent: NAME]
@@ -25,6 +27,9 @@ pub(crate) struct Args {
     /// The one run that it may ask in
     #[arg(long, value_name = "ID")]
     run: Option<String>,
+    /// How long it works, such as 12h or 90d [default: until its entry is deleted]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    expires: Option<Duration>,
     /// Add its entry to this file, and print only the token
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
@@ -37,6 +42,7 @@ pub(crate) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
         args.agent.as_deref(),
         args.run.as_deref(),
     );
+    let made = made.and_then(|it| args.expires.into_iter().try_fold(it, NewToken::expiring_in));
     let token = made.map_err(Failure::new)?;
     if let Some(path) = &args.tokens {
         append(path, token.entry())?;

@@ -1,1 +1,0 @@
-//! Signing in, and bearer JWTs.
