@@ -54,6 +54,14 @@ impl Caller {
         (holder.principal.as_ref()).ok_or_else(|| wrong_role(holder, Role::ASKERS))
     }
 
+    /// For what asks for no verdict. An outcome must get on record, even once its user's JWT has expired.
+    pub(crate) fn needing_no_user(mut self) -> Self {
+        if let Some(holder) = self.0.as_mut().filter(|it| it.binding.needs_user) {
+            Arc::make_mut(holder).binding.needs_user = false;
+        }
+        self
+    }
+
     pub(crate) fn may_read(&self, agent: &str, run: &str) -> bool {
         let principal = self.holder().and_then(|holder| holder.principal.as_ref());
         self.reads_everything() || principal.is_some_and(|it| it.may_read(agent, run))

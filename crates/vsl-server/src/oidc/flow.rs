@@ -161,8 +161,8 @@ impl Flow {
             return Err(refused("it was issued for another sign-in"));
         }
         // Some providers keep their ID tokens short, and give the rest when asked.
-        let wanted = [&people.name_claim, &people.groups_claim];
-        let lacks = wanted.iter().any(|it| claims.get(it).is_none());
+        let lacks =
+            claims.name(&people.name_claim).is_err() || claims.get(&people.groups_claim).is_none();
         let mut more = None;
         if let (true, Some(url), Some(token)) = (lacks, &endpoints.userinfo, issued.access_token) {
             let asked = ask::<Claims>(issuer.client.get(url.clone()).bearer_auth(token));

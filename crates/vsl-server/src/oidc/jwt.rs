@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use axum::http::StatusCode;
 use jsonwebtoken::dangerous::insecure_decode_claims;
-use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::errors::{Error, ErrorKind};
 use jsonwebtoken::{AlgorithmFamily, Validation};
 
 use super::claims::Claims;
@@ -48,7 +48,7 @@ pub(super) async fn verify(
     validation.set_audience(audiences);
     (validation.validate_nbf, validation.leeway) = (true, SKEW_SECONDS);
     for key in issuer.keys_for(&header).await? {
-        match jsonwebtoken::decode(jwt, &key, &validation).map_err(|it| it.into_kind()) {
+        match jsonwebtoken::decode(jwt, &key, &validation).map_err(Error::into_kind) {
             Ok(verified) => return Ok(verified.claims),
             Err(ErrorKind::InvalidSignature) => {}
             Err(ErrorKind::ImmatureSignature) => return Err(refused("it is not valid yet")),

@@ -61,13 +61,11 @@ impl Provider {
         claims: &Claims,
         more: Option<&Claims>,
     ) -> Result<Holder, HttpError> {
-        let with = |claim| {
-            more.filter(|_| claims.get(claim).is_none())
-                .unwrap_or(claims)
-        };
         let (name, groups) = (&self.people.name_claim, &self.people.groups_claim);
-        let name = with(name).name(name).map_err(HttpError::forbidden)?;
-        let groups = with(groups).texts(groups);
+        let name = (claims.name(name)).or_else(|why| more.map_or(Err(why), |it| it.name(name)));
+        let name = name.map_err(HttpError::forbidden)?;
+        let with_groups = more.filter(|_| claims.get(groups).is_none());
+        let groups = with_groups.unwrap_or(claims).texts(groups);
         let subject = claims.name("sub").map_err(refused)?;
         let role = self.people.role(&name, &groups).ok_or_else(|| {
             HttpError::forbidden(format_args!("{name} has no role on this server"))

@@ -168,17 +168,15 @@ pub(super) async fn find(app: &App, caller: &Caller, id: String) -> Result<Event
     } else {
         &app.bulkheads.lookups
     };
-    let (ticket, governor, caller) = (
-        bulkhead.enter(caller)?,
-        app.governor.clone(),
-        caller.clone(),
-    );
-    let may_read = |caller: &Caller, it: &Event| {
-        caller.may_read(&it.agent, it.run.as_deref().unwrap_or_default())
-    };
-    let event = ticket.block(move || match Approver::of(&caller, &governor) {
-        Some(approver) => Ok(approver.decision(&id)?),
-        None => Ok(governor.decision(&id)?.filter(|it| may_read(&caller, it))),
+    let ticket = bulkhead.enter(caller)?;
+    let (caller, governor) = (caller.clone(), app.governor.clone());
+    let event = ticket.block(move || {
+        if let Some(approver) = Approver::of(&caller, &governor) {
+            return Ok(approver.decision(&id)?);
+        }
+        let may_read =
+            |it: &Event| caller.may_read(&it.agent, it.run.as_deref().unwrap_or_default());
+        Ok(governor.decision(&id)?.filter(may_read))
     });
     (event.await?)
         .ok_or_else(|| HttpError::absent("there is no such decision that this caller may read"))

@@ -157,9 +157,9 @@ async fn a_signature_is_shown_as_one_only_where_it_was_checked() {
     let signature = key().sign(statement.as_bytes()).unwrap();
     grant["signed"] = json!({ "statement": statement, "signature": signature });
     rig.post("dana", "/v1/grant", &grant).await.is(200);
-    let signer = json!([{ "name": "dana", "identified": "signature" }]);
+    let checked = json!([{ "name": "dana", "identified": "signature" }]);
     for query in ["", "?limit=1"] {
-        assert_eq!(events(&rig, query).await[0]["people"], signer);
+        assert_eq!(events(&rig, query).await[0]["people"], checked);
     }
     // The same record, where no member's key could have checked it.
     let lax = Rig::start().await;
@@ -170,11 +170,11 @@ async fn a_signature_is_shown_as_one_only_where_it_was_checked() {
     Ledger::new(Arc::new(lax.file.clone()))
         .append(copied)
         .unwrap();
-    assert_eq!(lax.record().last().unwrap()["people"], signer);
+    assert_eq!(lax.record().last().unwrap()["people"], checked);
     for query in ["", "?limit=1"] {
         let shown = &events(&lax, query).await[0];
         assert!(
-            shown["event"] == "note" && shown["people"] != signer,
+            shown["event"] == "note" && shown["people"] != checked,
             "{shown}"
         );
     }

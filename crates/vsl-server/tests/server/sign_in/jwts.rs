@@ -256,6 +256,32 @@ async fn the_verified_user_reaches_rules_and_cannot_be_set_or_shed() {
 }
 
 #[tokio::test]
+async fn an_executor_that_needs_a_user_reports_an_outcome_without_one() {
+    let provider = provider();
+    let strict = tokens_file().replace("role = 'executor'", "role = 'executor'\nneeds_user = true");
+    let rig = serve(POLICY, &settings(&provider), |it| {
+        it.tokens(strict.parse().unwrap())
+    })
+    .await;
+    let look = json!({ "agent": "bob", "tool": "look" });
+    for (path, status) in [
+        ("/v1/decide", 403),
+        ("/v1/batch", 403),
+        ("/v1/outcomes", 400),
+    ] {
+        rig.post("runner", path, &look).await.is(status);
+    }
+    assert_eq!(rig.ledger(), "");
+    let request = rig
+        .request("runner", "POST /v1/decide")
+        .body(look.to_string());
+    let allowed = send(request.header("x-vsl-user", gus(&provider, "chat"))).await;
+    let outcome = json!({ "outcome": allowed.json()["decision_id"], "ok": true });
+    rig.post("runner", "/v1/outcomes", &outcome).await.is(200);
+    assert_eq!(rig.record().last().unwrap()["event"], "outcome");
+}
+
+#[tokio::test]
 async fn a_mounted_route_gets_the_user_and_none_of_our_jwts() {
     let echo = async |Extension(who): Extension<Principal>, headers: HeaderMap| {
         let names = ["authorization", "x-api-key", "x-vsl-user", "cookie"];
