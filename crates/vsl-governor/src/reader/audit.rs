@@ -42,7 +42,7 @@ impl Reader {
         let audit = audit_visiting(&*self.store, max_gap, |entry| {
             match (history.checks_signatures(), history.check(entry)) {
                 (true, Ok(Folded::Applied)) => {
-                    signed += u64::from(weakest_identification(entry).is_some())
+                    signed += u64::from(weakest_identification(entry).is_some());
                 }
                 (false, Ok(Folded::Applied)) => {
                     let weakest = weakest_identification(entry);

@@ -130,7 +130,8 @@ impl dyn Decider {
     /// `ask_waiting`, on this thread.
     pub fn ask_waiting_blocking(self: &Arc<Self>, request: Request, wait: Wait<'_>) -> Answer {
         let ask = |decider: Arc<Self>, request| async move { decider.ask_blocking(request) };
-        block_on((self.ask_blocking(request.clone())).see_through(&request, wait, ask))
+        let first = self.ask_blocking(request.clone());
+        block_on(async move { first.see_through(&request, wait, ask).await })
     }
 }
 

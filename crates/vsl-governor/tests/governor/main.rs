@@ -25,4 +25,5 @@ mod shorthand;
 mod signed_orders;
 mod support;
 mod tokens;
+mod waiting;
 mod wire;
