@@ -2,12 +2,13 @@
 
 use std::io::{self, BufRead};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody as _};
 use axum::http::StatusCode;
 use futures::StreamExt as _;
 use futures::stream::{self, BoxStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use tracing::{Instrument as _, Span};
 
@@ -28,8 +29,12 @@ const FULL_WEIGHTS: u64 = 4;
 /// A longer body is worked on by another thread, where it holds up no other connection.
 const INLINE_BYTES: usize = 64 << 10;
 
+/// So many clients are told, in so much time, that their wait is over.
+const WAVE: (usize, Duration) = (64, Duration::from_millis(25));
+
 pub(crate) struct Bulkheads {
     pub(crate) decisions: Bulkhead,
+    pub(crate) waiting: Bulkhead,
     pub(crate) long_outcomes: Bulkhead,
     pub(crate) mounted: Bulkhead,
     pub(crate) identities: Bulkhead,
@@ -40,6 +45,8 @@ pub(crate) struct Bulkheads {
     pub(crate) events: Bulkhead,
     pub(crate) checkpoints: Bulkhead,
     pub(crate) receipts: Bulkhead,
+    have_waits_ended: watch::Sender<bool>,
+    wave: Arc<Semaphore>,
 }
 
 impl Bulkheads {
@@ -54,6 +61,7 @@ impl Bulkheads {
         };
         Self {
             decisions: bulkhead("decisions", limits.requests, 1),
+            waiting: bulkhead("answers that are waited for", limits.waiting, 1),
             // Each keeps a thread for as long as it takes to arrive.
             long_outcomes: bulkhead("outcomes past the limit of size", PLACES, 8),
             mounted: bulkhead("model calls", limits.requests, 1),
@@ -66,7 +74,28 @@ impl Bulkheads {
             events: bulkhead("events", PLACES, 1),
             checkpoints: bulkhead("checkpoints", PLACES, 1),
             receipts: bulkhead("receipts", PLACES_FOR_RECEIPTS, 1),
+            have_waits_ended: watch::Sender::new(false),
+            wave: Arc::new(Semaphore::new(WAVE.0)),
         }
+    }
+
+    /// Lets clients go in waves. One order can free thousands, and each then asks for a decision.
+    pub(crate) async fn stagger(&self) {
+        let place = Arc::clone(&self.wave).acquire_owned().await;
+        tokio::spawn(async move {
+            tokio::time::sleep(WAVE.1).await;
+            drop(place);
+        });
+    }
+
+    /// Ends every wait for an answer, and those to come.
+    pub(crate) fn end_waits(&self) {
+        self.have_waits_ended.send_replace(true);
+    }
+
+    /// Completes once [`end_waits`](Self::end_waits) has been called.
+    pub(crate) async fn waits_end(&self) {
+        drop(self.have_waits_ended.subscribe().wait_for(|it| *it).await);
     }
 }
 
@@ -92,6 +121,26 @@ impl Bulkhead {
             length: 0,
         })
     }
+
+    /// [`enter`](Self::enter), for a request that was read in another bulkhead.
+    pub(crate) fn enter_with(&self, caller: &Caller, size: Size) -> Result<Ticket<'_>, HttpError> {
+        let mut ticket = self.enter(caller)?;
+        ticket.bytes.grow(size.bytes)?;
+        ticket.weight.grow(size.weight)?;
+        Ok(ticket)
+    }
+
+    /// How many places are taken.
+    pub(crate) fn occupied(&self) -> u64 {
+        self.places.total()
+    }
+}
+
+/// The memory that a request has claimed.
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    bytes: u64,
+    weight: u64,
 }
 
 /// A request's place in a bulkhead. Work that outlives its client keeps the place, or clients that
@@ -107,6 +156,13 @@ pub(crate) struct Ticket<'a> {
 }
 
 impl Ticket<'_> {
+    pub(crate) fn size(&self) -> Size {
+        Size {
+            bytes: self.bytes.amount(),
+            weight: self.weight.amount(),
+        }
+    }
+
     /// Reads a whole body, within the limits of size and time, and while the token works.
     pub(crate) async fn read(&mut self, body: Body) -> Result<Bytes, HttpError> {
         match self.read_what_fits(body).await? {

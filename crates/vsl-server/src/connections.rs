@@ -77,7 +77,8 @@ impl Connections {
                     self.app.metrics.connections.dec();
                 }
                 stream = accept(&self.listener) => {
-                    if self.served.len() < limit as usize {
+                    let waiting = self.app.bulkheads.waiting.occupied();
+                    if (self.served.len() as u64) < u64::from(limit) + waiting {
                         self.app.metrics.connections.inc();
                         let (protocol, stopping) = (self.protocol.clone(), self.stopping.subscribe());
                         self.served.spawn(protocol.speak(stream, router.clone(), Some(stopping)));
@@ -92,6 +93,7 @@ impl Connections {
     /// Returns when every accepted request has had its reply. New connections are told to go elsewhere.
     pub(crate) async fn drain(&mut self) {
         self.stopping.send_replace(true);
+        self.app.bulkheads.end_waits();
         let stopping = refusing("the server is stopping".to_owned());
         while !self.served.is_empty() {
             tokio::select! {

@@ -41,6 +41,10 @@ impl Quota {
         }
     }
 
+    pub(crate) fn total(&self) -> u64 {
+        self.used().total
+    }
+
     fn used(&self) -> MutexGuard<'_, Used> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -71,6 +75,10 @@ impl Claim {
         used.total += more;
         self.amount += more;
         Ok(())
+    }
+
+    pub(crate) fn amount(&self) -> u64 {
+        self.amount
     }
 
     /// Moves all that is held into a claim of its own.

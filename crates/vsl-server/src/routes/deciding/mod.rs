@@ -1,10 +1,13 @@
 //! What agents and executors ask.
 
+mod waiting;
+
 use std::sync::Arc;
 
 use axum::Json;
 use axum::body::{Body, Bytes};
-use axum::extract::State;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse as _, Response as Reply};
 use serde::Deserialize;
@@ -14,6 +17,7 @@ use vsl_front::Fault;
 use vsl_governor::policy::Coverage;
 use vsl_governor::{Decision, Error, ErrorKind, Request, Response};
 
+use self::waiting::Patience;
 use super::{Routes, Shared};
 use crate::app::App;
 use crate::bulkhead::{Read, Ticket};
@@ -32,15 +36,17 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(report))
         .routes(routes!(batch))
         .routes(routes!(coverage))
+        .merge(waiting::routes())
 }
 
 /// Decide whether an action may run
 ///
-/// For an agent or an executor. The reply comes once the decision is on record.
+/// For an agent or an executor. The reply comes once the decision is on record. With `wait`, a held
+/// action is judged again when people answer, and gets its escalation only when the time runs out.
 #[utoipa::path(
     post, path = "/v1/decide", tag = "deciding",
     params(("Idempotency-Key" = Option<String>, Header, nullable = false,
-        description = "For ten minutes, the same action with the same key is a retry, and is not charged again")),
+        description = "For ten minutes, the same action with the same key is a retry, and is not charged again"), Patience),
     request_body = schemas::Action,
     responses(
         (status = 200, description = "The decision, whatever its verdict", body = Decision),
@@ -51,8 +57,10 @@ async fn decide(
     State(app): Shared,
     caller: Caller,
     headers: HeaderMap,
+    query: Result<Query<Patience>, QueryRejection>,
     body: Body,
 ) -> Result<Reply, HttpError> {
+    let patience = Patience::of(query)?;
     let (ticket, mut request) = receive_one(&app, &caller, body).await?;
     if !request.wants_verdict() {
         return Err(HttpError::malformed(
@@ -65,7 +73,12 @@ async fn decide(
         request = request.with_idempotency_key(key);
     }
     let request = unless_contradicted(request, &headers);
-    only(submit(&app, ticket, vec![request]).await?)
+    if patience.is_zero() {
+        return only(submit(&app, ticket, vec![request]).await?);
+    }
+    only(vec![
+        waiting::decide(&app, &caller, ticket, request, patience).await?,
+    ])
 }
 
 /// Report what came of an allowed action
@@ -100,8 +113,14 @@ async fn batch(
     State(app): Shared,
     caller: Caller,
     headers: HeaderMap,
+    query: Result<Query<Patience>, QueryRejection>,
     body: Body,
 ) -> Result<Reply, HttpError> {
+    if !Patience::of(query)?.is_zero() {
+        return Err(HttpError::malformed(
+            "a batch cannot wait; send the action to /v1/decide",
+        ));
+    }
     // Were it ignored, a retry would be charged again.
     if headers.contains_key(IDEMPOTENCY_KEY) {
         return Err(HttpError::malformed(
