@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use vsl_governor::{Action, Decider, Map, Value};
+use vsl_front::PageUrl;
+use vsl_governor::{Action, Decider, Decision, Map, Value};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
 /// Far enough, and sure to fit a clock.
@@ -23,6 +24,8 @@ pub struct Proxy {
     server: String,
     context: Value,
     pub(crate) patience: Duration,
+    pub(crate) wait: Duration,
+    page: Option<PageUrl>,
     pub(crate) warn: Box<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -36,6 +39,8 @@ impl Proxy {
             server: String::new(),
             context: Value::Object(Map::new()),
             patience: DEFAULT_PATIENCE,
+            wait: Duration::ZERO,
+            page: None,
             warn: Box::new(|_| {}),
         }
     }
@@ -73,6 +78,20 @@ impl Proxy {
         }
     }
 
+    /// Lets a held call [wait](vsl_governor::Wait) this long for its answer, while others go on.
+    pub fn with_wait(self, wait: Duration) -> Self {
+        Self { wait, ..self }
+    }
+
+    /// Gives each held call a link to its request, and offers that to a client that has declared URL
+    /// elicitation.
+    pub fn with_page(self, page: PageUrl) -> Self {
+        Self {
+            page: Some(page),
+            ..self
+        }
+    }
+
     /// Is told, in a line that quotes no value, of each trouble that neither the client nor the
     /// ledger hears of, such as a server that logs to its standard output.
     pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
@@ -80,6 +99,11 @@ impl Proxy {
             warn: Box::new(warn),
             ..self
         }
+    }
+
+    /// Where people can answer, if `decision` is an escalation.
+    pub(crate) fn link(&self, decision: &Decision) -> Option<String> {
+        Some(self.page.as_ref()?.request(decision.approval_id()?))
     }
 
     /// An action of this proxy's agent, with no arguments yet.

@@ -98,7 +98,7 @@ impl Relay<'_> {
         }
     }
 
-    fn take_up_call(&mut self, id: Id, request: Message, call: Call, described: Described) {
+    fn take_up_call(&mut self, id: Id, request: Message, mut call: Call, described: Described) {
         let definition = described.definition;
         let fingerprint = (request.new_era_version()).map(|_| call.fingerprint(definition));
         let paused = self.rounds.resume(&request, fingerprint);
@@ -108,6 +108,8 @@ impl Relay<'_> {
             subject: call.subject,
             fingerprint,
             mirrored: described.mirrored,
+            was_offered: call.was_offered,
+            waited: call.waited.take(),
         };
         match paused {
             Err(why) => self.turn_down(proposal, why),

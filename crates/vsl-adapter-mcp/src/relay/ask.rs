@@ -4,10 +4,12 @@ use std::mem;
 
 use vsl_governor::{Action, Answer, Decision, Digest, Outcome, Permit, Request};
 
-use super::Relay;
 use super::call::{Allowed, Subject};
 use super::denial::Form;
+use super::held::Waited;
+use super::progress::Progress;
 use super::unreported::Side;
+use super::{Phase, Relay};
 use crate::server::Mirrored;
 use crate::wire::{Id, Message, Unreadable};
 
@@ -44,12 +46,19 @@ pub(super) struct Proposal {
     pub(super) subject: Subject,
     pub(super) fingerprint: Option<Digest>,
     pub(super) mirrored: Mirrored,
+    pub(super) was_offered: bool,
+    pub(super) waited: Option<Box<Waited>>,
 }
 
 impl Batch {
     pub(super) fn add_unreported(&mut self, action: Action, from: Side, message: Message) {
         self.unreported_bytes += message.text.len();
         self.add(action.into(), Item::Unreported(from, message));
+    }
+
+    /// Whether it holds a call that has woken from its wait.
+    pub(super) fn has_woken(&self) -> bool {
+        (self.items.iter()).any(|item| matches!(item, Item::Proposal(it) if it.waited.is_some()))
     }
 
     fn add(&mut self, request: Request, item: Item) {
@@ -103,6 +112,34 @@ impl Relay<'_> {
             .add(permit.into_report(outcome), Item::Outcome(answer));
     }
 
+    /// Takes out of the batch each call that has woken and is no longer wanted, which would use up its
+    /// approval. Returns whether there were any.
+    pub(super) fn spare_approvals(&mut self) -> bool {
+        let (requests, items) = (
+            mem::take(&mut self.batch.requests),
+            mem::take(&mut self.batch.items),
+        );
+        let count = items.len();
+        for (request, item) in requests.into_iter().zip(items) {
+            match item {
+                Item::Proposal(proposal) if self.has_waited_in_vain(&proposal) => {
+                    let is_awaited = self.stop_holding(&proposal);
+                    if let Some(waited) = proposal.waited.as_ref().filter(|_| is_awaited) {
+                        self.deny(&proposal, &waited.escalation);
+                    }
+                }
+                item => self.batch.add(request, item),
+            }
+        }
+        self.batch.items.len() < count
+    }
+
+    pub(super) fn deny(&mut self, proposal: &Proposal, denial: &Decision) {
+        let form = Form::of(proposal.subject, &proposal.request);
+        let answer = form.deny(Some(&proposal.id), denial, self.proxy.link(denial));
+        self.peers.client.send(answer);
+    }
+
     /// Puts the batch to the decider, unless it is empty. This call blocks.
     pub(super) fn ask(&mut self) -> Option<Answers> {
         if self.batch.items.is_empty() {
@@ -128,7 +165,9 @@ impl Relay<'_> {
                 Item::Malformed(addressees, form) => {
                     let denial = self.logged(answer.into_decision());
                     for to in addressees {
-                        self.peers.client.send(form.deny(to.as_ref(), &denial));
+                        self.peers
+                            .client
+                            .send(form.deny(to.as_ref(), &denial, None));
                     }
                 }
             }
@@ -155,6 +194,11 @@ impl Relay<'_> {
         } else {
             line
         }
+    }
+
+    fn has_waited_in_vain(&self, proposal: &Proposal) -> bool {
+        proposal.waited.is_some()
+            && (self.requests.is_cancelled(&proposal.id) || !matches!(self.phase, Phase::Serving))
     }
 
     fn hold(&mut self, proposal: &Proposal) {
@@ -184,9 +228,11 @@ impl Relay<'_> {
     }
 
     fn carry_out(&mut self, proposal: Proposal, verdict: Result<Permit, Decision>) {
+        let is_in_vain = self.has_waited_in_vain(&proposal);
         let is_wanted = self.stop_holding(&proposal);
         match verdict {
-            Ok(permit) if is_wanted => {
+            Ok(permit) if is_wanted && !is_in_vain => {
+                let progress = proposal.waited.as_ref().and_then(|it| it.progress.as_ref());
                 let allowed = Allowed {
                     subject: proposal.subject,
                     permit,
@@ -195,6 +241,7 @@ impl Relay<'_> {
                         .map(str::to_owned),
                     fingerprint: proposal.fingerprint,
                     pauses: 0,
+                    waited_under: progress.map(Progress::token),
                 };
                 self.forward_call(proposal, allowed);
             }
@@ -202,13 +249,14 @@ impl Relay<'_> {
             Ok(permit) => {
                 let outcome = Outcome::failure().with_result("cancelled before it was sent");
                 self.report(permit, outcome, None);
+                if is_wanted {
+                    self.fail_unsent(&proposal.id, "the proxy is stopping");
+                }
             }
-            Err(denial) if is_wanted => {
-                let form = Form::of(proposal.subject, &proposal.request);
-                self.peers
-                    .client
-                    .send(form.deny(Some(&proposal.id), &denial));
+            Err(denial) if is_wanted && denial.approval_id().is_some() => {
+                self.escalate(proposal, denial);
             }
+            Err(denial) if is_wanted => self.deny(&proposal, &denial),
             Err(_) => {}
         }
     }

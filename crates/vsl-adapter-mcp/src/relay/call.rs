@@ -4,10 +4,11 @@ use vsl_front::outcome;
 use vsl_governor::policy::Field;
 use vsl_governor::{Action, Digest, Map, Outcome, Permit, Value};
 
+use super::held::Waited;
 use super::result;
 use crate::Proxy;
 use crate::tool::digest_of;
-use crate::wire::{Message, lookalike, method, reply, tasks, text};
+use crate::wire::{Key, Message, lookalike, method, reply, tasks, text};
 
 const PARAMS: &[&str] = &[
     "name",
@@ -35,6 +36,9 @@ pub(super) struct Call {
     pub(super) subject: Subject,
     pub(super) tool: String,
     pub(super) args: Value,
+    /// Whether its link has been offered, or the time for that is past.
+    pub(super) was_offered: bool,
+    pub(super) waited: Option<Box<Waited>>,
 }
 
 /// A call that may run, and owes an outcome.
@@ -47,6 +51,8 @@ pub(super) struct Allowed {
     pub(super) fingerprint: Option<Digest>,
     /// How often the server has asked for more input.
     pub(super) pauses: u32,
+    /// The progress token under which the proxy has told of its wait.
+    pub(super) waited_under: Option<Key>,
 }
 
 /// What a server's answer to a call amounts to.
@@ -82,6 +88,16 @@ impl Subject {
 }
 
 impl Call {
+    fn new(subject: Subject, tool: String, args: Value) -> Self {
+        Self {
+            subject,
+            tool,
+            args,
+            was_offered: false,
+            waited: None,
+        }
+    }
+
     /// Moves the arguments out of the body of `request`, whose text keeps them.
     pub(super) fn take(subject: Subject, request: &mut Message) -> Result<Self, String> {
         let tool = subject.tool(request).to_owned();
@@ -116,11 +132,7 @@ impl Call {
             }
         };
         if subject == Subject::Tool {
-            return Ok(Self {
-                subject,
-                tool,
-                args: arguments,
-            });
+            return Ok(Self::new(subject, tool, arguments));
         }
         if subject == Subject::Prompt {
             // MCP allows only strings here, and a mask hides neither a key nor a truth value.
@@ -131,12 +143,7 @@ impl Call {
             }
             named.insert("arguments".to_owned(), arguments);
         }
-        let args = Value::Object(named);
-        Ok(Self {
-            subject,
-            tool,
-            args,
-        })
+        Ok(Self::new(subject, tool, Value::Object(named)))
     }
 
     /// A message whose method means nothing to the proxy, `from` the client or the server.
@@ -157,11 +164,12 @@ impl Call {
             ("method", message.method().into()),
             ("params", params.into()),
         ];
-        Self {
-            subject: Subject::Other,
-            tool: Subject::Other.tool(message).to_owned(),
-            args: Value::Object(args.map(|(key, value)| (key.to_owned(), value)).into()),
-        }
+        let args = Value::Object(args.map(|(key, value)| (key.to_owned(), value)).into());
+        Self::new(
+            Subject::Other,
+            Subject::Other.tool(message).to_owned(),
+            args,
+        )
     }
 
     /// What the decider is asked.

@@ -8,7 +8,7 @@ use super::call::Subject;
 use crate::wire::{Id, Message, reply};
 
 /// The key in a result's `_meta` that holds the decision, as `vsl decide` would print it.
-const META_KEY: &str = "vsl/decision";
+pub(super) const META_KEY: &str = "vsl/decision";
 
 /// How a denial is put.
 #[derive(Clone, Copy)]
@@ -29,8 +29,11 @@ impl Form {
         }
     }
 
-    pub(super) fn deny(self, to: Option<&Id>, denial: &Decision) -> Message {
-        let (text, data) = (explain(denial), json!(denial));
+    pub(super) fn deny(self, to: Option<&Id>, denial: &Decision, link: Option<String>) -> Message {
+        let link = link
+            .map(|link| format!("\nLink: {link}"))
+            .unwrap_or_default();
+        let (text, data) = (explain(denial) + &link, json!(denial));
         match (self, to) {
             (Self::Result { is_new_era }, Some(id)) => {
                 let content = [reply::text_block(&text)];

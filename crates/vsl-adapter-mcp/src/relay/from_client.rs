@@ -24,6 +24,7 @@ impl Relay<'_> {
             Kind::Notification if Subject::of(&message).is_some() => {
                 self.propose_unreported(Side::Client, message);
             }
+            Kind::Response(Some(id)) if self.offers.take_response(&id) => {}
             Kind::Notification | Kind::Response(_) => self.tell_server(message),
         }
     }
@@ -41,7 +42,16 @@ impl Relay<'_> {
         if self.requests.is_full() {
             return self.fail_unsent(&id, "too many others are waiting for the server");
         }
-        let call = Subject::of(&request).map(|subject| Call::take(subject, &mut request));
+        if request.method() == method::INITIALIZE {
+            self.offers.hear_handshake(&request);
+        }
+        let call = Subject::of(&request).map(|subject| {
+            let was_offered = self.offers.take_input(&mut request)?;
+            Call::take(subject, &mut request).map(|call| Call {
+                was_offered,
+                ..call
+            })
+        });
         match call.transpose() {
             Err(why) => self.refuse(Some(id), Form::Error(INVALID_PARAMS), &request, &why),
             Ok(Some(call)) if call.subject == Subject::Tool && call.tool.starts_with(RESERVED) => {
@@ -59,7 +69,11 @@ impl Relay<'_> {
 
     /// The server hears only of requests that it has.
     fn cancel(&mut self, mut cancellation: Message) {
-        let Some(id) = (cancellation.cancels()).and_then(|id| self.requests.cancel(&id)) else {
+        let Some(id) = cancellation.cancels() else {
+            return;
+        };
+        self.cancel_held(&id);
+        let Some(id) = self.requests.cancel(&id) else {
             return;
         };
         let path = ["params", "requestId"];

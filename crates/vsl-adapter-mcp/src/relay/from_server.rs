@@ -5,7 +5,7 @@ use vsl_front::outcome;
 use super::call::{Allowed, CallResult};
 use super::requests::{Purpose, Sent};
 use super::unreported::Side;
-use super::{Phase, Relay, unanswered};
+use super::{Phase, Relay, progress, unanswered};
 use crate::server::Event;
 use crate::wire::{Ending, Id, Kind, Message, Unreadable, method, reply, tasks};
 
@@ -26,7 +26,7 @@ impl Relay<'_> {
         }
     }
 
-    fn hear_message(&mut self, message: Message) {
+    fn hear_message(&mut self, mut message: Message) {
         match message.kind.clone() {
             Kind::Response(Some(id)) if self.is_own_request(&id) => self.learn_from(Ok(&message)),
             Kind::Response(Some(id)) => match self.requests.answer(&id) {
@@ -49,6 +49,9 @@ impl Relay<'_> {
             _ => {
                 if message.method() == method::TOOLS_CHANGED {
                     self.catalog.change();
+                }
+                if progress::token_in(&message).is_some_and(|it| self.requests.has_waited(&it)) {
+                    progress::count_the_wait(&mut message);
                 }
                 self.peers.client.send(message);
             }

@@ -9,7 +9,7 @@ use super::Relay;
 use super::catalog::Moment;
 use crate::server::Mirrored;
 use crate::tool::{Listing, Page};
-use crate::wire::{Id, Message, VERSION_KEY, tasks, text};
+use crate::wire::{CAPABILITIES_KEY, Id, Message, VERSION_KEY, tasks, text};
 use vsl_governor::RESERVED;
 
 /// How often a list is begun again because the tools changed meanwhile.
@@ -18,7 +18,7 @@ const MAX_RESTARTS: u32 = 3;
 /// The parts of a request's `_meta` that say who asks. A server may list by them.
 const ENVELOPE: &[&str] = &[
     VERSION_KEY,
-    "io.modelcontextprotocol/clientCapabilities",
+    CAPABILITIES_KEY,
     "io.modelcontextprotocol/clientInfo",
 ];
 

@@ -2,7 +2,8 @@
 //!
 //! A request waits in order of arrival (`from_client`), is taken up once there is room and its
 //! tool is known (`admit`), is put to the decider (`ask`) and goes to the server. Its answer
-//! (`from_server`) is put to the decider as the outcome, and only then goes to the client.
+//! (`from_server`) is put to the decider as the outcome, and only then goes to the client. A call that
+//! needs approval may wait for it (`held`), and its link is offered to the client (`offer`).
 
 mod admit;
 mod ask;
@@ -12,8 +13,11 @@ mod catalog;
 mod denial;
 mod from_client;
 mod from_server;
+mod held;
 mod learn;
+mod offer;
 mod peers;
+mod progress;
 mod requests;
 mod result;
 mod rounds;
@@ -28,7 +32,9 @@ use tokio::time::Instant;
 
 use self::ask::Batch;
 use self::catalog::Catalog;
+use self::held::Holds;
 use self::learn::Learning;
+use self::offer::Offers;
 pub(crate) use self::peers::Peers;
 use self::peers::{Event, Interest};
 use self::requests::Requests;
@@ -53,6 +59,8 @@ pub(crate) struct Relay<'a> {
     catalog: Catalog,
     learning: Option<Learning>,
     rounds: Rounds,
+    holds: Holds,
+    offers: Offers,
     phase: Phase,
     congested_since: Option<Instant>,
 }
@@ -80,6 +88,8 @@ impl<'a> Relay<'a> {
             catalog: Catalog::default(),
             learning: None,
             rounds: Rounds::default(),
+            holds: Holds::default(),
+            offers: Offers::new(),
             phase: Phase::Serving,
             congested_since: None,
         }
@@ -88,6 +98,14 @@ impl<'a> Relay<'a> {
     /// The runtime is entered only for I/O, so the decider may block, or have a runtime of its own.
     pub(crate) fn run(mut self, runtime: &Runtime) -> Result<(), Error> {
         loop {
+            if self.batch.has_woken() {
+                // The client may have cancelled it, or left, just before it woke.
+                runtime.block_on(yield_now());
+                self.catch_up(runtime);
+                while self.spare_approvals() {
+                    self.admit();
+                }
+            }
             if let Some(answers) = self.ask() {
                 // The client may have cancelled a call while it was decided.
                 runtime.block_on(yield_now());
@@ -97,7 +115,7 @@ impl<'a> Relay<'a> {
                 return self.finish(runtime);
             } else {
                 let interest = self.interest();
-                let event = runtime.block_on(self.peers.next(interest));
+                let event = runtime.block_on(self.peers.next(interest, &mut self.holds));
                 self.handle(event);
             }
             self.catch_up(runtime);
@@ -111,7 +129,7 @@ impl<'a> Relay<'a> {
                 alarm: None,
                 ..self.interest()
             };
-            match runtime.block_on(poll_immediate(self.peers.next(interest))) {
+            match runtime.block_on(poll_immediate(self.peers.next(interest, &mut self.holds))) {
                 Some(event) => self.handle(event),
                 None => return,
             }
@@ -129,6 +147,7 @@ impl<'a> Relay<'a> {
         match (event, &self.phase) {
             (Event::Client(said), _) => self.hear_client(said),
             (Event::Server(event), _) => self.hear_server(event),
+            (Event::Woken(woken), _) => self.wake(woken),
             (Event::InputEnded, Phase::Serving) | (Event::Written, Phase::Draining { .. }) => {
                 self.phase = draining();
             }
@@ -137,6 +156,7 @@ impl<'a> Relay<'a> {
             (Event::Stop, Phase::Draining { .. }) => self.phase = stopping(Duration::ZERO),
             _ => {}
         }
+        self.tend_held();
         self.give_up_learning_if_late();
         self.admit();
     }
@@ -158,7 +178,10 @@ impl<'a> Relay<'a> {
             client: is_reading && backlog < BACKLOG_BYTES && held_until.is_none(),
             server: backlog + self.batch.answer_bytes < BACKLOG_BYTES
                 && !matches!(self.phase, Phase::ServerGone(_)),
-            alarm: [held_until, until, learnt_by].into_iter().flatten().min(),
+            alarm: [held_until, until, learnt_by, self.holds.next_progress]
+                .into_iter()
+                .flatten()
+                .min(),
         }
     }
 

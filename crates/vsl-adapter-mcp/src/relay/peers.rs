@@ -7,6 +7,7 @@ use futures::future::{Fuse, FusedFuture as _, FutureExt as _, LocalBoxFuture};
 use tokio::select;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::held::{Holds, Woken};
 use crate::Error;
 use crate::server::{self, Connection, GRACE};
 use crate::wire::{Inbox, Message, Outbox, Unreadable};
@@ -36,6 +37,8 @@ pub(super) enum Event {
     InputEnded,
     /// The proxy was told to stop, or the client reads no more.
     Stop,
+    /// A held call's wait is over.
+    Woken(Woken),
     Alarm,
 }
 
@@ -56,7 +59,7 @@ impl Peers {
     }
 
     /// Dropping the future loses nothing. No source is favoured, so none can starve another.
-    pub(super) async fn next(&mut self, interest: Interest) -> Event {
+    pub(super) async fn next(&mut self, interest: Interest, holds: &mut Holds) -> Event {
         let alarm = async {
             match interest.alarm {
                 Some(time) => sleep_until(time).await,
@@ -70,6 +73,8 @@ impl Peers {
                 self.has_input_ended = said.is_none();
                 said.map_or(Event::InputEnded, Event::Client)
             }
+            // While the client is not heard, it may have cancelled the call.
+            woken = holds.next(), if interest.client => Event::Woken(woken),
             () = &mut self.stop => Event::Stop,
             () = alarm => Event::Alarm,
         }

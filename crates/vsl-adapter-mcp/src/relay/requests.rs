@@ -102,6 +102,26 @@ impl Requests {
         self.deciding.remove(&id.key()) == Some(false)
     }
 
+    /// Keeps a held call's id from being given to another request.
+    pub(super) fn reserve(&mut self, id: &Id) {
+        self.ids.insert(id.key(), id.clone());
+    }
+
+    pub(super) fn release(&mut self, id: &Id) {
+        self.ids.remove(&id.key());
+    }
+
+    pub(super) fn is_cancelled(&self, id: &Id) -> bool {
+        self.deciding.get(&id.key()) == Some(&true)
+    }
+
+    /// Whether a call at the server was told of its wait under this progress token.
+    pub(super) fn has_waited(&self, token: &Key) -> bool {
+        self.sent.values().any(|sent| {
+            matches!(&sent.purpose, Purpose::Call(it) if it.waited_under.as_ref() == Some(token))
+        })
+    }
+
     pub(super) fn send(&mut self, id: Id, purpose: Purpose) {
         self.ids.insert(id.key(), id.clone());
         self.sent.insert(id.key(), Sent { id, purpose });

@@ -9,6 +9,7 @@ use super::{Id, Unreadable, lookalike, method, text};
 /// The first revision without a handshake.
 pub(crate) const NEW_ERA: &str = "2026-07-28";
 pub(crate) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub(crate) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 const KEYS: &[&str] = &["jsonrpc", "id", "method", "params", "result", "error"];
 
@@ -67,10 +68,13 @@ impl Message {
         Self::new(Kind::Notification, body)
     }
 
-    pub(crate) fn cancellation(id: &Id) -> Self {
-        let params = json!({ "requestId": id });
-        let body = json!({ "jsonrpc": "2.0", "method": method::CANCELLED, "params": params });
+    pub(crate) fn notification_with(method: &str, params: &serde_json::Value) -> Self {
+        let body = json!({ "jsonrpc": "2.0", "method": method, "params": params });
         Self::new(Kind::Notification, body)
+    }
+
+    pub(crate) fn cancellation(id: &Id) -> Self {
+        Self::notification_with(method::CANCELLED, &json!({ "requestId": id }))
     }
 
     /// A response whose `member`, `result` or `error`, is `value`.
@@ -118,6 +122,12 @@ impl Message {
         change: impl FnOnce(Option<&str>) -> Option<String>,
     ) {
         self.text = text::on_one_line(text::edit(&self.text, path, change));
+    }
+
+    /// Makes what is read the same as what is relayed again.
+    pub(crate) fn reread(&mut self) -> Result<(), String> {
+        self.body = Value::from_input(&self.text).map_err(|error| error.to_string())?;
+        Ok(())
     }
 
     /// Makes this response name `id`, spelt as its request did.

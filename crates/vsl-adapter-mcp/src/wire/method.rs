@@ -7,9 +7,12 @@ pub(crate) const GET_PROMPT: &str = "prompts/get";
 pub(crate) const INITIALIZE: &str = "initialize";
 pub(crate) const DISCOVER: &str = "server/discover";
 pub(crate) const LISTEN: &str = "subscriptions/listen";
+pub(crate) const ELICIT: &str = "elicitation/create";
 
 pub(crate) const INITIALIZED: &str = "notifications/initialized";
 pub(crate) const CANCELLED: &str = "notifications/cancelled";
+pub(crate) const PROGRESS: &str = "notifications/progress";
+pub(crate) const ELICITED: &str = "notifications/elicitation/complete";
 pub(crate) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
 /// These may not pass under another spelling, or without an id.
@@ -30,7 +33,7 @@ pub(crate) fn is_housekeeping(method: &str) -> bool {
             | "resources/templates/list"
             | "resources/unsubscribe"
             | "logging/setLevel"
-            | "notifications/progress"
+            | PROGRESS
             | "notifications/roots/list_changed"
     )
 }
@@ -43,10 +46,10 @@ pub(crate) fn is_harmless_to_client(method: &str) -> bool {
             | TOOLS_CHANGED
             | "ping"
             | "roots/list"
-            | "elicitation/create"
-            | "notifications/elicitation/complete"
+            | ELICIT
+            | ELICITED
             | "notifications/message"
-            | "notifications/progress"
+            | PROGRESS
             | "notifications/prompts/list_changed"
             | "notifications/resources/list_changed"
             | "notifications/resources/updated"

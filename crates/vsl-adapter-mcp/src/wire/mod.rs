@@ -12,5 +12,5 @@ mod unreadable;
 
 pub(crate) use id::{Id, Key};
 pub(crate) use lines::{Inbox, Outbox};
-pub(crate) use message::{Kind, Message, NEW_ERA, VERSION_KEY};
+pub(crate) use message::{CAPABILITIES_KEY, Kind, Message, NEW_ERA, VERSION_KEY};
 pub(crate) use unreadable::{Ending, Unreadable};

@@ -9,6 +9,8 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
+/// The client is to open a link, and then call again. Only the old era has it.
+pub(crate) const URL_REQUIRED: i32 = -32042;
 /// From the range that MCP leaves to implementations.
 pub(crate) const DENIED: i32 = -32010;
 

@@ -23,4 +23,5 @@ mod rig;
 mod rounds;
 mod schemas;
 mod stdio;
+mod waiting;
 mod web;

@@ -1,20 +1,24 @@
 //! The official Rust SDK on both sides of the proxy, in both eras and over both transports.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequiredResult, ListToolsResult,
-    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ClientConfig, ElicitRequestParams,
+    ElicitResult, ElicitationAction, InputRequiredResult, ListToolsResult, PaginatedRequestParams,
+    ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt as _, RequestContext};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
+use rmcp::{ClientHandler, ErrorData, RoleClient, RoleServer, ServerHandler, ServiceExt as _};
 use serde_json::{from_value, json};
+use tokio::sync::mpsc;
 use vsl_adapter_mcp::{Server, list_tools};
 
 use crate::office::{ONE_PAYMENT, Office};
 use crate::rig::*;
+use crate::waiting::{ASK, PAGE};
 use crate::web::host;
 
 /// Keeps the names of the tools that it ran. In the new era it takes two rounds for each.
@@ -80,12 +84,16 @@ impl ServerHandler for Till {
 
 const TRANSPORTS: [&str; 3] = ["stdio", "json", "events"];
 
-#[tokio::test]
-async fn one_payment_runs_and_the_next_is_denied() {
+fn eras() -> [ClientLifecycleMode; 2] {
     let new_era = ClientLifecycleMode::Discover {
         preferred_versions: vec![ProtocolVersion::V_2026_07_28],
     };
-    for era in [ClientLifecycleMode::Initialize, new_era] {
+    [ClientLifecycleMode::Initialize, new_era]
+}
+
+#[tokio::test]
+async fn one_payment_runs_and_the_next_is_denied() {
+    for era in eras() {
         for transport in TRANSPORTS {
             let (office, till) = (Office::new(ONE_PAYMENT), Till::default());
             let server = till.clone().serve_over(transport, &office).await;
@@ -122,5 +130,55 @@ async fn its_tools_can_be_listed() {
         let tools = soon(listing).await.unwrap().unwrap();
         let names: Vec<_> = tools.iter().map(vsl_adapter_mcp::Tool::name).collect();
         assert_eq!(names, ["pay", "look", "erase"]);
+    }
+}
+
+/// Accepts each link, and passes it to the test.
+struct Opener(mpsc::UnboundedSender<String>);
+
+impl ClientHandler for Opener {
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.capabilities = from_value(json!({ "elicitation": { "url": {} } })).unwrap();
+        info
+    }
+
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        self.0
+            .send(json!(request)["url"].as_str().unwrap().to_owned())
+            .unwrap();
+        Ok(ElicitResult::new(ElicitationAction::Accept))
+    }
+}
+
+#[tokio::test]
+async fn a_held_call_offers_its_link_and_runs_once_when_it_is_approved() {
+    for era in eras() {
+        let (office, till) = (Office::new(ASK), Till::default());
+        let server = till.clone().serve_over("stdio", &office).await;
+        let proxy = office.proxy().with_wait(Duration::from_hours(1));
+        let (Peer { reader, writer }, running) =
+            start(proxy.with_page(PAGE.parse().unwrap()), server);
+        let (opened, mut links) = mpsc::unbounded_channel();
+        let client = Opener(opened).serve_with_lifecycle((reader, writer), era.clone());
+        let client = soon(client).await.unwrap();
+        let pay = from_value(json!({ "name": "pay", "arguments": { "amount": 5 } })).unwrap();
+        let person = async {
+            assert!(links.recv().await.unwrap().starts_with(PAGE));
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            assert!(till.0.lock().unwrap().is_empty());
+            office.approve_the_request();
+        };
+        let (paid, ()) = soon(async { tokio::join!(client.call_tool(pay), person) }).await;
+        assert_eq!(
+            paid.unwrap().structured_content,
+            Some(json!({ "paid": true }))
+        );
+        assert_eq!(*till.0.lock().unwrap(), ["pay"], "{era:?}");
+        assert!(links.is_empty() && running.warnings().is_empty());
     }
 }
