@@ -13,9 +13,6 @@ use crate::output;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// Bounds how long one batch keeps other writers from the ledger.
-const MAX_BATCH: usize = 1024;
-
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// The most that is kept of a line: enough to tell that it is too long.
@@ -58,10 +55,10 @@ impl Input {
         })
     }
 
-    /// Waits for one request, and adds those that have already arrived. `None` is the end.
-    pub(super) fn next_batch(&mut self) -> Result<Option<Vec<Request>>, Failure> {
+    /// Waits for one request, and adds those that have already arrived, up to `most`. `None` is the end.
+    pub(super) fn next_batch(&mut self, most: usize) -> Result<Option<Vec<Request>>, Failure> {
         let (mut batch, mut line) = (Vec::new(), Vec::new());
-        while batch.is_empty() || (batch.len() < MAX_BATCH && self.has_whole_line()) {
+        while batch.is_empty() || (batch.len() < most && self.has_whole_line()) {
             self.read_line(&mut line)
                 .map_err(|error| unreadable(&self.name, &error))?;
             if line.is_empty() {

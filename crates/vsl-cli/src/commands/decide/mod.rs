@@ -1,10 +1,12 @@
 //! `vsl decide`
 
 mod input;
+mod wait;
 
 use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use vsl_front::ledger::AnyStore;
 use vsl_front::{Fault, Service};
@@ -14,11 +16,15 @@ use vsl_ledger::store::Durability;
 
 use self::input::Input;
 use super::Exit;
+use crate::args::time;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::notify::Notify;
 use crate::output::{Line, Output, style};
 use crate::shell_command::ShellCommand;
+
+/// Bounds how long one batch keeps other writers from the ledger.
+const MAX_BATCH: usize = 1024;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,6 +34,9 @@ pub(crate) struct Args {
     /// How far each answer has been flushed before it is given
     #[arg(long, value_enum, default_value = "disk", ignore_case = true)]
     sync: Flush,
+    /// How long a held call waits for its answer, as in 10m
+    #[arg(long, value_name = "DURATION", value_parser = time::duration)]
+    wait: Option<Duration>,
     #[command(flatten)]
     notify: Notify,
 }
@@ -57,14 +66,24 @@ pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {
     let decider = args.notify.around(governor, &target)?;
     let mut exit = if is_up { Exit::Yes } else { Exit::Unable };
     let is_watched = cx.out.is_watched();
-    while let Some(requests) = input.next_batch()? {
+    let limit = args.wait.filter(|limit| !limit.is_zero());
+    // Any action may be held. Then nothing later may have been judged, and no verdict be left unprinted.
+    let most = if limit.is_some() { 1 } else { MAX_BATCH };
+    while let Some(mut requests) = input.next_batch(most)? {
         let actions: Vec<Option<Action>> = (requests.iter())
             .filter(|_| is_watched)
             .map(|request| request.action().map(names))
             .collect();
         let has_members = LazyCell::new(|| target.has_members());
         let approve = |id: &str| target.command("approve").operand(id).signed(*has_members);
-        for (index, response) in decider.submit_blocking(requests).iter().enumerate() {
+        let responses = match limit {
+            Some(limit) if let Some(request) = requests.pop_if(|it| it.action().is_some()) => {
+                let page = args.notify.page.as_ref();
+                vec![wait::decide(&decider, request, limit, &target, page)]
+            }
+            _ => decider.submit_blocking(requests),
+        };
+        for (index, response) in responses.iter().enumerate() {
             exit = exit.max(exit_for(response));
             match actions.get(index) {
                 Some(names) => {
