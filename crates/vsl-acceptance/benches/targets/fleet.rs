@@ -172,13 +172,13 @@ fn figure(what: &str, figure: f64) {
     println!("  {what:<64}{figure:>12.1}");
 }
 
-struct Server {
+pub(crate) struct Server {
     process: Child,
-    client: Client,
+    pub(crate) client: Client,
 }
 
 impl Server {
-    fn start(bench: &Bench, ledger: &str) -> Self {
+    pub(crate) fn start(bench: &Bench, ledger: &str) -> Self {
         bench.create(ledger, "vsl.toml");
         let mut serve = bench.vsl("serve", ledger);
         serve.args([

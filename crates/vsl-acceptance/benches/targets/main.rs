@@ -18,6 +18,7 @@ mod long_haul;
 mod measure;
 mod reading;
 mod soak;
+mod waiting;
 mod workload;
 
 use std::env;
@@ -26,7 +27,7 @@ use crate::workload::Bench;
 
 type Group = fn(&Bench);
 
-const GROUPS: [(&str, Group); 13] = [
+const GROUPS: [(&str, Group); 14] = [
     ("gate", library::gate),
     ("governor", library::governor),
     ("masking", library::masking),
@@ -38,6 +39,7 @@ const GROUPS: [(&str, Group); 13] = [
     ("hook", front_ends::hook),
     ("cstl", cstl::messages),
     ("fleet", fleet::all),
+    ("waiting", waiting::all),
     ("long", long_haul::all),
     ("soak", soak::year),
 ];
