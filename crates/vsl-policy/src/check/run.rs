@@ -3,15 +3,16 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use vsl_governor::orders::{GrantOrder, RevokeOrder};
+use vsl_governor::orders::{ApproveOrder, GrantOrder, RevokeOrder};
 use vsl_governor::policy::Policy;
 use vsl_governor::{
-    Decision, Error, Governor, Operator as _, Person, Revoked, Secret, Signer, Verdict, Verifier,
+    Decision, Error, Governor, Operator as _, Person, Revoked, Secret, SignIn, SignedOrder, Signer,
+    Verdict, Verifier,
 };
 use vsl_ledger::store::MemoryStore;
 
 use super::TestFailure;
-use crate::document::cases::{Case, Expectation, TestStep};
+use crate::document::cases::{Approver, Case, Expectation, TestStep};
 
 /// It need not be secret: the ledger is gone when the test ends.
 const SECRET: &[u8] = b"the secret of a test's ledger";
@@ -85,11 +86,7 @@ impl Runner {
                 *now = now.checked_add(*duration).ok_or_else(too_late)?;
                 Ok(())
             }
-            TestStep::Approve(person) => self.answer(person, |id| {
-                self.governor
-                    .approve(id, Person::named(person).signing_with(TestKeys))
-                    .map(drop)
-            }),
+            TestStep::Approve(by) => self.answer(&by.name, |id| self.approve(id, by)),
             TestStep::Reject(person) => self.answer(person, |id| {
                 self.governor
                     .reject(id, Person::named(person).signing_with(TestKeys), None)
@@ -136,6 +133,24 @@ impl Runner {
                 compare(&decision, attempt)
             }
         }
+    }
+
+    fn approve(&self, id: &str, by: &Approver) -> Result<(), Error> {
+        let order = ApproveOrder {
+            approval_id: id.to_owned(),
+            remember: by.remembers,
+            comment: None,
+        };
+        if by.claims.is_empty() {
+            let person = Person::named(&by.name).signing_with(TestKeys);
+            return self.governor.carry_out(order.into(), person).map(drop);
+        }
+        let order = SignedOrder::new(order.into(), &by.name).signed_in(SignIn {
+            claims: by.claims.clone(),
+            issuer: "the test".to_owned(),
+            subject: by.name.clone(),
+        });
+        self.governor.execute(order).map(drop)
     }
 
     fn answer(

@@ -16,6 +16,7 @@ use crate::suggest::unknown;
 /// Noon UTC on Wednesday 7 January 2026. A fixed time gives the same result on every day.
 const DEFAULT_START: Duration = Duration::from_hours(20_460 * 24 + 12);
 const MAX_ACTIONS: u32 = 10_000;
+const APPROVAL_KEYS: [&str; 3] = ["approve", "remember", "claims"];
 const ACTION_KEYS: [&str; 6] = ["action", "expect", "rule", "advice", "outcome", "repeat"];
 const VERDICTS: [(&str, Verdict); 4] = [
     ("allow", Verdict::Allow),
@@ -35,11 +36,19 @@ pub(crate) struct Case {
 pub(crate) enum TestStep {
     Act(Box<Expectation>),
     Wait(Duration),
-    Approve(String),
+    Approve(Approver),
     Reject(String),
     Grant(Box<Grant>),
     /// Every grant of this agent.
     Revoke(String),
+}
+
+#[derive(Debug)]
+pub(crate) struct Approver {
+    pub(crate) name: String,
+    pub(crate) remembers: bool,
+    /// The groups of their sign-in.
+    pub(crate) claims: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -105,7 +114,8 @@ pub(super) fn read(root: &Table<'_>, rules: &Rules<'_>) -> Result<Vec<Case>, Fau
 fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<TestStep, Fault> {
     let table = item.table()?.only(
         &[
-            ["wait", "approve", "reject", "grant", "revoke"].as_slice(),
+            ["wait", "reject", "grant", "revoke"].as_slice(),
+            &APPROVAL_KEYS,
             &ACTION_KEYS,
         ]
         .concat(),
@@ -113,15 +123,23 @@ fn step(item: Item<'_>, rules: &Rules<'_>) -> Result<TestStep, Fault> {
     let items: Vec<_> = table.items().collect();
     match items.as_slice() {
         [only] if only.key == "wait" => only.duration().map(TestStep::Wait),
-        [only] if only.key == "approve" => Ok(TestStep::Approve(only.text()?.to_owned())),
         [only] if only.key == "reject" => Ok(TestStep::Reject(only.text()?.to_owned())),
         [only] if only.key == "grant" => grant(*only),
         [only] if only.key == "revoke" => Ok(TestStep::Revoke(only.text()?.to_owned())),
         _ if items.iter().all(|item| ACTION_KEYS.contains(&item.key)) => attempt(&table, rules),
+        _ if items.iter().all(|item| APPROVAL_KEYS.contains(&item.key)) => approver(&table),
         _ => Err(table.fault(
             "`wait`, `approve`, `reject`, `grant` and `revoke` each take a step of their own",
         )),
     }
+}
+
+fn approver(table: &Table<'_>) -> Result<TestStep, Fault> {
+    Ok(TestStep::Approve(Approver {
+        name: table.require("approve")?.text()?.to_owned(),
+        remembers: table.read("remember", Item::flag)?.unwrap_or_default(),
+        claims: table.list("claims", |it| it.text().map(str::to_owned))?,
+    }))
 }
 
 fn grant(item: Item<'_>) -> Result<TestStep, Fault> {

@@ -124,6 +124,15 @@ fn each_other_setting_reaches_the_governor() {
                 ALLOW,
             ],
         ),
+        (
+            "[authority]\ngroups = { g = ['claim:G'] }\n[[approval]]\nname = 'r'\napprovers = ['g']\nremember = []",
+            &[
+                ESCALATE,
+                "approve = 'dana', claims = ['G'], remember = true",
+                ALLOW,
+                ALLOW,
+            ],
+        ),
         ("[run]\ndeadline = '1h'", &[ALLOW, "wait = '61m'", DENY]),
         (
             "[[fact]]\nname = 'f'\nvalue = 'tool'\ndistinct = true\n[[invariant]]\nname = 'r'\nrequire = 'size(facts.f) < 2'",

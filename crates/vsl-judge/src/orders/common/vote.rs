@@ -5,6 +5,7 @@ use vsl_limits::Timestamp;
 use super::done::Done;
 use crate::model::{Error, is_same_person};
 use crate::orders::poll;
+use crate::policy::Outline;
 use crate::record::{Motion, Via, Voter};
 use crate::rules::Panel;
 use crate::state::State;
@@ -91,9 +92,16 @@ impl Poll {
     }
 
     /// What to tell a voter whose vote was not the last, if it matters who gives the next.
-    fn still_needed(&self, voters: &[Voter]) -> Option<String> {
+    fn still_needed(&self, voters: &[Voter], state: &State) -> Option<String> {
+        let has_terms = |rule: &String| {
+            state
+                .policy
+                .iter()
+                .flat_map(Outline::terms)
+                .any(|it| it.0 == rule)
+        };
         let mut panels = self.count(voters);
-        panels.retain(|it| it.lacks() > 0 && (it.approvers.is_some() || !it.not_by.is_empty()));
+        panels.retain(|it| it.lacks() > 0 && has_terms(&it.rule));
         for panel in &mut panels {
             panel.quorum = panel.lacks();
             panel.not_by.extend(panel.votes.drain(..));
@@ -129,7 +137,7 @@ pub(crate) fn count_votes(
     voters.push(voter.clone());
     let (tally, lacks) = (&mut done.tally, poll.lacks(&voters));
     (tally.votes, tally.quorum, tally.done) = (voters.len(), voters.len() + lacks, lacks == 0);
-    done.add_notice(poll.still_needed(&voters));
+    done.add_notice(poll.still_needed(&voters, state));
     Ok(voters)
 }
 
