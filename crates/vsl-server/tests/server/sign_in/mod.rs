@@ -3,6 +3,7 @@
 
 mod approvers;
 mod browser;
+mod discovery;
 mod files;
 mod jwts;
 
