@@ -22,7 +22,9 @@ async fn each_route_admits_its_roles_and_no_other() {
                 "nobody stranger ann runner audrey dana fay"
             }
             (_, "/v1/whoami" | "/v1/decisions/{id}") => "ann runner audrey dana fay",
-            (_, "/v1/decisions/{id}/receipt") => "ann runner audrey dana",
+            (_, "/v1/decisions/{id}/receipt" | "/v1/decisions/{id}/waiting") => {
+                "ann runner audrey dana"
+            }
             (_, "/v1/status" | "/v1/decisions/{id}/opened") => "audrey dana fay",
             (_, "/v1/approve" | "/v1/reject" | "/v1/halt") => "dana fay",
             (_, "/v1/decide" | "/v1/batch" | "/v1/coverage") => "ann runner",

@@ -358,6 +358,22 @@ async fn a_stream_ends_with_its_jwt_and_a_new_jwt_brings_no_new_share() {
 }
 
 #[tokio::test]
+async fn a_wait_ends_with_its_users_jwt() {
+    let provider = provider();
+    let rig = serve(POLICY, &settings(&provider), |it| it.tokens(tokens())).await;
+    // On a slow machine the JWT may expire before the call is held.
+    while rig.waiting() == 0 {
+        let brief = json!({ "sub": "hal", "client_id": "chat", "exp": in_seconds(3) });
+        let request = rig.request("bob", "POST /v1/decide?wait=3600");
+        let request = request.header("x-vsl-user", jwt(&provider, &brief));
+        send(request.body(pay(500).to_string()))
+            .await
+            .refuses(401, "expired");
+    }
+    assert_eq!(rig.spent(), "0");
+}
+
+#[tokio::test]
 async fn an_issuer_that_is_down_lets_nobody_new_in_and_stops_no_agent() {
     let provider = provider();
     provider.set_down(true).unwrap();
