@@ -1,15 +1,14 @@
 //! Held calls that wait for their answer. They have a bulkhead of their own, and their connections do
 //! not count against the limit, so they keep out neither decisions nor the orders that free them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use vsl_governor::{Request, Response, Wait};
@@ -80,7 +79,7 @@ fn unless_resolved(request: Request) -> Result<Request, HttpError> {
     #[derive(Deserialize)]
     struct Keys {
         #[serde(default)]
-        paths: HashMap<String, IgnoredAny>,
+        paths: Map<String, Value>,
     }
     if request.action().is_none() {
         return Ok(request);
