@@ -30,7 +30,7 @@
 //! inner service on a denial, and neither needs a runtime.
 //!
 //! With the `http` feature, each layer's `http` method turns its denials into responses, so that it
-//! fits an axum `Router`.
+//! fits an axum `Router`. With `notify`, the module of that name tells people of requests and halts.
 
 mod error;
 mod gate;
@@ -43,6 +43,20 @@ pub use gate::{GateLayer, Gated};
 pub use governor::{Governed, GovernorLayer};
 #[cfg(feature = "http")]
 pub use http::{Http, HttpLayer};
+
+/// Tells people of a ledger's requests, answers, halts and alerts, by webhook, Slack or Teams.
+///
+/// A [`Notifier`](notify::Notifier) reads the ledger on threads of its own, so it works beside any
+/// layer and delays none.
+#[cfg(feature = "notify")]
+pub mod notify {
+    pub use vsl_front::PageUrl;
+    pub use vsl_front::notify::{Destination, Error, Kind, Notifier, NotifierBuilder};
+}
+
+#[cfg(all(doctest, feature = "notify"))]
+#[doc = include_str!("../../../docs/guides/notifications.md")]
+struct NotificationsGuide;
 
 /// Takes the service that `poll_ready` readied, and leaves a clone for the next request. The other
 /// way round would call a clone, which has reserved nothing and may panic.

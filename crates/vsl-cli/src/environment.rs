@@ -13,6 +13,12 @@ use crate::target::Paths;
 
 /// The variables whose values open a ledger.
 const LOGINS: [&str; 3] = ["VSL_TOKEN", "PGPASSWORD", "PGSSLPASSWORD"];
+pub(crate) const WEBHOOK_URL: &str = "VSL_WEBHOOK_URL";
+pub(crate) const WEBHOOK_SECRET: &str = "VSL_WEBHOOK_SECRET";
+pub(crate) const SLACK_URL: &str = "VSL_SLACK_URL";
+pub(crate) const TEAMS_URL: &str = "VSL_TEAMS_URL";
+/// The variables whose words let their holder send notifications.
+const RECEIVERS: [&str; 4] = [WEBHOOK_URL, WEBHOOK_SECRET, SLACK_URL, TEAMS_URL];
 /// Endings of variables that name a user or a host. A weak password may equal their value.
 const PUBLIC: [&str; 5] = ["USER", "NAME", "DB", "DATABASE", "HOST"];
 /// A shorter credential may equal another value by chance.
@@ -49,6 +55,9 @@ pub(crate) fn withheld(paths: &Paths) -> Vec<OsString> {
         .chain(env::var_os("VSL_LEDGER"));
     let mut ours: Vec<_> = names.iter().filter_map(|it| env::var(it).ok()).collect();
     ours.extend(urls.flat_map(|url| passwords_in(&url.to_string_lossy())));
+    for value in RECEIVERS.iter().filter_map(|it| env::var(it).ok()) {
+        ours.extend(value.split_whitespace().map(str::to_owned));
+    }
     ours.retain(|value| !value.is_empty());
     let withheld = env::vars_os().filter(|(name, value)| {
         Server::withholds(name)

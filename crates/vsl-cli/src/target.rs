@@ -133,7 +133,7 @@ impl Target {
         }
     }
 
-    /// The ledger and the files that go with it. Only its seals are sure to exist.
+    /// The ledger and the files that go with it. Only its seals and cursors are sure to exist.
     #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let mut files = vec![self.given.policy_path().to_owned()];
@@ -156,6 +156,7 @@ impl Target {
                 .map(|it| ledger.with_added_extension(it)),
             );
             files.extend(file.seal_files().unwrap_or_default());
+            files.extend(file.bookmark_files().unwrap_or_default());
         }
         files
     }

@@ -10,6 +10,7 @@
 //! ```
 
 mod beside;
+mod bookmarks;
 mod fixtures;
 mod harness;
 mod keeping;
@@ -28,7 +29,7 @@ use crate::{ConformanceError, Failure};
 
 type Check = fn(&mut Ledgers<'_>) -> Checked;
 
-const CHECKS: [(&str, Check); 23] = [
+const CHECKS: [(&str, Check); 24] = [
     ("ledgers_start_empty", keeping::ledgers_start_empty),
     ("order_is_kept", keeping::order_is_kept),
     ("bytes_are_exact", keeping::bytes_are_exact),
@@ -60,6 +61,7 @@ const CHECKS: [(&str, Check); 23] = [
     ("pages_are_the_latest", pages::are_the_latest),
     ("pages_stand_apart", pages::stand_apart),
     ("page_changes_take_turns", pages::changes_take_turns),
+    ("bookmarks_have_one_holder", bookmarks::have_one_holder),
     ("ledger_fixtures", fixtures::give_their_results),
 ];
 

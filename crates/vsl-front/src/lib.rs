@@ -2,10 +2,13 @@
 //! the server and the tower layers behave alike. It judges nothing, and promises no stable API.
 //!
 //! The modules `http`, `ledger`, `notify` and `print` are each behind the feature of their name.
-//! Without those, it depends only on the governor. A ledger at a URL needs `postgres` or `http`.
+//! Without those, it depends only on the governor. A ledger at a URL needs `postgres` or `http`,
+//! and a notification over HTTP needs `webhooks`.
 
 pub mod denial;
 mod fault;
+#[cfg(feature = "notify")]
+mod feed;
 #[cfg(feature = "ledger")]
 pub mod ledger;
 #[cfg(feature = "notify")]

@@ -57,6 +57,43 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    /// One at the end of `source`, and the entry there; `None` if it has none. It is found by
+    /// bisection, and takes the entries before that on trust.
+    pub fn at_end(source: &(impl Source + ?Sized)) -> Result<Option<(Self, Entry)>, Error> {
+        let Some(first) = first_entry(source)? else {
+            return Ok(None);
+        };
+        let mut reader = LineReader::new();
+        let (mut last, mut beyond) = (0_u64, 1_u64);
+        while let Some((_, position)) = first_from(source, &mut reader, beyond)? {
+            (last, beyond) = (position, position.saturating_mul(2));
+        }
+        while beyond.saturating_sub(last) > 1 {
+            let middle = last.midpoint(beyond);
+            match first_from(source, &mut reader, middle)? {
+                Some((_, position)) => last = position,
+                None => beyond = middle,
+            }
+        }
+        let mut found = None;
+        source.read(last, &mut |line| {
+            let entry = entry_on(&mut reader, line).ok().flatten();
+            found = entry.map(|it| (it.clone(), line.position()));
+            ControlFlow::Break(())
+        })?;
+        let (entry, position) = found.ok_or_else(StoreError::overtaken)?;
+        let cursor = Self {
+            tip: Some(entry.checkpoint()),
+            position,
+            lines_before: entry.sequence.saturating_sub(first.sequence),
+            spelling: entry.spelling,
+            archived: first.sequence,
+            origin: Some(first.seal().map_or(first.hash, Seal::origin)),
+            ..Self::default()
+        };
+        Ok(Some((cursor, entry)))
+    }
+
     /// The last entry verified.
     pub fn tip(&self) -> Option<Checkpoint> {
         self.tip

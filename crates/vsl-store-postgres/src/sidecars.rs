@@ -1,5 +1,5 @@
-//! A ledger's tip, key and seals. They are rows of `vsl.snapshots`, which every writer may already
-//! change, under names that no ledger can have.
+//! A ledger's tip, key, seals and bookmarks. They are rows of `vsl.snapshots`, which every writer may
+//! already change, under names that no ledger can have.
 
 use vsl_ledger::store::Sidecar;
 
@@ -15,6 +15,10 @@ pub(crate) fn row_of(ledger: &str, sidecar: Sidecar) -> String {
         Sidecar::Key => format!("{ledger} key"),
         Sidecar::Snapshot => ledger.to_owned(),
     }
+}
+
+pub(crate) fn bookmark_row(ledger: &str, name: &str) -> String {
+    format!("{ledger} cursor-{name}")
 }
 
 /// A seal's row is this, and how many entries it stands for.

@@ -4,4 +4,5 @@
 mod gate;
 mod governor;
 mod http;
+mod notify;
 mod support;

@@ -19,6 +19,7 @@ mod import;
 mod init;
 mod log;
 mod mcp;
+mod notify;
 mod orders;
 mod proofs;
 mod replay;
@@ -64,6 +65,9 @@ pub(crate) enum Command {
     #[command(after_help = examples(&["vsl token support --role agent --tokens tokens.toml"]))]
     #[cfg(feature = "server")]
     Token(serve::token::Args),
+    /// Send the ledger's requests, answers, halts and alerts to webhooks, Slack or Teams
+    #[command(after_help = examples(&["vsl notify --slack-file slack.url --page https://vsl.example.com", "vsl notify --webhook-file hook.url --webhook-secret-file hook.secret --events halt --once"]))]
+    Notify(notify::Args),
     /// Check the policy file, run its tests, and compare it with an MCP server's tools
     #[command(after_help = examples(&["vsl check", "vsl check -- npx -y @modelcontextprotocol/server-filesystem ~/project"]))]
     Check(check::Args),
@@ -187,6 +191,7 @@ impl Command {
             Self::Serve(args) => serve::run(&args, cx),
             #[cfg(feature = "server")]
             Self::Token(args) => serve::token::run(&args, cx),
+            Self::Notify(args) => notify::run(&args, cx),
             Self::Check(args) => check::run(&args, cx),
             Self::Activate(args) => activate::run(&args, cx),
             Self::Status(args) => status::run(&args, cx),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use vsl_client::Client;
 use vsl_ledger::Digest;
 use vsl_ledger::store::{
-    JsonlStore, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
+    Bookmark, JsonlStore, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
 use vsl_ledger::values::Doomed;
 #[cfg(feature = "postgres")]
@@ -132,6 +132,10 @@ impl Store for AnyStore {
 
     fn pages(&self) -> Option<Arc<dyn Pages>> {
         self.store().pages()
+    }
+
+    fn bookmark(&self, name: &str) -> Result<Box<dyn Bookmark>, StoreError> {
+        self.store().bookmark(name)
     }
 
     fn seal_digest(&self, entries: u64) -> Option<Digest> {

@@ -1,9 +1,12 @@
 //! A store that lasts as long as the process.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::{Beside, Line, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use super::{
+    Beside, Bookmark, Durability, Line, Sidecar, Source, Store, StoreError, Transaction, Visit,
+};
 use crate::parts::{Doomed, Values, seal_lines};
 
 /// A ledger in memory, for tests and trials. Clones share it.
@@ -19,6 +22,7 @@ struct Shared {
     seals: Mutex<BTreeMap<u64, Vec<u8>>>,
     snapshot: Mutex<Option<Vec<u8>>>,
     sidecars: Mutex<BTreeMap<Sidecar, Vec<u8>>>,
+    bookmarks: Mutex<BTreeMap<String, Arc<Marked>>>,
     locked: Mutex<bool>,
     unlocked: Condvar,
 }
@@ -95,6 +99,14 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    fn bookmark(&self, name: &str) -> Result<Box<dyn Bookmark>, StoreError> {
+        let marked = Arc::clone(lock(&self.0.bookmarks).entry(name.to_owned()).or_default());
+        Ok(Box::new(MemoryBookmark {
+            marked,
+            holds: false,
+        }))
+    }
+
     fn destroy(&self, doomed: &Doomed) -> Result<(), StoreError> {
         lock(&self.0.values).retain(|sequence, values| {
             values.destroy(*sequence, doomed);
@@ -123,6 +135,46 @@ impl Store for MemoryStore {
         lock(&self.0.values).retain(|sequence, _| *sequence >= entries);
         lock(&self.0.seals).retain(|sealed, _| *sealed >= entries);
         Ok(())
+    }
+}
+
+#[derive(Debug, Default)]
+struct Marked {
+    line: Mutex<Vec<u8>>,
+    is_held: AtomicBool,
+}
+
+#[derive(Debug)]
+struct MemoryBookmark {
+    marked: Arc<Marked>,
+    holds: bool,
+}
+
+impl Bookmark for MemoryBookmark {
+    fn is_saved(&mut self) -> Result<bool, StoreError> {
+        Ok(!lock(&self.marked.line).is_empty())
+    }
+
+    fn try_hold(&mut self) -> Result<bool, StoreError> {
+        self.holds = self.holds || !self.marked.is_held.swap(true, Ordering::SeqCst);
+        Ok(self.holds)
+    }
+
+    fn load(&mut self) -> Result<Vec<u8>, StoreError> {
+        Ok(lock(&self.marked.line).clone())
+    }
+
+    fn save(&mut self, line: &[u8], _: Durability) -> Result<(), StoreError> {
+        *lock(&self.marked.line) = line.to_vec();
+        Ok(())
+    }
+}
+
+impl Drop for MemoryBookmark {
+    fn drop(&mut self) {
+        if self.holds {
+            self.marked.is_held.store(false, Ordering::SeqCst);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A store knows nothing of entries or hashes. It keeps lines in order, lets one writer at a
 //! time add to them, and says when they are durable. `vsl-conformance` has a suite for stores.
 
+mod bookmark;
 mod jsonl;
 mod memory;
 mod pages;
@@ -14,8 +15,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub use bookmark::Bookmark;
 pub(crate) use jsonl::beside as files;
-pub use jsonl::{Durability, JsonlStore, StateFile};
+pub use jsonl::{Durability, FileBookmark, JsonlStore, StateFile};
 pub use memory::MemoryStore;
 pub use pages::{HEAD_PAGE, PageChange, Pages};
 
@@ -100,6 +102,15 @@ pub trait Store: Source + Send + Sync + fmt::Debug {
     /// erases from them itself: [`destroy`](Self::destroy) leaves them alone.
     fn pages(&self) -> Option<Arc<dyn Pages>> {
         None
+    }
+
+    /// The bookmark with this `name`, which is lowercase letters, digits and dashes. Erasing and
+    /// archiving leave it alone, so it must hold no values.
+    fn bookmark(&self, _name: &str) -> Result<Box<dyn Bookmark>, StoreError> {
+        Err(StoreError::new(
+            "cannot keep a cursor",
+            "this store has no place for one; name a folder for cursors",
+        ))
     }
 
     /// Something that is cheap to find, and changes whenever the seal for this many `entries` does.

@@ -2,6 +2,7 @@
 //!
 //! Statements that are joined are sent together and run in order, so they cost one round trip.
 
+mod bookmark;
 mod removal;
 mod state;
 mod values;

@@ -141,7 +141,7 @@ impl Session {
         }
     }
 
-    fn first<T: FromSqlOwned>(
+    pub(super) fn first<T: FromSqlOwned>(
         &self,
         sql: &str,
         given: &Given<'_>,

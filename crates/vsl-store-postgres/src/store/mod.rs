@@ -1,6 +1,7 @@
 //! The store.
 
 mod beside;
+mod bookmark;
 mod recent;
 mod removal;
 mod state;
@@ -10,10 +11,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use vsl_ledger::Digest;
-use vsl_ledger::store::{Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use vsl_ledger::store::{
+    Bookmark, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
+};
 use vsl_ledger::values::Doomed;
 
 use self::beside::{LastPage, Reading, visit_row};
+use self::bookmark::PgBookmark;
 use self::recent::Recent;
 use self::state::PgPages;
 use self::transaction::PgTransaction;
@@ -138,6 +142,10 @@ impl Store for PostgresStore {
 
     fn pages(&self) -> Option<Arc<dyn Pages>> {
         Some(Arc::new(PgPages(self.clone())))
+    }
+
+    fn bookmark(&self, name: &str) -> Result<Box<dyn Bookmark>, StoreError> {
+        Ok(Box::new(PgBookmark::new(self, name)))
     }
 
     fn seal_stamp(&self, entries: u64) -> Option<String> {

@@ -1,7 +1,7 @@
 //! The official Python and Rust clients, through `vsl mcp`, to the real filesystem and time servers.
 
 mod clients;
-mod packages;
+pub(crate) mod packages;
 
 use std::fs;
 

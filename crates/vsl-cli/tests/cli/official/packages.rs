@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-const FROM_PYPI: &str = "mcp==2.4.1 mcp-server-time==2026.10.19";
+const FROM_PYPI: &str = "mcp==2.4.1 mcp-server-time==2026.10.19 standardwebhooks==1.4.2";
 const FROM_NPM: &str = "@modelcontextprotocol/server-filesystem@2026.8.31";
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -37,7 +37,7 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
-pub(super) fn python() -> String {
+pub(crate) fn python() -> String {
     quoted("venv/bin/python")
 }
 

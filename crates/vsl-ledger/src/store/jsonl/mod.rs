@@ -2,6 +2,7 @@
 
 mod appending;
 pub(crate) mod beside;
+mod bookmark;
 mod flusher;
 mod lines;
 mod lock;
@@ -18,11 +19,14 @@ use std::time::Duration;
 
 use self::appending::Appending;
 use self::beside::{Audience, flush_name};
+pub use self::bookmark::FileBookmark;
 use self::flusher::Flusher;
 use self::lock::{Locked, Patience};
 pub use self::state::StateFile;
 use self::values::ValuesFile;
-use super::{Beside, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit};
+use super::{
+    Beside, Bookmark, Line, Pages, Sidecar, Source, Store, StoreError, Transaction, Visit,
+};
 use crate::parts::{Doomed, Values};
 use crate::{Checkpoint, Digest};
 
@@ -51,7 +55,8 @@ pub enum Durability {
 ///
 /// Beside `FILE` it keeps `FILE.values`, `FILE.key`, `FILE.tip`, `FILE.snapshot` or
 /// [`FILE.state`](Self::with_pages), two locks, a
-/// `FILE.seal-N` once entries are archived and, after a crash, `FILE.torn`. A new ledger is for
+/// `FILE.seal-N` once entries are archived, a `FILE.cursor-NAME` for each
+/// [bookmark](Store::bookmark) and, after a crash, `FILE.torn`. A new ledger is for
 /// its owner alone, and those files are shared as it is. Each transaction opens the file anew, so
 /// one that was moved or replaced is noticed.
 #[derive(Clone, Debug)]
@@ -314,6 +319,10 @@ impl Store for JsonlStore {
 
     fn pages(&self) -> Option<Arc<dyn Pages>> {
         self.pages.clone()
+    }
+
+    fn bookmark(&self, name: &str) -> Result<Box<dyn Bookmark>, StoreError> {
+        Ok(Box::new(self.open_bookmark(name)?))
     }
 
     fn seal_stamp(&self, entries: u64) -> Option<String> {

@@ -1,22 +1,11 @@
-//! `--notify`
+//! `--notify`, and `vsl notify --command`.
 
 use serde_json::json;
 
+use super::RULES;
 use crate::hook::event;
 use crate::mcp::SERVER;
 use crate::support::{Site, call, lines, text, with};
-
-const RULES: &str = "private = ['args.card']
-    [[approval]]
-    name = 'ask'
-    tools = ['pay']
-    [[invariant]]
-    name = 'never'
-    tools = ['erase']
-    require = 'has(args.ok)'
-    on_violation = 'stop'
-    [[terminal_state]]
-    name = 'stop'";
 
 /// Commands run side by side, so each writes a file of its own.
 const KEEP: &str = "--notify 'echo noise; cat > heard.$$'";
@@ -120,4 +109,23 @@ fn an_event_is_read_without_the_status_of_all_the_others() {
         assert_eq!(event["request"], status["pending"][n]);
         assert_eq!(event["halt"] == status["halts"][0], n == 40);
     }
+}
+
+#[test]
+fn on_a_cursor_it_reads_the_same_of_what_any_process_opened() {
+    let site = Site::with_rules(RULES);
+    site.vsl("activate --by dana");
+    let send = "notify --once --command 'cat >> later'";
+    site.vsl(send);
+    let requests = [call("pay", json!({})), call("erase", json!({}))];
+    site.feed(&format!("vsl decide {KEEP}"), lines(&requests));
+    site.vsl(send);
+    site.vsl(send);
+    let heard = site.sh("cat heard.* | sort").json_lines();
+    assert_eq!(site.sh("cat later").json_lines(), heard);
+    assert_eq!(heard.len(), 2);
+
+    site.vsl("halt --all --by dana --reason why");
+    site.vsl(send);
+    assert_eq!(site.sh("tail -n 1 later").json()["reason"], "why");
 }

@@ -14,19 +14,20 @@ use std::thread;
 use std::time::Duration;
 
 use super::Host;
-use super::notice::Event;
+use super::input::Event;
 use crate::print;
 
 const TIME_TO_END: Duration = Duration::from_secs(2);
 const MAX_COMPLAINT_BYTES: u64 = 500;
 
-/// Returns once every command has ended, or has had its time. None is ever killed.
-pub(super) fn run_for_each<'a>(
+/// Returns once every command has ended, or has had its time. None is ever killed. It says whether
+/// they all started.
+pub(super) fn for_each<'a>(
     script: &str,
     host: &Arc<dyn Host>,
     events: impl Iterator<Item = Event<'a>>,
-) {
-    let withheld = host.withheld();
+) -> bool {
+    let (withheld, mut have_started) = (host.withheld(), true);
     let (running, all_ended) = mpsc::channel::<Infallible>();
     for event in events {
         let (running, shared) = (running.clone(), Arc::clone(host));
@@ -38,6 +39,7 @@ pub(super) fn run_for_each<'a>(
         });
         if let Err(error) = watched {
             host.error(&format!("cannot run the --notify command: {error}"));
+            have_started = false;
         }
     }
     drop(running);
@@ -46,6 +48,7 @@ pub(super) fn run_for_each<'a>(
             "the --notify command has not ended after {TIME_TO_END:?}, and is left running"
         ));
     }
+    have_started
 }
 
 fn start(script: &str, withheld: &[OsString], event: &Event<'_>) -> io::Result<(Child, File)> {
