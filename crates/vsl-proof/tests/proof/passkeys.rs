@@ -125,7 +125,7 @@ fn openssh_accepts_what_we_do() {
         |it| it.more_client_data = r#","crossOrigin":false,"added_later":[1]"#,
         |it| (it.flags, it.extensions) = (0x9d, b"\xa0"),
         |it| {
-            (it.host, it.signed_host, it.origin) = ("localhost", "localhost", "http://localhost:1")
+            (it.host, it.signed_host, it.origin) = ("localhost", "localhost", "http://localhost:1");
         },
     ];
     for touch in changes.map(Touch::with) {

@@ -11,7 +11,7 @@ export async function askToSignIn(why) {
   document.body.style.minHeight = '';
   const { sign_in: hasProvider } = await call('auth').catch(() => ({}));
   byId('provider').hidden = !hasProvider;
-  byId('provider').href = `auth/sign-in${linked ? `?request=${encodeURIComponent(linked)}` : ''}`;
+  byId('provider').href = `auth/sign-in${linked ? `?request=${linked}` : ''}`;
   byId('use-token').classList.toggle('primary', !hasProvider);
   say(byId('sign-in-title'), hasProvider ? 'Sign in to go on' : 'This server needs a token');
   say(byId('sign-in-result'), why, 'bad');

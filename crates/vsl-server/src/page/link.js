@@ -2,38 +2,25 @@
 
 import { call } from './api.js';
 
-export const linked = new URLSearchParams(location.hash.slice(1)).get('request')?.toLowerCase();
+const named = new URLSearchParams(location.hash.slice(1)).get('request');
+/** Its id, unless the address holds none. */
+export const linked = named?.toLowerCase().match(/^[0-9a-f-]{36}$/)?.[0];
 
-/** The cursor of the page of the status that last held it. */
-let after;
 let isClosed = !linked;
 
-/** Puts it first among the `pending` of a status's first page, which `route` gave. */
-export async function withLinkedFirst(status, route, desk) {
+/** Puts it before the other `pending` requests, even if it is beyond their first page. */
+export async function withLinkedFirst(pending) {
   const isLinked = (request) => request.approval_id === linked;
-  const request = status.pending.find(isLinked) ?? (await lookFurther(status, route, isLinked, desk));
-  return request ? [request, ...status.pending.filter((other) => !isLinked(other))] : status.pending;
+  const request = pending.find(isLinked) ?? (!isClosed && (await call(`decisions/${linked}/opened`)).request);
+  isClosed = !request;
+  return request ? [request, ...pending.filter((other) => !isLinked(other))] : pending;
 }
 
-async function lookFurther(status, route, isLinked, desk) {
-  let cursor = !isClosed && (after ?? status.next);
-  while (cursor) {
-    const { pending, next } = await call(`${route}&after=${cursor}`);
-    const request = pending.find(isLinked);
-    if (request) {
-      after = cursor;
-      return request;
-    }
-    // The other lists may go on for long after the requests have ended.
-    cursor = (pending.length || !desk.readsAll) && next;
-  }
-  isClosed = true;
-}
-
-/** What to say if it does not wait. */
+/** What to say if it does not wait. `desk` is what the viewer may do; see desk.js. */
 export function fateOfLinked({ pending, approved, rejected }, desk) {
   const holds = (requests) => requests.some((request) => request.approval_id === linked);
-  if (!linked || holds(pending)) return '';
+  if (named === null || holds(pending)) return '';
+  if (!linked) return 'Your link names no request. It may have been cut short.';
   const fate = (holds(approved) && ': it was approved') || (holds(rejected) && ': it was rejected');
   return `The request in your link is no longer open${fate || (desk.readsAll ? '' : ', or is not yours to answer')}.`;
 }

@@ -12,7 +12,6 @@ import { byId, moment, say } from './text.js';
 
 const REFRESH_MS = 2000;
 const STALE_AFTER_MS = 3 * REFRESH_MS;
-const STATUS = 'status?limit=101';
 
 let freshAt;
 let fault;
@@ -25,8 +24,8 @@ async function refresh() {
     if (['agent', 'executor'].includes(role)) return shut(`An ${role}'s token cannot read this page.`);
     // Halting must be on offer even if nothing can be read.
     showDesk();
-    const [status, { events }] = await Promise.all([call(STATUS), desk.readsAll ? call('events?limit=30') : {}]);
-    status.pending = await withLinkedFirst(status, STATUS, desk);
+    const [status, { events }] = await Promise.all([call('status?limit=101'), desk.readsAll ? call('events?limit=30') : {}]);
+    status.pending = await withLinkedFirst(status.pending);
     if (asked !== lastAsked) return;
     show(status, events);
     [freshAt, fault] = [Date.now(), undefined];

@@ -357,5 +357,7 @@ fn a_link_shows_its_request_first_and_answers_nothing() {
     page.go(&link(last));
     page.shows("#link-note", "no longer open: it was rejected");
     page.go(&format!("{}/#request={MARKUP}", server.url));
+    page.shows("#link-note", "names no request");
+    page.go(&link(&json!({ "approval_id": "f".repeat(36) })));
     page.shows("#link-note", "no longer open.");
 }

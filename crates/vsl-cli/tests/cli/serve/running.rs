@@ -20,19 +20,24 @@ pub(crate) struct Serving<'a> {
 }
 
 impl Site {
-    /// It does without tokens unless `arguments` name some.
+    /// It does without tokens, and takes any port, unless `arguments` say otherwise.
     pub(crate) fn serve(&self, arguments: &str) -> Serving<'_> {
         self.serve_with("", arguments)
     }
 
     pub(crate) fn serve_with(&self, variables: &str, arguments: &str) -> Serving<'_> {
-        let access = if arguments.contains("-tokens") {
+        let access = if arguments.contains("-tokens") || arguments.contains("--oidc") {
             ""
         } else {
             "--no-tokens"
         };
+        let listen = if arguments.contains("--listen") {
+            ""
+        } else {
+            "--listen 127.0.0.1:0"
+        };
         let mut command = self.shell(&format!(
-            "exec env {variables} vsl serve --listen 127.0.0.1:0 {access} {arguments}"
+            "exec env {variables} vsl serve {listen} {access} {arguments}"
         ));
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let (sender, stderr) = mpsc::channel();
