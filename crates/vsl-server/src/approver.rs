@@ -1,22 +1,11 @@
 //! What an approver may learn: the requests that they may answer, and nothing of anyone else's.
 
-use std::collections::BTreeMap;
-use std::fmt::Write as _;
-
-use serde_json::{Value, json};
 use vsl_governor::history::{Event, Happening};
-use vsl_governor::status::{Escalation, Opened, Page};
-use vsl_governor::{Done, Error, Governor, Operator as _, Status};
+use vsl_governor::status::{Opened, Page};
+use vsl_governor::{Error, Governor, Operator as _, Status};
 
 use crate::caller::Caller;
 use crate::tokens::Holder;
-
-/// The lists of a status that hold requests.
-const LISTS: [&str; 3] = ["pending", "approved", "rejected"];
-
-/// Pages of everyone's requests are gathered into one of an approver's, up to either of these.
-const MAX_PAGES: usize = 20;
-const MAX_BYTES: usize = 4 << 20;
 
 /// Its calls block.
 pub(crate) struct Approver<'a> {
@@ -32,31 +21,14 @@ impl<'a> Approver<'a> {
     }
 
     pub(crate) fn status(&self, page: &Page) -> Result<Status, Error> {
-        let mut status = self.page(&requests_of(page)?)?;
-        let mut bytes = size(&status);
-        for _ in 1..MAX_PAGES {
-            let Some(next) = status.next.as_ref().filter(|_| bytes < MAX_BYTES) else {
-                break;
-            };
-            let more = self.page(&page.clone().after(next)?)?;
-            let [ours, added] = [&status, &more].map(|it| lists(it).map(Vec::len));
-            if ours
-                .iter()
-                .zip(added)
-                .any(|(ours, added)| ours + added > page.limit())
-            {
-                break;
-            }
-            bytes += size(&more);
-            status.extend(more);
-        }
-        Ok(status)
+        let page = page.clone().only_for(&self.holder.name, self.holder.claims());
+        self.governor.status_page(&page)
     }
 
     /// Another's request is as one that is not open.
     pub(crate) fn opened(&self, decision_id: &str) -> Result<Opened, Error> {
         let (whole, mut opened) = (self.governor.opened(decision_id)?, Opened::default());
-        opened.request = whole.request.and_then(|it| self.own(it));
+        opened.request = (whole.request).filter(|it| it.is_for(&self.holder.name, self.holder.claims()));
         opened.has_members = whole.has_members;
         Ok(opened)
     }
@@ -99,13 +71,11 @@ impl<'a> Approver<'a> {
         if let Some(request) = self.opened(&start)?.request {
             return Ok(vec![request.approval_id]);
         }
-        let (mut ids, mut page) = (Vec::new(), requests_of(&Page::first(1000))?);
+        let (mut ids, mut page) = (Vec::new(), Page::first(1000));
         loop {
-            let status = self.page(&page)?;
-            let own = lists(&status)
-                .into_iter()
-                .flatten()
-                .map(|it| &it.approval_id);
+            let status = self.status(&page)?;
+            let lists = [&status.pending, &status.approved, &status.rejected];
+            let own = lists.into_iter().flatten().map(|it| &it.approval_id);
             ids.extend(own.filter(|it| it.starts_with(&start)).cloned());
             let Some(next) = status.next else {
                 return Ok(ids);
@@ -113,71 +83,4 @@ impl<'a> Approver<'a> {
             page = page.after(&next)?;
         }
     }
-
-    /// It starts from nothing, so that what a status may gain later is not shown unasked.
-    fn page(&self, page: &Page) -> Result<Status, Error> {
-        let whole = self.governor.status_page(page)?;
-        let policy = whole.policy.map(|it| {
-            json!({
-                "name": it.name, "version": it.version, "hash": it.hash, "quorum": it.quorum,
-                "members": it.members, "authority": "", "contact": "", "limits": [],
-            })
-        });
-        let mut status: Status = decode(&json!({
-            "time": whole.time.to_string(), "policy": policy, "next": whole.next,
-            "pending": [], "approved": [], "rejected": [], "halts": [], "totals": [], "breakers": [],
-            "grants": [], "exhausted_fallbacks": 0, "unauthorised": 0,
-        }))?;
-        let own = |all: Vec<_>| all.into_iter().filter_map(|it| self.own(it)).collect();
-        (status.pending, status.approved) = (own(whole.pending), own(whole.approved));
-        status.rejected = own(whole.rejected);
-        Ok(status)
-    }
-
-    fn own(&self, mut request: Escalation) -> Option<Escalation> {
-        // They need to know that a limit is in the way, and not what others have used of it.
-        for obstacle in &mut request.obstacles {
-            let end = obstacle.rfind(", where ");
-            obstacle.truncate(end.unwrap_or(obstacle.len()));
-        }
-        (request.is_for(&self.holder.name, self.holder.claims())).then_some(request)
-    }
-}
-
-/// What a halt answers, without the names of other agents and runs that it offers for a typo.
-pub(crate) fn without_others(done: &Done) -> Result<Done, Error> {
-    let mut plain = json!(done);
-    if let Some(members) = plain.as_object_mut() {
-        members.retain(|key, _| key != "nearest" && key != "notice");
-    }
-    let notice = "Nothing of that name was seen on this ledger; check its spelling.";
-    Ok(decode::<Done>(&plain)?.with_notice(done.has_missed().then(|| notice.to_owned())))
-}
-
-/// Leaves out the other lists, whose places in a `next` would name what is halted or counted.
-fn requests_of(page: &Page) -> Result<Page, Error> {
-    let mut places = BTreeMap::from(LISTS.map(|list| (list.to_owned(), json!([0, ""]))));
-    if let Some(cursor) = page.cursor() {
-        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let text: Vec<u8> = cursor.as_bytes().chunks(2).filter_map(byte).collect();
-        places = serde_json::from_slice(&text).unwrap_or_default();
-        places.retain(|list, _| LISTS.contains(&list.as_str()));
-    }
-    let mut cursor = String::new();
-    for byte in json!(places).to_string().bytes() {
-        let _ = write!(cursor, "{byte:02x}");
-    }
-    page.clone().after(&cursor)
-}
-
-fn lists(status: &Status) -> [&Vec<Escalation>; 3] {
-    [&status.pending, &status.approved, &status.rejected]
-}
-
-fn size(status: &Status) -> usize {
-    serde_json::to_vec(status).map_or(0, |text| text.len())
-}
-
-fn decode<T: serde::de::DeserializeOwned>(value: &Value) -> Result<T, Error> {
-    T::deserialize(value).map_err(|error| Error::Internal(error.to_string()))
 }

@@ -48,6 +48,10 @@ fn changed(mut action: Value, pointer: &str, value: impl Into<Value>) -> Value {
     action
 }
 
+fn start(id: &str, length: usize) -> &str {
+    id.get(..length).unwrap()
+}
+
 impl Site {
     fn held(&self, action: &Value) -> String {
         text(&self.decide(action), "approval_id").to_owned()
@@ -340,14 +344,14 @@ fn an_id_may_be_cut_short_while_it_is_not_ambiguous() {
     let calls: Vec<_> = (0..17).map(|it| pay("adalbert", 2000 + it)).collect();
     let held = site.feed("vsl decide", lines(&calls)).json_lines();
     let ids: Vec<_> = held.iter().map(|it| text(it, "approval_id")).collect();
-    let is_shared = |id: &&&str| ids.iter().filter(|it| it[..1] == id[..1]).count() > 1;
-    let shared = &ids.iter().find(is_shared).unwrap()[..1];
+    let is_shared = |id: &&&str| ids.iter().filter(|it| start(it, 1) == start(id, 1)).count() > 1;
+    let shared = start(ids.iter().find(is_shared).unwrap(), 1);
     site.sh(&format!("vsl approve {shared} --by fay"))
         .refuses("give more of it");
     site.sh("vsl approve '' --by fay").refuses("no request");
-    site.vsl(&format!("reject {} --by fay", ids[0][..8].to_uppercase()));
+    site.vsl(&format!("reject {} --by fay", start(ids[0], 8).to_uppercase()));
     assert_eq!(site.ask(&calls[0]), "deny vsl:rejected");
-    site.vsl(&format!("approve {} --by fay", &ids[0][..8]));
+    site.vsl(&format!("approve {} --by fay", start(ids[0], 8)));
     assert_eq!(site.decide_all(&calls[..2]).rulings(), ["allow", HELD]);
 }
 
@@ -401,7 +405,7 @@ fn a_remembered_approval_ends() {
         let site = site(REMEMBER);
         let id = site.remember(&pay("adalbert", 1500));
         assert_eq!(site.ask(&pay("adalbert", 1500)), "allow");
-        site.sh(&end.replace("$ID", &id[..8])).exits(0);
+        site.sh(&end.replace("$ID", start(&id, 8))).exits(0);
         assert_eq!(site.remembered(), json!([]), "{end}");
         assert_eq!(site.ask(&pay("adalbert", 1600)), HELD, "{end}");
         site.is_sound();

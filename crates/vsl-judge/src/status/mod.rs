@@ -23,7 +23,7 @@ use crate::rules::{Page, Pager};
 use crate::state::{OpenHalt, State};
 
 /// How a ledger stands at one moment, or one [page](Page) of that.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Status {
@@ -60,6 +60,9 @@ pub struct Status {
     /// The caps of which 80% or more is used.
     #[serde(default)]
     pub capacity: Vec<NearCap>,
+    /// It shows [one person's requests](Page::only_for), and says nothing of the rest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_requests: bool,
     /// If some list goes on, what to ask for the next page with.
     #[serde(default)]
     pub next: Option<String>,
@@ -110,6 +113,26 @@ pub struct ActivePolicy {
     pub limits: Vec<String>,
 }
 
+impl ActivePolicy {
+    /// Unless it `is_whole`, it has only what someone needs to answer a request.
+    fn of(state: &State, is_whole: bool) -> Option<Self> {
+        let policy = state.policy.as_ref()?;
+        let (authority, whole) = (&policy.authority, is_whole.then_some(&policy.authority));
+        let limits = state.counters.limits.keys().filter(|_| is_whole);
+        Some(Self {
+            name: policy.name.clone(),
+            version: policy.version.clone(),
+            hash: policy.hash,
+            quorum: authority.quorum.get(),
+            members: authority.members.clone(),
+            authority: whole.map(|it| it.name.clone()).unwrap_or_default(),
+            contact: whole.map(|it| it.contact.clone()).unwrap_or_default(),
+            groups: whole.map(|it| it.groups.clone()).unwrap_or_default(),
+            limits: limits.cloned().collect(),
+        })
+    }
+}
+
 /// An open halt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -148,23 +171,21 @@ impl Unread<Status> {
         let pager = &mut Pager::new(page);
         let open = |standing| move |first| state.approvals.standing(standing, first);
         let rejected = |first| state.runs.rejections_from(first, now).map(Arc::new);
-        let status = Status {
+        let is_whole = page.approver.is_none();
+        let requests = Status {
             time: now,
-            policy: state.policy.as_ref().map(|policy| ActivePolicy {
-                name: policy.name.clone(),
-                version: policy.version.clone(),
-                hash: policy.hash,
-                authority: policy.authority.name.clone(),
-                contact: policy.authority.contact.clone(),
-                quorum: policy.authority.quorum.get(),
-                members: policy.authority.members.clone(),
-                groups: policy.authority.groups.clone(),
-                limits: state.counters.limits.keys().cloned().collect(),
-            }),
-            halts: halt_rows(state, now, pager),
+            policy: ActivePolicy::of(state, is_whole),
             pending: Escalation::page("pending", open(RequestState::Pending), state, now, pager),
             approved: Escalation::page("approved", open(RequestState::Approved), state, now, pager),
             rejected: Escalation::page("rejected", rejected, state, now, pager),
+            only_requests: !is_whole,
+            ..Status::default()
+        };
+        if !is_whole {
+            return Self(Status { next: pager.next(), ..requests });
+        }
+        Self(Status {
+            halts: halt_rows(state, now, pager),
             remembered: remembered_rows(state, now, pager),
             totals: total_rows(&state.held(now), pager),
             breakers: circuit_rows(&state.held(now), pager),
@@ -180,11 +201,8 @@ impl Unread<Status> {
                 archived: state.retention.archived,
             },
             capacity: capacity::near_caps(state, now, pager),
-            next: None,
-        };
-        Self(Status {
             next: pager.next(),
-            ..status
+            ..requests
         })
     }
 
@@ -197,18 +215,23 @@ impl Unread<Status> {
         for approval in &mut status.remembered {
             approval.restore(ledger)?;
         }
-        Ok((status, Charges(charges?)))
+        let charges = Charges { each: charges?, hides_totals: status.only_requests };
+        Ok((status, charges))
     }
 }
 
 /// What each open request of a status would charge, once it is approved.
 #[derive(Debug)]
-pub struct Charges(Vec<Vec<Charge>>);
+pub struct Charges {
+    each: Vec<Vec<Charge>>,
+    /// An approver needs to know that a limit is in the way, and not what others have used of it.
+    hides_totals: bool,
+}
 
 impl Charges {
     /// Whether no request would charge anything.
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(Vec::is_empty)
+        self.each.iter().all(Vec::is_empty)
     }
 
     /// For each request, the limits that it would pass.
@@ -225,11 +248,12 @@ impl Charges {
             });
             let used = used.unwrap_or(Amount::ZERO);
             (used.saturating_add(*amount) > *max).then(|| {
-                format!("{amount} more would pass the limit {rule}, where {used} of {max} is used")
+                let total = (!self.hides_totals).then(|| format!(", where {used} of {max} is used"));
+                format!("{amount} more would pass the limit {rule}{}", total.unwrap_or_default())
             })
         };
         (self
-            .0
+            .each
             .iter()
             .map(|it| it.iter().filter_map(obstacle).collect()))
         .collect()

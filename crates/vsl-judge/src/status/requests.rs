@@ -73,9 +73,15 @@ impl Escalation {
         now: Timestamp,
         pager: &mut Pager<'_>,
     ) -> Vec<Self> {
-        let stands = |it: &OpenRequest| it.standing == RequestState::Rejected || now < it.expires();
+        let stands = move |it: &OpenRequest| it.standing == RequestState::Rejected || now < it.expires();
+        let approver = pager.page.approver.as_ref();
+        let is_shown = move |it: &OpenRequest| {
+            stands(it) && approver.is_none_or(|(name, claims)| {
+                (poll_of(it, state).panels.iter()).any(|it| it.admits(name, claims))
+            })
+        };
         let rows = |(first, _)| {
-            from(first).map(|it| ((it.sequence(), String::new()), stands(&it).then_some(it)))
+            from(first).map(move |it| ((it.sequence(), String::new()), is_shown(&it).then_some(it)))
         };
         let mut bytes = 0;
         let requests = pager.take_until(list, rows, |it| {

@@ -14,7 +14,7 @@ use vsl_judge::model::ErrorForm;
 use super::{Routes, Shared};
 use crate::Role;
 use crate::app::App;
-use crate::approver::{self, Approver};
+use crate::approver::Approver;
 use crate::caller::Caller;
 use crate::http_error::HttpError;
 use crate::schemas::Given;
@@ -88,7 +88,7 @@ async fn execute(
     let governor = app.governor.clone();
     let done = ticket.block(move || Ok(governor.execute(sent)?)).await?;
     if is_halt && caller.is_approver() {
-        return Ok(Json(approver::without_others(&done)?));
+        return Ok(Json(done.without_names()));
     }
     Ok(Json(done))
 }

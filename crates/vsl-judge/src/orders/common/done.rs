@@ -100,6 +100,13 @@ impl Done {
         self
     }
 
+    /// The same, for someone who may not learn the names of other agents and runs.
+    #[doc(hidden)]
+    pub fn without_names(self) -> Self {
+        let unseen = "Nothing of that name was seen on this ledger; check its spelling.";
+        Self { notice: self.missed.then(|| unseen.to_owned()), nearest: None, ..self }
+    }
+
     pub(crate) fn add_notice(&mut self, more: Option<String>) {
         let all = self.notice.take().into_iter().chain(more);
         self.notice = all.reduce(|one, other| format!("{one} {other}"));

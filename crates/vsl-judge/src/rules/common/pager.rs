@@ -18,6 +18,8 @@ pub struct Page {
     limit: usize,
     /// Where each list goes on that has not ended; `None` on the first page.
     after: Option<BTreeMap<String, Position>>,
+    /// The name and the claims of the one person whose requests it shows.
+    pub(crate) approver: Option<(String, Vec<String>)>,
 }
 
 impl Page {
@@ -29,7 +31,14 @@ impl Page {
 
     /// The first `limit` rows of each list, and of each rule's totals or circuits.
     pub const fn first(limit: usize) -> Self {
-        Self { limit, after: None }
+        Self { limit, after: None, approver: None }
+    }
+
+    /// Only the requests that this person [may answer](crate::status::Escalation::is_for), and of the
+    /// policy only what they need for that.
+    pub fn only_for(self, name: &str, claims: &[String]) -> Self {
+        let approver = Some((name.to_owned(), claims.to_vec()));
+        Self { approver, ..self }
     }
 
     /// As many rows again, after the status whose `next` this is.
@@ -57,7 +66,7 @@ impl Page {
 
 /// Fills one page.
 pub(crate) struct Pager<'a> {
-    page: &'a Page,
+    pub(crate) page: &'a Page,
     next: BTreeMap<String, Position>,
 }
 
@@ -89,7 +98,7 @@ impl<'a> Pager<'a> {
         rows: impl FnOnce(Position) -> I,
         mut is_heavy: impl FnMut(&T) -> bool,
     ) -> Vec<T> {
-        let Page { limit, after } = self.page;
+        let Page { limit, after, .. } = self.page;
         let start = (after.as_ref()).map_or(Some(Position::default()), |it| it.get(list).cloned());
         let (mut taken, mut is_full) = (Vec::new(), *limit == 0);
         for (index, (position, row)) in start.map(rows).into_iter().flatten().enumerate() {
