@@ -21,14 +21,17 @@ impl<'a> Approver<'a> {
     }
 
     pub(crate) fn status(&self, page: &Page) -> Result<Status, Error> {
-        let page = page.clone().only_for(&self.holder.name, self.holder.claims());
+        let page = page
+            .clone()
+            .only_for(&self.holder.name, self.holder.claims());
         self.governor.status_page(&page)
     }
 
     /// Another's request is as one that is not open.
     pub(crate) fn opened(&self, decision_id: &str) -> Result<Opened, Error> {
         let (whole, mut opened) = (self.governor.opened(decision_id)?, Opened::default());
-        opened.request = (whole.request).filter(|it| it.is_for(&self.holder.name, self.holder.claims()));
+        opened.request =
+            (whole.request).filter(|it| it.is_for(&self.holder.name, self.holder.claims()));
         opened.has_members = whole.has_members;
         Ok(opened)
     }

@@ -84,7 +84,11 @@ impl StatusPage<'_> {
         self.values(&status.values);
         let is_whole = self.args.after.is_none() && status.next.is_none();
         if status.halts.is_empty() && status.pending.is_empty() && is_whole {
-            self.out.say(if status.only_requests { "Nothing waits for you." } else { "Nothing is halted, and nothing waits." });
+            self.out.say(if status.only_requests {
+                "Nothing waits for you."
+            } else {
+                "Nothing is halted, and nothing waits."
+            });
         }
         self.section("Near a cap", &status.capacity, Self::near_cap);
         self.section("Halted", &status.halts, Self::halt);

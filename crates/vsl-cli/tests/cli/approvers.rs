@@ -7,7 +7,7 @@ use vsl_governor::orders::ApproveOrder;
 use vsl_governor::{Action, Done, Error, SignIn, SignedOrder};
 
 use crate::forge::{last, record};
-use crate::support::{LEDGER, Ran, Site, lines, outcome, text};
+use crate::support::{LEDGER, Ran, Site, lines, outcome, text, with};
 
 const PEOPLE: [&str; 5] = ["dana", "eli", "fay", "gus", "hal"];
 const GROUPS: &str = r#"groups = { leads = ["dana", "eli"], finance = ["fay", "gus", "hal"] }"#;
@@ -217,6 +217,12 @@ fn check_refuses_strangers_and_quorums_that_cannot_be_met() {
         ("groups = { a = ['b, c'] }", "", "as several names"),
         ("", "remember = ['result.x']", "not in args or context"),
         ("", "not_by = 'true'", "not_by"),
+        (GROUPS, "not_by = \"'finanse'\"", "is no group"),
+        (
+            GROUPS,
+            "approvers = ['leads']\nnot_by = \"['dana', 'eli']\"",
+            "nothing could ever be approved",
+        ),
     ] {
         let ran = Site::with_file(&policy(authority, terms)).sh("vsl check");
         assert_ne!(ran.code, Some(0), "{terms}");
@@ -349,7 +355,10 @@ fn an_id_may_be_cut_short_while_it_is_not_ambiguous() {
     site.sh(&format!("vsl approve {shared} --by fay"))
         .refuses("give more of it");
     site.sh("vsl approve '' --by fay").refuses("no request");
-    site.vsl(&format!("reject {} --by fay", start(ids[0], 8).to_uppercase()));
+    site.vsl(&format!(
+        "reject {} --by fay",
+        start(ids[0], 8).to_uppercase()
+    ));
     assert_eq!(site.ask(&calls[0]), "deny vsl:rejected");
     site.vsl(&format!("approve {} --by fay", start(ids[0], 8)));
     assert_eq!(site.decide_all(&calls[..2]).rulings(), ["allow", HELD]);
@@ -360,6 +369,12 @@ fn a_remembered_approval_covers_only_the_same_values_agent_run_and_tool() {
     let site = site(REMEMBER);
     let overtaken = site.held(&pay("adalbert", 1700));
     let id = site.remember(&pay("adalbert", 1500));
+    assert_eq!(site.vsl("status --json").json()["pending"], json!([]));
+    site.sh(&format!(
+        "vsl revoke --grant {} --by eli --reason no",
+        start(&id, 8)
+    ))
+    .refuses("no live grant");
     let same = [
         pay("adalbert", 1500),
         pay("adalbert", 1500),
@@ -482,15 +497,16 @@ fn a_rule_without_remember_goes_on_asking() {
     let id = site.held(&pay("adalbert", 1600));
     assert_eq!(
         site.vsl("status --json").json()["pending"][0]["rules"],
-        json!(["any"])
+        json!(["large", "any"])
     );
-    site.sh(&format!("vsl approve {id} --by fay --remember"))
+    let small = site.held(&pay("adalbert", 5));
+    site.sh(&format!("vsl approve {small} --by fay --remember"))
         .refuses("cannot be remembered");
     site.vsl(&format!("approve {id} --by fay"));
     assert_eq!(
         site.decide_all(&[pay("adalbert", 1600), pay("adalbert", 1600)])
             .rulings(),
-        ["allow", "escalate any"]
+        ["allow", HELD]
     );
     site.is_sound();
 }
@@ -556,5 +572,53 @@ fn the_record_notes_a_total_that_nears_its_cap_and_a_breaker_that_opens() {
         ])
     );
     assert!(!site.read(LEDGER).contains("bob"));
+    site.is_sound();
+}
+
+#[test]
+fn a_token_or_a_retry_ends_with_the_remembered_approval_that_it_rests_on() {
+    let site = site(REMEMBER);
+    let id = site.remember(&pay("adalbert", 1500));
+    let terms = json!({ "action_id": "1", "audience": "bank" });
+    let issued = site.decide(&with(pay("adalbert", 9000), "token", terms.clone()));
+    let retry = with(pay("adalbert", 8000), "idempotency_key", "k");
+    assert_eq!(
+        site.decide_all(&[retry.clone(), retry.clone()]).rulings(),
+        ["allow"; 2]
+    );
+    site.vsl(&format!("revoke --approval {id} --by eli --reason enough"));
+    let redeem = with(
+        pay("adalbert", 9000),
+        "redeem",
+        with(terms, "token", text(&issued, "token")),
+    );
+    assert_eq!(site.decide(&redeem)["code"], "AUTHORITY_REVOKED");
+    assert_eq!(site.ask(&retry), "deny vsl:repeated");
+    site.is_sound();
+}
+
+#[test]
+fn a_limit_that_asks_takes_the_remembered_rules_people_too() {
+    let site = site(&format!("{FINANCE}{REMEMBER}not_by = 'context.user'"));
+    site.edit("vsl.toml", "max = 100000", "max = 5000\nover = 'escalate'");
+    site.remember(&pay("adalbert", 1500));
+    site.vsl(&format!(
+        "approve {} --by hal",
+        site.held(&pay("adalbert", 9000))
+    ));
+    assert_eq!(site.decide(&pay("adalbert", 9000))["verdict"], "escalate");
+    assert_eq!(site.used(), json!(null));
+}
+
+#[test]
+fn nobody_answers_while_the_names_of_not_by_are_missing() {
+    let site = site("not_by = 'context.user'");
+    let id = site.held(&pay("adalbert", 1500));
+    site.sh(&format!("mv {LEDGER}.values away")).exits(0);
+    for verb in ["approve", "reject"] {
+        site.sh(&format!("vsl {verb} {id} --by hal"))
+            .refuses("missing");
+    }
+    site.sh(&format!("mv away {LEDGER}.values")).exits(0);
     site.is_sound();
 }

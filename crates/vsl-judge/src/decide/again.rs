@@ -12,6 +12,8 @@ use crate::rules::{Allowed, ProposedEffects, Rule, Stop, version_1};
 use crate::state::{Issued, Repeatable};
 use crate::stored::fingerprint::{self, CallDigests};
 
+pub(super) const NO_LONGER_REMEMBERED: &str = "the remembered approval that it rests on has ended";
+
 /// Why an action cannot use the allow that it names.
 pub(crate) struct Unusable {
     pub(crate) code: Option<TokenCode>,
@@ -134,6 +136,7 @@ impl Judging<'_> {
             None => "what it was for has been erased",
             _ if !state.permits.is_open(allow.permit) => "the action has already ended",
             _ if allow.policy != self.policy.hash() => "the policy has changed since",
+            _ if !self.is_still_remembered(&allow) => NO_LONGER_REMEMBERED,
             Some(_) => return Ok(Some(allow)),
         };
         let id = &allow.decision;
@@ -200,6 +203,11 @@ impl Judging<'_> {
                 "the policy has changed; ask for a new token",
             ),
             (
+                !self.is_still_remembered(allow),
+                TokenCode::AuthorityRevoked,
+                NO_LONGER_REMEMBERED,
+            ),
+            (
                 self.differ(given.context, binding.context),
                 TokenCode::StaleContext,
                 "the context is not the one in which the token was issued",
@@ -211,6 +219,12 @@ impl Judging<'_> {
             .map_or(Ok(Arc::clone(&token)), |(_, code, why)| {
                 Err(unusable(code, why))
             })
+    }
+
+    /// Nobody saw a call that a remembered approval covered, so it stands only while that does.
+    pub(super) fn is_still_remembered(&self, allow: &Allowed) -> bool {
+        let stands = |id: &String| self.state.runs.remembered_by_id(id, self.bindings.now);
+        allow.remembered.iter().all(|id| stands(id).is_some())
     }
 
     /// A replay that lacks part of the action or the secret cannot tell, and raises a doubt instead.

@@ -20,6 +20,8 @@ const COUNCIL_EXPIRY: Duration = Duration::from_hours(30 * 24);
 enum Consent {
     /// This approved request covers everything asked.
     Given(String),
+    /// So do the remembered approvals of these.
+    Remembered(Vec<String>),
     /// This request already asks it.
     Awaited(String),
     Needed(Question),
@@ -27,24 +29,25 @@ enum Consent {
 
 impl Judging<'_> {
     /// Looks for an approval, or opens a request. It is called only when every one of `stops` is an
-    /// escalation. An approval empties `stops`, and one that is remembered takes its rules from them.
+    /// escalation. An approval empties `stops`.
     pub(super) fn ask(
         &self,
         stops: &mut Vec<Stop<'_>>,
         matter: Option<Matter>,
         record: &mut DecisionRecord,
     ) {
-        self.take_remembered(stops, record);
-        if stops.is_empty() {
-            return;
-        }
+        let approve = |record: &mut DecisionRecord, stops: &mut Vec<Stop<'_>>| {
+            let approved = |stop: Stop<'_>| (stop.objection.rule, RuleResult::Approved);
+            record.results.extend(stops.drain(..).map(approved));
+        };
         match self.consent(stops, matter) {
             Consent::Given(request) => {
                 record.approval = Some(request);
-                let approved = stops
-                    .drain(..)
-                    .map(|stop| (stop.objection.rule, RuleResult::Approved));
-                record.results.extend(approved);
+                approve(record, stops);
+            }
+            Consent::Remembered(requests) => {
+                record.remembered = requests;
+                approve(record, stops);
             }
             Consent::Awaited(request) => record.approval = Some(request),
             Consent::Needed(_) if let Some(full) = self.lack_of_room_to_ask(matter) => {
@@ -140,27 +143,6 @@ impl Judging<'_> {
         ids.into_iter().collect()
     }
 
-    fn take_remembered(&self, stops: &mut Vec<Stop<'_>>, record: &mut DecisionRecord) {
-        let Bindings { memory, now, .. } = self.bindings;
-        let remembered = memory.map(|run| self.state.runs.remembered_in(run, now));
-        let Some(remembered) = remembered.filter(|it| !it.is_empty()) else {
-            return;
-        };
-        stops.retain(|stop| {
-            let Some((cover, _)) = self.cover(stop) else {
-                return true;
-            };
-            let Some(approval) = remembered.iter().find(|it| it.answers(&cover)) else {
-                return true;
-            };
-            record.results.insert(cover.rule, RuleResult::Approved);
-            if !record.remembered.contains(&approval.request.id) {
-                record.remembered.push(approval.request.id.clone());
-            }
-            false
-        });
-    }
-
     /// What `stop` asks, and for how long.
     fn cover(&self, stop: &Stop<'_>) -> Option<(Cover, Duration)> {
         let asking = match &stop.consequence {
@@ -189,6 +171,11 @@ impl Judging<'_> {
         let (covers, lifetimes): (Vec<_>, Vec<_>) =
             stops.iter().filter_map(|it| self.cover(it)).unzip();
         let lifetime = lifetimes.into_iter().min().unwrap_or(Duration::MAX);
+        let Bindings { memory, now, .. } = self.bindings;
+        if let Some(requests) = memory.and_then(|run| self.state.runs.answering(run, &covers, now))
+        {
+            return Consent::Remembered(requests);
+        }
         let request = match matter {
             Some(matter) => self.still_asking(matter, &covers),
             None => self.state.approvals.covering(&covers, self.bindings.now),

@@ -1,5 +1,6 @@
 //! Whether an allowed action that has paused may go on, now that facts and time have moved.
 
+use super::again::NO_LONGER_REMEMBERED;
 use super::rules::{Judging, judge_rule};
 use crate::model::Field;
 use crate::rules::{Allowed, Phase, ProposedEffects, Rule, Slot};
@@ -10,6 +11,9 @@ impl Judging<'_> {
     pub(crate) fn objection_to_resuming(&self, allow: &Allowed) -> Option<String> {
         if self.policy.parts().observed {
             return None;
+        }
+        if !self.is_still_remembered(allow) {
+            return Some(NO_LONGER_REMEMBERED.to_owned());
         }
         let memory = self.bindings.memory;
         let others = memory.and_then(|run| run.without(allow));

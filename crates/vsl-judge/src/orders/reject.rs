@@ -10,6 +10,7 @@ use super::common::{
 };
 use crate::mask::in_message;
 use crate::model::{Error, check_text};
+use crate::policy::Outline;
 use crate::process::{Plugins, Situation};
 use crate::record::{AnswerRecord, OrderRecord};
 use crate::rules::approval::{OpenRequest, RequestState};
@@ -39,6 +40,12 @@ impl OrderKind for RejectOrder {
 
     fn prepare(&self, situation: &Situation<'_>, actor: &mut Actor) -> Result<Prepared, Error> {
         let request = answerable(situation, &self.approval_id, RequestState::Rejected)?;
+        let mut terms = situation.state.policy.iter().flat_map(Outline::terms);
+        let excludes = terms.any(|(rule, it)| it.excludes && request.rules.contains(rule));
+        if excludes && request.question.clear.is_none() {
+            let why = "the request's values are missing, and with them whom `not_by` named; restore them, or halt the agent";
+            return Err(Error::Refused(why.to_owned()));
+        }
         let poll = poll_of(&request, situation.state);
         poll.check_entitled(&actor.voter).map_err(Error::Refused)?;
         Ok(answer(&request, poll, false, self.recorded_reason()))

@@ -9,7 +9,7 @@ use super::common::{
 };
 use crate::model::{Error, hint};
 use crate::process::{Plugins, Situation};
-use crate::record::{OrderRecord, Revocation};
+use crate::record::{OrderRecord, Revocation, locate_decision};
 use crate::rules::approval::OpenRequest;
 use crate::rules::grant::Revoked;
 use crate::state::State;
@@ -101,10 +101,12 @@ impl OrderKind for RevokeOrder {
 }
 
 impl RevokeOrder {
-    /// People give an id without saying of what, and may cut an approval's short.
+    /// An approval's id may be cut short. A whole one may also be given as a grant's.
     fn target_in(&self, state: &State, now: Timestamp) -> Result<Revoked, Error> {
-        let (Revoked::Grant(typed) | Revoked::Approval(typed)) = &self.target else {
-            return Ok(self.target.clone());
+        let typed = match &self.target {
+            Revoked::Approval(typed) => typed,
+            Revoked::Grant(id) if locate_decision(id).is_some() => id,
+            Revoked::Grant(_) | Revoked::Agent(_) => return Ok(self.target.clone()),
         };
         let all = |_: &str| (state.runs.remembered_from(0, now).map(|it| it.request.id)).collect();
         let id =

@@ -82,7 +82,12 @@ impl Authority {
     }
 
     /// Refuses a rule's terms if they name a stranger, or could never be met.
-    pub(super) fn check_terms(&self, rule: &str, terms: &Terms) -> Result<(), String> {
+    pub(super) fn check_terms(
+        &self,
+        rule: &str,
+        terms: &Terms,
+        not_by: &[String],
+    ) -> Result<(), String> {
         let named = || terms.approvers.iter().flatten();
         if named().count() > MAX_NAMES {
             return Err(format!(
@@ -91,22 +96,21 @@ impl Authority {
         }
         let people = self.members.keys().chain(self.groups.values().flatten());
         let known = || (self.groups.keys().chain(people.clone())).map(String::as_str);
-        for name in named() {
-            check_listed_name("approvers", name)?;
+        let excluded = not_by.iter().map(|it| ("not_by", it));
+        for (key, name) in named().map(|it| ("approvers", it)).chain(excluded) {
+            check_listed_name(key, name)?;
             if name.starts_with(CLAIM) {
-                return Err(format!(
-                    "`approvers`: put {name:?} into a group, and name that"
-                ));
+                return Err(format!("`{key}`: put {name:?} into a group, and name that"));
             }
             // Where the policy names nobody else, there is nothing that it could be a misspelling of.
             if known().next().is_some() && !known().any(|it| it == name) {
                 return Err(format!(
-                    "`approvers`: {name:?} is no group, member or person in a group{}",
+                    "`{key}`: {name:?} is no group, member or person in a group{}",
                     hint(name, known())
                 ));
             }
         }
-        let panel = self.panel(rule, terms, &[]);
+        let panel = self.panel(rule, terms, not_by);
         if panel.is_possible() {
             return Ok(());
         }

@@ -85,7 +85,7 @@ fn rule(rule: &Rule, policy: &PolicyBuilder) -> Result<(), String> {
         expression(slot, &policy.private)?;
     }
     if let Some(terms) = Approval::terms_of(rule) {
-        policy.authority.check_terms(&rule.name, terms)?;
+        (policy.authority).check_terms(&rule.name, terms, &Approval::always_excluded(rule))?;
     }
     rule.kind.settings().check()
 }

@@ -75,7 +75,7 @@ pub(crate) struct DecisionRecord {
     pub(crate) policy: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
-    /// The requests whose remembered approvals answer some of its rules.
+    /// The requests whose remembered approvals answer its rules.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) remembered: Vec<String>,
     /// The older request about the same matter, which its own closes.
@@ -216,6 +216,7 @@ impl DecisionRecord {
                 .collect(),
             awaited_by: self.effects.awaited_by.clone(),
             approved: approved.map(|(rule, _)| rule.clone()).collect(),
+            remembered: self.remembered.clone(),
             charges: self.effects.charges.iter().map(paid).collect(),
         }
     }

@@ -17,11 +17,8 @@ impl State {
     }
 
     /// Whether approvals that its run has remembered since answer all that `request` asks.
-    fn is_remembered(&self, request: &OpenRequest, now: Timestamp) -> bool {
-        self.runs.get(&request.run, now).is_some_and(|run| {
-            let (remembered, covers) = (self.runs.remembered_in(&run, now), request.covers());
-            let is_answered = |cover| remembered.iter().any(|it| it.answers(cover));
-            !covers.is_empty() && covers.iter().all(is_answered)
-        })
+    pub(crate) fn is_remembered(&self, request: &OpenRequest, now: Timestamp) -> bool {
+        let run = self.runs.get(&request.run, now);
+        run.is_some_and(|run| self.runs.answering(&run, request.covers(), now).is_some())
     }
 }

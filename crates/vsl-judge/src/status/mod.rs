@@ -182,7 +182,10 @@ impl Unread<Status> {
             ..Status::default()
         };
         if !is_whole {
-            return Self(Status { next: pager.next(), ..requests });
+            return Self(Status {
+                next: pager.next(),
+                ..requests
+            });
         }
         Self(Status {
             halts: halt_rows(state, now, pager),
@@ -215,7 +218,10 @@ impl Unread<Status> {
         for approval in &mut status.remembered {
             approval.restore(ledger)?;
         }
-        let charges = Charges { each: charges?, hides_totals: status.only_requests };
+        let charges = Charges {
+            each: charges?,
+            hides_totals: status.only_requests,
+        };
         Ok((status, charges))
     }
 }
@@ -248,8 +254,12 @@ impl Charges {
             });
             let used = used.unwrap_or(Amount::ZERO);
             (used.saturating_add(*amount) > *max).then(|| {
-                let total = (!self.hides_totals).then(|| format!(", where {used} of {max} is used"));
-                format!("{amount} more would pass the limit {rule}{}", total.unwrap_or_default())
+                let total =
+                    (!self.hides_totals).then(|| format!(", where {used} of {max} is used"));
+                format!(
+                    "{amount} more would pass the limit {rule}{}",
+                    total.unwrap_or_default()
+                )
             })
         };
         (self

@@ -73,12 +73,17 @@ impl Escalation {
         now: Timestamp,
         pager: &mut Pager<'_>,
     ) -> Vec<Self> {
-        let stands = move |it: &OpenRequest| it.standing == RequestState::Rejected || now < it.expires();
+        let stands = move |it: &OpenRequest| match it.standing {
+            RequestState::Pending => now < it.expires() && !state.is_remembered(it, now),
+            RequestState::Approved => now < it.expires(),
+            RequestState::Rejected => true,
+        };
         let approver = pager.page.approver.as_ref();
         let is_shown = move |it: &OpenRequest| {
-            stands(it) && approver.is_none_or(|(name, claims)| {
-                (poll_of(it, state).panels.iter()).any(|it| it.admits(name, claims))
-            })
+            stands(it)
+                && approver.is_none_or(|(name, claims)| {
+                    (poll_of(it, state).panels.iter()).any(|it| it.admits(name, claims))
+                })
         };
         let rows = |(first, _)| {
             from(first).map(move |it| ((it.sequence(), String::new()), is_shown(&it).then_some(it)))

@@ -159,7 +159,11 @@ pub(crate) fn verify_answer(
 ) -> Result<(), String> {
     let open = state.request(&answer.request, state.time.of(entry));
     let open = open.filter(|it| it.entry_hash == answer.asked && it.run == answer.run);
-    let poll = poll_of(&*open.ok_or(NOT_OPEN)?, state);
+    let mut poll = poll_of(&*open.ok_or(NOT_OPEN)?, state);
+    if !answer.approved {
+        // A rejection outlasts the request's values, so whether it counts must not rest on them.
+        poll.panels.iter_mut().for_each(|it| it.not_by.clear());
+    }
     answer
         .by
         .iter()

@@ -104,7 +104,11 @@ impl Done {
     #[doc(hidden)]
     pub fn without_names(self) -> Self {
         let unseen = "Nothing of that name was seen on this ledger; check its spelling.";
-        Self { notice: self.missed.then(|| unseen.to_owned()), nearest: None, ..self }
+        Self {
+            notice: self.missed.then(|| unseen.to_owned()),
+            nearest: None,
+            ..self
+        }
     }
 
     pub(crate) fn add_notice(&mut self, more: Option<String>) {

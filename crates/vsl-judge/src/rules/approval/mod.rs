@@ -23,7 +23,7 @@ use super::common::{
 };
 use crate::expression::Expression;
 use crate::mask::{Masked, holds_mask};
-use crate::model::{Field, check_name};
+use crate::model::{Action, Field, check_name};
 use crate::stored::fingerprint::key_part;
 
 /// How long a request waits for its answer, and an approval for its use, unless a rule says.
@@ -87,6 +87,15 @@ impl Approval {
     pub fn remember(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
         self.terms.remember = Some(fields.into_iter().collect());
         self
+    }
+
+    /// Whom the `not_by` of `rule` names, if that is the same for every action.
+    pub(crate) fn always_excluded(rule: &Rule) -> Vec<String> {
+        let not_by = Self::of(rule).and_then(|it| it.not_by.as_ref());
+        let any = Action::new("", "");
+        (not_by.filter(|it| it.reads().is_empty()))
+            .and_then(|it| names(it, &Bindings::of_action(&any)).ok())
+            .unwrap_or_default()
     }
 
     /// What `rule` says of its people, if anything.

@@ -97,7 +97,8 @@ impl fmt::Display for Panel {
         write!(f, "{}", self.quorum)?;
         if let Some(approvers) = &self.approvers {
             let left = approvers.iter().filter(|it| !self.excludes(it, &[]));
-            write!(f, " of {}", listed(left))?;
+            let left = Some(listed(left)).filter(|it| !it.is_empty());
+            write!(f, " of {}", left.as_deref().unwrap_or("nobody"))?;
         } else if !self.not_by.is_empty() {
             write!(f, " of anyone but {}", listed(&self.not_by))?;
         }

@@ -188,6 +188,9 @@ pub(crate) struct Allowed {
     pub(crate) awaited_by: Vec<String>,
     /// The rules for which people approved it.
     pub(crate) approved: Vec<String>,
+    /// The requests whose remembered approvals it rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) remembered: Vec<String>,
     /// For each limit, the slot of the total and the amount.
     pub(crate) charges: Vec<(String, String, Amount)>,
 }

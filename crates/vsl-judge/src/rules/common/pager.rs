@@ -31,7 +31,11 @@ impl Page {
 
     /// The first `limit` rows of each list, and of each rule's totals or circuits.
     pub const fn first(limit: usize) -> Self {
-        Self { limit, after: None, approver: None }
+        Self {
+            limit,
+            after: None,
+            approver: None,
+        }
     }
 
     /// Only the requests that this person [may answer](crate::status::Escalation::is_for), and of the

@@ -10,7 +10,7 @@ use vsl_limits::Timestamp;
 
 use super::effects::Prohibition;
 use crate::model::{is_default, standing_run};
-use crate::rules::approval::{OpenRequest, RememberedApproval};
+use crate::rules::approval::{Cover, OpenRequest, RememberedApproval};
 use crate::rules::fact::Remembered;
 use crate::rules::loops::Rounds;
 use crate::said::VisitCell;
@@ -119,6 +119,20 @@ impl Runs {
         } else {
             &run.remembered
         }
+    }
+
+    /// The ids of those that answer what is `asked`, if they answer all of it. Otherwise every rule's
+    /// people are asked, or a rule that anyone may answer would let through what they never saw.
+    pub(crate) fn answering(
+        &self,
+        run: &Run,
+        asked: &[Cover],
+        now: Timestamp,
+    ) -> Option<Vec<String>> {
+        let remembered = self.remembered_in(run, now);
+        let answer = |cover| Some(&remembered.iter().find(|it| it.answers(cover))?.request.id);
+        let ids: BTreeSet<_> = asked.iter().map(answer).collect::<Option<_>>()?;
+        (!ids.is_empty()).then(|| ids.into_iter().cloned().collect())
     }
 
     /// Those of every run, for the requests from this sequence on.
