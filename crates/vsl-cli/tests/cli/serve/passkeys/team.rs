@@ -108,13 +108,19 @@ fn a_held_call_notifies_two_approve_by_passkey_it_runs_once_and_the_audit_passes
     dana.shows("#summary", "Not signed in");
 
     let (webhook, posted) = other_site();
-    let notify = format!("--notify 'curl -s --data-binary @- {webhook}'");
-    let mut proxy = site.start(&format!("vsl mcp --agent a --wait 5m {notify} -- {SERVER}"));
+    site.write("webhook.url", webhook);
+    site.sh("echo whsec_$(head -c 32 /dev/urandom | base64) > webhook.secret");
+    let mut proxy = site.start(&format!(
+        "vsl mcp --agent a --wait 5m --page {} --webhook-file webhook.url \
+         --webhook-secret-file webhook.secret -- {SERVER}",
+        server.url
+    ));
     let params = json!({ "name": "pay", "arguments": { "amount": 5000 } });
     let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
     proxy.send(format!("{call}\n"));
-    let request = &posted.recv_timeout(PATIENCE).unwrap()["request"];
-    let link = &format!("{}/#request={}", server.url, text(request, "approval_id"));
+    let message = posted.recv_timeout(PATIENCE).unwrap();
+    assert_eq!(message["type"], "request.opened");
+    let (request, link) = (&message["data"], text(&message["data"], "link"));
     let shown = card(request);
 
     // The link outlasts signing in, for which the provider remembers dana.
