@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use vsl_ledger::store::{
-    Line, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
+    Bookmark, Line, MemoryStore, Sidecar, Source, Store, StoreError, Transaction, Visit,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,7 @@ pub(crate) enum Flaw {
     CommitsLineByLine,
     SkipsRepeatedHashes,
     PanicsOnSnapshots,
+    HoldsBookmarksAlone,
 }
 
 /// Opens ledgers by name. Line `n` has position `10 * n`.
@@ -138,6 +139,13 @@ impl Store for Broken {
             queued: Vec::new(),
             _lock: lock,
         }))
+    }
+
+    fn bookmark(&self, name: &str) -> Result<Box<dyn Bookmark>, StoreError> {
+        if self.flaw == Flaw::HoldsBookmarksAlone {
+            return MemoryStore::new().bookmark(name);
+        }
+        Err(StoreError::new("cannot keep a cursor", "it keeps none"))
     }
 
     fn begin_existing(&self) -> Result<Box<dyn Transaction>, StoreError> {

@@ -33,6 +33,7 @@ const CAUGHT: &[(Flaw, &str, &str)] = &[
     (Flaw::LocksOnlyItsHandle, "writers_take_turns", "another handle"),
     (Flaw::ReadsBeforeLocking, "writers_take_turns", "a writer that waited"),
     (Flaw::CommitsLineByLine, "commits_are_whole", "an unfinished commit"),
+    (Flaw::HoldsBookmarksAlone, "bookmarks_have_one_holder", "two holders"),
     (Flaw::SkipsRepeatedHashes, "ledger_fixtures", "ledgers/unlinked.jsonl"),
 ];
 
