@@ -1,7 +1,8 @@
 //! A request that Python drives step by step, answering for its own rules on the way.
 
 use std::cell::Cell;
-use std::future::poll_fn;
+use std::future::{pending, poll_fn};
+use std::mem;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 
@@ -9,11 +10,11 @@ use futures::future::BoxFuture;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyString};
 use vsl_constructs::BoxError;
-use vsl_governor::{Answer, Request};
+use vsl_governor::{Answer, Decision, Request};
 
 use crate::failure::{Failure, contained};
 use crate::opened::Opened;
-use crate::request::answer;
+use crate::request::{answer, fields};
 use crate::wake_queue::WakeQueue;
 
 // A host rule is given only the action, so these lead from it to the call that is polling it.
@@ -25,11 +26,20 @@ thread_local! {
 
 #[pyclass(module = "vsl._native")]
 pub(crate) struct Call {
-    wants_verdict: bool,
     /// The mutex only makes this `Sync`.
-    future: Mutex<BoxFuture<'static, Answer>>,
+    future: Mutex<BoxFuture<'static, Ending>>,
     /// Dropped after the future, so that it is what closes the governor.
     opened: Arc<Opened>,
+}
+
+pub(crate) enum Ending {
+    Answered {
+        answer: Answer,
+        wants_verdict: bool,
+    },
+    /// Whether a held call should be judged again.
+    Changed(bool),
+    Denied(Decision),
 }
 
 /// Asks for the answer of the rule or monitor `name` or, with a `delta`, of its intervention.
@@ -67,21 +77,51 @@ impl Call {
             contained::<_, Failure>(|| Ok(future.as_mut().poll(&mut Context::from_waker(&waker))));
         let (question, _) = (ASKED.take(), REPLIED.take());
         Ok(match (polled?, question) {
-            (Poll::Ready(ready), _) => Some(answer(py, ready, self.wants_verdict)?),
+            (Poll::Ready(ready), _) => Some(ready.into_python(py)?),
             (Poll::Pending, Some(question)) => Some(Bound::new(py, question)?.into_any()),
             (Poll::Pending, None) => None,
         })
+    }
+
+    /// Stops a wait now, though a traceback may keep this object for long.
+    fn close(&mut self) {
+        let future = mem::replace(&mut self.future, Mutex::new(Box::pin(pending())));
+        if self.opened.is_inherited() {
+            mem::forget(future);
+        }
     }
 }
 
 impl Call {
     pub(crate) fn new(opened: Arc<Opened>, request: Request) -> Result<Self, Failure> {
         let decider = opened.decider()?;
-        Ok(Self {
-            wants_verdict: request.wants_verdict(),
-            future: Mutex::new(Box::pin(async move { decider.ask(request).await })),
-            opened,
-        })
+        Ok(Self::of(opened, async move {
+            Ending::Answered {
+                wants_verdict: request.wants_verdict(),
+                answer: decider.ask(request).await,
+            }
+        }))
+    }
+
+    pub(crate) fn of(
+        opened: Arc<Opened>,
+        future: impl Future<Output = Ending> + Send + 'static,
+    ) -> Self {
+        let future = Mutex::new(Box::pin(future) as _);
+        Self { future, opened }
+    }
+}
+
+impl Ending {
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        match self {
+            Self::Answered {
+                answer: given,
+                wants_verdict,
+            } => answer(py, given, wants_verdict),
+            Self::Changed(has_changed) => Ok(PyBool::new(py, has_changed).to_owned().into_any()),
+            Self::Denied(denial) => fields(py, &denial),
+        }
     }
 }
 

@@ -19,6 +19,7 @@ use crate::opened::Opened;
 use crate::order;
 use crate::policy::{AddingRules, Policy};
 use crate::request::{Request, answer};
+use crate::wait::Wait;
 
 #[pyclass(frozen, module = "vsl._native")]
 pub(crate) struct Governor {
@@ -179,6 +180,13 @@ impl Governor {
 
     fn start(&self, request: &mut Request) -> Result<Call, Failure> {
         Call::new(Arc::clone(&self.opened), request.take()?)
+    }
+
+    /// A call that says whether the action that got `escalation`, given as JSON, should be judged
+    /// again. If the wait fails, it gives a denial instead.
+    fn for_change(&self, wait: &Wait, escalation: &str) -> Result<Call, Failure> {
+        let escalation = serde_json::from_str(escalation).map_err(Failure::invalid)?;
+        wait.for_change(Arc::clone(&self.opened), escalation)
     }
 }
 

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use uuid::Uuid;
 use vsl_front::ledger::{AnyStore, equip};
+use vsl_front::notify::{Notifier, NotifierBuilder};
 use vsl_governor::{Governor, GovernorBuilder, Secret, Value};
 use vsl_ledger::store::{self, Durability, JsonlStore, MemoryStore, Store as _};
 use vsl_ledger::{Enforcement, Ledger};
@@ -160,6 +161,13 @@ impl Store {
                 let secret = secret.unwrap_or_else(|| Secret::new(own.as_str()));
                 equip(Governor::builder(memory.clone()), Some(secret))
             }
+        }
+    }
+
+    pub(crate) fn notifier(&self) -> NotifierBuilder {
+        match &self.backend {
+            Backend::Durable(store) => Notifier::builder(store.clone()),
+            Backend::Memory(memory, _) => Notifier::builder(memory.clone()),
         }
     }
 

@@ -21,11 +21,13 @@ mod governor;
 mod ledger;
 mod location;
 mod metrics;
+mod notify;
 mod opened;
 mod order;
 mod policy;
 mod reference;
 mod request;
+mod wait;
 mod wake_queue;
 
 #[pyo3::pymodule(name = "_native")]
@@ -48,10 +50,12 @@ mod native {
             assurance_level, delta, eef, eef_zone, ges, is_sufficient, needs_update,
             required_gamma, robust_gamma,
         },
+        notify::{Destination, Notifier},
         order::standing_run,
         policy::Policy,
         reference::{adapter_cases, catalog_files, catalog_findings},
         request::{Request, action, explain, outcome, outcome_of_call},
+        wait::Wait,
         wake_queue::WakeQueue,
     };
 

@@ -191,7 +191,7 @@ pub(crate) fn explain(denial: &str) -> Result<(String, u16), Failure> {
 }
 
 /// In the order of `vsl.Decision`.
-fn fields<'py>(py: Python<'py>, decision: &Decision) -> PyResult<Object<'py>> {
+pub(crate) fn fields<'py>(py: Python<'py>, decision: &Decision) -> PyResult<Object<'py>> {
     let advice = decision.advice().iter();
     let advice = advice.map(|advice| (advice.rule(), advice.text()));
     let not_enforced = decision.not_enforced();

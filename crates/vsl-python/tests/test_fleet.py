@@ -3,8 +3,7 @@
 import asyncio
 import multiprocessing
 import os
-import re
-import subprocess
+import threading
 import uuid
 from datetime import timedelta
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import vsl
-from support import PATIENCE, VSL, assert_audit_passes, command, lift
+from support import PATIENCE, assert_audit_passes, command, lift
 
 
 @pytest.fixture(scope="session")
@@ -26,25 +25,17 @@ def database(cluster):
     return f"{cluster}{'&' if '?' in cluster else '?'}ledger=test_{uuid.uuid4().hex}"
 
 
-@pytest.fixture
-def serve(policy, ledger):
-    processes = []
-
-    def start(*options):
-        vsl.Governor(create=True)
-        words = [*VSL, "serve", "--listen", "127.0.0.1:0", *(options or ["--no-tokens"])]
-        processes.append(subprocess.Popen(words, stderr=subprocess.PIPE, text=True))
-        urls = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in processes[-1].stderr)
-        return next(filter(None, urls))[0], processes[-1]
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
 def refund(governor, amount):
     return governor.decide(agent="a", tool="refund", args={"amount": amount})
+
+
+def approved_while_it_waits(governor):
+    held = refund(governor, 700)
+    person = threading.Timer(0.2, lambda: governor.approve(held.approval_id, by="dana"))
+    person.start()
+    decision = governor.decide(agent="a", tool="refund", args={"amount": 700}, wait=PATIENCE)
+    person.join()
+    return decision
 
 
 def use_fully(url):
@@ -56,12 +47,14 @@ def use_fully(url):
     assert refund(vsl.Governor(ledger=url), 5000).rule == "refund-cap"
     assert governor.approve(refund(governor, 600).approval_id, by="dana")
     assert asyncio.run(governor.adecide(agent="a", tool="refund", args={"amount": 600}))
+    assert approved_while_it_waits(governor)
     assert governor.halt("a", by="dana", reason="A test.")
     assert [halt.scope for halt in governor.status().halts] == [{"agent": "a"}]
     assert lift(governor, "a")
 
     def in_a_child():
-        os._exit(0 if refund(governor, 6) and reader.verify_integrity() else 1)
+        works = refund(governor, 6) and approved_while_it_waits(governor)
+        os._exit(0 if works and reader.verify_integrity() else 1)
 
     child = multiprocessing.get_context("fork").Process(target=in_a_child, daemon=True)
     child.start()

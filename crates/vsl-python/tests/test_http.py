@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 import vsl
-from support import records, verdicts
+from support import PATIENCE, records, verdicts
 from vsl import asgi, wsgi
 
 POLICY = """
@@ -155,3 +155,59 @@ def test_a_request_is_named_as_the_app_routes_it(ledger, served, kind, method, r
         app = wsgi.VSLMiddleware(lambda *_: served.append(1) or [], **options)
         list(app(environ, lambda *_: None))
     assert (served, verdicts(ledger)) == ([], ["deny"])
+
+
+@pytest.fixture
+def holding(ledger):
+    Path("vsl.toml").write_text(POLICY + '[[approval]]\nname = "refunds"\ntools = ["POST *"]\n')
+    return vsl.Governor(create=True, wait=PATIENCE)
+
+
+@pytest.mark.parametrize("options", [{"wait": PATIENCE}, {"describe": lambda _: {"wait": 60}}])
+def test_a_held_request_waits(holding, ask, served, once_held, options):
+    once_held(lambda request: holding.approve(request, by="dana"))
+    assert ask(holding, "POST", "/refunds", **options).text == "served"
+    assert served == ["/refunds"]
+
+
+@pytest.mark.parametrize("ask", ["wsgi"], indirect=True)
+def test_the_governors_wait_takes_up_no_wsgi_worker(holding, ask, served, once_held):
+    assert ask(holding, "POST", "/refunds").json()["verdict"] == "escalate"
+    assert not served
+
+
+def posted(governor, messages):
+    """The status and what the app read, for a client that sends `messages` and then stays."""
+    sent, read = [], []
+
+    async def receive():
+        return messages.pop(0) if messages else await asyncio.Future()
+
+    async def send(message):
+        sent.append(message)
+
+    async def app(scope, receive, send):
+        read.append(await receive())
+        while read[-1].get("more_body"):
+            read.append(await receive())
+        await send({"type": "http.response.start", "status": 200})
+
+    scope = {"type": "http", "method": "POST", "path": "/refunds"}
+    asyncio.run(asgi.VSLMiddleware(app, governor=governor, agent="api")(scope, receive, send))
+    return sent[0]["status"], read
+
+
+def test_the_body_of_a_request_that_waited_reaches_the_app(holding, once_held):
+    once_held(lambda request: holding.approve(request, by="dana"))
+    body = [{"type": "http.request", "body": b"a", "more_body": more} for more in (True, False)]
+    assert posted(holding, body.copy()) == (200, body)
+
+
+@pytest.mark.parametrize(
+    "last", [{"type": "http.disconnect"}, {"type": "http.request", "body": bytes(1 << 20)}]
+)
+def test_a_wait_ends_with_its_client_or_too_long_a_body(holding, ledger, last):
+    holding = vsl.Governor(wait=float("inf"))
+    first = {"type": "http.request", "body": b"a", "more_body": True}
+    assert posted(holding, [first, last]) == (403, [])
+    assert verdicts(ledger) == ["escalate"]

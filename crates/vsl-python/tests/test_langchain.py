@@ -1,6 +1,9 @@
 """Whole `create_agent` loops under a governor."""
 
+import math
+import signal
 import sys
+import threading
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -17,7 +20,7 @@ from pydantic import BaseModel, field_validator
 
 import vsl
 from scripted import Loop, answers, calls
-from support import POLICY, governed_by, lift, records, verdicts
+from support import PATIENCE, POLICY, governed_by, lift, records, verdicts
 from vsl.langchain import VSLToolMiddleware
 
 RESUME = Command(resume=True)
@@ -55,8 +58,8 @@ def loop(style, done):
         done.append(cost)
         return {"cost": cost}
 
-    def build(governor, *script, tools=(refund, wipe, step), context=None, **options):
-        middleware = [VSLToolMiddleware(governor=governor, agent="bot", context=context)]
+    def build(governor, *script, tools=(refund, wipe, step), context=None, wait=None, **options):
+        middleware = [VSLToolMiddleware(governor=governor, agent="bot", context=context, wait=wait)]
         options.setdefault("checkpointer", InMemorySaver())
         return Loop(style, script, tools=tools, middleware=middleware, **options)
 
@@ -343,3 +346,39 @@ def test_rules_read_a_result_that_json_cannot_hold(governor, loop, done):
 
     loop(governor, calls("step", cost=0), calls("step", cost=1), tools=[step]).run()
     assert done == [0]
+
+
+def test_a_graph_that_cannot_pause_waits_as_the_governor_says(
+    policy, ledger, loop, done, once_held
+):
+    governor = vsl.Governor(create=True, wait=PATIENCE)
+    once_held(lambda request: governor.approve(request, by="dana"))
+    state = loop(governor, calls("refund", amount=600), checkpointer=None).run()
+    assert (done, answers(state)[0].text) == ([600], "paid")
+
+
+def test_a_graph_that_can_pause_waits_only_if_it_is_told_to(
+    policy, ledger, loop, done, pausable, once_held
+):
+    governor = vsl.Governor(create=True, wait=PATIENCE)
+    assert pending(loop(governor, calls("refund", amount=600)).run())
+
+    once_held(lambda _: None)
+    assert pending(loop(governor, calls("refund", amount=700), wait=0.05).run())
+    assert not done
+
+    once_held(lambda request: governor.approve(request, by="dana"))
+    assert "__interrupt__" not in loop(governor, calls("refund", amount=800), wait=PATIENCE).run()
+    assert done == [800]
+
+
+@pytest.mark.parametrize("style", ["sync"])
+def test_ctrl_c_ends_the_wait_of_a_tools_thread(governor, ledger, loop, done, once_held):
+    once_held(lambda _: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            loop(governor, calls("refund", amount=600), wait=math.inf).run()
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert (done, verdicts(ledger)) == ([], ["escalate"])

@@ -9,7 +9,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from pydantic import BaseModel
 
 import vsl
-from support import lift, records, verdicts
+from support import PATIENCE, lift, records, verdicts
 from vsl.openai_agents import guard_tool
 
 agents.set_tracing_disabled(True)
@@ -150,3 +150,27 @@ def test_defaults_are_judged_at_every_depth(governor, ledger, paid):
     run(agent_calling(governor, refund, {"lines": [{}]}, strict_mode=False))
     [decision] = records(ledger, "decision")
     assert (paid, decision["action"]["args"]) == ([], {"amount": 5000, "lines": [{"count": 7}]})
+
+
+def test_a_held_call_waits_as_the_governor_says(policy, ledger, refund, paid, once_held):
+    governor = vsl.Governor(create=True, wait=PATIENCE)
+    once_held(lambda request: governor.approve(request, by="dana"))
+    assert outputs(run(agent_calling(governor, refund, {"amount": 600}))) == ["paid"]
+    assert (paid, verdicts(ledger)) == ([600], ["escalate", "allow"])
+
+
+def test_a_cancelled_run_leaves_its_approval_unused(policy, ledger, refund, paid):
+    governor = vsl.Governor(create=True, wait=PATIENCE)
+
+    async def main():
+        agent = agent_calling(governor, refund, {"amount": 600})
+        running = asyncio.create_task(agents.Runner.run(agent, "Go.", run_config=CONFIG))
+        while not (pending := governor.status().pending):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        running.cancel()
+        await asyncio.wait([running])
+        governor.approve(pending[0].approval_id, by="dana")
+        await asyncio.sleep(1)
+
+    asyncio.run(asyncio.wait_for(main(), PATIENCE))
+    assert (paid, len(governor.status().approved)) == ([], 1)

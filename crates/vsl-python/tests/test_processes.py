@@ -116,6 +116,20 @@ def test_exit_is_clean_while_daemon_threads_decide(policy, ledger):
     """)
 
 
+def test_exit_does_not_wait_for_held_calls(policy, ledger):
+    assert_ends_quietly("""
+        import logging
+        logging.disable()
+        governor = vsl.Governor(create=True, wait=3600)
+        refund = lambda amount: dict(agent="a", tool="refund", args={"amount": amount})
+        for_ever(lambda: governor.decide(**refund(600)))
+        for_ever(lambda: asyncio.run(governor.adecide(**refund(700))))
+        while len(governor.status().pending) < 2:
+            time.sleep(0.05)
+        in_child(lambda: governor.decide(**refund(800), wait=0.2))
+    """)
+
+
 def test_exit_does_not_wait_for_a_lock(policy, ledger):
     assert_ends_quietly("""
         governor = vsl.Governor(lock_timeout=3600, create=True)

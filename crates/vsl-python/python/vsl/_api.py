@@ -8,6 +8,7 @@ from ._decision import Redemption as Redemption
 from ._decision import TokenTerms as TokenTerms
 from ._decision import Verdict as Verdict
 from ._governor import Governor as Governor
+from ._native import Destination as Destination
 from ._scope import scope as scope
 from .cluster import Cluster as Cluster
 from .cluster import ClusterInadmissibleState as ClusterInadmissibleState

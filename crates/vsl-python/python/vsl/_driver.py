@@ -6,6 +6,7 @@ import asyncio
 import itertools
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -14,30 +15,45 @@ from ._native import Call, ForkPause, Question, WakeQueue
 
 # How long a wait goes without a look at Ctrl-C.
 _WAIT_SECONDS = 0.05
+# Other threads get no signals, and thousands may wait for people.
+_WORKER_WAIT_SECONDS = 0.5
 _RELAY_LINGER_SECONDS = 1.0
 
 
-def drive(call: Call, inquiry: Inquiry) -> Any:
+def drive(call: Call, inquiry: Inquiry | None, stops: Callable[[], bool] | None = None) -> Any:
+    """Returns `None` once `stops` says so."""
     queue = WakeQueue()
     reply: Reply | None = None
-    while True:
-        step = call.poll(queue, 0, reply)
-        if step is None:
-            reply = None
-            queue.wait(_WAIT_SECONDS)
-        elif type(step) is Question:
-            reply = inquiry.reply(step)
-        else:
-            return step
+    try:
+        while stops is None or not stops():
+            step = call.poll(queue, 0, reply)
+            if step is None:
+                reply = None
+                is_main = threading.get_ident() == threading.main_thread().ident
+                queue.wait(_WAIT_SECONDS if is_main else _WORKER_WAIT_SECONDS)
+            elif type(step) is Question and inquiry is not None:
+                reply = inquiry.reply(step)
+            else:
+                return step
+        return None
+    finally:
+        call.close()
 
 
-async def adrive(call: Call, inquiry: Inquiry | None) -> Any:
-    """If this is cancelled, what was already sent to the ledger is still recorded."""
+async def adrive(
+    call: Call, inquiry: Inquiry | None, stop: asyncio.Future[None] | None = None
+) -> Any:
+    """If this is cancelled, what was already sent to the ledger is still recorded.
+
+    Returns `None` once `stop` is done.
+    """
     relay, woken = _relay, asyncio.Event()
     reply: Reply | None = None
     token = relay.listen(asyncio.get_running_loop(), woken)
+    if stop is not None:
+        stop.add_done_callback(lambda _: woken.set())
     try:
-        while True:
+        while stop is None or not stop.done():
             step = call.poll(relay.queue, token, reply)
             if step is None:
                 reply = None
@@ -47,8 +63,10 @@ async def adrive(call: Call, inquiry: Inquiry | None) -> Any:
                 reply = await inquiry.areply(step)
             else:
                 return step
+        return stop.result()
     finally:
         relay.listeners.pop(token, None)
+        call.close()
 
 
 class _Relay:

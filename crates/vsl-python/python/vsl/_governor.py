@@ -15,10 +15,12 @@ from ._decision import Action, Decision, Redemption, TokenTerms, decision_of
 from ._driver import adrive, drive
 from ._guard import ContextSource, Guard
 from ._lints import GuardedTools
+from ._notify import Receivers
 from ._operator import Operated
 from ._recipe import Constructs, LedgerLike, Recipe, StrPath
 from ._results import tidied
 from ._scope import Name, Scope, current, entered
+from ._waiting import asee_through, checked_wait, see_through
 from .cluster import Cluster
 from .constructs import Invariant, PreNode
 from .exceptions import OutcomeNotRecorded
@@ -60,6 +62,11 @@ class Governor(Operated):
         lock_timeout: The seconds to wait for another writer of a file before denying.
         check: With False, the ledger is not read yet, and what would be raised here denies
             instead. That suits an operator, and a policy that is still to be activated.
+        wait: The seconds that a held call waits for people's answer, unless it has a `wait` of
+            its own.
+        notify: Who is told of the ledger's requests, answers, halts and alerts, for as long as
+            this governor lives.
+        page: The address of the live page, for links in those messages. The default is `VSL_PAGE`.
 
     Raises:
         PolicyError: The policy cannot be loaded, or differs from the ledger's active one.
@@ -85,7 +92,11 @@ class Governor(Operated):
         host_deadline: float = 5.0,
         lock_timeout: float = 30.0,
         check: bool = True,
+        wait: float = 0.0,
+        notify: Iterable[_native.Destination] = (),
+        page: str | None = None,
     ) -> None:
+        self._wait, receivers = checked_wait(wait), Receivers.of(notify, page)
         self._deadline = number("host_deadline", host_deadline)
         if not 0 < self._deadline <= _MAX_DEADLINE_SECONDS:
             raise ValueError("host_deadline must be above zero, and at most a day in seconds")
@@ -95,7 +106,7 @@ class Governor(Operated):
         flush = real_bool("flush", flush)
         recipe = Recipe.find(constructs, policy, ledger, secret_file, token, flush, lock_timeout)
         create = real_bool("create", create) or recipe.store_creates
-        super().__init__(recipe, create=create, check=check)
+        super().__init__(recipe, receivers, create=create, check=check)
         ruled = (tool for rule in self._constructs.values() for tool in rule.tools or ())
         self._guarded = GuardedTools(ruled)
 
@@ -113,6 +124,7 @@ class Governor(Operated):
         idempotency_key: Name | None = None,
         issue: TokenTerms | None = None,
         redeem: Redemption | None = None,
+        wait: float | None = None,
     ) -> Decision:
         """Asks whether an action may run. Whatever cannot be read or recorded is denied.
 
@@ -122,13 +134,20 @@ class Governor(Operated):
         For ten minutes, the same action with the same `idempotency_key` gets the same allow, and
         is charged once. With `issue`, an allow carries a one-use token, and whoever is to act asks
         again with `redeem`.
+
+        A held action waits up to `wait` seconds for people's answer, and is then read and judged
+        again. If the time runs out, the verdict is `escalate`. The default is the governor's.
         """
-        more = (call_id, idempotency_key, issue, redeem)
-        request, inquiry = self._request(agent, tool, args, run, context, server, parent, *more)
-        if inquiry is None:
-            return decision_of(self._live().submit(request), request.subject, _NONE)
-        fields = drive(self._live().start(request), inquiry)
-        return decision_of(fields, request.subject, inquiry.failures)
+        wait, more = checked_wait(wait), (call_id, idempotency_key, issue, redeem)
+
+        def judge() -> Decision:
+            request, inquiry = self._request(agent, tool, args, run, context, server, parent, *more)
+            if inquiry is None:
+                return decision_of(self._live().submit(request), request.subject, _NONE)
+            fields = drive(self._live().start(request), inquiry)
+            return decision_of(fields, request.subject, inquiry.failures)
+
+        return see_through(self, judge(), judge, wait)
 
     async def adecide(
         self,
@@ -144,15 +163,21 @@ class Governor(Operated):
         idempotency_key: Name | None = None,
         issue: TokenTerms | None = None,
         redeem: Redemption | None = None,
+        wait: float | None = None,
     ) -> Decision:
         """`decide`, without blocking the loop on the ledger. Python rules run on this loop.
 
         If it is cancelled the decision may still be recorded, and an allow then stays charged.
+        Cancelling it while it waits for people leaves their approval unused.
         """
-        more = (call_id, idempotency_key, issue, redeem)
-        request, inquiry = self._request(agent, tool, args, run, context, server, parent, *more)
-        fields = await adrive(self._live().start(request), inquiry)
-        return decision_of(fields, request.subject, inquiry.failures if inquiry else _NONE)
+        wait, more = checked_wait(wait), (call_id, idempotency_key, issue, redeem)
+
+        async def judge() -> Decision:
+            request, inquiry = self._request(agent, tool, args, run, context, server, parent, *more)
+            fields = await adrive(self._live().start(request), inquiry)
+            return decision_of(fields, request.subject, inquiry.failures if inquiry else _NONE)
+
+        return await asee_through(self, await judge(), judge, wait)
 
     def report(self, decision: Decision | str, *, ok: bool = True, result: object = None) -> None:
         """Records how an allowed action went, or raises `OutcomeNotRecorded`.
@@ -217,6 +242,7 @@ class Governor(Operated):
         server: str | None = None,
         context: ContextSource | None = None,
         ignore: Iterable[str] = (),
+        wait: float | None = None,
     ) -> Callable[[_F], _F]: ...
 
     def guard(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -233,7 +259,8 @@ class Governor(Operated):
 
         `tool` defaults to the function's name. `context` is a mapping, or a function from the
         arguments to one. `ignore` names parameters that are no part of the action, such as a
-        connection; a leading `self` or `cls` never is.
+        connection; a leading `self` or `cls` never is. `wait` is that of `decide`, and a
+        `context` function is called again for each judging.
         """
         guard = Guard(self, **options)
         return guard if function is None else guard(function)

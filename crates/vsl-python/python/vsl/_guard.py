@@ -19,6 +19,7 @@ from ._front import failed
 from ._scope import Name
 from ._secrets import in_defaults, in_schema, signature_schema
 from ._snapshot import snapshot
+from ._waiting import asee_through, checked_wait, see_through
 from ._wrappers import layers, true_signature
 from .exceptions import DecisionOutdated
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 ContextSource: TypeAlias = Mapping[str, Any] | Callable[[Mapping[str, Any]], Mapping[str, Any]]
 _Described: TypeAlias = tuple[dict[str, Any], object]
+_Step: TypeAlias = Callable[[], Any]
 
 _NO_GENERATORS = (
     "a generator cannot be guarded, since its items would be released before its outcome is on "
@@ -56,6 +58,7 @@ class Guard:
     server: str | None = None
     context: ContextSource | None = None
     ignore: Iterable[str] = ()
+    wait: float | None = None
 
     def __call__(self, function: Any) -> Any:
         if isinstance(function, staticmethod | classmethod):
@@ -67,18 +70,24 @@ class Guard:
         describe = self._describer(function)
         if any(getattr(layer, "__code__", None) in _MANAGER_CODE for layer in layers(function)):
             raise TypeError(_NO_MANAGERS)
+        governor, wait = self.governor, checked_wait(self.wait)
 
         @functools.wraps(function)
         def guarded(*args: Any, **kwargs: Any) -> Any:
             action, judged = describe(args, kwargs)
-            act = _if_unchanged(judged, lambda: function(*args, **kwargs))
-            return self._run(self.governor.decide(**action), judged, act)
+            unchanged = _while_unchanged(judged)
+            again = unchanged(lambda: governor.decide(**describe(args, kwargs)[0], wait=0))
+            decision = see_through(governor, governor.decide(**action, wait=0), again, wait)
+            return self._run(decision, judged, unchanged(lambda: function(*args, **kwargs)))
 
         @functools.wraps(function)
         async def aguarded(*args: Any, **kwargs: Any) -> Any:
             action, judged = describe(args, kwargs)
-            act = _if_unchanged(judged, lambda: function(*args, **kwargs))
-            return await self._arun(await self.governor.adecide(**action), judged, act)
+            unchanged = _while_unchanged(judged)
+            again = unchanged(lambda: governor.adecide(**describe(args, kwargs)[0], wait=0))
+            first = await governor.adecide(**action, wait=0)
+            decision = await asee_through(governor, first, again, wait)
+            return await self._arun(decision, judged, unchanged(lambda: function(*args, **kwargs)))
 
         return aguarded if _is(inspect.iscoroutinefunction, function) else guarded
 
@@ -115,7 +124,7 @@ class Guard:
             # A task that is cancelled before its first step would not pass that on.
             task.add_done_callback(lambda _: work.cancel())
             return task
-        start = _if_unchanged(args, lambda: work)
+        start = _while_unchanged(args)(lambda: work)
 
         async def act() -> Any:
             try:
@@ -176,19 +185,19 @@ class Guard:
         return describe
 
 
-def _if_unchanged(args: object, act: Callable[[], Any]) -> Callable[[], Any]:
-    """`act`, for as long as `args` stay as they are now."""
+def _while_unchanged(args: object) -> Callable[[_Step], _Step]:
+    """A decorator of steps that may be taken only for as long as `args` stay as they are now."""
     judged = snapshot(args)
 
-    def checked() -> Any:
+    def checked(step: _Step) -> Any:
         if snapshot(args) != judged:
             raise DecisionOutdated(
                 "the arguments changed after they were judged, so the call did not run; "
                 "give each call its own copy"
             )
-        return act()
+        return step()
 
-    return checked
+    return lambda step: lambda: checked(step)
 
 
 def _is(test: Callable[[object], bool], function: Callable[..., Any]) -> bool:

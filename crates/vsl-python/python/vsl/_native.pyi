@@ -11,6 +11,7 @@ _Estimate: TypeAlias = tuple[float, float]
 _Heading: TypeAlias = tuple[str, str, str]
 _Terminal: TypeAlias = tuple[str, str, str]
 _PathOrUrl: TypeAlias = str | PathLike[str] | None
+_Event: TypeAlias = Literal["request", "vote", "answer", "halt", "breaker", "near-cap"]
 
 def command(args: Sequence[str]) -> int: ...
 
@@ -111,12 +112,18 @@ class Governor:
     def delegate(self, agent: str, to: str, tools: Sequence[str], seconds: float) -> str: ...
     def submit(self, request: Request) -> Any: ...
     def start(self, request: Request) -> Call: ...
+    def for_change(self, wait: Wait, escalation: str) -> Call: ...
+
+@final
+class Wait:
+    def __new__(cls, seconds: float) -> Wait: ...
 
 @final
 class Call:
     def poll(
         self, wake_queue: WakeQueue, token: int, reply: bool | _Estimate | str | None
     ) -> Any: ...
+    def close(self) -> None: ...
 
 @final
 class Question:
@@ -130,6 +137,26 @@ class WakeQueue:
 
 def explain(denial: str) -> tuple[str, int]: ...
 def standing_run(agent: str) -> str: ...
+
+# Notifications
+@final
+class Destination:
+    @staticmethod
+    def webhook(
+        url: str, secret: str, *, events: Sequence[_Event] | None = None
+    ) -> Destination: ...
+    @staticmethod
+    def slack(url: str, *, events: Sequence[_Event] | None = None) -> Destination: ...
+    @staticmethod
+    def teams(url: str, *, events: Sequence[_Event] | None = None) -> Destination: ...
+
+@final
+class Notifier:
+    def __new__(
+        cls, store: Store, destinations: Sequence[Destination], page: str | None, check: bool
+    ) -> Notifier: ...
+    def warnings(self) -> list[str]: ...
+    def finish(self) -> bool: ...
 
 # Ledgers
 @final

@@ -11,6 +11,7 @@ from typing import Any
 from . import _native
 from ._checks import real_bool, strings
 from ._front import log
+from ._notify import Receivers
 from ._recipe import Recipe, StrPath
 from ._retention import Retaining
 from ._scope import Name, name_text
@@ -27,14 +28,18 @@ class Operated(Retaining):
     An act that cannot be done raises `Refused`.
     """
 
-    def __init__(self, recipe: Recipe, *, create: bool, check: bool) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, receivers: Receivers, *, create: bool, check: bool) -> None:
+        if recipe.is_server and receivers.destinations:
+            log.warning("no notification is sent from here; name the receivers to `vsl serve`")
+            receivers = Receivers((), None)
+        self._recipe, self._receivers = recipe, receivers
         self._follows = recipe.follows
         # After a fork, a ledger that was seen here and is gone must not be started again.
         self._creates = create and not check
         self._core = recipe.open(follow=recipe.follows, create=create, check=check)
         if check:
             self._note_policy_seen_active(recipe.policy_file)
+        receivers.start(self, recipe.store, check=check)
 
     @property
     def ledger(self) -> Path | str | InMemoryLedgerStore:
@@ -54,11 +59,18 @@ class Operated(Retaining):
         approval_id: str,
         *,
         by: str,
+        remember: bool = False,
+        comment: str | None = None,
         key: StrPath | None = None,
         passphrase: str | None = None,
     ) -> Tally:
-        """Votes for a request. With the quorum, the same action may run once."""
-        order = {"order": "approve", "approval_id": approval_id}
+        """Votes for a request. With the quorum, the same action may run once.
+
+        Any start of the id will do, if no other request shares it. With `remember` from a whole
+        quorum, the approval covers the run's later calls as far as the rule's `remember` allows.
+        """
+        terms = {"remember": real_bool("remember", remember), "comment": comment}
+        order = {"order": "approve", "approval_id": approval_id, **terms}
         return Tally._read(self._carry_out(order, by, key, passphrase))
 
     def reject(
@@ -204,13 +216,22 @@ class Operated(Retaining):
         return self._live().delegate(*names, strings("tools", tools), seconds)
 
     def revoke(
-        self, grant_id: str | None = None, *, agent: Name | None = None, by: str, reason: str
+        self,
+        grant_id: str | None = None,
+        *,
+        approval_id: str | None = None,
+        agent: Name | None = None,
+        by: str,
+        reason: str,
     ) -> list[str]:
-        """Ends one grant or all of an agent's, and those delegated from them. Returns their ids."""
-        kind, name = _one_of(grant_id=grant_id, agent=agent)
+        """Ends a grant, a remembered approval, or all that an agent has of both. Returns their ids.
+
+        The grants that were delegated from a grant end with it.
+        """
+        kind, name = _one_of(grant_id=grant_id, approval_id=approval_id, agent=agent)
         target = {kind.removesuffix("_id"): name}
         done = self._carry_out({"order": "revoke", "target": target, "reason": reason}, by)
-        return list(done.get("grants", ()))
+        return [*done.get("grants", ()), *done.get("remembered", ())]
 
     def _carry_out(
         self,
@@ -242,6 +263,8 @@ class Operated(Retaining):
                 )
             core = self._recipe.open(follow=self._follows, create=self._creates, check=False)
             self._core = core
+            # The parent may have exited, as a daemon's does. If not, the two take turns.
+            self._receivers.start(self, self._recipe.store, check=False)
         return core
 
     def _note_policy_seen_active(self, file: Path | None) -> None:

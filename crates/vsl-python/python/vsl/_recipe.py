@@ -103,6 +103,7 @@ class Recipe:
     """Whether to take the ledger's active policy, if it has one."""
     store_creates: bool = False
     """Whether the store that was given may start its ledger."""
+    is_server: bool = False
 
     @classmethod
     def find(
@@ -142,7 +143,8 @@ class Recipe:
             )
         store = location.store(flush, lock_timeout)
         shown = location.file or location.name
-        return cls(constructs, file, shown, store, location.secret_file, follows, creates)
+        secret = location.secret_file
+        return cls(constructs, file, shown, store, secret, follows, creates, location.is_server)
 
     def policy(self, file: Path | None = None) -> _native.Policy:
         file = file or self.policy_file

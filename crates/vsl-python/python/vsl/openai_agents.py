@@ -35,6 +35,7 @@ from ._front import (
 from ._governor import Governor
 from ._scope import Name, current
 from ._secrets import Keys, in_defaults, in_schema
+from ._waiting import asee_through, checked_wait
 from .exceptions import OutcomeNotRecorded, VSLError
 
 __all__ = ["guard_tool"]
@@ -49,6 +50,7 @@ def guard_tool(
     governor: Governor,
     agent: Name | None = None,
     context: CallContext | None = None,
+    wait: float | None = None,
 ) -> FunctionTool:
     """A copy of `tool`, with guardrails that decide each call and report its outcome.
 
@@ -56,9 +58,10 @@ def guard_tool(
     with the `Decision` as its `output.output_info`.
 
     The run is `RunConfig.group_id`, else that of `vsl.scope`. `context` is a mapping, or a
-    function from the tool's name and its arguments to one.
+    function from the tool's name and its arguments to one. `wait` is that of `Governor.decide`.
     """
-    rails, guarded = _Guardrails(tool, governor, agent, context), copy.copy(tool)
+    rails = _Guardrails(tool, governor, agent, context, checked_wait(wait))
+    guarded = copy.copy(tool)
     # Nearest to the tool, so that another guardrail neither wastes a charge nor hides an outcome.
     before, after = tool.tool_input_guardrails or [], tool.tool_output_guardrails or []
     guarded.tool_input_guardrails = [*before, ToolInputGuardrail(rails.decide, "vsl")]
@@ -73,8 +76,10 @@ class _Guardrails:
         governor: Governor,
         agent: Name | None,
         context: CallContext | None,
+        wait: float | None,
     ) -> None:
         self._tool, self._governor, self._agent, self._context = tool, governor, agent, context
+        self._wait = wait
         governor._guarded.add([tool.qualified_name])
         # With a registry of its own, a `$ref` in the schema is never fetched.
         self._schema = Draft202012Validator(tool.params_json_schema, registry=Registry())
@@ -92,8 +97,12 @@ class _Guardrails:
         is_current = policy is not None and policy == allowed_by
         if not (decision and approved and is_current and await self._may_go_on(decision)):
             args, secrets = self._arguments(call.tool_arguments)
-            action = described_call(call.qualified_tool_name, args, self._context, secrets)
-            decision = await self._governor.adecide(**action, **caller)
+
+            async def judge() -> Decision:
+                action = described_call(call.qualified_tool_name, args, self._context, secrets)
+                return await self._governor.adecide(**action, **caller, wait=0)
+
+            decision = await asee_through(self._governor, await judge(), judge, self._wait)
         if decision.verdict == "halt":
             return ToolGuardrailFunctionOutput.raise_exception(decision)
         if not decision:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 _T = TypeVar("_T")
 
@@ -24,13 +24,15 @@ class Tally:
     """Whether the ledger knows other names, and not the one given. It is then false."""
     only_lifts_rejection: bool = False
     """Whether the policy has changed since the request, so that an approval allows nothing."""
+    remembered: bool = False
+    """Whether an approval now covers the run's later calls too."""
 
     def __bool__(self) -> bool:
         return self.done and not self.missed
 
     @classmethod
     def _read(cls, data: dict[str, Any]) -> Tally:
-        return _record(cls, data)
+        return _record(cls, data, remembered=bool(data.get("remembered")))
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,8 @@ class ActivePolicy:
     quorum: int
     members: dict[str, str]
     limits: list[str]
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    """Each group's people and claims, by its name."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,22 @@ class Halt:
     by: str | None
     reason: str | None
     votes: list[str]
+    identified: Literal["typed_name", "token", "sign_in", "signature"] | None = None
+    """What showed that `by` is that person's name."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The people who answer for one of the rules that hold an action."""
+
+    rule: str
+    approvers: list[str] | None
+    """With each group's people in its place; None if anyone may answer."""
+    not_by: list[str]
+    quorum: int
+    votes: list[str]
+    remember: list[str] | None
+    """The fields by whose values an approval can be remembered; None if it cannot be."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +189,25 @@ class Escalation:
     reason: str
     expires: str
     votes: list[str]
+    panels: list[Panel] = field(default_factory=list)
+    """Whose votes count, for each rule that asks."""
+    obstacles: list[str] = field(default_factory=list)
+    """What would stop the action now, though it were approved."""
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """An approval that covers the later calls of one agent, in one run, of one tool."""
+
+    approval_id: str
+    agent: str
+    run: str
+    tool: str
+    rules: list[str]
+    values: dict[str, Any]
+    """By field, the values that a call must have."""
+    by: list[str]
+    since: str
 
 
 @dataclass(frozen=True)
@@ -254,6 +293,7 @@ class Status:
     capacity: list[NearCap]
     next: str | None
     """If some list goes on, the `after` of the next page."""
+    remembered: list[Remembered] = field(default_factory=list)
 
     @classmethod
     def _read(cls, text: str) -> Status:
@@ -262,8 +302,10 @@ class Status:
             total.update(used=Decimal(total["used"]), max=Decimal(total["max"]))
         for grant in data["grants"]:
             grant["delegated_from"] = grant["from"]
+        for request in (*data["pending"], *data["approved"], *data["rejected"]):
+            request["panels"] = [_record(Panel, each) for each in request["panels"]]
         kinds: dict[str, type] = {"halts": Halt, "totals": Spending, "breakers": Circuit}
-        kinds |= {"grants": Grant, "capacity": NearCap}
+        kinds |= {"grants": Grant, "capacity": NearCap, "remembered": Remembered}
         kinds |= dict.fromkeys(("pending", "approved", "rejected"), Escalation)
         for key, kind in kinds.items():
             data[key] = [_record(kind, each) for each in data[key]]
@@ -272,5 +314,5 @@ class Status:
 
 
 def _record(kind: type[_T], data: dict[str, Any], **parts: object) -> _T:
-    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    known = {each.name for each in fields(kind)}  # type: ignore[arg-type]
     return kind(**{key: value for key, value in (data | parts).items() if key in known})

@@ -12,6 +12,7 @@ from ._decision import Decision
 from ._governor import Governor
 from ._guard import failure
 from ._scope import Name
+from ._waiting import checked_wait, see_through
 from .exceptions import OutcomeNotRecorded
 
 __all__ = ["VSLMiddleware"]
@@ -25,7 +26,8 @@ class VSLMiddleware:
     """Decides each request as the tool "METHOD /path", and reports its status before sending it.
 
     `describe` is given the environ, and returns keywords of `Governor.decide` that replace the
-    defaults.
+    defaults. A held request waits for `wait` seconds, and never for the governor's: it would take
+    up a worker, and run even if its client had left.
     """
 
     app: Callable[[_Environ, _Start], Iterable[bytes]]
@@ -33,14 +35,25 @@ class VSLMiddleware:
     governor: Governor
     agent: Name | None = None
     describe: Callable[[_Environ], Mapping[str, Any]] | None = None
+    wait: float = 0.0
 
     def __call__(self, environ: _Environ, start_response: _Start) -> Iterable[bytes]:
         """Runs the app only if the request is allowed."""
         # WSGI gives the path's bytes as Latin-1. Apps route on them without SCRIPT_NAME.
         raw = environ.get("PATH_INFO", "")
         path = raw.encode("latin-1").decode(errors="replace") or "/"
-        action = _http.action(environ["REQUEST_METHOD"], path, self.describe, environ)
-        decision = self.governor.decide(**{"agent": self.agent, **action})
+
+        def action() -> dict[str, Any]:
+            own = _http.action(environ["REQUEST_METHOD"], path, self.describe, environ)
+            return {"agent": self.agent, "wait": self.wait, **own}
+
+        def judge(keywords: dict[str, Any]) -> Decision:
+            at_once: dict[str, Any] = {**keywords, "wait": 0}
+            return self.governor.decide(**at_once)
+
+        first = action()
+        wait = checked_wait(first["wait"]) or 0
+        decision = see_through(self.governor, judge(first), lambda: judge(action()), wait)
         if not decision:
             return [_refuse(start_response, _http.refusal(decision))]
         with self.governor.within(decision):

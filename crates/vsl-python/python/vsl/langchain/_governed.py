@@ -25,6 +25,7 @@ from .._governor import Governor
 from .._guard import failure
 from .._scope import Name
 from .._secrets import Keys
+from .._waiting import asee_through, see_through
 from ..exceptions import OutcomeNotRecorded, VSLError
 from ._calls import (
     model_arguments,
@@ -35,7 +36,8 @@ from ._calls import (
     tool_secrets,
 )
 from ._gates import error_message
-from ._pause import forget_pause, pause_if_escalated, summary
+from ._interrupted import is_interrupted
+from ._pause import can_pause, forget_pause, pause_if_escalated, summary
 from ._returns import watched
 
 _MODEL = "vsl:model"
@@ -48,10 +50,14 @@ class Governed:
     governor: Governor
     agent: Name | None
     context: CallContext | None
+    wait: float | None
 
     def call(self, request: Request, handler: Callable[[Any], Any]) -> Any:
+        def judge() -> Decision:
+            return self.governor.decide(**self._action(request), wait=0)
+
         forget_pause()
-        decision = self.governor.decide(**self._action(request))
+        decision = see_through(self.governor, judge(), judge, self._wait(), is_interrupted)
         if not decision:
             return _stopped(request, decision)
         returned: list[object] = []
@@ -69,8 +75,11 @@ class Governed:
         return response
 
     async def acall(self, request: Request, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        async def judge() -> Decision:
+            return await self.governor.adecide(**self._action(request), wait=0)
+
         forget_pause()
-        decision = await self.governor.adecide(**self._action(request))
+        decision = await asee_through(self.governor, await judge(), judge, self._wait())
         if not decision:
             return _stopped(request, decision)
         returned: list[object] = []
@@ -107,6 +116,10 @@ class Governed:
         if await asyncio.to_thread(self._governs_model):
             return await self.acall(request, handler)
         return await handler(request)
+
+    def _wait(self) -> float | None:
+        """A pause is the better wait: it outlives the process, and tells the program why."""
+        return 0 if self.wait is None and can_pause() else self.wait
 
     def _governs_model(self) -> bool:
         """A policy that never speaks of models would deny them, or judge them by tools' rules."""

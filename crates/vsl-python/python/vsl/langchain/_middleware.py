@@ -10,6 +10,7 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallR
 from .._front import CallContext
 from .._governor import Governor
 from .._scope import Name
+from .._waiting import checked_wait
 from ..conformance import CompiledGate
 from ._gates import Gated
 from ._governed import Governed
@@ -31,6 +32,8 @@ class VSLToolMiddleware(AgentMiddleware[Any, Any, Any]):
         agent: Who is acting. The default is that of `vsl.scope`.
         context: What the host knows: a mapping, or a function from the tool's name and its
             arguments to one.
+        wait: The seconds that a held call waits for people's answer first. By default a graph
+            that can be interrupted does not wait, and any other waits as the governor says.
     """
 
     def __init__(
@@ -41,13 +44,14 @@ class VSLToolMiddleware(AgentMiddleware[Any, Any, Any]):
         governor: Governor | None = None,
         agent: Name | None = None,
         context: CallContext | None = None,
+        wait: float | None = None,
     ) -> None:
         super().__init__()
         self._judge: Gated | Governed
-        if gates_by_tool_name is not None and (governor, agent, context) == (None, None, None):
+        if gates_by_tool_name is not None and (governor, agent, context, wait) == (None,) * 4:
             self._judge = Gated(gates_by_tool_name, candidate_input_fn)
         elif governor is not None and (gates_by_tool_name, candidate_input_fn) == (None, None):
-            self._judge = Governed(governor, agent, context)
+            self._judge = Governed(governor, agent, context, checked_wait(wait))
         else:
             raise TypeError("give either gates_by_tool_name=, or governor= and agent=")
 

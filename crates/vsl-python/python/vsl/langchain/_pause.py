@@ -29,6 +29,10 @@ def summary(decision: Decision) -> dict[str, str | None]:
     return {field: getattr(decision, field) for field in (*DENIAL_FIELDS, "tool")}
 
 
+def can_pause() -> bool:
+    return _resumable_task() is not None
+
+
 def pause_if_escalated(decision: Decision) -> None:
     """Raises LangGraph's interrupt, unless there is no checkpointer to resume from."""
     if decision.verdict != "escalate" or (task := _resumable_task()) is None:
