@@ -47,20 +47,25 @@ impl Site {
         })
     }
 
+    /// The session that a request from the page names. Half of its secret is in the cookie, which
+    /// browsers show to every port of a host, and half is kept by the page, for its origin alone.
+    ///
     /// A form cannot add the header, and another origin's script may not without the server's
     /// consent, which it never gives. `SameSite` alone would let in other ports and subdomains.
-    pub(super) fn require_own_page(&self, headers: &HeaderMap) -> Result<(), HttpError> {
+    pub(super) fn session_in(&self, headers: &HeaderMap) -> Result<Option<Digest>, HttpError> {
         let get = |name| headers.get(name);
-        if get("x-vsl-page").is_some_and(|it| it == "1")
-            && get("origin").is_none_or(|it| *it == *self.origin)
-            && get("sec-fetch-site").is_none_or(|it| it == "same-origin")
-        {
-            return Ok(());
+        let Some(cookie) = self.session.read(headers) else {
+            return Ok(None);
+        };
+        let is_own = get("origin").is_none_or(|it| *it == *self.origin)
+            && get("sec-fetch-site").is_none_or(|it| it == "same-origin");
+        match get("x-vsl-page").filter(|_| is_own) {
+            Some(key) => Ok(Some(session_of(cookie, key.as_bytes()))),
+            None => Err(HttpError::forbidden(format_args!(
+                "a session works only from the page at {}, which sends `X-VSL-Page`",
+                self.page
+            ))),
         }
-        Err(HttpError::forbidden(format_args!(
-            "a session works only from the page at {}, which sends `X-VSL-Page: 1`",
-            self.page
-        )))
     }
 }
 
@@ -83,4 +88,9 @@ impl Cookie {
     pub(super) fn clear(&self) -> String {
         self.set("", Duration::ZERO)
     }
+}
+
+/// What a session is known by.
+pub(super) fn session_of(cookie: &str, page_key: &[u8]) -> Digest {
+    Digest::of_parts([Digest::of(cookie).as_bytes().as_slice(), page_key])
 }

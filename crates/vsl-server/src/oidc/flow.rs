@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use vsl_governor::Digest;
 
-use super::browser::Site;
+use super::browser::{Site, session_of};
 use super::claims::{Claims, EMAIL};
 use super::issuer::{Endpoints, TIME_TO_ANSWER, ask, error_code};
 use super::jwt::{self, refused};
@@ -72,12 +72,11 @@ impl Flow {
 
     /// `None` if the request names no session.
     pub(super) fn session(&self, headers: &HeaderMap) -> Result<Option<Arc<Holder>>, HttpError> {
-        let Some(secret) = self.site.session.read(headers) else {
+        let Some(session) = self.site.session_in(headers)? else {
             return Ok(None);
         };
-        self.site.require_own_page(headers)?;
         let ended = || unauthorised("the session has ended; sign in again");
-        self.sessions.holder(secret).map(Some).ok_or_else(ended)
+        self.sessions.holder(session).map(Some).ok_or_else(ended)
     }
 
     async fn start(&self, query: &str) -> Result<Response, HttpError> {
@@ -124,26 +123,27 @@ impl Flow {
         })?;
         let lasts = self.settings.session;
         let holder = self.redeem(&code, &attempt).await?;
-        let secret = fresh_secret().map_err(HttpError::unavailable)?;
-        (self.sessions).open(&secret, holder.until(now().saturating_add(lasts)))?;
+        let fresh = || fresh_secret().map_err(HttpError::unavailable);
+        let (secret, page_key) = (fresh()?, fresh()?);
+        let session = session_of(&secret, page_key.as_bytes());
+        (self.sessions).open(session, holder.until(now().saturating_add(lasts)))?;
         let cookies = AppendHeaders([
             (SET_COOKIE, self.site.session.set(&secret, lasts)),
             (SET_COOKIE, self.site.attempt.clear()),
         ]);
         let page = match request {
-            "" => self.site.page.to_string(),
-            id => self.site.page.request(id),
+            "" => format!("{}#session={page_key}", self.site.page),
+            id => format!("{}&session={page_key}", self.site.page.request(id)),
         };
         Ok((cookies, Redirect::to(&page)).into_response())
     }
 
     fn sign_out(&self, headers: &HeaderMap) -> Result<Response, HttpError> {
-        self.site.require_own_page(headers)?;
-        if let Some(secret) = self.site.session.read(headers) {
-            self.sessions.close(secret);
-        }
-        let cookie = [(SET_COOKIE, self.site.session.clear())];
-        Ok((StatusCode::NO_CONTENT, cookie).into_response())
+        // A request from another site has no cookie, and must not clear it either.
+        let session = self.site.session_in(headers)?;
+        session.into_iter().for_each(|it| self.sessions.close(it));
+        let cookie = session.map(|_| [(SET_COOKIE, self.site.session.clear())]);
+        Ok((StatusCode::NO_CONTENT, cookie, ()).into_response())
     }
 
     /// The person to whom the provider gave `code`.

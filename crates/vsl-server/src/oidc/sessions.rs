@@ -23,7 +23,7 @@ struct Open {
 }
 
 impl Sessions {
-    pub(super) fn open(&self, secret: &str, holder: Holder) -> Result<(), HttpError> {
+    pub(super) fn open(&self, session: Digest, holder: Holder) -> Result<(), HttpError> {
         let Open { sessions, opened } = &mut *self.lock();
         sessions.retain(|_, (_, it)| it.require_current().is_ok());
         let own = (sessions.iter()).filter(|(_, (_, it))| it.hash() == holder.hash());
@@ -39,17 +39,17 @@ impl Sessions {
             )));
         }
         *opened += 1;
-        sessions.insert(Digest::of(secret), (*opened, Arc::new(holder)));
+        sessions.insert(session, (*opened, Arc::new(holder)));
         Ok(())
     }
 
-    pub(super) fn holder(&self, secret: &str) -> Option<Arc<Holder>> {
-        let (_, holder) = self.lock().sessions.get(&Digest::of(secret)).cloned()?;
+    pub(super) fn holder(&self, session: Digest) -> Option<Arc<Holder>> {
+        let (_, holder) = self.lock().sessions.get(&session).cloned()?;
         holder.require_current().is_ok().then_some(holder)
     }
 
-    pub(super) fn close(&self, secret: &str) {
-        if let Some((_, holder)) = self.lock().sessions.remove(&Digest::of(secret)) {
+    pub(super) fn close(&self, session: Digest) {
+        if let Some((_, holder)) = self.lock().sessions.remove(&session) {
             holder.revoke();
         }
     }

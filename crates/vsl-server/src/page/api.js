@@ -2,8 +2,15 @@
 
 const TOKEN = 'vsl-token';
 const PATIENCE_MS = 10_000;
-/** The server takes its cookie only with this, which no other site can make a browser send. */
-const FROM_PAGE = { 'X-VSL-Page': '1' };
+const SESSION = 'vsl-session';
+
+// A sign-in ends here with half of its secret, which no other port of this host can read. The other half is its cookie.
+const [, before, given] = location.hash.match(/^(#request=[\w-]+)?[#&]session=(\w+)$/) ?? [];
+if (given) {
+  localStorage.setItem(SESSION, given);
+  history.replaceState(null, '', before ?? location.pathname);
+}
+const fromPage = () => ({ 'X-VSL-Page': localStorage.getItem(SESSION) ?? 'none' });
 
 export const token = {
   isSet: () => sessionStorage.getItem(TOKEN) !== null,
@@ -16,7 +23,7 @@ export const address = new URL('.', location).href.replace(/\/$/, '');
 
 /** Gets a route beneath /v1 or, given a body, posts to it. A refusal's error has its `status`, and any `statement` to sign. */
 export async function call(route, body) {
-  const headers = token.isSet() ? { ...FROM_PAGE, Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : FROM_PAGE;
+  const headers = token.isSet() ? { ...fromPage(), Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : fromPage();
   let response, reply;
   try {
     response = await fetch(`v1/${route}`, {
@@ -35,7 +42,7 @@ export async function call(route, body) {
 
 /** Says whether the server has ended the sign-in. */
 export function endSession() {
-  const sent = fetch('auth/sign-out', { method: 'POST', headers: FROM_PAGE, signal: AbortSignal.timeout(PATIENCE_MS) });
+  const sent = fetch('auth/sign-out', { method: 'POST', headers: fromPage(), signal: AbortSignal.timeout(PATIENCE_MS) });
   return sent.then(({ ok }) => ok).catch(() => false);
 }
 

@@ -63,11 +63,6 @@ impl Access {
         if let Some(variable) = oidc.secret_variable() {
             environment::withhold(variable);
         }
-        if oidc.has_sign_in() && page.is_some_and(|it| it.to_string().starts_with("http:")) {
-            warn(
-                "the page is not https, so a browser also shows its session to other ports of this machine",
-            );
-        }
         Ok(Some(oidc))
     }
 

@@ -12,12 +12,18 @@ use crate::support::{Reply, Rig, pay, send, text, tokens, until};
 struct Browser<'a> {
     rig: &'a Rig,
     cookies: BTreeMap<String, String>,
+    /// What the page keeps of its session.
+    page_key: String,
 }
 
 impl<'a> Browser<'a> {
     fn new(rig: &'a Rig) -> Self {
-        let cookies = BTreeMap::new();
-        Self { rig, cookies }
+        let (cookies, page_key) = (BTreeMap::new(), "none".to_owned());
+        Self {
+            rig,
+            cookies,
+            page_key,
+        }
     }
 
     fn with_cookies(&self, request: RequestBuilder) -> RequestBuilder {
@@ -31,6 +37,10 @@ impl<'a> Browser<'a> {
             let pair = cookie.to_str().unwrap().split(';').next().unwrap();
             let (name, value) = pair.split_once('=').unwrap();
             self.cookies.insert(name.to_owned(), value.to_owned());
+        }
+        let next = reply.headers.get("location").map(|it| it.to_str().unwrap());
+        if let Some((_, key)) = next.and_then(|it| it.split_once("session=")) {
+            key.clone_into(&mut self.page_key);
         }
         self.cookies.retain(|_, value| !value.is_empty());
         reply
@@ -60,7 +70,9 @@ impl<'a> Browser<'a> {
     /// As the page's script sends it.
     fn call(&self, route: &str) -> RequestBuilder {
         let request = self.with_cookies(self.rig.request("", route));
-        request.header("x-vsl-page", "1").header("origin", PAGE)
+        request
+            .header("x-vsl-page", &self.page_key)
+            .header("origin", PAGE)
     }
 
     async fn whoami(&self) -> Reply {
@@ -86,7 +98,10 @@ async fn a_person_signs_in_approves_from_the_page_alone_and_signs_out() {
     let (id, before) = (text(&held, "approval_id"), rig.ledger());
     let mut gus = Browser::new(&rig);
     let landed = gus.sign_in("gus", &format!("?request={id}")).await;
-    assert_eq!(location(&landed), format!("{PAGE}/#request={id}"));
+    assert_eq!(
+        location(&landed),
+        format!("{PAGE}/#request={id}&session={}", gus.page_key)
+    );
     let cookie = landed.headers["set-cookie"].to_str().unwrap();
     assert!(cookie.starts_with("__Host-vsl-session-"));
     assert!(cookie.ends_with("; Max-Age=28800; Path=/; HttpOnly; SameSite=Strict; Secure"));
@@ -99,9 +114,15 @@ async fn a_person_signs_in_approves_from_the_page_alone_and_signs_out() {
     let approval = json!({ "approval_id": id }).to_string();
     for headers in [
         &[("origin", PAGE)][..],
-        &[("x-vsl-page", "1"), ("origin", "https://localhost:8471")],
-        &[("x-vsl-page", "1"), ("origin", "null")],
-        &[("x-vsl-page", "1"), ("sec-fetch-site", "same-site")],
+        &[
+            ("x-vsl-page", &gus.page_key),
+            ("origin", "https://localhost:8471"),
+        ],
+        &[("x-vsl-page", &gus.page_key), ("origin", "null")],
+        &[
+            ("x-vsl-page", &gus.page_key),
+            ("sec-fetch-site", "same-site"),
+        ],
     ] {
         for route in ["POST /v1/approve", "POST /auth/sign-out", "GET /v1/status"] {
             let request = gus.with_cookies(rig.request("", route).body(approval.clone()));
@@ -111,6 +132,12 @@ async fn a_person_signs_in_approves_from_the_page_alone_and_signs_out() {
             send(request).await.refuses(403, "only from the page");
         }
     }
+    // A program on another port of the host is shown the cookie.
+    let mut neighbour = Browser::new(&rig);
+    neighbour.cookies.clone_from(&gus.cookies);
+    send(neighbour.call("POST /v1/approve").body(approval.clone()))
+        .await
+        .is(401);
     let preflight = send(gus.call("OPTIONS /v1/approve")).await.is(405);
     assert!(
         !preflight
@@ -179,7 +206,7 @@ async fn a_sign_in_counts_once_and_only_in_the_browser_that_began_it() {
     let started = gus.open("/auth/sign-in").await;
     let callback = gus.log_in(location(&started), "gus").await;
     other.cookies.clone_from(&gus.cookies);
-    assert_eq!(location(&gus.open(&callback).await), format!("{PAGE}/"));
+    assert!(location(&gus.open(&callback).await).starts_with(&format!("{PAGE}/#session=")));
     other.open(&callback).await.is(503);
     other.whoami().await.is(401);
     for request in ["//example.com", "a%0d%0aSet-Cookie:b", &"a".repeat(37)] {

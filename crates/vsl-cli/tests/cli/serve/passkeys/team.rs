@@ -89,7 +89,7 @@ fn other_site() -> (String, Receiver<Value>) {
 fn vote_unsigned(page: &mut Browser, request: &Value) -> String {
     let body = json!(json!({ "approval_id": request["approval_id"] }).to_string());
     let answer = page.eval(&format!(
-        "fetch('v1/approve', {{ method: 'POST', headers: {{ 'X-VSL-Page': '1' }}, body: {body} }})
+        "fetch('v1/approve', {{ method: 'POST', headers: {{ 'X-VSL-Page': localStorage['vsl-session'] }}, body: {body} }})
             .then(async (it) => `${{it.status}} ${{(await it.json()).error}}`)"
     ));
     answer.as_str().unwrap().to_owned()
