@@ -138,7 +138,9 @@ impl Survey {
                 comment,
                 ..
             }) => {
-                (comment.iter()).for_each(|text| self.answers.comment(approval_id, by, text));
+                if let Some(text) = comment {
+                    self.answers.comment(approval_id, by, text);
+                }
             }
             Some(halt_or_lift) => {
                 // The halt that it lifts may be archived, and so have no row to show it in.

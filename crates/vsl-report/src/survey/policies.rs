@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use vsl_governor::history::Detail;
 use vsl_ledger::{Digest, Entry};
-use vsl_proof::PublicKey;
+use vsl_proof::MemberKey;
 
 use super::people::People;
 use super::sealed::Sealed;
@@ -141,6 +141,6 @@ impl PolicyRow {
 
 /// A key of another verifier's scheme is shown as it stands.
 fn fingerprint(key: &str) -> Text {
-    key.parse::<PublicKey>()
+    key.parse::<MemberKey>()
         .map_or_else(|_| Text::name(key), |key| Text::name(key.fingerprint()))
 }
