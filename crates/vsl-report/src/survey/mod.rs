@@ -125,7 +125,7 @@ impl Survey {
         let by = Person::all(people);
         match detail {
             Some(activation @ Detail::Activation { .. }) => {
-                self.policies.take(entry, activation, by)
+                self.policies.take(entry, activation, by);
             }
             Some(Detail::Answer {
                 reason, remembered, ..

@@ -141,7 +141,9 @@ impl Flow {
     fn sign_out(&self, headers: &HeaderMap) -> Result<Response, HttpError> {
         // A request from another site has no cookie, and must not clear it either.
         let session = self.site.session_in(headers)?;
-        session.into_iter().for_each(|it| self.sessions.close(it));
+        if let Some(session) = session {
+            self.sessions.close(session);
+        }
         let cookie = session.map(|_| [(SET_COOKIE, self.site.session.clear())]);
         Ok((StatusCode::NO_CONTENT, cookie, ()).into_response())
     }
