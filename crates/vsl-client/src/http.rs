@@ -66,7 +66,8 @@ pub fn cause(error: reqwest::Error) -> String {
     }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+/// Whether `url` is on this machine, where plain HTTP shows nothing to the network.
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|host: IpAddr| host.is_loopback())
 }

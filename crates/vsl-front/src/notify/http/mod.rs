@@ -3,7 +3,6 @@
 mod chat;
 mod webhook;
 
-use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
@@ -97,11 +96,9 @@ fn checked(text: &str) -> Result<Url, String> {
         return Err("it must be one URL, with no space or line break in it".to_owned());
     }
     let url = Url::parse(text).map_err(|error| error.to_string())?;
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
     let why = match url.scheme() {
         "https" => return Ok(url),
-        "http" if is_loopback => return Ok(url),
+        "http" if http::is_loopback(&url) => return Ok(url),
         "http" => {
             "over plain http anyone on the way could read the messages; \
              use https, or a loopback address"
