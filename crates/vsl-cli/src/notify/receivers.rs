@@ -95,7 +95,7 @@ impl Receivers {
     #[expect(clippy::unused_self, reason = "the other build needs it")]
     fn connect(&self, addresses: [Vec<Given>; 3]) -> Result<Vec<Destination>, Failure> {
         addresses
-            .iter()
+            .into_iter()
             .flatten()
             .next()
             .map_or(Ok(Vec::new()), |Given { source, .. }| {
