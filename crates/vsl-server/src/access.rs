@@ -58,6 +58,12 @@ impl Access {
         self.with_user(Some(holder), headers).await
     }
 
+    /// The caller, whatever its user. An outcome must get on record after that user's JWT has expired.
+    pub(crate) async fn reporter(&self, mut headers: HeaderMap) -> Result<Caller, HttpError> {
+        headers.remove(VSL_USER);
+        Ok(self.caller(&headers).await?.needing_no_user())
+    }
+
     /// Takes every credential of ours out of `headers`, so that none goes on to a provider. The
     /// first counts.
     pub(crate) async fn take_caller(&self, headers: &mut HeaderMap) -> Result<Caller, HttpError> {

@@ -47,9 +47,6 @@ impl FromRequestParts<Arc<App>> for Caller {
         if let Some(Trusted(trusted)) = parts.extensions.get() {
             trusted.store(caller.reads_everything(), Ordering::Relaxed);
         }
-        Ok(match parts.uri.path() {
-            "/v1/outcomes" => caller.needing_no_user(),
-            _ => caller,
-        })
+        Ok(caller)
     }
 }

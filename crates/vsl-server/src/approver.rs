@@ -1,7 +1,7 @@
 //! What an approver may learn: the requests that they may answer, and nothing of anyone else's.
 
 use vsl_governor::history::{Event, Happening};
-use vsl_governor::status::{Opened, Page};
+use vsl_governor::status::{Escalation, Opened, Page};
 use vsl_governor::{Error, Governor, Operator as _, Status};
 
 use crate::caller::Caller;
@@ -49,41 +49,55 @@ impl<'a> Approver<'a> {
         Ok(event)
     }
 
-    /// The id of the one request of theirs that `typed` spells or begins. The judge would look among
-    /// everyone's, and say of another's that it exists, and who may answer it.
-    pub(crate) fn request(&self, typed: &str) -> Result<String, Error> {
-        match &self.requests(typed)?[..] {
-            [id] => Ok(id.clone()),
-            [] => Err(Error::Refused(format!(
-                "no request with that id is open for {} to answer; `vsl status` lists those that are",
-                self.holder.name
-            ))),
-            _ => Err(Error::Refused(
-                "several requests have an id that starts so; give more of it".to_owned(),
-            )),
-        }
-    }
-
-    /// The ids of their requests that start with `typed`.
-    fn requests(&self, typed: &str) -> Result<Vec<String>, Error> {
+    /// Those of their requests whose ids start with `typed`.
+    fn requests(&self, typed: &str) -> Result<Vec<Escalation>, Error> {
         let start = typed.trim().to_ascii_lowercase();
         if start.is_empty() {
             return Ok(Vec::new());
         }
         // The whole id of one that waits takes no search.
         if let Some(request) = self.opened(&start)?.request {
-            return Ok(vec![request.approval_id]);
+            return Ok(vec![request]);
         }
-        let (mut ids, mut page) = (Vec::new(), Page::first(1000));
+        let (mut found, mut page) = (Vec::new(), Page::first(1000));
         loop {
             let status = self.status(&page)?;
-            let lists = [&status.pending, &status.approved, &status.rejected];
-            let own = lists.into_iter().flatten().map(|it| &it.approval_id);
-            ids.extend(own.filter(|it| it.starts_with(&start)).cloned());
+            let own = [status.pending, status.approved, status.rejected]
+                .into_iter()
+                .flatten();
+            found.extend(own.filter(|it| it.approval_id.starts_with(&start)));
             let Some(next) = status.next else {
-                return Ok(ids);
+                return Ok(found);
             };
             page = page.after(&next)?;
         }
     }
+}
+
+/// The id of the request that `typed` spells or begins, unless the server knows that the caller may not
+/// answer it. The judge would tell an approver that another's exists, and knows people only by name.
+pub(crate) fn request_to_answer(
+    caller: &Caller,
+    governor: &Governor,
+    typed: String,
+) -> Result<String, Error> {
+    let Some(holder) = caller.holder() else {
+        return Ok(typed);
+    };
+    let name = &holder.name;
+    let refusal = match &(Approver { holder, governor }).requests(&typed)?[..] {
+        [request] => match holder.former_name(&request.context) {
+            Some(former) if request.panels.iter().any(|it| it.excludes(former, &[])) => {
+                format!(
+                    "{name} may not answer this request, which was made on their behalf as {former}"
+                )
+            }
+            _ => return Ok(request.approval_id.clone()),
+        },
+        [] => format!(
+            "no request with that id is open for {name} to answer; `vsl status` lists those that wait"
+        ),
+        _ => "several requests have an id that starts so; give more of it".to_owned(),
+    };
+    Err(Error::Refused(refusal))
 }

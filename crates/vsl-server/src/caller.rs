@@ -6,6 +6,7 @@ use axum::body::{Body, BodyDataStream, HttpBody as _};
 use axum::http::StatusCode;
 use futures::{StreamExt as _, stream};
 use vsl_governor::Principal;
+use vsl_governor::history::{Event, Happening};
 
 use crate::Role;
 use crate::http_error::HttpError;
@@ -54,7 +55,7 @@ impl Caller {
         (holder.principal.as_ref()).ok_or_else(|| wrong_role(holder, Role::ASKERS))
     }
 
-    /// For what asks for no verdict. An outcome must get on record, even once its user's JWT has expired.
+    /// For what asks for no verdict.
     pub(crate) fn needing_no_user(mut self) -> Self {
         if let Some(holder) = self.0.as_mut().filter(|it| it.binding.needs_user) {
             Arc::make_mut(holder).binding.needs_user = false;
@@ -62,9 +63,19 @@ impl Caller {
         self
     }
 
-    pub(crate) fn may_read(&self, agent: &str, run: &str) -> bool {
+    /// Whether it may know that the decision in `event` exists.
+    pub(crate) fn may_know(&self, event: &Event) -> bool {
         let principal = self.holder().and_then(|holder| holder.principal.as_ref());
-        self.reads_everything() || principal.is_some_and(|it| it.may_read(agent, run))
+        let run = event.run.as_deref().unwrap_or_default();
+        self.reads_everything() || principal.is_some_and(|it| it.may_read(&event.agent, run))
+    }
+
+    pub(crate) fn may_read(&self, event: &Event) -> bool {
+        let Happening::Decision(decided) = &event.what else {
+            return self.may_know(event);
+        };
+        self.may_know(event)
+            && (self.holder()).is_none_or(|it| it.shares_user_with(&decided.context))
     }
 
     /// Completes when the token stops working, since it is revoked or has expired.

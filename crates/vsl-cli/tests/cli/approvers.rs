@@ -365,7 +365,7 @@ fn an_id_may_be_cut_short_while_it_is_not_ambiguous() {
 }
 
 #[test]
-fn a_remembered_approval_covers_only_the_same_values_agent_run_and_tool() {
+fn a_remembered_approval_covers_only_the_same_values_agent_user_run_and_tool() {
     let site = site(REMEMBER);
     let overtaken = site.held(&pay("adalbert", 1700));
     let id = site.remember(&pay("adalbert", 1500));
@@ -388,6 +388,8 @@ fn a_remembered_approval_covers_only_the_same_values_agent_run_and_tool() {
         ("/args/customer", json!(["adalbert"])),
         ("/args", json!({ "amount": 1500 })),
         ("/agent", json!("b")),
+        ("/context/user", json!("eve")),
+        ("/context", json!({})),
         ("/run", json!("r2")),
         ("/tool", json!("refund")),
     ] {
@@ -520,6 +522,7 @@ fn remembering_holds_for_private_long_and_masked_values_and_past_an_archive() {
             "adalbert".to_owned(),
             "bob".to_owned(),
         ),
+        ("private = ['context']", "ada".to_owned(), "bob".to_owned()),
         ("", "x".repeat(5000), "x".repeat(5001)),
         ("", key("a1B2c3"), key("d4E5f6")),
     ] {

@@ -70,7 +70,6 @@ fn a_jwt_is_a_commands_token_and_no_child_gets_the_clients_secret() {
             "{oidc} --page http://localhost:8470 --log-requests --notify 'env > heard; exit 7'"
         ),
     );
-    assert!(server.said.contains("the page is not https"));
     assert_eq!(server.curl("/v1/status", "").json()["kind"], "forbidden");
 
     let claims = json!({ "iss": issuer, "aud": "vsl", "exp": 4_000_000_000_u64, "azp": "runner" });

@@ -54,7 +54,7 @@ pub enum Error {
     KeyNeeded(String),
     /// An order that was sent to a server needs its member's signature over this statement.
     #[error(
-        "the authority in force has members, so this must be signed; use the `vsl` command with `--key`"
+        "the authority in force has members, so this must be signed; use the `vsl` command with `--key`, or a passkey on the live page"
     )]
     SignatureNeeded(String),
     /// The [sender](crate::request::Principal) may not ask this. Nothing was written.

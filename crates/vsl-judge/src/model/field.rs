@@ -25,6 +25,11 @@ impl Field {
         Self(vec![name.into()])
     }
 
+    /// `context.user`: on whose behalf an agent acts.
+    pub(crate) fn user() -> Self {
+        Self::variable("context").join("user")
+    }
+
     /// The field `key` of this one.
     #[must_use]
     pub fn join(mut self, key: impl Into<String>) -> Self {

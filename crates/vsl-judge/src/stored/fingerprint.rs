@@ -32,14 +32,15 @@ pub(crate) fn of_action(action: &Action, run: &str, ignored: &[Field]) -> Digest
         .finish()
 }
 
-/// What a remembered approval covers: who calls what, and the values of `fields`. There is none for
-/// an action that lacks one of them, or a misspelt field would cover every call.
+/// What a remembered approval covers: who calls what for which user, and the values of `fields`. There
+/// is none for an action that lacks one of those, or a misspelt field would cover every call.
 pub(crate) fn of_fields(action: &Action, run: &str, fields: &[Field]) -> Option<Digest> {
     let mut hasher = Hasher::default();
     hasher.call(action, run);
     for field in fields {
         hasher.value(&action.select(field)?, &[]);
     }
+    hasher.value(&action.select(&Field::user()).unwrap_or_default(), &[]);
     Some(hasher.finish())
 }
 

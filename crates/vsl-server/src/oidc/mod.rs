@@ -28,7 +28,7 @@ use self::sessions::Sessions;
 use self::settings::Settings;
 use crate::Error;
 use crate::http_error::HttpError;
-use crate::tokens::Holder;
+use crate::tokens::{Holder, User};
 
 /// An identity provider, and the roles that a server gives to its people and clients.
 /// `docs/guides/sign-in.md` describes the file.
@@ -84,7 +84,7 @@ impl Oidc {
         self.provider.bearer(jwt).await
     }
 
-    pub(crate) async fn user(&self, jwt: &[u8]) -> Result<(String, Timestamp), HttpError> {
+    pub(crate) async fn user(&self, jwt: &[u8]) -> Result<(User, Timestamp), HttpError> {
         self.provider.user(jwt).await
     }
 

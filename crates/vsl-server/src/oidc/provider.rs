@@ -7,7 +7,7 @@ use super::issuer::Issuer;
 use super::jwt::{self, refused};
 use super::settings::{Client, People, Standing};
 use crate::http_error::HttpError;
-use crate::tokens::{Binding, Holder};
+use crate::tokens::{Binding, Holder, User};
 
 pub(super) struct Provider {
     pub(super) issuer: Issuer,
@@ -30,7 +30,7 @@ impl Provider {
                     named => named.filter(|it| claims.get(it).is_some()),
                 };
                 match user_claim {
-                    Some(claim) => machine.acting_for(claims.name(claim).map_err(refused)?)?,
+                    Some(claim) => machine.acting_for(user_in(&claims, claim, client)?)?,
                     None => machine,
                 }
             }
@@ -44,15 +44,16 @@ impl Provider {
     }
 
     /// The user whom a caller shows with `jwt`, and until when.
-    pub(super) async fn user(&self, jwt: &[u8]) -> Result<(String, Timestamp), HttpError> {
+    pub(super) async fn user(&self, jwt: &[u8]) -> Result<(User, Timestamp), HttpError> {
         let claims = jwt::verify(jwt, &self.issuer, &self.audience).await?;
         // Were a person's own JWT taken, it would become the habit to hand agents one that approves.
-        if self.client_of(&claims)?.role != Standing::User {
+        let client = self.client_of(&claims)?;
+        if client.role != Standing::User {
             let why = "`X-VSL-User` takes only the JWT of a client whose role is `user`";
             return Err(HttpError::forbidden(why));
         }
-        let name = claims.name(&self.people.name_claim).map_err(refused)?;
-        Ok((name, claims.expires()))
+        let user = user_in(&claims, &self.people.name_claim, client)?;
+        Ok((user, claims.expires()))
     }
 
     /// A person, with their role. A claim that `claims` lack may be among `more`.
@@ -99,4 +100,12 @@ impl Provider {
             ))
         })
     }
+}
+
+fn user_in(claims: &Claims, name_claim: &str, client: &Client) -> Result<User, HttpError> {
+    Ok(User {
+        name: claims.name(name_claim).map_err(refused)?,
+        // A client's token for itself may name a user, whose subject it does not give.
+        subject: claims.name("sub").ok().filter(|it| *it != client.id),
+    })
 }

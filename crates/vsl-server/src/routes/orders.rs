@@ -14,7 +14,7 @@ use vsl_judge::model::ErrorForm;
 use super::{Routes, Shared};
 use crate::Role;
 use crate::app::App;
-use crate::approver::Approver;
+use crate::approver;
 use crate::caller::Caller;
 use crate::http_error::HttpError;
 use crate::schemas::Given;
@@ -81,7 +81,7 @@ async fn execute(
     let is_halt = matches!(sent.order, Order::Halt(_));
     if let Order::Approve(orders::ApproveOrder { approval_id, .. })
     | Order::Reject(orders::RejectOrder { approval_id, .. }) = &mut sent.order
-        && caller.is_approver()
+        && (caller.is_approver() || caller.holder().is_some_and(|it| it.sign_in.is_some()))
     {
         *approval_id = own_request(app, &caller, approval_id.clone()).await?;
     }
@@ -97,10 +97,7 @@ async fn execute(
 async fn own_request(app: &App, caller: &Caller, typed: String) -> Result<String, HttpError> {
     let ticket = app.bulkheads.status.enter(caller)?;
     let (caller, governor) = (caller.clone(), app.governor.clone());
-    let found = ticket.block(move || match Approver::of(&caller, &governor) {
-        Some(approver) => Ok(approver.request(&typed)?),
-        None => Ok(typed),
-    });
+    let found = ticket.block(move || Ok(approver::request_to_answer(&caller, &governor, typed)?));
     found.await
 }
 

@@ -174,9 +174,7 @@ pub(super) async fn find(app: &App, caller: &Caller, id: String) -> Result<Event
         if let Some(approver) = Approver::of(&caller, &governor) {
             return Ok(approver.decision(&id)?);
         }
-        let may_read =
-            |it: &Event| caller.may_read(&it.agent, it.run.as_deref().unwrap_or_default());
-        Ok(governor.decision(&id)?.filter(may_read))
+        Ok(governor.decision(&id)?.filter(|it| caller.may_read(it)))
     });
     (event.await?)
         .ok_or_else(|| HttpError::absent("there is no such decision that this caller may read"))

@@ -13,6 +13,14 @@ use crate::http_error::HttpError;
 
 /// The member of the context that names the user on whose behalf an agent acts.
 const USER: &str = "user";
+/// The member with the provider's lasting id for that user, unless that is their name.
+const USER_SUBJECT: &str = "user_sub";
+
+/// Someone on whose behalf an agent acts, as an identity provider vouches.
+pub(crate) struct User {
+    pub(crate) name: String,
+    pub(crate) subject: Option<String>,
+}
 
 /// Whoever holds a credential. A clone is revoked with its original.
 #[derive(Clone, Debug)]
@@ -27,6 +35,7 @@ pub(crate) struct Holder {
     pub(crate) principal: Option<Principal>,
     /// For a person whom an identity provider vouches for.
     pub(crate) sign_in: Option<SignIn>,
+    has_verified_user: bool,
 }
 
 /// What the credential of an agent or an executor fixes.
@@ -77,6 +86,7 @@ impl Holder {
             binding,
             principal,
             sign_in: None,
+            has_verified_user: false,
         })
     }
 
@@ -89,18 +99,34 @@ impl Holder {
     }
 
     /// Fixes `context.user` to a name that an identity provider vouches for.
-    pub(crate) fn acting_for(mut self, user: String) -> Result<Self, HttpError> {
+    pub(crate) fn acting_for(mut self, user: User) -> Result<Self, HttpError> {
         let Some(principal) = self.principal else {
             let why = "only an agent or an executor acts for a user";
             return Err(HttpError::forbidden(why));
         };
-        let (context, user) = (&mut self.binding.context, Value::String(user));
-        if (context.insert(USER.to_owned(), user.clone())).is_some_and(|fixed| fixed != user) {
+        let subject = user.subject.filter(|it| *it != user.name);
+        let (context, name) = (&mut self.binding.context, Value::String(user.name));
+        if (context.insert(USER.to_owned(), name.clone())).is_some_and(|fixed| fixed != name) {
             return Err(HttpError::forbidden("this token acts for another user"));
         }
+        context.extend(subject.map(|it| (USER_SUBJECT.to_owned(), it.into())));
         self.principal = Some(principal.with_context(context.clone()));
-        self.binding.needs_user = false;
+        (self.binding.needs_user, self.has_verified_user) = (false, true);
         Ok(self)
+    }
+
+    /// Whether it may read of an action with this `context`. One user's agent reads no other's.
+    pub(crate) fn shares_user_with(&self, context: &Value) -> bool {
+        !self.binding.needs_user
+            && (!self.has_verified_user || context.get(USER) == self.binding.context.get(USER))
+    }
+
+    /// The name under which this person was the user of an action with this `context`, if they have
+    /// changed it since.
+    pub(crate) fn former_name<'c>(&self, context: &'c Value) -> Option<&'c str> {
+        let text = |key| context.get(key)?.as_str();
+        let is_same = text(USER_SUBJECT)? == self.sign_in.as_ref()?.subject;
+        text(USER).filter(|name| is_same && *name != self.name)
     }
 
     /// It tells apart two tokens of one name, and is the same for all the JWTs of one client or person.

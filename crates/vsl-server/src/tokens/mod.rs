@@ -19,7 +19,7 @@ use vsl_governor::Digest;
 use self::entry::Entry;
 pub use self::entry::NewToken;
 pub(crate) use self::entry::fresh_secret;
-pub(crate) use self::holder::{Binding, Holder, check_name, now};
+pub(crate) use self::holder::{Binding, Holder, User, check_name, now};
 use self::watch::Source;
 use crate::Error;
 use crate::http_error::{HttpError, unquoted};

@@ -278,7 +278,7 @@ impl Actor {
         };
         if !verifier.verify(public, statement.as_bytes(), &signed.signature) {
             return Err(Error::Refused(format!(
-                "that key is not {}'s: the policy in force gives {public}",
+                "that key is not {}'s, or its signature does not hold: the policy in force gives {public}",
                 self.voter.name
             )));
         }

@@ -53,8 +53,8 @@ impl Panel {
         !self.excludes(name, claims) && self.lists(name, claims)
     }
 
-    /// Any respelling of a name is kept out.
-    pub(crate) fn excludes(&self, name: &str, claims: &[String]) -> bool {
+    /// Whether `not_by` keeps that person out, as it does any respelling of a name.
+    pub fn excludes(&self, name: &str, claims: &[String]) -> bool {
         (self.not_by.iter()).any(|it| is_same_person(it, name) || is_claimed(it, claims))
     }
 

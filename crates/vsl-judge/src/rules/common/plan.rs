@@ -30,7 +30,9 @@ impl Plan {
         let late = slots().filter(|slot| slot.phase == Phase::Outcome);
         let ignores = rules.iter().filter_map(|rule| rule.declare().ignores);
         let terms = rules.iter().filter_map(|rule| Approval::terms_of(rule));
-        let remembered = terms.flat_map(|it| it.remember.iter().flatten());
+        let user = Field::user();
+        let remembered = (terms.filter_map(|it| it.remember.as_ref()))
+            .flat_map(|fields| fields.iter().chain([&user]));
         Self {
             listed,
             has_host_rules: rules.iter().any(|rule| rule.declare().host.is_some()),

@@ -89,7 +89,8 @@ async fn decide(
     request_body = schemas::Outcome,
     responses((status = 200, description = "It is on record", body = schemas::Recorded))
 )]
-async fn report(State(app): Shared, caller: Caller, body: Body) -> Result<Reply, HttpError> {
+async fn report(State(app): Shared, headers: HeaderMap, body: Body) -> Result<Reply, HttpError> {
+    let caller = app.access.reporter(headers).await?;
     caller.require(&[Role::Executor])?;
     let (ticket, request) = receive_one(&app, &caller, body).await?;
     if request.wants_verdict() {

@@ -120,8 +120,7 @@ async fn waiting(
     let (governor, reader, asked) = (app.governor.clone(), caller.clone(), id.clone());
     let is_own = place.block(move || {
         let event = governor.decision(&asked)?;
-        Ok(event
-            .is_some_and(|it| reader.may_read(&it.agent, it.run.as_deref().unwrap_or_default())))
+        Ok(event.is_some_and(|it| reader.may_know(&it)))
     });
     if !is_own.await? {
         return Ok(Json(Standing { waiting: false }));

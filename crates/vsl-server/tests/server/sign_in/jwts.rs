@@ -201,7 +201,8 @@ async fn the_verified_user_reaches_rules_and_cannot_be_set_or_shed() {
         .map(|it| it["context"].clone())
         .collect();
     let with_tier = json!({ "tier": "gold", "share": 0.1, "user": "gus" });
-    let [gus_alone, by_mail] = ["gus", "g@example.com"].map(|it| json!({ "user": it }));
+    let gus_alone = json!({ "user": "gus" });
+    let by_mail = json!({ "user": "g@example.com", "user_sub": "bot" });
     assert_eq!(contexts, [gus_alone.clone(), with_tier, gus_alone, by_mail]);
 
     let before = rig.ledger();
@@ -277,8 +278,65 @@ async fn an_executor_that_needs_a_user_reports_an_outcome_without_one() {
         .body(look.to_string());
     let allowed = send(request.header("x-vsl-user", gus(&provider, "chat"))).await;
     let outcome = json!({ "outcome": allowed.json()["decision_id"], "ok": true });
-    rig.post("runner", "/v1/outcomes", &outcome).await.is(200);
+    let expired = jwt(
+        &provider,
+        &json!({ "sub": "gus", "client_id": "chat", "exp": 1 }),
+    );
+    let request = rig
+        .request("runner", "POST /v1/outcomes")
+        .header("x-vsl-user", expired);
+    send(request.body(outcome.to_string())).await.is(200);
     assert_eq!(rig.record().last().unwrap()["event"], "outcome");
+
+    let route = format!("GET /v1/decisions/{}", outcome["outcome"].as_str().unwrap());
+    send(rig.request("runner", &route)).await.is(404);
+    for (user, status) in [("gus", 200), ("eve", 404)] {
+        let user = jwt(&provider, &json!({ "sub": user, "client_id": "chat" }));
+        let request = rig.request("runner", &route).header("x-vsl-user", user);
+        send(request).await.is(status);
+    }
+}
+
+#[tokio::test]
+async fn a_user_who_takes_another_name_still_cannot_answer_their_own_request() {
+    let provider = provider();
+    let policy = POLICY.replace("approvers = ['finance']", "not_by = 'context.user'");
+    let settings = settings(&provider).replace("[people]", "[people]\nname_claim = 'nick'");
+    let rig = serve(&policy, &settings, |it| it.tokens(tokens())).await;
+    let person = |sub: &str, nick: &str, client: &str| {
+        let claims =
+            json!({ "sub": sub, "nick": nick, "groups": ["finance"], "client_id": client });
+        jwt(&provider, &claims)
+    };
+    let request = rig
+        .request("bob", "POST /v1/decide")
+        .body(pay(500).to_string());
+    let held = send(request.header("x-vsl-user", person("1", "hal", "chat")))
+        .await
+        .json();
+    let id = held["approval_id"].as_str().unwrap();
+    // As an approver, and as an operator.
+    for nick in ["harold", "dana"] {
+        for typed in [
+            id,
+            id.get(..8).unwrap(),
+            &id.to_uppercase(),
+            &id.replace('-', ""),
+        ] {
+            let (renamed, order) = (
+                person("1", nick, "terminal"),
+                json!({ "approval_id": typed }),
+            );
+            rig.post_with(&renamed, "/v1/approve", &order).await.is(409);
+        }
+    }
+    assert_eq!(rig.waiting(), 1);
+    let (other, order) = (
+        person("2", "harold", "terminal"),
+        json!({ "approval_id": id }),
+    );
+    rig.post_with(&other, "/v1/approve", &order).await.is(200);
+    assert_eq!(rig.waiting(), 0);
 }
 
 #[tokio::test]
