@@ -17,7 +17,7 @@ use crate::target::{Paths, Target};
 use crate::{environment, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Notify {
+pub(crate) struct Script {
     /// A shell command to run on each new escalation and halt; it gets the event as JSON on stdin,
     /// and none of this process's credentials
     // It may hold a webhook's secret address.
@@ -28,6 +28,27 @@ pub(crate) struct Notify {
         value_name = "COMMAND"
     )]
     notify: Option<String>,
+}
+
+impl Script {
+    /// `governor`, with the command if one was given.
+    pub(crate) fn around(
+        &self,
+        governor: Arc<dyn Service>,
+        target: &Target,
+    ) -> Result<Arc<dyn Decider>, Failure> {
+        let Some(script) = self.notify.clone().filter(|script| !script.is_empty()) else {
+            return Ok(governor);
+        };
+        command::around(governor, script, host(target))
+            .map_err(|error| Failure::new(format_args!("cannot start a thread: {error}")))
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Notify {
+    #[command(flatten)]
+    script: Script,
     /// The address at which people reach `vsl serve`, for links to requests
     #[arg(long, env = "VSL_PAGE", value_name = "URL")]
     pub(crate) page: Option<PageUrl>,
@@ -46,11 +67,7 @@ impl Notify {
         target: &Target,
     ) -> Result<Arc<dyn Decider>, Failure> {
         self.start(target)?;
-        let Some(script) = self.notify.clone().filter(|script| !script.is_empty()) else {
-            return Ok(governor);
-        };
-        command::around(governor, script, host(target))
-            .map_err(|error| Failure::new(format_args!("cannot start a thread: {error}")))
+        self.script.around(governor, target)
     }
 
     fn start(&self, target: &Target) -> Result<(), Failure> {

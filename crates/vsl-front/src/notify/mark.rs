@@ -16,8 +16,8 @@ const PAUSE_WHEN_GONE: Duration = Duration::from_hours(24);
 
 /// After so many refusals of a message, word that it was missed is offered in its place.
 const REFUSALS_TO_STAND_IN: u32 = 3;
-/// The same for a receiver that only fails. That takes about an hour.
-const FAILURES_TO_STAND_IN: u32 = 20;
+/// The same for a receiver that only fails. That takes about two minutes.
+const FAILURES_TO_STAND_IN: u32 = 8;
 /// After so many refusals, it is passed over even if that word is refused too. That takes three days.
 const REFUSALS_TO_GIVE_UP: u32 = 870;
 
@@ -143,10 +143,7 @@ mod tests {
         let blamed = |cause| time_until(cause, |it| it.blame_message(cause)).as_secs();
         let spent = |cause| time_until(cause, Tries::are_spent).as_secs() / 3600;
         assert_eq!((blamed(Cause::Refused), spent(Cause::Refused)), (3, 71));
-        assert_eq!(
-            (blamed(Cause::Failed) / 60, spent(Cause::Failed)),
-            (58, 1000)
-        );
+        assert_eq!((blamed(Cause::Failed), spent(Cause::Failed)), (127, 1000));
         for cause in [Cause::Receiver, Cause::Gone, Cause::Busy(Duration::MAX)] {
             assert!(blamed(cause) / 3600 >= 1000 && spent(cause) >= 1000);
         }

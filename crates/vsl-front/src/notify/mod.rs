@@ -13,6 +13,7 @@ mod notice;
 mod notifier;
 #[cfg_attr(not(feature = "webhooks"), allow(dead_code))]
 mod outlet;
+mod recent;
 mod sender;
 
 pub use self::destination::Destination;

@@ -14,6 +14,7 @@ use vsl_ledger::{Checkpoint, Entry};
 use super::destination::Destination;
 use super::mark::{Mark, Tries};
 use super::notice::Notice;
+use super::recent::RecentAlerts;
 use crate::PageUrl;
 use crate::feed::{Feed, Place, Scan, Stretch};
 
@@ -38,6 +39,7 @@ pub(super) struct Sender {
     destination: Destination,
     name: String,
     feed: Feed,
+    recent: RecentAlerts,
     /// Where to go on if the cursor is lost.
     known: Place,
     /// The next round is to ignore a pause, and to start from this place if there is one.
@@ -65,6 +67,7 @@ impl Sender {
             common: Arc::clone(common),
             name: destination.name(),
             destination,
+            recent: RecentAlerts::default(),
             known: Place::since(SystemTime::now().into()),
             resumes: false,
             rewind: None,
@@ -209,8 +212,11 @@ impl Sender {
             let mut notices = Notice::all_of(&event, at.entry_hash());
             notices.retain(|it| self.takes(it));
             for notice in notices.iter().skip(held.mark.told) {
-                if let paused @ Round::Paused(_) = self.send(notice, held)? {
-                    return Ok(paused);
+                if !self.recent.has(notice) {
+                    if let paused @ Round::Paused(_) = self.send(notice, held)? {
+                        return Ok(paused);
+                    }
+                    self.recent.add(notice);
                 }
                 (held.mark.told, held.mark.tries) = (held.mark.told + 1, Tries::default());
                 held.save(Durability::Unflushed)?;
@@ -235,10 +241,13 @@ impl Sender {
         if tries.blame_message(failure.cause)
             && (outlet.send(&notice.stand_in(), page).is_ok() || tries.are_spent())
         {
-            let (name, time) = (notice.name, notice.time);
-            self.warn(&format!(
-                "{why} again, so the {name} of {time} is passed over"
-            ));
+            // The receiver may only now have recovered.
+            if outlet.send(notice, page).is_err() {
+                let (name, time) = (notice.name, notice.time);
+                self.warn(&format!(
+                    "{why} again, so the {name} of {time} is passed over"
+                ));
+            }
             return Ok(Round::Done);
         }
         held.save(Durability::Unflushed)?;

@@ -20,15 +20,16 @@ use super::Exit;
 use crate::args::Caller;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::notify::Notify;
+use crate::notify::Script;
 use crate::output::Output;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     caller: Caller,
+    // No webhooks: the agent could read their addresses, and would wait for their receivers.
     #[command(flatten)]
-    notify: Notify,
+    notify: Script,
 }
 
 pub(super) fn run(args: &Args, cx: &mut Context) -> Result<Exit, Failure> {

@@ -16,7 +16,10 @@ fn messages(option: &str, words: &str) -> (Vec<Message>, String) {
     site.name_receiver(&receiver);
     let send = format!("notify --once {option} url --page https://vsl.example.com");
     site.vsl(&send);
-    let held = call("pay", json!({ "card": "4000-private", "note": words }));
+    let held = call(
+        "pay",
+        json!({ "card": "4000-private", "note": words, "to": "last" }),
+    );
     let held = with(
         with(held, "context", json!({ "note": words })),
         "agent",
@@ -67,7 +70,7 @@ fn teams_gets_users_text_only_in_runs_that_read_no_markup() {
             assert_eq!(run["type"], "TextRun");
             assert!(!text(run, "text").contains("{{") && !text(run, "text").contains('\n'));
         }
-        assert!(message.body.contains("[x](https://evil.example)"));
+        assert!(message.body.contains(r"[x](https:\\/\\/evil.example)"));
     }
 }
 
@@ -83,6 +86,7 @@ fn long_text_is_cut_to_fit_and_says_so() {
             assert!(text(&block["text"], "text").chars().count() <= 3000);
         }
         assert!(teams.iter().all(|it| it.body.len() < 14_000));
+        assert!(slack[0].body.contains(r#"\"to\":\"last\""#), "{unit}");
         assert!(
             slack
                 .iter()

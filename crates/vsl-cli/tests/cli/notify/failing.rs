@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::receiver::{Receiver, SILENCE};
 use super::{TO, pay};
-use crate::hook::event;
 use crate::support::{Site, call, ruling};
 
 #[test]
@@ -63,14 +62,13 @@ fn one_that_hangs_up_loses_nothing() {
 }
 
 #[test]
-fn one_that_never_answers_delays_no_verdict_and_keeps_no_hook() {
+fn one_that_never_answers_delays_no_verdict_and_keeps_no_process() {
     let receiver = Receiver::start();
     let site = Site::sending_to(&receiver);
     receiver.answers(SILENCE);
-    let hook = event("pay", json!({ "n": 1 })).to_string();
-    let ran = site.feed(&format!("vsl hook --agent a {TO}"), hook);
+    let ran = site.feed(&format!("vsl decide {TO}"), pay(1).to_string());
     ran.warns("the next process sends the rest")
-        .blocks("Rule: ask");
+        .prints("escalate");
 
     let tries = receiver.heard().len();
     let mut decide = site.start(&format!("vsl decide {TO}"));
@@ -124,4 +122,30 @@ fn a_message_that_is_refused_gives_way_only_to_word_that_it_was_missed() {
     receiver.answers("200 OK");
     site.vsl(&format!("notify --once --since 1h {TO}"));
     assert_eq!(receiver.payments(), [2, 1, 2]);
+}
+
+#[test]
+fn a_message_that_always_fails_holds_up_no_other_and_an_outage_loses_none() {
+    let receiver = Receiver::start();
+    let site = Site::sending_to(&receiver);
+    site.request([1, 2]);
+    receiver.answers_by(|it| {
+        let is_hated = it.json["data"]["args"]["n"] == 1;
+        if is_hated { "406 No" } else { "200 OK" }.to_owned()
+    });
+    for _ in 0..7 {
+        site.send().exits(1);
+    }
+    site.send().exits(0).warns("is passed over");
+    assert_eq!(receiver.payments(), [2]);
+
+    // It recovers between a try and the word that the message was missed.
+    site.request([3]);
+    let mut replies = ["502 Down"; 8].into_iter();
+    receiver.answers_by(move |_| replies.next().unwrap_or("200 OK").to_owned());
+    for _ in 0..7 {
+        site.send().exits(1);
+    }
+    site.send().exits(0);
+    assert_eq!(receiver.payments(), [2, 3]);
 }

@@ -123,13 +123,28 @@ fn each_command_that_decides_sends_what_others_have_left() {
     site.feed(&format!("vsl decide {TO}"), pay(1).to_string())
         .exits(1);
     let hook = event("pay", json!({ "n": 2 })).to_string();
-    site.feed(&format!("vsl hook --agent a {TO}"), hook)
-        .blocks("Rule: ask");
+    site.feed("vsl hook --agent a", hook).blocks("Rule: ask");
     let server = site.serve(TO);
     server.decide(&pay(3));
     site.request([4]);
     receiver.wait_until(|heard| heard.len() >= 5);
     assert_eq!(receiver.payments(), [0, 1, 2, 3, 4]);
+}
+
+#[test]
+fn a_total_that_nears_its_cap_with_every_call_is_told_of_once() {
+    let limit =
+        "[[limit]]\nname = 'cost'\namount = '90'\nactual = '0'\nmax = 100\nby = ['args.who']";
+    let (site, receiver) = (Site::with_rules(limit), Receiver::start());
+    site.vsl("activate --by dana");
+    site.name_receiver(&receiver);
+    site.send().exits(0);
+    for who in ["ada", "ada", "bob", "ada"] {
+        let allow = site.decide(&call("ask", json!({ "who": who })));
+        site.decide(&outcome(&allow, true, json!({})));
+    }
+    site.send().exits(0);
+    assert_eq!(types(&receiver), ["limit.near_cap"; 2]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ use crate::print::Escaped;
 const MAX_ARGS_BYTES: usize = 2800;
 const MAX_PROSE_BYTES: usize = 1200;
 const MAX_NAME_BYTES: usize = 300;
+const MAX_MEMBER_CHARS: usize = 300;
 
 pub(super) fn slack(notice: &Notice, page: Option<&PageUrl>) -> Json {
     let plain = |text: &str| json!({ "type": "plain_text", "text": text, "emoji": false });
@@ -85,6 +86,7 @@ fn lines(notice: &Notice, escape: Escape) -> Vec<(&'static str, String)> {
                 return None;
             }
             Value::String(it) => it.clone(),
+            other if other.to_string().len() > room / 2 => shortened(other).to_string(),
             other => other.to_string(),
         };
         Some((label, text, room))
@@ -93,6 +95,28 @@ fn lines(notice: &Notice, escape: Escape) -> Vec<(&'static str, String)> {
     (people.into_iter().chain(fields).chain([time]))
         .map(|(label, text, room)| (label, fitted(&text, room, escape)))
         .collect()
+}
+
+/// `value` with each long text in it cut, so that padding one argument does not hide the others.
+fn shortened(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.chars().nth(MAX_MEMBER_CHARS).is_some() => {
+            let start: String = text.chars().take(MAX_MEMBER_CHARS).collect();
+            cut(&start, text.chars().count() - MAX_MEMBER_CHARS).into()
+        }
+        Value::Array(items) => Value::Array(items.iter().map(shortened).collect()),
+        Value::Object(members) => Value::Object(
+            members
+                .iter()
+                .map(|(key, it)| (key.clone(), shortened(it)))
+                .collect(),
+        ),
+        other => other.clone(),
+    }
+}
+
+fn cut(start: &str, more: usize) -> String {
+    format!("{start} [cut: {more} more characters]")
 }
 
 fn person(it: &Participant) -> String {
@@ -134,11 +158,13 @@ fn label_of(field: &str) -> Option<(&'static str, usize)> {
 fn fitted(text: &str, mut room: usize, escape: Escape) -> String {
     let (mut shown, mut last) = (String::new(), ' ');
     for (count, c) in text.chars().enumerate() {
-        let piece = escape(c, last).map_or_else(|| Escaped(c).to_string(), str::to_owned);
+        // A client may make a link of a bare URL, even in plain text.
+        let slash = (c == '/' && matches!(last, ':' | '/')).then_some(r"\/");
+        let piece =
+            (slash.or(escape(c, last))).map_or_else(|| Escaped(c).to_string(), str::to_owned);
         let bytes = piece.len() + piece.matches(['"', '\\']).count();
         let Some(left) = room.checked_sub(bytes) else {
-            let more = text.chars().count() - count;
-            return format!("{shown} [cut: {more} more characters]");
+            return cut(&shown, text.chars().count() - count);
         };
         shown.push_str(&piece);
         (room, last) = (left, c);

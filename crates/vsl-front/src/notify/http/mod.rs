@@ -62,12 +62,14 @@ impl Post {
 
 impl Outlet for Post {
     fn send(&mut self, notice: &Notice, page: Option<&PageUrl>) -> Result<(), Undelivered> {
-        let unreached = |why: String| Undelivered {
+        let unreached = |why: String, cause| Undelivered {
             why: format!("the receiver was not reached ({why})"),
-            cause: Cause::Receiver,
+            cause,
         };
         let link = self.link.take().map_or_else(|| connect(&self.url), Ok);
-        let (runtime, client) = self.link.insert(link.map_err(unreached)?);
+        let (runtime, client) = self
+            .link
+            .insert(link.map_err(|why| unreached(why, Cause::Receiver))?);
         let request = client.post(self.url.clone());
         let request = request.header(CONTENT_TYPE, "application/json; charset=utf-8");
         let request = match &self.form {
@@ -78,12 +80,19 @@ impl Outlet for Post {
         runtime.block_on(async {
             match request.send().await {
                 Ok(reply) => judge(&reply),
-                Err(error) if error.is_timeout() => {
-                    Err(unreached(format!("no answer in {TIMEOUT:?}")))
-                }
+                Err(error) if error.is_timeout() => Err(unreached(
+                    format!("no answer in {TIMEOUT:?}"),
+                    Cause::Failed,
+                )),
                 Err(error) => {
+                    // A firewall may hang up on a message that it dislikes.
+                    let cause = if error.is_connect() {
+                        Cause::Receiver
+                    } else {
+                        Cause::Failed
+                    };
                     let host = self.url.host_str().unwrap_or("HOST");
-                    Err(unreached(http::cause(error).replace(host, "HOST")))
+                    Err(unreached(http::cause(error).replace(host, "HOST"), cause))
                 }
             }
         })
@@ -92,7 +101,7 @@ impl Outlet for Post {
 
 fn checked(text: &str) -> Result<Url, String> {
     // A URL's parser drops line breaks, and would join two addresses into one.
-    if text.contains(char::is_whitespace) {
+    if text.is_empty() || text.contains(char::is_whitespace) {
         return Err("it must be one URL, with no space or line break in it".to_owned());
     }
     let url = Url::parse(text).map_err(|error| error.to_string())?;
@@ -127,8 +136,8 @@ fn judge(reply: &Response) -> Result<(), Undelivered> {
         (410, _) => (Cause::Gone, ", and so wants no more"),
         (429 | 503, Some(pause)) => (Cause::Busy(pause), ""),
         (400 | 403 | 413 | 422, _) => (Cause::Refused, ""),
-        (500, _) => (Cause::Failed, ""),
-        _ => (Cause::Receiver, ""),
+        (429, _) => (Cause::Receiver, ""),
+        _ => (Cause::Failed, ""),
     };
     let why = format!("the receiver answered {status}{more}");
     Err(Undelivered { why, cause })
