@@ -17,9 +17,10 @@ const SCRIPT: &str = include_str!("provider.mjs");
 ///
 /// ```no_run
 /// let people = [("dana", &["finance"][..]), ("eli", &[])];
-/// let provider = OidcProvider::start(env!("CARGO_TARGET_TMPDIR"), &people)?;
-/// fs::write("oidc.toml", provider.settings(r#"approver = ["claim:finance", "eli"]"#))?;
+/// let provider = vsl_testkit::OidcProvider::start("target/tmp", &people)?;
+/// std::fs::write("oidc.toml", provider.settings(r#"approver = ["claim:finance", "eli"]"#))?;
 /// // vsl serve --oidc oidc.toml --listen 127.0.0.1:PORT --page http://localhost:PORT
+/// # std::io::Result::Ok(())
 /// ```
 ///
 /// Its one page is a form with `input[name=login]` and a `button`, and asks for no password or
