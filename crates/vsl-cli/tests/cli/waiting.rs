@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use vsl_testkit::Postgres;
 
 use crate::mcp::SERVER;
-use crate::support::{PATIENCE, Running, Site, call, lines, ruling};
+use crate::support::{PATIENCE, Running, Site, call, lines, ruling, with};
 
 const RULES: &str = "[[approval]]
     name = 'ask'
@@ -154,4 +154,22 @@ fn an_agents_token_is_enough_and_an_executors_paths_are_resolved_again() {
     symlink(site.path("outside"), &link).unwrap();
     site.sh(&format!("vsl approve {id} --by dana")).exits(0);
     assert_eq!(ruling(&decide.next()), "deny inside");
+}
+
+#[test]
+fn a_wait_ends_with_its_run_which_has_forgotten_why_the_call_was_held() {
+    let rules = "[[fact]]\nname = 'seen'\ntools = ['look']\nvalue = 'true'
+        [[approval]]\nname = 'ask'\ntools = ['pay']\nwhen = 'size(facts.seen) > 0'";
+    let requests = [call("look", json!({})), pay()].map(|it| with(it, "run", "r"));
+    for (idle, is_served) in [("", false), ("", true), ("[run]\nidle = '6s'", false)] {
+        let site = Site::with_rules(&format!("{rules}\n{idle}"));
+        let server = is_served.then(|| site.serve(""));
+        let ledger = server.as_ref().map(|it| format!("VSL_LEDGER={}", it.url));
+        let (decide, _) = site.start_waiting(&ledger.unwrap_or_default(), &requests);
+        if idle.is_empty() {
+            site.vsl("end-run --run r --by dana");
+        }
+        let rulings = [(); 2].map(|()| ruling(&decide.next()));
+        assert_eq!(rulings, ["allow", "escalate ask"]);
+    }
 }

@@ -92,7 +92,9 @@ impl<'a> Wait<'a> {
             decider.settled(id).await
         }));
         // `select` favours its first future, so a stop wins over an answer that came with it.
-        if let Either::Right((Some(settled), _)) = select(&mut self.stop, changed).await {
+        if let Either::Right((Some(settled), _)) = select(&mut self.stop, changed).await
+            && !matches!(settled, Err(Error::Refused(_)))
+        {
             return settled.map(|()| true);
         }
         self.deadline = Some(Instant::now());

@@ -18,13 +18,15 @@ const PAUSE_PER_LOOK: u32 = 40;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(600);
 
+type Wake = oneshot::Sender<Result<(), Error>>;
+
 #[derive(Default)]
 pub(crate) struct Watcher(Mutex<Waiters>);
 
 #[derive(Default)]
 struct Waiters {
     /// By request, and then by a number that is each one's own.
-    waiting: BTreeMap<(Arc<str>, u64), oneshot::Sender<()>>,
+    waiting: BTreeMap<(Arc<str>, u64), Wake>,
     issued: u64,
     has_thread: bool,
 }
@@ -38,14 +40,14 @@ impl Watcher {
     ) -> Result<(), Error> {
         let (wake, woken) = oneshot::channel();
         let _place = self.enter(queue, id, wake)?;
-        woken.await.map_err(|_| lost())
+        woken.await.map_err(|_| lost())?
     }
 
     fn enter(
         self: &Arc<Self>,
         queue: &Arc<Queue>,
         id: &str,
-        wake: oneshot::Sender<()>,
+        wake: Wake,
     ) -> Result<Place<'_>, Error> {
         let mut waiters = self.0.lock().unpoisoned();
         if !waiters.has_thread {
@@ -73,7 +75,12 @@ impl Watcher {
             let look = AssertUnwindSafe(|| {
                 let settled = queue.upgrade()?.look(|state, now| {
                     let began = Instant::now();
-                    let settled = keys.iter().filter(|(id, _)| !state.awaits_answer(id, now));
+                    let settled =
+                        keys.iter()
+                            .filter_map(|key| match state.awaits_answer(&key.0, now) {
+                                Ok(true) => None,
+                                over => Some((key, over.map(drop))),
+                            });
                     let settled: Vec<_> = settled.collect();
                     took = began.elapsed();
                     settled
@@ -84,9 +91,9 @@ impl Watcher {
                 thread::sleep(LONGEST_PAUSE);
                 continue;
             };
-            for key in settled {
+            for (key, how) in settled {
                 let wake = self.0.lock().unpoisoned().waiting.remove(key);
-                let _ = wake.map(|wake| wake.send(()));
+                let _ = wake.map(|wake| wake.send(how));
             }
             thread::sleep((took * PAUSE_PER_LOOK).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
         }

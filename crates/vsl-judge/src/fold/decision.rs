@@ -50,6 +50,7 @@ impl State {
                 standing: RequestState::Pending,
                 since: now,
                 void: false,
+                outlived_run: false,
             });
         }
         if let Some(call) = call_of(entry, decision, from) {

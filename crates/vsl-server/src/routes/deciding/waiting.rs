@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use vsl_governor::{Request, Response, Wait};
+use vsl_judge::model::ErrorForm;
 
 use super::for_caller;
 use crate::Role;
@@ -106,7 +107,10 @@ struct Standing {
 #[utoipa::path(
     get, path = "/v1/decisions/{id}/waiting", tag = "deciding",
     params(("id" = String, Path, description = "The escalation's `approval_id`"), Patience),
-    responses((status = 200, description = "As soon as it waits no more, or else after `wait` and at least a second", body = Standing))
+    responses(
+        (status = 200, description = "As soon as it waits no more, or else after `wait` and at least a second", body = Standing),
+        (status = 409, description = "Its run has ended, so do not send the action again unbidden", body = ErrorForm),
+    )
 )]
 async fn waiting(
     State(app): Shared,
