@@ -95,3 +95,10 @@ fn long_text_is_cut_to_fit_and_says_so() {
         );
     }
 }
+
+#[test]
+fn arguments_that_fit_are_whole() {
+    let words = "x".repeat(2500) + "; tail";
+    let request = &messages("--slack-file", &words).0[0];
+    assert!(request.body.contains(&words));
+}

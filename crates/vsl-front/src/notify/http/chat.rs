@@ -14,7 +14,8 @@ use crate::print::Escaped;
 const MAX_ARGS_BYTES: usize = 2800;
 const MAX_PROSE_BYTES: usize = 1200;
 const MAX_NAME_BYTES: usize = 300;
-const MAX_MEMBER_CHARS: usize = 300;
+/// Where arguments do not fit, each text in them gets the first of these lengths at which they do.
+const MEMBER_CHARS: [usize; 6] = [usize::MAX, 2000, 1000, 300, 100, 30];
 
 pub(super) fn slack(notice: &Notice, page: Option<&PageUrl>) -> Json {
     let plain = |text: &str| json!({ "type": "plain_text", "text": text, "emoji": false });
@@ -86,31 +87,37 @@ fn lines(notice: &Notice, escape: Escape) -> Vec<(&'static str, String)> {
                 return None;
             }
             Value::String(it) => it.clone(),
-            other if other.to_string().len() > room / 2 => shortened(other).to_string(),
-            other => other.to_string(),
+            other => {
+                let mut forms = MEMBER_CHARS
+                    .iter()
+                    .map(|it| shortened(other, *it).to_string());
+                let fits = |it: &String| fitting(it, room, escape).1 == 0;
+                forms.find(fits).unwrap_or_else(|| other.to_string())
+            }
         };
         Some((label, text, room))
     });
     let time = ("Time", notice.time.to_string(), MAX_NAME_BYTES);
     (people.into_iter().chain(fields).chain([time]))
-        .map(|(label, text, room)| (label, fitted(&text, room, escape)))
+        .map(|(label, text, room)| match fitting(&text, room, escape) {
+            (whole, 0) => (label, whole),
+            (start, more) => (label, cut(&start, more)),
+        })
         .collect()
 }
 
-/// `value` with each long text in it cut, so that padding one argument does not hide the others.
-fn shortened(value: &Value) -> Value {
+/// `value` with each text in it cut to `length`, so that padding one argument does not hide the others.
+fn shortened(value: &Value, length: usize) -> Value {
     match value {
-        Value::String(text) if text.chars().nth(MAX_MEMBER_CHARS).is_some() => {
-            let start: String = text.chars().take(MAX_MEMBER_CHARS).collect();
-            cut(&start, text.chars().count() - MAX_MEMBER_CHARS).into()
+        Value::String(text) if text.chars().nth(length).is_some() => {
+            let start: String = text.chars().take(length).collect();
+            cut(&start, text.chars().count() - length).into()
         }
-        Value::Array(items) => Value::Array(items.iter().map(shortened).collect()),
-        Value::Object(members) => Value::Object(
-            members
-                .iter()
-                .map(|(key, it)| (key.clone(), shortened(it)))
-                .collect(),
-        ),
+        Value::Array(items) => Value::Array(items.iter().map(|it| shortened(it, length)).collect()),
+        Value::Object(members) => {
+            let member = |(key, it): (&String, _)| (key.clone(), shortened(it, length));
+            Value::Object(members.iter().map(member).collect())
+        }
         other => other.clone(),
     }
 }
@@ -154,8 +161,8 @@ fn label_of(field: &str) -> Option<(&'static str, usize)> {
     })
 }
 
-/// As much of `text` as takes so many bytes in JSON, and then word of the cut.
-fn fitted(text: &str, mut room: usize, escape: Escape) -> String {
+/// As much of `text` as takes so many bytes in JSON, and how many characters are left over.
+fn fitting(text: &str, mut room: usize, escape: Escape) -> (String, usize) {
     let (mut shown, mut last) = (String::new(), ' ');
     for (count, c) in text.chars().enumerate() {
         // A client may make a link of a bare URL, even in plain text.
@@ -164,10 +171,10 @@ fn fitted(text: &str, mut room: usize, escape: Escape) -> String {
             (slash.or(escape(c, last))).map_or_else(|| Escaped(c).to_string(), str::to_owned);
         let bytes = piece.len() + piece.matches(['"', '\\']).count();
         let Some(left) = room.checked_sub(bytes) else {
-            return cut(&shown, text.chars().count() - count);
+            return (shown, text.chars().count() - count);
         };
         shown.push_str(&piece);
         (room, last) = (left, c);
     }
-    shown
+    (shown, 0)
 }
