@@ -625,3 +625,19 @@ fn nobody_answers_while_the_names_of_not_by_are_missing() {
     site.sh(&format!("mv away {LEDGER}.values")).exits(0);
     site.is_sound();
 }
+
+#[test]
+fn a_private_user_is_not_given_away_by_their_subject() {
+    let site = site("");
+    site.edit(
+        "vsl.toml",
+        "[authority]",
+        "private = ['context.user']\n[authority]",
+    );
+    let context = json!({ "user": "hal", "user_sub": "id-of-hal" });
+    let calls = [500, 1500].map(|it| changed(pay("ada", it), "/context", context.clone()));
+    assert_eq!(site.decide_all(&calls).rulings(), ["allow", HELD]);
+    site.sh(&format!("grep -l id-of-hal {LEDGER}*")).exits(1);
+    site.vsl("log --json").prints(r#""user_sub":"[private]""#);
+    site.is_sound();
+}

@@ -70,7 +70,7 @@ impl StoredAction {
 
     /// `key` is that of the long values' digests, which a record of version 1 has none for.
     pub(crate) fn of(action: &Action, private: &[Field], keep: Keep<'_>, key: Option<Key>) -> Self {
-        let mut omitted = Vec::new();
+        let (mut omitted, private) = (Vec::new(), with_implied(private));
         let mut store = |root: &str, value: &Value| {
             let mut value = Cow::Borrowed(value);
             let hidden = private
@@ -121,6 +121,7 @@ impl StoredAction {
     /// a long value's note nor a hidden `private` field.
     pub(crate) fn falsely_omitted(&self, private: &[Field]) -> Option<&Field> {
         let action = (!self.omitted.is_empty()).then(|| self.restore("", ""))?;
+        let private = with_implied(private);
         self.omitted.iter().find(|field| {
             let root = if field.root() == "args" {
                 &action.args
@@ -188,4 +189,14 @@ fn hide(value: &mut Value, keys: &[String]) -> bool {
         (Some(_), value @ (Value::String(_) | Value::Number(_))) => hide(value, &[]),
         _ => false,
     }
+}
+
+/// A server gives a verified user's id beside their name, and it is as private as that.
+fn with_implied(private: &[Field]) -> Cow<'_, [Field]> {
+    if private.is_empty() || !private.contains(&Field::user()) {
+        return private.into();
+    }
+    let subject = Field::variable("context").join("user_sub");
+    let others = private.iter().filter(|it| **it != subject).cloned();
+    others.chain([subject.clone()]).collect()
 }

@@ -125,7 +125,7 @@ impl Holder {
     /// changed it since.
     pub(crate) fn former_name<'c>(&self, context: &'c Value) -> Option<&'c str> {
         let text = |key| context.get(key)?.as_str();
-        let is_same = text(USER_SUBJECT)? == self.sign_in.as_ref()?.subject;
+        let is_same = text(USER_SUBJECT).or(text(USER))? == self.sign_in.as_ref()?.subject;
         text(USER).filter(|name| is_same && *name != self.name)
     }
 
