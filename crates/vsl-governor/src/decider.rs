@@ -25,7 +25,7 @@ pub trait Decider: Send + Sync + fmt::Debug {
 
     /// Completes once the call behind this request is worth judging again: the request was answered
     /// or is gone, or its agent is halted. It decides and records nothing, outlasts an outage, and
-    /// fails only if waiting is of no use: with [`Error::Refused`] if the request's run has ended, and
+    /// fails only if waiting is of no use: with [`Error::Refused`] if the call must not be judged again, and
     /// the escalation is then the call's answer. It works on any executor.
     ///
     /// A decider that wraps another should pass this on. The default cannot tell and completes at

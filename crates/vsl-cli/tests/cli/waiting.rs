@@ -157,19 +157,24 @@ fn an_agents_token_is_enough_and_an_executors_paths_are_resolved_again() {
 }
 
 #[test]
-fn a_wait_ends_with_its_run_which_has_forgotten_why_the_call_was_held() {
+fn a_call_does_not_run_because_its_run_has_forgotten_why_it_was_held() {
     let rules = "[[fact]]\nname = 'seen'\ntools = ['look']\nvalue = 'true'
-        [[approval]]\nname = 'ask'\ntools = ['pay']\nwhen = 'size(facts.seen) > 0'";
+        [[approval]]\nname = 'ask'\ntools = ['pay']\nwhen = 'size(facts.seen) > 0'\nremember = []";
     let requests = [call("look", json!({})), pay()].map(|it| with(it, "run", "r"));
-    for (idle, is_served) in [("", false), ("", true), ("[run]\nidle = '6s'", false)] {
-        let site = Site::with_rules(&format!("{rules}\n{idle}"));
-        let server = is_served.then(|| site.serve(""));
-        let ledger = server.as_ref().map(|it| format!("VSL_LEDGER={}", it.url));
-        let (decide, _) = site.start_waiting(&ledger.unwrap_or_default(), &requests);
-        if idle.is_empty() {
+    for (order, verdict) in [
+        ("erase --run r --reason asked", "escalate ask"),
+        ("approve ID", "allow"),
+        ("approve ID --remember", "allow"),
+        ("reject ID", "deny vsl:rejected"),
+    ] {
+        for is_served in [false, true] {
+            let site = Site::with_rules(rules);
+            let server = is_served.then(|| site.serve(""));
+            let ledger = server.as_ref().map(|it| format!("VSL_LEDGER={}", it.url));
+            let (decide, id) = site.start_waiting(&ledger.unwrap_or_default(), &requests);
             site.vsl("end-run --run r --by dana");
+            site.vsl(&format!("{} --by dana", order.replace("ID", &id)));
+            assert_eq!([(); 2].map(|()| ruling(&decide.next())), ["allow", verdict]);
         }
-        let rulings = [(); 2].map(|()| ruling(&decide.next()));
-        assert_eq!(rulings, ["allow", "escalate ask"]);
     }
 }

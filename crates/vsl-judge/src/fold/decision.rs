@@ -50,7 +50,6 @@ impl State {
                 standing: RequestState::Pending,
                 since: now,
                 void: false,
-                outlived_run: false,
             });
         }
         if let Some(call) = call_of(entry, decision, from) {

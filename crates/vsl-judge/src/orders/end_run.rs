@@ -60,7 +60,6 @@ impl OrderKind for EndRunOrder {
 
     fn apply(record: &Forget, state: &mut State, _: &Entry, now: Timestamp) {
         state.runs.end(run_of(record), now);
-        state.approvals.note_end_of_run(run_of(record));
     }
 
     fn note(record: &Forget, _: &Entry) -> Note {

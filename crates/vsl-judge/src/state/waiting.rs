@@ -1,32 +1,30 @@
 //! Whether a held call has anything to wait for.
 
-use std::time::Duration;
-
 use vsl_limits::Timestamp;
 
-use super::State;
+use super::{State, rules_of};
 use crate::model::Error;
 use crate::rules::approval::{OpenRequest, RequestState};
-
-/// A run that would go idle as its request expires must be seen to before that.
-const TIME_TO_WAKE: Duration = Duration::from_secs(2);
+use crate::rules::fact::is_fact;
 
 impl State {
     /// Whether the request with this id still waits for people, with nothing else to settle its call.
     ///
-    /// It fails if the call must not be judged again unbidden. Once its run has forgotten the facts that
-    /// held it, it would run as soon as its request expired.
+    /// It fails if the call must not be judged again unbidden: its request is gone with no answer, and its
+    /// run may have forgotten the facts that held it, so that it would run with nobody's approval.
     pub fn awaits_answer(&self, approval_id: &str, now: Timestamp) -> Result<bool, Error> {
-        let request = self.approvals.get(approval_id, now);
-        let Some(request) = request.filter(|it| it.standing == RequestState::Pending) else {
-            return Ok(false);
-        };
-        let (agent, run) = (&request.subject.identity, &request.run);
-        let soon = now.saturating_add(TIME_TO_WAKE);
-        if request.outlived_run || self.runs.may_have_lapsed(run, request.since, soon) {
-            return Err(Error::Refused("the request's run has ended".to_owned()));
+        if let Some(request) = self.approvals.get(approval_id, now) {
+            let (agent, run) = (&request.subject.identity, &request.run);
+            return Ok(request.standing == RequestState::Pending
+                && self.check_not_halted(agent, Some(run)).is_ok()
+                && !self.is_remembered(&request, now));
         }
-        Ok(self.check_not_halted(agent, Some(run)).is_ok() && !self.is_remembered(&request, now))
+        let is_answered = self.runs.rejection(approval_id, now).is_some()
+            || self.runs.remembered_by_id(approval_id, now).is_some();
+        if is_answered || !rules_of(self.policy.as_ref()).values().any(is_fact) {
+            return Ok(false);
+        }
+        Err(Error::Refused("the request is no longer open".to_owned()))
     }
 
     /// Whether approvals that its run has remembered since answer all that `request` asks.

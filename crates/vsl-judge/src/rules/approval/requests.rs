@@ -9,7 +9,7 @@ use vsl_limits::Timestamp;
 
 use super::question::{Cover, Question};
 use super::shares::Shares;
-use crate::model::{Subject, is_default};
+use crate::model::Subject;
 use crate::said::{Said, VisitCell};
 use crate::table::{Among, Mark, Row, Sweep, Table, Tag, VisitTable, minute};
 
@@ -44,9 +44,6 @@ pub(crate) struct OpenRequest {
     pub(crate) since: Timestamp,
     /// The policy has changed since it was rejected.
     pub(crate) void: bool,
-    /// Its run was ended while it was pending, and may have forgotten why it was held.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) outlived_run: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -197,13 +194,6 @@ impl Approvals {
         let meant = self.open.among(among).filter(|(_, it)| is_meant(it));
         for id in meant.map(|(id, _)| id).collect::<Vec<_>>() {
             self.remove(&id);
-        }
-    }
-
-    pub(crate) fn note_end_of_run(&mut self, run: &str) {
-        let pending = self.standing(RequestState::Pending, 0);
-        for request in pending.filter(|it| it.run == run).collect::<Vec<_>>() {
-            self.open.alter(&request.id, |it| it.outlived_run = true);
         }
     }
 

@@ -205,13 +205,6 @@ impl Runs {
         self.runs.has(Tag::Count) && (binds(&standing_run(agent)) || binds(run))
     }
 
-    /// Whether a run that was active at `since` may have lost a restriction by `now`, for being idle.
-    pub(crate) fn may_have_lapsed(&self, name: &str, since: Timestamp, now: Timestamp) -> bool {
-        self.idleness.forgets_restrictions
-            && now.saturating_since(since) > self.idleness.limit
-            && self.get(name, now).is_none()
-    }
-
     /// Whether it is held, even if it has lapsed.
     pub(crate) fn holds(&self, name: &str) -> bool {
         self.runs.get(name).is_some()
