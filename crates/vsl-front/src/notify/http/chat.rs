@@ -15,7 +15,8 @@ const MAX_ARGS_BYTES: usize = 2800;
 const MAX_PROSE_BYTES: usize = 1200;
 const MAX_NAME_BYTES: usize = 300;
 /// Where arguments do not fit, each text in them gets the first of these lengths at which they do.
-const MEMBER_CHARS: [usize; 6] = [usize::MAX, 2000, 1000, 300, 100, 30];
+const MEMBER_CHARS: [usize; 5] = [usize::MAX, 2000, 1000, 300, 100];
+const LEAST_MEMBER_CHARS: usize = 30;
 
 pub(super) fn slack(notice: &Notice, page: Option<&PageUrl>) -> Json {
     let plain = |text: &str| json!({ "type": "plain_text", "text": text, "emoji": false });
@@ -88,11 +89,10 @@ fn lines(notice: &Notice, escape: Escape) -> Vec<(&'static str, String)> {
             }
             Value::String(it) => it.clone(),
             other => {
-                let mut forms = MEMBER_CHARS
-                    .iter()
-                    .map(|it| shortened(other, *it).to_string());
+                let form = |length: &usize| shortened(other, *length).to_string();
                 let fits = |it: &String| fitting(it, room, escape).1 == 0;
-                forms.find(fits).unwrap_or_else(|| other.to_string())
+                (MEMBER_CHARS.iter().map(form).find(fits))
+                    .unwrap_or_else(|| form(&LEAST_MEMBER_CHARS))
             }
         };
         Some((label, text, room))
