@@ -161,20 +161,26 @@ fn a_call_does_not_run_because_its_run_has_forgotten_why_it_was_held() {
     let rules = "[[fact]]\nname = 'seen'\ntools = ['look']\nvalue = 'true'
         [[approval]]\nname = 'ask'\ntools = ['pay']\nwhen = 'size(facts.seen) > 0'\nremember = []";
     let requests = [call("look", json!({})), pay()].map(|it| with(it, "run", "r"));
-    for (order, verdict) in [
-        ("erase --run r --reason asked", "escalate ask"),
-        ("approve ID", "allow"),
-        ("approve ID --remember", "allow"),
-        ("reject ID", "deny vsl:rejected"),
+    for (ended, order, verdict) in [
+        ("r", "erase --run r --reason asked", "escalate ask"),
+        // Every identical call that waits would run.
+        ("r", "approve ID", "escalate ask"),
+        ("other", "approve ID", "allow"),
+        ("r", "approve ID --remember", "allow"),
+        ("r", "reject ID", "deny vsl:rejected"),
     ] {
         for is_served in [false, true] {
             let site = Site::with_rules(rules);
             let server = is_served.then(|| site.serve(""));
             let ledger = server.as_ref().map(|it| format!("VSL_LEDGER={}", it.url));
             let (decide, id) = site.start_waiting(&ledger.unwrap_or_default(), &requests);
-            site.vsl("end-run --run r --by dana");
+            site.sh(&format!("vsl end-run --run {ended} --by dana"));
             site.vsl(&format!("{} --by dana", order.replace("ID", &id)));
-            assert_eq!([(); 2].map(|()| ruling(&decide.next())), ["allow", verdict]);
+            assert_eq!(
+                [(); 2].map(|()| ruling(&decide.next())),
+                ["allow", verdict],
+                "{order}"
+            );
         }
     }
 }

@@ -50,6 +50,7 @@ impl State {
                 standing: RequestState::Pending,
                 since: now,
                 void: false,
+                facts_since: self.runs.facts_since(&decision.run, now),
             });
         }
         if let Some(call) = call_of(entry, decision, from) {

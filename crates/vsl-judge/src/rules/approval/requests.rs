@@ -44,6 +44,9 @@ pub(crate) struct OpenRequest {
     pub(crate) since: Timestamp,
     /// The policy has changed since it was rejected.
     pub(crate) void: bool,
+    /// That of its run, when it was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) facts_since: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -46,6 +46,9 @@ pub(crate) struct Run {
     /// By fact, the sequence of the last entry that changed it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) facts_changed: BTreeMap<String, u64>,
+    /// The sequence of its first fact, which tells it from an earlier run of the same name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) facts_since: Option<u64>,
     /// Some call's fingerprint rests on the store's key.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) has_keyed_calls: bool,
@@ -203,6 +206,10 @@ impl Runs {
                 .is_some_and(|it| it.forbids(agent, tool))
         };
         self.runs.has(Tag::Count) && (binds(&standing_run(agent)) || binds(run))
+    }
+
+    pub(crate) fn facts_since(&self, name: &str, now: Timestamp) -> Option<u64> {
+        self.get(name, now)?.facts_since
     }
 
     /// Whether it is held, even if it has lapsed.

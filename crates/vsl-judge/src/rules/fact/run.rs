@@ -91,6 +91,7 @@ impl Run {
         is_allow: bool,
         version: u32,
     ) {
+        self.facts_since.get_or_insert(from.sequence);
         self.facts_changed
             .insert(change.rule.clone(), from.sequence);
         let fact =

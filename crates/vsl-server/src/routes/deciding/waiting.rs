@@ -109,7 +109,7 @@ struct Standing {
     params(("id" = String, Path, description = "The escalation's `approval_id`"), Patience),
     responses(
         (status = 200, description = "As soon as it waits no more, or else after `wait` and at least a second", body = Standing),
-        (status = 409, description = "It is gone with no answer, and its run may have forgotten why the action was held", body = ErrorForm),
+        (status = 409, description = "Its run may have forgotten why the action was held", body = ErrorForm),
     )
 )]
 async fn waiting(
