@@ -46,6 +46,11 @@ pub struct Action {
 }
 
 impl Action {
+    /// The member of the context that names the user on whose behalf an agent acts.
+    pub const USER: &str = "user";
+    /// The member with an identity provider's lasting id for that user. It is private if their name is.
+    pub const USER_SUBJECT: &str = "user_sub";
+
     /// An action with no arguments, in its agent's standing run.
     pub fn new(agent: impl Into<String>, tool: impl Into<String>) -> Self {
         Self {

@@ -27,7 +27,7 @@ impl Field {
 
     /// `context.user`: on whose behalf an agent acts.
     pub(crate) fn user() -> Self {
-        Self::variable("context").join("user")
+        Self::variable("context").join(super::Action::USER)
     }
 
     /// The field `key` of this one.

@@ -196,7 +196,7 @@ fn with_implied(private: &[Field]) -> Cow<'_, [Field]> {
     if private.is_empty() || !private.contains(&Field::user()) {
         return private.into();
     }
-    let subject = Field::variable("context").join("user_sub");
+    let subject = Field::variable("context").join(Action::USER_SUBJECT);
     let others = private.iter().filter(|it| **it != subject).cloned();
     others.chain([subject.clone()]).collect()
 }

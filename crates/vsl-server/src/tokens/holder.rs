@@ -11,11 +11,6 @@ use vsl_governor::{Action, Digest, Map, Principal, Request, SignIn, Timestamp, V
 use crate::Role;
 use crate::http_error::HttpError;
 
-/// The member of the context that names the user on whose behalf an agent acts.
-const USER: &str = "user";
-/// The member with the provider's lasting id for that user, unless that is their name.
-const USER_SUBJECT: &str = "user_sub";
-
 /// Someone on whose behalf an agent acts, as an identity provider vouches.
 pub(crate) struct User {
     pub(crate) name: String,
@@ -106,10 +101,12 @@ impl Holder {
         };
         let subject = user.subject.filter(|it| *it != user.name);
         let (context, name) = (&mut self.binding.context, Value::String(user.name));
-        if (context.insert(USER.to_owned(), name.clone())).is_some_and(|fixed| fixed != name) {
+        if (context.insert(Action::USER.to_owned(), name.clone()))
+            .is_some_and(|fixed| fixed != name)
+        {
             return Err(HttpError::forbidden("this token acts for another user"));
         }
-        context.extend(subject.map(|it| (USER_SUBJECT.to_owned(), it.into())));
+        context.extend(subject.map(|it| (Action::USER_SUBJECT.to_owned(), it.into())));
         self.principal = Some(principal.with_context(context.clone()));
         (self.binding.needs_user, self.has_verified_user) = (false, true);
         Ok(self)
@@ -118,15 +115,17 @@ impl Holder {
     /// Whether it may read of an action with this `context`. One user's agent reads no other's.
     pub(crate) fn shares_user_with(&self, context: &Value) -> bool {
         !self.binding.needs_user
-            && (!self.has_verified_user || context.get(USER) == self.binding.context.get(USER))
+            && (!self.has_verified_user
+                || context.get(Action::USER) == self.binding.context.get(Action::USER))
     }
 
     /// The name under which this person was the user of an action with this `context`, if they have
     /// changed it since.
     pub(crate) fn former_name<'c>(&self, context: &'c Value) -> Option<&'c str> {
         let text = |key| context.get(key)?.as_str();
-        let is_same = text(USER_SUBJECT).or(text(USER))? == self.sign_in.as_ref()?.subject;
-        text(USER).filter(|name| is_same && *name != self.name)
+        let is_same =
+            text(Action::USER_SUBJECT).or(text(Action::USER))? == self.sign_in.as_ref()?.subject;
+        text(Action::USER).filter(|name| is_same && *name != self.name)
     }
 
     /// It tells apart two tokens of one name, and is the same for all the JWTs of one client or person.
