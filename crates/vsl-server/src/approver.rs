@@ -77,15 +77,12 @@ impl<'a> Approver<'a> {
 /// The id of the request that `typed` spells or begins, unless the server knows that the caller may not
 /// answer it. The judge would tell an approver that another's exists, and knows people only by name.
 pub(crate) fn request_to_answer(
-    caller: &Caller,
+    holder: &Holder,
     governor: &Governor,
-    typed: String,
+    typed: &str,
 ) -> Result<String, Error> {
-    let Some(holder) = caller.holder() else {
-        return Ok(typed);
-    };
     let name = &holder.name;
-    let refusal = match &(Approver { holder, governor }).requests(&typed)?[..] {
+    let refusal = match &(Approver { holder, governor }).requests(typed)?[..] {
         [request] => match holder.former_name(&request.context) {
             Some(former) if request.panels.iter().any(|it| it.excludes(former, &[])) => {
                 format!(

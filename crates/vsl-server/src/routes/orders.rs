@@ -81,9 +81,14 @@ async fn execute(
     let is_halt = matches!(sent.order, Order::Halt(_));
     if let Order::Approve(orders::ApproveOrder { approval_id, .. })
     | Order::Reject(orders::RejectOrder { approval_id, .. }) = &mut sent.order
-        && (caller.is_approver() || caller.holder().is_some_and(|it| it.sign_in.is_some()))
+        && let Some(holder) = caller.holder()
+        && (holder.role == Role::Approver || holder.sign_in.is_some())
     {
-        *approval_id = own_request(app, &caller, approval_id.clone()).await?;
+        // It may take a search of the status, which must not hold up a halt.
+        let search = app.bulkheads.status.enter(&caller)?;
+        let (holder, governor, typed) = (holder.clone(), app.governor.clone(), approval_id.clone());
+        let find = move || Ok(approver::request_to_answer(&holder, &governor, &typed)?);
+        *approval_id = search.block(find).await?;
     }
     let governor = app.governor.clone();
     let done = ticket.block(move || Ok(governor.execute(sent)?)).await?;
@@ -91,14 +96,6 @@ async fn execute(
         return Ok(Json(done.without_names()));
     }
     Ok(Json(done))
-}
-
-/// It may take a search of the status, which must not hold up a halt.
-async fn own_request(app: &App, caller: &Caller, typed: String) -> Result<String, HttpError> {
-    let ticket = app.bulkheads.status.enter(caller)?;
-    let (caller, governor) = (caller.clone(), app.governor.clone());
-    let found = ticket.block(move || Ok(approver::request_to_answer(&caller, &governor, typed)?));
-    found.await
 }
 
 fn read_order(order: &str, caller: &Caller, body: &[u8]) -> Result<SignedOrder, HttpError> {
