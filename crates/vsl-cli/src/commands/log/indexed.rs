@@ -7,8 +7,7 @@ use vsl_ledger::values::Ranges;
 
 use super::filter::Matcher;
 use super::printer::Printer;
-use super::sequel::Sequels;
-use super::sequel::request_of;
+use super::sequel::{Sequels, request_of};
 use crate::failure::Failure;
 
 /// How many entries are read at first for each event that is wanted. A denial takes three.

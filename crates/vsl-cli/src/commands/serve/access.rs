@@ -87,7 +87,7 @@ impl Access {
         } else {
             return server;
         };
-        warn(warning);
+        output::aside(&Line::styled(style::BAD, "warning: ").then(warning));
         server
     }
 
@@ -99,10 +99,6 @@ impl Access {
         };
         output::note(format_args!("listening on {scheme}://{address}"));
     }
-}
-
-fn warn(warning: &str) {
-    output::aside(&Line::styled(style::BAD, "warning: ").then(warning));
 }
 
 fn is_loopback(address: SocketAddr) -> bool {

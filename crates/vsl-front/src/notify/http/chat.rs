@@ -88,12 +88,7 @@ fn lines(notice: &Notice, escape: Escape) -> Vec<(&'static str, String)> {
                 return None;
             }
             Value::String(it) => it.clone(),
-            other => {
-                let form = |length: &usize| shortened(other, *length).to_string();
-                let fits = |it: &String| fitting(it, room, escape).1 == 0;
-                (MEMBER_CHARS.iter().map(form).find(fits))
-                    .unwrap_or_else(|| form(&LEAST_MEMBER_CHARS))
-            }
+            other => json_within(other, room, escape),
         };
         Some((label, text, room))
     });
@@ -104,6 +99,14 @@ fn lines(notice: &Notice, escape: Escape) -> Vec<(&'static str, String)> {
             (start, more) => (label, cut(&start, more)),
         })
         .collect()
+}
+
+/// The least shortened form of `value` that fits in `room`, or else the shortest.
+fn json_within(value: &Value, room: usize, escape: Escape) -> String {
+    let form = |length| shortened(value, length).to_string();
+    let fits = |it: &String| fitting(it, room, escape).1 == 0;
+    let found = MEMBER_CHARS.into_iter().map(form).find(fits);
+    found.unwrap_or_else(|| form(LEAST_MEMBER_CHARS))
 }
 
 /// `value` with each text in it cut to `length`, so that padding one argument does not hide the others.
